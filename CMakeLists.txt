@@ -1,0 +1,25 @@
+cmake_minimum_required(VERSION 3.22)
+project(warpglass VERSION 0.1.0 DESCRIPTION "A simulated NVIDIA GPU that you can see into" LANGUAGES CXX ASM)
+
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  message(FATAL_ERROR "warpglass runs on Linux on x86-64 (WSL2 included), not on "
+                      "${CMAKE_SYSTEM_NAME} on ${CMAKE_SYSTEM_PROCESSOR}.")
+endif()
+
+option(WARPGLASS_TESTS "Build the tests and tools" ON)
+option(WARPGLASS_WERROR "Treat warnings as errors" OFF)
+set(WARPGLASS_SANITIZE "" CACHE STRING "Sanitizers for the unit tests, as for -fsanitize=")
+
+include(cmake/Settings.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Toolkit.cmake)
+
+add_subdirectory(src)
+if(WARPGLASS_TESTS)
+  enable_testing()
+  add_subdirectory(tools)
+  add_subdirectory(tests)
+endif()
+
+install(FILES LICENSE README.md DESTINATION share/doc/warpglass)
+install(DIRECTORY docs examples DESTINATION share/doc/warpglass)

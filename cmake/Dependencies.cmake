@@ -1,0 +1,13 @@
+# Libraries from the system's packages; scripts/setup installs them.
+# All but Highway are header-only or linked statically, so they cannot clash with a program's own copies.
+find_package(Threads REQUIRED)
+find_package(Python3 3.9 REQUIRED COMPONENTS Interpreter)
+find_package(nlohmann_json 3.10 REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(Highway REQUIRED IMPORTED_TARGET libhwy>=1.0.3)
+find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
+find_library(LZ4_ARCHIVE liblz4.a REQUIRED)
+find_path(FMT_HEADERS fmt/core.h REQUIRED)
+find_path(TOML_HEADERS toml++/toml.h REQUIRED)
+find_path(XXHASH_HEADERS xxhash.h REQUIRED)

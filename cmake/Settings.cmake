@@ -1,0 +1,43 @@
+# Compiler settings, and the one way to declare a folder of src/.
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+# The build tree has the layout of an installation, and the command finds its libraries from where it stands.
+set(WARPGLASS_LIBRARY_FOLDER lib/warpglass)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/${WARPGLASS_LIBRARY_FOLDER})
+set(WARPGLASS_GENERATED ${PROJECT_BINARY_DIR}/generated)
+
+# A fused multiply-add of the compiler's own making would change results.
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-ffunction-sections;-fdata-sections>"
+                    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
+add_link_options(-Wl,--gc-sections)
+if(WARPGLASS_WERROR)
+  add_compile_options(-Werror)
+endif()
+if(WARPGLASS_SANITIZE)
+  add_compile_options(-O1 -g1 -fsanitize=${WARPGLASS_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${WARPGLASS_SANITIZE})
+endif()
+
+# Makes every source under src/<name> the library wg_<name>. The arguments are what it may depend on.
+function(warpglass_folder name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  add_library(wg_${name} STATIC ${sources})
+  target_include_directories(wg_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${WARPGLASS_GENERATED})
+  target_link_libraries(wg_${name} PUBLIC ${ARGN})
+endfunction()

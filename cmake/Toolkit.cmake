@@ -1,0 +1,19 @@
+# NVIDIA's headers and tools: the user's toolkit, else the packages that scripts/setup put in .deps.
+set(fetched_tools ${PROJECT_SOURCE_DIR}/.deps/nvidia/cu13/bin)
+set(toolkit_hints $ENV{CUDA_HOME}/bin $ENV{CUDA_PATH}/bin)
+find_program(WARPGLASS_NVCC nvcc HINTS ${fetched_tools} ${toolkit_hints} PATHS /usr/local/cuda/bin REQUIRED)
+find_program(WARPGLASS_NVDISASM nvdisasm HINTS ${fetched_tools} ${toolkit_hints} PATHS /usr/local/cuda/bin REQUIRED)
+
+get_filename_component(nvcc_folder ${WARPGLASS_NVCC} REALPATH)
+get_filename_component(nvcc_folder ${nvcc_folder} DIRECTORY)
+get_filename_component(nvdisasm_folder ${WARPGLASS_NVDISASM} DIRECTORY)
+set(WARPGLASS_TOOL_FOLDERS ${nvcc_folder}:${nvdisasm_folder})
+
+find_path(WARPGLASS_CUDA_HEADERS cuda_runtime_api.h HINTS ${nvcc_folder}/../include REQUIRED)
+file(STRINGS ${WARPGLASS_CUDA_HEADERS}/cuda.h cuda_version REGEX "^#define CUDA_VERSION ")
+if(NOT cuda_version MATCHES " 13[0-9][0-9][0-9]$")
+  message(FATAL_ERROR "warpglass builds against the headers of CUDA 13, not those in ${WARPGLASS_CUDA_HEADERS}. "
+                      "Run scripts/setup to fetch them.")
+endif()
+add_library(cuda_headers INTERFACE)
+target_include_directories(cuda_headers SYSTEM INTERFACE ${WARPGLASS_CUDA_HEADERS})
