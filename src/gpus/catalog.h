@@ -1,0 +1,22 @@
+// The built-in profiles, users' profile files, and the names that people type for them.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "gpus/gpu.h"
+
+namespace wg::gpus {
+
+constexpr std::string_view kDefaultGpu = "h100";
+
+// Oldest architecture first.
+const std::vector<Gpu>& built_in();
+
+// Takes an id, a product name, an architecture ("sm_89", "8.9") or the path of a profile. Throws BadInput.
+Gpu find(std::string_view spelling);
+
+// `origin` names the text in errors. Throws BadInput.
+Gpu parse_profile(std::string_view toml, std::string_view origin);
+
+}  // namespace wg::gpus

@@ -1,0 +1,55 @@
+// What distinguishes one GPU from another.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "support/bits.h"
+
+namespace wg::gpus {
+
+// Limits that every supported GPU shares.
+constexpr u32 kWarpSize = 32;
+constexpr u32 kMaxThreadsPerBlock = 1024;
+constexpr Dim3 kMaxBlock{1024, 1024, 64};
+constexpr Dim3 kMaxGrid{0x7fff'ffff, 65535, 65535};
+constexpr u32 kRegistersPerSm = 65536;
+constexpr u32 kSchedulersPerSm = 4;
+constexpr u32 kDefaultSharedPerBlock = 48 * kKiB;
+constexpr u32 kConstantBankBytes = 64 * kKiB;
+
+struct Gpu {
+  std::string id;    // What users type: "h100".
+  std::string name;  // What CUDA reports.
+  std::vector<std::string> aliases;
+  std::string source;  // Where the figures come from.
+  u32 sm = 0;          // Compute capability times ten.
+  u32 sm_count = 0;
+  u32 threads_per_sm = 0;
+  u32 blocks_per_sm = 0;
+  u32 shared_kib_per_sm = 0;
+  u32 l2_kib = 0;
+  u32 memory_mib = 0;
+  u32 memory_bus_bits = 0;
+  u32 sm_clock_mhz = 0;
+  u32 memory_clock_mhz = 0;
+  u32 pcie_generation = 0;
+  u32 pcie_lanes = 0;
+  u32 copy_engines = 0;
+  u32 fp32_to_fp64_ratio = 0;
+  bool ecc = false;
+
+  u32 major() const { return sm / 10; }
+  u32 minor() const { return sm % 10; }
+  u64 memory_bytes() const { return memory_mib * kMiB; }
+  u32 shared_per_sm() const { return shared_kib_per_sm * static_cast<u32>(kKiB); }
+  // The system takes this much of every block's shared memory.
+  u32 reserved_shared_per_block() const { return sm >= 80 ? 1024 : 0; }
+  u32 max_shared_per_block() const { return shared_per_sm() - reserved_shared_per_block(); }
+  bool has_clusters() const { return sm >= 90; }
+  double dram_bytes_per_ns() const { return 2e-3 * memory_clock_mhz * memory_bus_bits / 8; }
+  // One direction. A lane carries 8 GT/s in generation 3 and twice that in each later one, coded 128b/130b.
+  double pcie_bytes_per_ns() const { return pcie_lanes * double(1U << pcie_generation) / 8 * 128 / 130; }
+};
+
+}  // namespace wg::gpus

@@ -1,0 +1,167 @@
+// Reads a GPU profile. docs/gpus.md describes the format.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+
+#include "gpus/catalog.h"
+#include "support/diagnostic.h"
+#include "support/files.h"
+
+#define TOML_HEADER_ONLY 1
+#define TOML_ENABLE_FORMATTERS 0
+#include <toml++/toml.h>
+
+namespace wg::gpus {
+namespace {
+
+constexpr i64 kSchema = 1;
+
+struct Figure {
+  std::string_view key;
+  u32 Gpu::*member;
+  u32 lowest, highest;
+};
+
+constexpr std::array kFigures{
+    Figure{"sm_count", &Gpu::sm_count, 1, 1024},
+    Figure{"threads_per_sm", &Gpu::threads_per_sm, 1024, 2048},
+    Figure{"blocks_per_sm", &Gpu::blocks_per_sm, 1, 64},
+    Figure{"shared_kib_per_sm", &Gpu::shared_kib_per_sm, 64, 255},
+    Figure{"l2_kib", &Gpu::l2_kib, 1, 1 << 20},
+    Figure{"memory_mib", &Gpu::memory_mib, 64, 384 << 10},
+    Figure{"memory_bus_bits", &Gpu::memory_bus_bits, 8, 1 << 16},
+    Figure{"sm_clock_mhz", &Gpu::sm_clock_mhz, 1, 100'000},
+    Figure{"memory_clock_mhz", &Gpu::memory_clock_mhz, 1, 100'000},
+    Figure{"pcie_generation", &Gpu::pcie_generation, 3, 7},
+    Figure{"pcie_lanes", &Gpu::pcie_lanes, 1, 16},
+    Figure{"copy_engines", &Gpu::copy_engines, 1, 16},
+    Figure{"fp32_to_fp64_ratio", &Gpu::fp32_to_fp64_ratio, 1, 128},
+};
+
+constexpr std::array<u32, 11> kArchitectures{75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121};
+
+class ProfileReader {
+ public:
+  ProfileReader(const toml::table& table, std::string_view origin) : origin_(origin) {
+    for (const auto& [key, node] : table) {
+      if (!unread_.emplace(lower_case(key.str()), &node).second) {
+        reject(node, text("'{}' is given twice", key.str()), "remove one of them");
+      }
+    }
+  }
+
+  Gpu read() {
+    if (const toml::node* schema = take("schema"); schema != nullptr && schema->value<i64>() != kSchema) {
+      reject(*schema, text("this release reads schema {}", kSchema), "use a newer warpglass");
+    }
+    Gpu gpu;
+    if (const toml::node* base = take("base")) gpu = read_base(*base);
+    gpu.id = Path(origin_).stem();
+    gpu.aliases.clear();
+    gpu.source = origin_;
+    if (const toml::node* name = take("name")) gpu.name = string_of(*name);
+    if (const toml::node* source = take("source")) gpu.source = string_of(*source);
+    if (const toml::node* aliases = take("aliases")) gpu.aliases = strings_of(*aliases);
+    if (const toml::node* capability = take("compute_capability")) gpu.sm = architecture_of(*capability);
+    if (const toml::node* ecc = take("ecc")) {
+      if (!ecc->is_boolean()) reject(*ecc, "'ecc' is not a truth value", "write true or false");
+      gpu.ecc = ecc->value_or(false);
+    }
+    for (const Figure& figure : kFigures) read_figure(figure, gpu);
+    for (const auto& [key, node] : unread_) reject(*node, text("'{}' is not a known key", key), known_keys());
+
+    require(!gpu.name.empty(), "name");
+    require(gpu.sm != 0, "compute_capability");
+    for (const Figure& figure : kFigures) require(gpu.*figure.member != 0, figure.key);
+    return gpu;
+  }
+
+ private:
+  [[noreturn]] void reject(const toml::node& node, const std::string& cause, const std::string& remedy) const {
+    throw BadInput({text("bad GPU profile at {}:{}", origin_, node.source().begin.line), cause, remedy});
+  }
+
+  void require(bool present, std::string_view key) const {
+    if (present) return;
+    throw BadInput({text("bad GPU profile {}", origin_), text("it has no '{}'", key),
+                    "add it, or start from a built-in profile with base = \"h100\""});
+  }
+
+  const toml::node* take(std::string_view key) {
+    const auto entry = unread_.extract(std::string(key));
+    return entry.empty() ? nullptr : entry.mapped();
+  }
+
+  static std::string known_keys() {
+    std::string keys = "use schema, base, name, aliases, source, compute_capability, ecc";
+    for (const Figure& figure : kFigures) keys += text(", {}", figure.key);
+    return keys;
+  }
+
+  std::string string_of(const toml::node& node) const {
+    if (!node.is_string()) reject(node, "the value is not text", "put it in double quotes");
+    return node.value_or(std::string());
+  }
+
+  std::vector<std::string> strings_of(const toml::node& node) const {
+    const toml::array* list = node.as_array();
+    if (list == nullptr) reject(node, "the value is not a list", R"(write it as ["one", "two"])");
+    std::vector<std::string> strings;
+    for (const toml::node& element : *list) strings.push_back(string_of(element));
+    return strings;
+  }
+
+  Gpu read_base(const toml::node& node) const {
+    const std::string name = string_of(node);
+    if (name.find('/') != std::string::npos || lower_case(name).ends_with(".toml")) {
+      reject(node, "'base' names a file", "name a built-in profile; 'warpglass gpus' lists them");
+    }
+    try {
+      return find(name);
+    } catch (const BadInput& unknown) {
+      reject(node, unknown.what(), "name a built-in profile; 'warpglass gpus' lists them");
+    }
+  }
+
+  // Takes "8.9", 8.9 and "sm_89".
+  u32 architecture_of(const toml::node& node) const {
+    std::string digits = node.is_number() ? text("{:.1f}", node.value_or(0.0)) : string_of(node);
+    std::erase_if(digits, [](char c) { return c < '0' || c > '9'; });
+    const auto* known = std::ranges::find(kArchitectures, parse_unsigned(digits).value_or(0));
+    if (known == kArchitectures.end()) {
+      reject(node, "this compute capability is not modelled", "give one from \"7.5\" to \"12.1\" that NVIDIA has made");
+    }
+    return *known;
+  }
+
+  void read_figure(const Figure& figure, Gpu& gpu) {
+    const toml::node* node = take(figure.key);
+    if (node == nullptr) return;
+    const i64 value = node->is_number() ? node->value<i64>().value_or(-1) : -1;
+    if (value < figure.lowest || value > figure.highest) {
+      reject(*node, text("'{}' is out of range or not a whole number", figure.key),
+             text("give a whole number from {} to {}, without quotes", figure.lowest, figure.highest));
+    }
+    gpu.*figure.member = static_cast<u32>(value);
+  }
+
+  std::string origin_;
+  std::map<std::string, const toml::node*> unread_;
+};
+
+}  // namespace
+
+Gpu parse_profile(std::string_view toml, std::string_view origin) {
+  if (toml.starts_with("\xff\xfe") || toml.starts_with("\xfe\xff")) {
+    throw BadInput({text("bad GPU profile {}", origin), "it is saved as UTF-16", "save it as UTF-8"});
+  }
+  try {
+    return ProfileReader(toml::parse(toml, origin), origin).read();
+  } catch (const toml::parse_error& error) {
+    throw BadInput({text("bad GPU profile at {}:{}", origin, error.source().begin.line),
+                    std::string(error.description()), "correct the line; a profile is TOML"});
+  }
+}
+
+}  // namespace wg::gpus
