@@ -1,0 +1,31 @@
+// The container in which nvcc embeds images. NVIDIA publishes no layout; the field names are ours.
+#pragma once
+
+#include <vector>
+
+#include "binary/elf.h"
+#include "binary/image.h"
+
+namespace wg::binary {
+
+// What a host program registers: a pointer to one container.
+struct FatBinaryWrapper {
+  static constexpr u32 kMagic = 0x466243b1;
+
+  u32 magic, version;
+  const void* container;
+  const void* prelinked;
+};
+
+struct FatBinary {
+  u64 size = 0;
+  std::vector<Image> images;  // Views into the container.
+};
+
+bool is_fat_binary(Bytes bytes);
+// Reads the container at the start of `bytes`. Throws BadInput.
+FatBinary read_fat_binary(Bytes bytes);
+// Every container that a host program or library would register.
+std::vector<FatBinary> fat_binaries_in(const Elf& host_file);
+
+}  // namespace wg::binary

@@ -1,0 +1,22 @@
+// ptxas and nvlink stand in for the driver's JIT compiler and linker.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "binary/image.h"
+
+namespace wg::toolkit {
+
+struct Assembled {
+  std::string cubin;  // Empty if the input was refused.
+  std::string log;
+};
+
+// Compiles PTX for one GPU. The result is cached as CUDA_CACHE_DISABLE, CUDA_CACHE_PATH and CUDA_CACHE_MAXSIZE say.
+Assembled assemble(std::string_view ptx, binary::Target target, const std::vector<std::string>& options = {});
+
+// Links relocatable cubins.
+Assembled link(const std::vector<std::string>& cubins, binary::Target target);
+
+}  // namespace wg::toolkit
