@@ -1,0 +1,45 @@
+// Turns finished work into simulated time. Events and the host's simulated clock read the answers.
+#pragma once
+
+#include <algorithm>
+
+#include "support/bits.h"
+
+namespace wg::hooks {
+
+using Nanoseconds = u64;
+
+// What the interpreter counts on every run, whoever watches.
+struct Work {
+  u64 warp_instructions = 0;
+  u64 global_bytes = 0;
+  u64 block_cycles = 0;  // Each block's slowest warp, summed over blocks.
+  u64 longest_block_cycles = 0;
+
+  void add(const Work& other) {
+    warp_instructions += other.warp_instructions;
+    global_bytes += other.global_bytes;
+    block_cycles += other.block_cycles;
+    longest_block_cycles = std::max(longest_block_cycles, other.longest_block_cycles);
+  }
+};
+
+struct KernelRun {
+  Work work;
+  u64 blocks = 0;
+  u64 resident_blocks = 0;  // How many the whole GPU holds at once.
+};
+
+enum class Link : u8 { kHostToDevice, kDeviceToHost, kWithinDevice };
+
+// Work is ready at the later of its submission and its dependencies. Each call waits for a free engine and returns
+// the time of completion. Calls never overlap.
+class Timing {
+ public:
+  virtual ~Timing() = default;
+
+  virtual Nanoseconds finish_kernel(Nanoseconds ready, const KernelRun& run) = 0;
+  virtual Nanoseconds finish_copy(Nanoseconds ready, Link link, u64 bytes) = 0;
+};
+
+}  // namespace wg::hooks

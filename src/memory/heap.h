@@ -1,0 +1,44 @@
+// Allocations of any size, carved from pages as the driver does: small ones share a page.
+#pragma once
+
+#include <unordered_map>
+
+#include "memory/address_space.h"
+
+namespace wg::memory {
+
+// Not thread-safe.
+class Heap {
+ public:
+  enum class Kind : u8 { kDevice, kHost };
+  static constexpr u64 kAlignment = 512;
+
+  Heap(AddressSpace& space, Kind kind, u64 capacity) : space_(space), kind_(kind), capacity_(capacity) {}
+  Heap(const Heap&) = delete;
+  Heap& operator=(const Heap&) = delete;
+
+  // Empty if there is no room.
+  std::optional<u64> allocate(u64 size);
+  void free(u64 address, u64 size);
+
+  // Counts memory that is mapped by other means against the capacity.
+  [[nodiscard]] bool charge(u64 size);
+  void refund(u64 size) { used_ -= size; }
+
+  u64 capacity() const { return capacity_; }
+  u64 used() const { return used_; }
+
+ private:
+  static constexpr u64 kLargestSmall = kPageSize / 2;
+
+  std::optional<u64> map_pages(u64 size);
+  void unmap_pages(u64 address, u64 size);
+
+  AddressSpace& space_;
+  Kind kind_;
+  u64 capacity_, used_ = 0;
+  RangeAllocator small_;
+  std::unordered_map<u64, u32> allocations_in_page_;
+};
+
+}  // namespace wg::memory

@@ -1,0 +1,35 @@
+// What a process leaves behind, and the file that carries it to the `warpglass` command.
+//
+// Each process appends to a file of its own, one JSON line at a time, so a crash loses nothing already written.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "support/diagnostic.h"
+#include "support/files.h"
+
+namespace wg::records {
+
+struct Record {
+  enum class Kind : u8 {
+    kNotice,  // Explains an error code that the program received. The program goes on.
+    kStop,    // The simulation of this process could not go on.
+  };
+
+  Kind kind = Kind::kNotice;
+  Diagnostic diagnostic;
+  std::string command;  // The process that wrote it.
+
+  bool operator==(const Record&) const = default;
+};
+
+// Adds a record to this process's spool file. With no spool folder, it goes to standard error instead.
+void append(Record::Kind kind, const Diagnostic& diagnostic);
+// Records the stop and ends the process, without running its exit handlers: they might call CUDA again.
+[[noreturn]] void stop_process(const Diagnostic& diagnostic);
+
+// Everything that the processes of a run wrote, oldest first.
+std::vector<Record> read_spool(const Path& folder);
+
+}  // namespace wg::records
