@@ -1,0 +1,23 @@
+// The special function unit, bit for bit. Arguments and results are FP32 bit patterns.
+// Subnormal inputs count as zero and subnormal results are flushed, except in tanh.
+#pragma once
+
+#include "support/bits.h"
+
+namespace wg::sm::mufu {
+
+u32 reciprocal(u32 x);
+u32 inverse_root(u32 x);
+u32 root(u32 x);
+u32 exp2(u32 x);
+u32 log2(u32 x);
+// The argument is in turns.
+u32 sine(u32 x);
+u32 cosine(u32 x);
+u32 tanh(u32 x);
+
+// From and to the high word of a double.
+u32 reciprocal_high(u32 high);
+u32 inverse_root_high(u32 high);
+
+}  // namespace wg::sm::mufu
