@@ -1,0 +1,72 @@
+// A thread block as resumable data: registers, shared and local memory, warps and barriers.
+#pragma once
+
+#include <array>
+
+#include "sm/launch.h"
+#include "sm/pages.h"
+#include "sm/warp.h"
+
+namespace wg::sm {
+
+class Cluster;
+
+// Counts whole warps. A warp has arrived once each of its living lanes has.
+struct Barrier {
+  std::array<u32, kMaxWarps> lanes{};
+  u32 arrived_warps = 0;  // A mask.
+  u32 arrivals = 0;
+  u32 expected = 0;  // 0 stands for every living warp.
+  u32 true_votes = 0, votes = 0;
+  enum class Reduction : u8 { kNone, kCount, kAll, kAny } reduction = Reduction::kNone;
+};
+
+class Block {
+ public:
+  // After the 16 that programs name comes one for each warpgroup.
+  static constexpr u8 kWarpgroupBarrier = 16, kBarriers = kWarpgroupBarrier + kMaxWarps / 4;
+
+  explicit Block(Cluster& owner) : cluster(owner) {}
+
+  // Lays out storage for a launch. Blocks are reused, so registers and shared memory start with stale values.
+  void prepare(const Launch& for_launch);
+  void start(Dim3 at, u32 rank_in_cluster);
+
+  u32* row(Row index) const { return registers_ + size_t{index} * stride_; }
+  size_t stride() const { return stride_; }
+  u8* shared() const { return shared_; }
+  // Local memory is interleaved by word, as on the card, so a spill is a copy of one row.
+  u32* local_row(u32 word) const { return local_ + size_t{word} * stride_; }
+
+  // Call after any change to a warp's lanes.
+  void settle(unsigned warp);
+  // `expected_warps` is 0 for the whole block. A waiting warp must be parked first.
+  void arrive(u8 barrier, unsigned warp, u32 lanes, u32 expected_warps);
+  Barrier& barrier(u8 index) { return barriers_[index]; }
+  const Barrier& barrier(u8 index) const { return barriers_[index]; }
+  void lanes_exited(unsigned warp);
+
+  Cluster& cluster;
+  const Launch* launch = nullptr;
+  Dim3 index;
+  u32 rank = 0;
+
+  // Masks of warps. A resting warp seems to spin, and sits out the rest of the block's turn.
+  u32 living = 0, runnable = 0, resting = 0;
+  std::array<std::array<u32, kMaxWarps>, kPredicates> predicates{};
+  std::array<Warp, kMaxWarps> warps{};
+
+ private:
+  void count_warp(u8 barrier, unsigned warp);
+  void release_if_complete(u8 index);
+
+  Pages storage_;
+  u32* registers_ = nullptr;
+  u8* shared_ = nullptr;
+  u32* local_ = nullptr;
+  size_t stride_ = 0;  // Words from one row to the next.
+  u32 barriers_in_use_ = 0;
+  std::array<Barrier, kBarriers> barriers_{};
+};
+
+}  // namespace wg::sm

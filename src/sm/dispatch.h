@@ -1,0 +1,13 @@
+// The dispatch loop.
+#pragma once
+
+#include "hooks/timing.h"
+#include "sm/block.h"
+
+namespace wg::sm {
+
+// Runs the warps in the mask `team` until none can go on or the quantum is spent. Returns the dispatches made, and
+// leaves the last instruction in `last_pc`. Throws Fault.
+u32 run_team(Block& block, u32 team, hooks::Work& work, u32& last_pc);
+
+}  // namespace wg::sm

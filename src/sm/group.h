@@ -1,0 +1,116 @@
+// The warps that one dispatch steps: some warps of a block that stand at the same instruction.
+// This is all that a handler sees.
+#pragma once
+
+#include "hooks/timing.h"
+#include "sm/block.h"
+#include "sm/fault.h"
+
+namespace wg::sm {
+
+// Where a source's words are. A place is `warp * 32 + lane`, which is also the thread's number in its block.
+struct Words {
+  const u32* base;
+  size_t warp_mask;  // 0 if every warp reads the same 32 words.
+  u32 keep, flip;
+
+  const u32* of_warp(size_t first_place) const { return base + (first_place & warp_mask); }
+  u32 operator[](size_t place) const { return (base[place & (warp_mask | (kLanes - 1))] & keep) ^ flip; }
+};
+
+class Group {
+ public:
+  static constexpr u32 kDissolved = 0xffff'ffff;
+
+  Group(Block& of_block, hooks::Work& counted)
+      : block(of_block), launch(*of_block.launch), work(counted), registers_(block.row(0)), stride_(block.stride()) {}
+
+  u32* row(Row index) const { return registers_ + index * stride_; }
+  size_t stride() const { return stride_; }
+
+  // The value of an immediate or constant.
+  u32 scalar(const Source& source) const {
+    const u32 word =
+        source.kind == Source::Kind::kImmediate ? source.value : launch.constant<u32>(source.bank, source.value);
+    return (word & source.keep) ^ source.flip;
+  }
+  Words words(const Op& op, size_t index) {
+    const Source& source = op.in[index];
+    if (source.kind == Source::Kind::kRow) return {row(source.row), ~size_t{0}, source.keep, source.flip};
+    splats[index].fill(scalar(source));
+    return {splats[index].data(), 0, 0xffff'ffff, 0};
+  }
+  // A uniform register, or any register as its first executing lane sees it.
+  u32 first_value(Row index, unsigned warp) const { return row(index)[warp * kLanes + lowest_bit(lanes[warp])]; }
+  u64 first_pair(Row index, unsigned warp) const {
+    return join(first_value(index, warp), first_value(index + 1, warp));
+  }
+  void set_uniform(Row index, unsigned warp, u32 value) const {
+    std::fill_n(row(index) + size_t{warp} * kLanes, kLanes, value);
+  }
+  // Writes the executing lanes of a register, or all of a uniform one.
+  void set_all(Row index, unsigned warp, u32 value) const {
+    if (lanes[warp] == kAllLanes || (index < kRegisterRow && index >= kUniformRow))
+      return set_uniform(index, warp, value);
+    for (const unsigned lane : SetBits(lanes[warp])) row(index)[warp * kLanes + lane] = value;
+  }
+
+  u32 predicate(Predicate which, unsigned warp) const {
+    return block.predicates[which.index][warp] ^ (0U - u32{which.negated});
+  }
+  void set_predicate(u8 index, unsigned warp, u32 value) const {
+    u32& mask = block.predicates[index][warp];
+    mask ^= (mask ^ value) & lanes[warp];
+  }
+  // As set_all.
+  void set_all_predicate(u8 index, unsigned warp, bool value) const {
+    if (index < kUniformPredicate) return set_predicate(index, warp, value ? kAllLanes : 0);
+    block.predicates[index][warp] = value ? kAllLanes : 0;
+  }
+
+  u64 address(const Address& parts, size_t place) const {
+    return (join(row(parts.low)[place], row(parts.high)[place]) << parts.shift) +
+           join(row(parts.uniform_low)[place], row(parts.uniform_high)[place]) + static_cast<u64>(i64{parts.offset});
+  }
+
+  // Calls `visit(warp, place)` for each executing lane, in order.
+  template <class Visit>
+  void for_each_lane(Visit visit) const {
+    for (const unsigned warp : SetBits(warps)) {
+      for (const unsigned lane : SetBits(lanes[warp])) visit(warp, warp * kLanes + lane);
+    }
+  }
+
+  // Ends the group's run. Every member then stands at the next instruction, and a handler may move it on its own.
+  void dissolve() {
+    for (const unsigned warp : SetBits(members)) block.warps[warp].pc = pc + 1;
+    next = kDissolved;
+  }
+
+  // Lets other splits and other warps run, for members that may be waiting for them.
+  void yield(u32 which) {
+    dissolve();
+    for (const unsigned warp : SetBits(which)) block.resting |= u32{block.warps[warp].yield()} << warp;
+  }
+
+  // The warp's simulated clock.
+  u64 clock(unsigned warp) const { return block.warps[warp].cycles + cycles; }
+
+  Block& block;
+  const Launch& launch;
+  hooks::Work& work;
+
+  u32 pc = 0, next = 0;
+  u64 cycles = 0;              // Since the group formed.
+  u32 members = 0;             // A mask of warps.
+  u32 warps = 0;               // The members that have an executing lane.
+  const u32* lanes = nullptr;  // The executing lanes, by warp.
+  std::array<u32, kMaxWarps> active, guarded;
+  alignas(64) std::array<std::array<u32, kLanes>, std::tuple_size_v<decltype(Op::in)>> splats;
+
+ private:
+  u32* registers_;
+  size_t stride_;
+};
+
+}  // namespace wg::sm

@@ -1,0 +1,158 @@
+// Copies that bypass registers: cp.async, bulk copies, and stores into other blocks of a cluster.
+// Each is done at once, which is one of the orders that the card allows.
+#include "sm/isa/async_copy.h"
+
+#include "sm/access.h"
+#include "sm/isa/mbarrier.h"
+#include "sm/isa/per_lane.h"
+
+namespace wg::sm {
+namespace {
+
+struct SmallCopy {
+  u32 bytes;
+  bool fills;
+};
+
+// A false predicate writes zeros. With .ZFILL the low bits of the source address count the zeros at the end.
+void copy_to_shared(const Op& op, Group& group) {
+  const auto [bytes, fills] = op.mode<SmallCopy>();
+  group.for_each_lane([&, bytes = bytes, fills = fills](unsigned warp, size_t place) {
+    u8* to =
+        locate(group, {Space::kShared, AccessKind::kStore, bytes}, group.address(op.address[0], place), place).data;
+    const u64 address = group.address(op.address[1], place);
+    const u32 zeros = fills ? low_word(address) & (bytes - 1) : 0;
+    const u32 copied = bit(group.predicate(op.in_predicate[0], warp), place % kLanes) ? bytes - zeros : 0;
+    if (copied != 0) {
+      std::memcpy(to, locate(group, {Space::kGlobal, AccessKind::kLoad, copied, bytes}, address - zeros, place).data,
+                  copied);
+    }
+    if (copied != bytes) std::memset(to + copied, 0, bytes - copied);
+    group.work.global_bytes += copied;
+  });
+}
+
+void decode_copy_to_shared(Decoder& decoder) {
+  decoder.require("E");
+  decode_memory_hints(decoder);
+  decoder.hints({"BYPASS"});
+  const SmallCopy mode{decode_element_size(decoder).bytes, decoder.flag("ZFILL")};
+  decoder.address(false, {Space::kShared, AccessKind::kStore, mode.bytes});
+  decoder.address(true, {Space::kGlobal, AccessKind::kLoad, mode.bytes});
+  decoder.op().in_predicate[0] = decoder.operands_left() > 0 ? decoder.in_predicate() : Predicate{};
+  decoder.run(copy_to_shared, mode);
+}
+
+struct BulkCopy {
+  bool to_shared, from_shared, multicast;
+  Row to, from, control;
+  std::optional<Update> reduction;
+};
+
+// The control word holds the size in 16-byte units, under the multicast mask. A shared destination is followed by
+// the address of its mbarrier.
+void copy_in_bulk(const Op& op, Group& group) {
+  const auto mode = op.mode<BulkCopy>();
+  for (const unsigned warp : SetBits(group.warps)) {
+    const size_t place = warp * kLanes + lowest_bit(group.lanes[warp]);
+    const u32 control = group.first_value(mode.control, warp), bytes = (control & 0xffff) * 16;
+    if (bytes == 0) continue;
+    const u64 from_address = mode.from_shared ? group.first_value(mode.from, warp) : group.first_pair(mode.from, warp);
+    const u8* from = locate(group, {mode.from_shared ? Space::kShared : Space::kGlobal, AccessKind::kLoad, bytes, 16},
+                            from_address, place)
+                         .data;
+    const Request write{mode.to_shared ? Space::kShared : Space::kGlobal, AccessKind::kStore, bytes, 16};
+    const u64 to = group.first_pair(mode.to, warp);
+    if (!mode.to_shared) {
+      deliver(locate(group, write, to, place).data, from, bytes, mode.reduction);
+    } else {
+      for (const unsigned rank : SetBits(receiving_ranks(mode.multicast, control, low_word(to)))) {
+        deliver(locate_in_cluster(group, write, in_block(rank, low_word(to)), place), from, bytes, mode.reduction);
+        complete_transaction(group, in_block(rank, high_word(to)), bytes, place);
+      }
+    }
+    group.work.global_bytes += bytes;
+  }
+}
+
+template <bool kReduces>
+void decode_bulk_copy(Decoder& decoder) {
+  const auto is_shared = [&] { return decoder.required<bool>({{"S", true}, {"G", false}}); };
+  BulkCopy mode{};
+  mode.to_shared = is_shared();
+  mode.from_shared = is_shared();
+  mode.multicast = decoder.flag("MULTICAST");
+  if (kReduces) mode.reduction = decode_update(decoder);
+  mode.to = decoder.in_bracketed(2);
+  mode.from = decoder.in_bracketed(mode.from_shared ? 1 : 2);
+  mode.control = decoder.in_registers(1);
+  decode_cache_policy(decoder);
+  decoder.run(copy_in_bulk, mode);
+}
+
+struct RemoteStore {
+  Update update;
+  Row data;
+};
+
+// The address pair holds the destination, then its mbarrier.
+void store_remotely(const Op& op, Group& group) {
+  const auto mode = op.mode<RemoteStore>();
+  const u32 bytes = mode.update.bytes;
+  group.for_each_lane([&](unsigned /*warp*/, size_t place) {
+    const u64 addresses = group.address(op.address[0], place);
+    std::array<u32, 4> words{};
+    for (unsigned i = 0; i < bytes / 4; ++i) words[i] = group.row(static_cast<Row>(mode.data + i))[place];
+    apply(mode.update,
+          locate_in_cluster(group, {Space::kShared, AccessKind::kStore, bytes}, low_word(addresses), place),
+          std::bit_cast<u128>(words), 0, false);
+    complete_transaction(group, high_word(addresses), bytes, place);
+  });
+}
+
+template <bool kReduces>
+void decode_remote_store(Decoder& decoder) {
+  const Update update =
+      kReduces ? decode_update(decoder) : Update{Update::Operation::kExchange, decode_element_size(decoder).bytes};
+  if (update.bytes < 4) Decoder::refuse("its row moves only whole words");
+  decoder.address(false, {Space::kShared, AccessKind::kStore, update.bytes});
+  decoder.run(store_remotely, RemoteStore{update, decoder.in_registers(update.bytes / 4U)});
+}
+
+}  // namespace
+
+void deliver(u8* to, const u8* from, u32 bytes, const std::optional<Update>& reduction) {
+  if (!reduction) {
+    std::memmove(to, from, bytes);
+    return;
+  }
+  for (u32 at = 0; at < bytes; at += reduction->bytes) {
+    u128 operand = 0;
+    std::memcpy(&operand, from + at, reduction->bytes);
+    apply(*reduction, to + at, operand, 0, true);
+  }
+}
+
+void decode_cache_policy(Decoder& decoder) {
+  if (decoder.next_is(Decoder::Kind::kAddress)) decoder.in_bracketed(2);
+}
+
+Rows async_copy_rows() {
+  return {
+      {"LDGSTS", decode_copy_to_shared, R"(
+         80: cp.async.<ca|ca|ca|cg>.shared.global [$m], [$g+16], <=4|8|16|16><|, 3|, $p>; cp.async.wait_all;
+         80: and.b32 %t0, $r, 15; cp.async.cg.shared.global<|.L2::128B|.L2::256B> [$m], [$g+16], 16, %t0; cp.async.commit_group; cp.async.wait_group 0;)"},
+      {"UBLKCP", decode_bulk_copy<false>,
+       "90: fence.proxy.async; cp.async.bulk.global.shared::cta.bulk_group [$g+32], [$m], 32; "
+       "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"},
+      {"UBLKRED", decode_bulk_copy<true>,
+       "90: fence.proxy.async; "
+       "cp.reduce.async.bulk.global.shared::cta.bulk_group.<add.u32|add.u64|add.f32|add.f64|add.noftz.f16|add.noftz."
+       "bf16|min.s32|max.u64|min.s64|min.f16|max.bf16|inc.u32|dec.u32|and.b32|or.b64|xor.b32> [$g+32], [$m], 32; "
+       "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"},
+      {"STAS", decode_remote_store<false>},
+      {"REDAS", decode_remote_store<true>},
+  };
+}
+
+}  // namespace wg::sm

@@ -1,0 +1,238 @@
+// Atomic operations. Lanes go in order, each as one atomic operation of the host.
+#include "sm/isa/atomic.h"
+
+#include <atomic>
+#include <mutex>
+
+#include "sm/access.h"
+#include "sm/isa/mbarrier.h"
+#include "sm/isa/per_lane.h"
+
+namespace wg::sm {
+namespace {
+
+using Operation = Update::Operation;
+
+u64 combine_floats(const Update& update, Format format, u64 old, u64 operand) {
+  if (update.operation != Operation::kAdd)
+    return extreme(format, old, operand, update.operation == Operation::kMin, false);
+  if (format == kFp64) {
+    if (format.is_nan(operand) || format.is_nan(old)) return format.is_nan(operand) ? operand : old;
+    const u64 sum = bits_of(as_double(old) + as_double(operand));
+    return format.is_nan(sum) ? 0xfff8'0000'0000'0000 : sum;
+  }
+  // A double has more than twice the bits of the narrower formats, so rounding twice is rounding once.
+  const auto flush = [&](u64 bits) { return update.flushes ? format.flushed(bits) : bits; };
+  return flush(narrow(format, widen(format, flush(old)) + widen(format, flush(operand))));
+}
+
+template <class T>
+T combine(const Update& update, T old, T operand, T expected) {
+  if (update.format) {
+    const unsigned width = update.format->width();
+    T result = 0;
+    for (unsigned shift = 0; shift < 8 * sizeof(T); shift += width) {
+      const auto element = [&](T word) { return static_cast<u64>(word >> shift) & low_mask(width); };
+      result |= static_cast<T>(static_cast<T>(combine_floats(update, *update.format, element(old), element(operand)))
+                               << shift);
+    }
+    return result;
+  }
+  const auto bias = static_cast<T>(update.is_signed ? T{1} << (8 * sizeof(T) - 1) : 0);
+  switch (update.operation) {
+    case Operation::kAdd: return static_cast<T>(old + operand);
+    case Operation::kMin: return (old ^ bias) < (operand ^ bias) ? old : operand;
+    case Operation::kMax: return (old ^ bias) > (operand ^ bias) ? old : operand;
+    case Operation::kIncrement: return static_cast<T>(old >= operand ? 0 : old + 1);
+    case Operation::kDecrement: return static_cast<T>(old == 0 || old > operand ? operand : old - 1);
+    case Operation::kAnd: return old & operand;
+    case Operation::kOr: return old | operand;
+    case Operation::kXor: return old ^ operand;
+    case Operation::kExchange: return operand;
+    default: return old == expected ? operand : old;
+  }
+}
+
+template <class T>
+T apply_plainly(const Update& update, u8* memory, u128 operand, u128 expected) {
+  const T old = load<T>(memory);
+  store(memory, combine(update, old, static_cast<T>(operand), static_cast<T>(expected)));
+  return old;
+}
+
+template <class T>
+T apply_as(const Update& update, u8* memory, u128 operand, u128 expected, bool contended) {
+  if (!contended) return apply_plainly<T>(update, memory, operand, expected);
+  const std::atomic_ref<T> cell(*reinterpret_cast<T*>(memory));
+  if (update.operation == Operation::kAdd && !update.format) return cell.fetch_add(static_cast<T>(operand));
+  for (T old = cell.load();;) {
+    const T result = combine(update, old, static_cast<T>(operand), static_cast<T>(expected));
+    if (result == old || cell.compare_exchange_weak(old, result)) return old;
+  }
+}
+
+struct Atomic {
+  Update update;
+  Space space = Space::kGlobal;
+  bool reports_success = false;  // CAST gives whether it stored, not the old value.
+  Row operand = kZeroRow, expected = kZeroRow;
+};
+
+void atomic(const Op& op, Group& group) {
+  const auto mode = op.mode<Atomic>();
+  const Request request{mode.space, AccessKind::kAtomic, mode.update.bytes};
+  const unsigned words = (mode.update.bytes + 3U) / 4;
+  for (const unsigned warp : SetBits(group.warps)) {
+    u32 truths = 0;
+    for (const unsigned lane : SetBits(group.lanes[warp])) {
+      const size_t place = warp * kLanes + lane;
+      const auto read = [&](Row first) {
+        u128 value = 0;
+        for (unsigned i = 0; i < words; ++i) value |= u128{group.row(static_cast<Row>(first + i))[place]} << (32 * i);
+        return value;
+      };
+      const u64 address = group.address(op.address[0], place);
+      const Space space = mode.space == Space::kGeneric ? space_of(group, address) : mode.space;
+      if (space == Space::kLocal)
+        throw Fault(Fault::Kind::kInvalidAddressSpace, "it uses an atomic on local memory", place);
+      // The generic form leaves to software what shared memory cannot do, and says so in its predicate.
+      const bool declined = mode.space == Space::kGeneric && space == Space::kShared &&
+                            op.out_predicate[0] != kSinkPredicate && !mode.reports_success &&
+                            low_word(address) >> kSharedOffsetBits == group.block.rank;
+      if (declined) continue;
+      const u128 expected = read(mode.expected);
+      const u128 old = apply(mode.update, locate(group, request, address, place).data, read(mode.operand), expected,
+                             space == Space::kGlobal);
+      const u128 result = mode.reports_success ? u128{old == expected} : old;
+      truths |= u32{!mode.reports_success || old == expected} << lane;
+      for (unsigned i = 0; i < (mode.reports_success ? 1 : words); ++i) {
+        group.row(static_cast<Row>(op.out[0] + i))[place] = static_cast<u32>(result >> (32 * i));
+      }
+    }
+    group.set_predicate(op.out_predicate[0], warp, truths);
+    if (mode.space != Space::kShared) group.work.global_bytes += u64{kLanes} * mode.update.bytes;
+  }
+}
+
+// Each lane adds one.
+void count_lanes(const Op& op, Group& group) {
+  group.for_each_lane([&](unsigned /*warp*/, size_t place) {
+    u8* memory =
+        locate(group, {Space::kShared, AccessKind::kAtomic, 4}, group.address(op.address[0], place), place).data;
+    store(memory, (group.row(op.out[0])[place] = load<u32>(memory)) + 1);
+  });
+}
+
+template <Space kSpace, bool kReturns>
+void decode_atomic(Decoder& decoder) {
+  if (kSpace == Space::kShared && decoder.flag("ARRIVE")) return decode_ampere_arrive(decoder);
+  if (kSpace != Space::kShared) decoder.require("E");
+  decode_memory_hints(decoder);
+  decoder.hints({"SPIN"});  // Lets the card fail a lane early, for the loop around it to retry.
+  const bool counts = kSpace == Space::kShared && decoder.flag("POPC");
+  Atomic mode{.update = {}, .space = kSpace};
+  mode.reports_success = std::ranges::count(decoder.instruction().modifiers, "CAST") != 0;
+  mode.update = decode_update(decoder);
+  const unsigned words = (mode.update.bytes + 3U) / 4;
+  decoder.out_predicates_if_present();
+  if (kReturns && !decoder.next_is(Decoder::Kind::kAddress)) decoder.out(mode.reports_success ? 1 : words);
+  decoder.address(kSpace != Space::kShared, {kSpace, AccessKind::kAtomic, mode.update.bytes});
+  if (counts && mode.update.operation == Operation::kIncrement && mode.update.bytes == 4)
+    return decoder.run(count_lanes);
+  if (counts) Decoder::refuse("its row counts lanes only with .INC.32");
+  if (mode.update.operation == Operation::kCompareAndSwap) mode.expected = decoder.in_registers(words);
+  mode.operand = decoder.in_registers(words);
+  decoder.run(atomic, mode);
+}
+
+}  // namespace
+
+Operation decode_operation(Decoder& decoder) {
+  using enum Operation;
+  return decoder.required<Operation>({{"ADD", kAdd},
+                                      {"MIN", kMin},
+                                      {"MAX", kMax},
+                                      {"INC", kIncrement},
+                                      {"DEC", kDecrement},
+                                      {"AND", kAnd},
+                                      {"OR", kOr},
+                                      {"XOR", kXor},
+                                      {"EXCH", kExchange},
+                                      {"CAS", kCompareAndSwap},
+                                      {"CAST", kCompareAndSwap}});
+}
+
+Update decode_update(Decoder& decoder) {
+  const auto integer = [](u8 bytes, bool is_signed) { return Update{.bytes = bytes, .is_signed = is_signed}; };
+  const auto floats = [](u8 bytes, Format format) { return Update{.bytes = bytes, .format = format}; };
+  Update update = decoder
+                      .choice<Update>({{"32", integer(4, false)},
+                                       {"S32", integer(4, true)},
+                                       {"64", integer(8, false)},
+                                       {"U64", integer(8, false)},
+                                       {"S64", integer(8, true)},
+                                       {"128", integer(16, false)},
+                                       {"F64", floats(8, kFp64)},
+                                       {"F32", floats(4, kFp32)},
+                                       {"F32x2", floats(8, kFp32)},
+                                       {"F32x4", floats(16, kFp32)},
+                                       {"F16", floats(2, kFp16)},
+                                       {"F16x2", floats(4, kFp16)},
+                                       {"F16x4", floats(8, kFp16)},
+                                       {"F16x8", floats(16, kFp16)},
+                                       {"BF16", floats(2, kBf16)},
+                                       {"BF16x2", floats(4, kBf16)},
+                                       {"BF16x4", floats(8, kBf16)},
+                                       {"BF16x8", floats(16, kBf16)}})
+                      .value_or(Update{});
+  update.operation = decode_operation(decoder);
+  update.flushes = decoder.flag("FTZ");
+  decoder.flag("RN");
+  if (update.format && update.operation > Operation::kMax) Decoder::refuse("its row has no such operation on floats");
+  return update;
+}
+
+u128 apply(const Update& update, u8* memory, u128 operand, u128 expected, bool contended) {
+  if (update.bytes == 4) return apply_as<u32>(update, memory, operand, expected, contended);
+  if (update.bytes == 8) return apply_as<u64>(update, memory, operand, expected, contended);
+  if (update.bytes == 2) return apply_as<u16>(update, memory, operand, expected, contended);
+  if (update.format) {  // A vector is atomic only element by element.
+    const u64 low = apply_as<u64>(update, memory, operand, 0, contended);
+    return (u128{apply_as<u64>(update, memory + 8, operand >> 64, 0, contended)} << 64) | low;
+  }
+  static std::mutex widest;
+  const std::scoped_lock lock(widest);
+  return apply_plainly<u128>(update, memory, operand, expected);
+}
+
+Rows atomic_rows() {
+  return {
+      {"ATOMG", decode_atomic<Space::kGlobal, true>, R"(
+         atom.global.<add.u32|min.s32|min.u32|max.s32|max.u32|inc.u32|dec.u32|and.b32|or.b32|xor.b32|exch.b32> #r, [$g], $r;
+         atom.global.<add.u64|min.s64|min.u64|max.s64|max.u64|and.b64|or.b64|xor.b64|exch.b64> #l, [$g], $l;
+         atom.global.add.<f32 #f|f64 #d|noftz.f16 #h|noftz.f16x2 #x>, [$g], $<=F|D|H|X>;
+         90: atom.global.add.noftz.<bf16 #b|bf16x2 #y>, [$g], $<=B|Y>;
+         ld.global.b32 %t0, [$g]; selp.b32 %t0, %t0, 0, $p; atom<|.cta|.sys>.global.cas.b32 #r, [$g], %t0, $r;
+         ld.global.b64 %u0, [$g]; selp.b64 %u0, %u0, 0, $p; atom.global.cas.b64 #l, [$g], %u0, $l;
+         90: atom.global.add.<v2.f32 {#f2}|v4.f32 {#f4}>, [$g], {$F<=2|4>};
+         90: atom.global.<add|min|max>.noftz.<v2.f16x2 {#x2}|v4.bf16x2 {#y4}>, [$g], {$<=X2|Y4>};
+         90: { .reg .b128 a, b; mov.b128 a, {$L, $L}; atom.global.<exch.b128 b, [$g]|cas.b128 b, [$g], a>, a; mov.b128 {#l, #l}, b; })"},
+      {"ATOMS", decode_atomic<Space::kShared, true>, R"(
+         atom.shared.<add.u32|min.s32|min.u32|max.s32|max.u32|inc.u32|dec.u32|and.b32|or.b32|xor.b32|exch.b32> #r, [$m], $r;
+         atom.shared.<add.u64|min.s64|max.u64|xor.b64|exch.b64> #l, [$m], $l;
+         atom.shared.add.<f32 #f|f64 #d|noftz.f16x2 #x>, [$m], $<=F|D|X>;
+         ld.shared.b32 %t0, [$m]; selp.b32 %t0, %t0, 0, $p; atom.shared.cas.b32 #r, [$m], %t0, $r;
+         red.shared.add.u32 [$m], 1;)"},
+      {"ATOM", decode_atomic<Space::kGeneric, true>, R"(
+         atom.<add.u32|min.s32|inc.u32|or.b32|exch.b32> #r, [$e], $r;
+         atom.<add.u64|max.s64|and.b64|exch.b64> #l, [$e], $l;
+         atom.add.<f32 #f|f64 #d|noftz.f16x2 #x>, [$e], $<=F|D|X>;
+         ld.b64 %u0, [$e]; selp.b64 %u0, %u0, 0, $p; atom.cas.b64 #l, [$e], %u0, $l;)"},
+      {"REDG", decode_atomic<Space::kGlobal, false>, R"(
+         red.global.<add.u32|min.s32|max.u32|inc.u32|dec.u32|and.b32|or.b32|xor.b32> [$g], $r;
+         red.global.<add.u64|min.s64|max.u64|xor.b64|add.f32|add.f64|add.noftz.f16x2> [$g], $<=l|l|l|l|F|D|X>;)"},
+      {"RED", decode_atomic<Space::kGlobal, false>},
+  };
+}
+
+}  // namespace wg::sm

@@ -1,0 +1,209 @@
+// Instructions that look across the lanes of a warp: shuffles, votes, matches and reductions.
+#include "sm/isa/modes.h"
+#include "sm/isa/per_lane.h"
+
+namespace wg::sm {
+namespace {
+
+using WarpWords = std::array<u32, kLanes>;
+
+WarpWords read_warp(const Words& words, unsigned warp) {
+  WarpWords values = load<WarpWords>(words.of_warp(size_t{warp} * kLanes));
+  for (u32& value : values) value = (value & words.keep) ^ words.flip;
+  return values;
+}
+
+enum class Shuffle : u8 { kIndex, kUp, kDown, kButterfly };
+
+// `limits` holds the last lane of a segment in its low byte, and the bits that name the segment in the next.
+// A lane whose source is out of range keeps its own value.
+template <Shuffle kMode>
+constexpr i32 source_lane(i32 lane, u32 step, u32 limits) {
+  const auto segment = static_cast<i32>((limits >> 8) & 31), distance = static_cast<i32>(step & 31);
+  const i32 bound = (lane & segment) | (static_cast<i32>(limits & 31) & ~segment);
+  const i32 source = kMode == Shuffle::kIndex  ? (lane & segment) | (distance & ~segment)
+                     : kMode == Shuffle::kUp   ? lane - distance
+                     : kMode == Shuffle::kDown ? lane + distance
+                                               : lane ^ distance;
+  return (kMode == Shuffle::kUp ? source >= bound : source <= bound) ? source : -1;
+}
+
+struct Routes {
+  std::array<u8, kLanes> source;
+  u32 in_range;
+};
+
+template <Shuffle kMode>
+Routes plan_routes(const WarpWords& steps, const WarpWords& limits) {
+  Routes routes{};
+  for (unsigned lane = 0; lane < kLanes; ++lane) {
+    const i32 source = source_lane<kMode>(static_cast<i32>(lane), steps[lane], limits[lane]);
+    routes.source[lane] = static_cast<u8>(source < 0 ? static_cast<i32>(lane) : source);
+    routes.in_range |= u32{source >= 0} << lane;
+  }
+  return routes;
+}
+
+template <Shuffle kMode>
+void shuffle(const Op& op, Group& group) {
+  const Words values = group.words(op, 0), steps = group.words(op, 1), limits = group.words(op, 2);
+  const bool same_for_all = (steps.warp_mask | limits.warp_mask) == 0;
+  Routes routes{};
+  for (const unsigned warp : SetBits(group.warps)) {
+    if (!same_for_all || warp == lowest_bit(group.warps)) {
+      routes = plan_routes<kMode>(read_warp(steps, warp), read_warp(limits, warp));
+    }
+    const WarpWords before = read_warp(values, warp);
+    u32* out = group.row(op.out[0]) + size_t{warp} * kLanes;
+    if (group.lanes[warp] == kAllLanes) {
+      for (unsigned lane = 0; lane < kLanes; ++lane) out[lane] = before[routes.source[lane]];
+    } else {
+      for (const unsigned lane : SetBits(group.lanes[warp])) out[lane] = before[routes.source[lane]];
+    }
+    group.set_predicate(op.out_predicate[0], warp, routes.in_range);
+  }
+}
+
+void decode_shuffle(Decoder& decoder) {
+  using enum Shuffle;
+  decoder.out_predicate();
+  decoder.out();
+  for (int i = 0; i < 3; ++i) decoder.in();
+  decoder.run(decoder.required<Handler>(
+      {{"IDX", shuffle<kIndex>}, {"UP", shuffle<kUp>}, {"DOWN", shuffle<kDown>}, {"BFLY", shuffle<kButterfly>}}));
+}
+
+enum class Vote : u8 { kAll, kAny, kSame };
+
+void vote(const Op& op, Group& group) {
+  for (const unsigned warp : SetBits(group.warps)) {
+    const u32 ballot = group.predicate(op.in_predicate[0], warp) & group.lanes[warp];
+    const bool all = ballot == group.lanes[warp], any = ballot != 0;
+    const auto mode = op.mode<Vote>();
+    group.set_all(op.out[0], warp, ballot);
+    group.set_all_predicate(op.out_predicate[0], warp,
+                            mode == Vote::kAll   ? all
+                            : mode == Vote::kAny ? any
+                                                 : all || !any);
+  }
+}
+
+void decode_vote(Decoder& decoder) {
+  if (!decoder.next_is_predicate()) decoder.out();
+  decoder.out_predicate();
+  decoder.in_predicate();
+  decoder.run(vote, decoder.required<Vote>({{"ALL", Vote::kAll}, {"ANY", Vote::kAny}, {"EQ", Vote::kSame}}));
+}
+
+template <bool kAllMustMatch>
+void match(const Op& op, Group& group) {
+  for (const unsigned warp : SetBits(group.warps)) {
+    const WarpWords low = read_warp(group.words(op, 0), warp), high = read_warp(group.words(op, 1), warp);
+    const u32 lanes = group.lanes[warp];
+    bool all = true;
+    for (const unsigned lane : SetBits(lanes)) {
+      u32 same = 0;
+      for (const unsigned other : SetBits(lanes))
+        same |= u32{low[other] == low[lane] && high[other] == high[lane]} << other;
+      all = same == lanes;
+      group.row(op.out[0])[warp * kLanes + lane] = kAllMustMatch && !all ? 0 : same;
+    }
+    group.set_all_predicate(op.out_predicate[0], warp, all);
+  }
+}
+
+void decode_match(Decoder& decoder) {
+  decoder.out_predicates_if_present();
+  decoder.out();
+  decoder.in(decoder.flag("U64") ? Type::kBits64 : Type::kBits);
+  decoder.run(decoder.required<Handler>({{"ALL", match<true>}, {"ANY", match<false>}}));
+}
+
+using Combine = u32 (*)(u32, u32);
+
+void reduce(const Op& op, Group& group) {
+  for (const unsigned warp : SetBits(group.warps)) {
+    const WarpWords values = read_warp(group.words(op, 0), warp);
+    const u32 lanes = group.lanes[warp];
+    u32 result = values[lowest_bit(lanes)];
+    for (const unsigned lane : SetBits(lanes & (lanes - 1))) result = op.mode<Combine>()(result, values[lane]);
+    group.set_all(op.out[0], warp, result);
+  }
+}
+
+template <class T, bool kMinimum>
+u32 extreme_integer(u32 a, u32 b) {
+  return (static_cast<T>(a) < static_cast<T>(b)) == kMinimum ? a : b;
+}
+
+void decode_reduce(Decoder& decoder) {
+  const bool is_signed = decoder.flag("S32");
+  decoder.out();
+  decoder.in();
+  decoder.run(reduce,
+              decoder
+                  .choice<Combine>({{"SUM", [](u32 a, u32 b) { return a + b; }},
+                                    {"OR", [](u32 a, u32 b) { return a | b; }},
+                                    {"XOR", [](u32 a, u32 b) { return a ^ b; }},
+                                    {"MIN", is_signed ? extreme_integer<i32, true> : extreme_integer<u32, true>},
+                                    {"MAX", is_signed ? extreme_integer<i32, false> : extreme_integer<u32, false>}})
+                  .value_or([](u32 a, u32 b) { return a & b; }));
+}
+
+void elect(const Op& op, Group& group) {
+  for (const unsigned warp : SetBits(group.warps)) {
+    const u32 candidates = group.lanes[warp] & group.predicate(op.in_predicate[0], warp);
+    group.set_predicate(op.out_predicate[0], warp, candidates & (0 - candidates));
+    if (candidates != 0) group.set_all(op.out[0], warp, lowest_bit(candidates));
+  }
+}
+
+void decode_elect(Decoder& decoder) {
+  decoder.out_predicate();
+  decoder.out();
+  decoder.in_predicate();
+  decoder.run(elect);
+}
+
+// Takes the first executing lane's value. The predicate marks the lanes that hold another.
+template <bool kAccumulates>
+void to_uniform(const Op& op, Group& group) {
+  const Words source = group.words(op, 0);
+  for (const unsigned warp : SetBits(group.warps)) {
+    const u32 chosen = source[warp * kLanes + lowest_bit(group.lanes[warp])];
+    group.set_all(op.out[0], warp, chosen);
+    if (op.out_predicate[0] == kSinkPredicate) continue;
+    u32 others = kAccumulates ? group.predicate({op.out_predicate[0]}, warp) : 0;
+    for (unsigned lane = 0; lane < kLanes; ++lane) others |= u32{source[warp * kLanes + lane] != chosen} << lane;
+    group.set_predicate(op.out_predicate[0], warp, others);
+  }
+}
+
+void decode_to_uniform(Decoder& decoder) {
+  decoder.hints({"FILL", "BROADCAST"});  // They say why the lanes agree.
+  decoder.out_predicates_if_present();
+  decoder.out();
+  decoder.in();
+  decoder.run(decoder.flag("OR") ? to_uniform<true> : to_uniform<false>);
+}
+
+}  // namespace
+
+Rows collective_rows() {
+  return {
+      {"SHFL", decode_shuffle, R"(
+         shfl.sync.<up|down|bfly|idx>.b32 #r|#p, $r, $<s|r>, <31|0|0x181f|0x1c00|$r>, -1;)"},
+      {"VOTE", decode_vote, R"(
+         vote.sync.<all.pred #p|any.pred #p|uni.pred #p|ballot.b32 #r>, $p, <-1|$t>;)"},
+      {"VOTEU", decode_vote, "activemask.b32 #r;"},
+      {"MATCH", decode_match, R"(
+         and.b32 %t0, $r, <0|3>; match.<any.sync.b32 #r|all.sync.b32 #r\|#p>, %t0, <-1|$t>;
+         and.b64 %u0, $l, <0|0x100000001>; match.<any.sync.b64 #r|all.sync.b64 #r\|#p>, %u0, -1;)"},
+      {"REDUX", decode_reduce, "80: redux.sync.<add.s32|and.b32|or.b32|xor.b32> #r, $r, <-1|$t>;"},
+      {"CREDUX", decode_reduce, "80: redux.sync.<min|max>.<s|u>32 #r, $r, <-1|$t>;"},
+      {"ELECT", decode_elect, "90: elect.sync #r|#p, <-1|$t>;"},
+      {"R2UR", decode_to_uniform},
+  };
+}
+
+}  // namespace wg::sm

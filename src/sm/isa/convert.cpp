@@ -1,0 +1,242 @@
+// Conversions. Those between 32-bit integers and floats, which every integer division uses, run in vectors.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "sm/isa/convert.cpp"
+#include <hwy/foreach_target.h>
+
+#include "sm/isa/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace wg::sm::HWY_NAMESPACE {
+namespace {
+
+Rounding decode_integer_rounding(Decoder& decoder) {
+  using enum Rounding;
+  return decoder.choice<Rounding>({{"FLOOR", kDown}, {"CEIL", kUp}, {"TRUNC", kZero}}).value_or(kNearest);
+}
+
+// A source always fills two slots, so one function serves 32 and 64 bits.
+void decode_float_source(Decoder& decoder, Conversion& mode) {
+  decoder.in(mode.from == kFp64 ? Type::kF64 : mode.from == kFp32 ? Type::kF32 : Type::kF16);
+  if (mode.from.width() == 16 && decoder.suffix("H1")) mode.source_shift = 16;
+}
+
+template <auto kFunction>
+u32 low_word_of(u64 word, Conversion mode) {
+  return low_word(kFunction(word, mode));
+}
+
+template <auto kFunction>
+void run_per_lane(Decoder& decoder, unsigned result_bits, const Conversion& mode) {
+  decoder.run(result_bits == 64 ? per_lane<kFunction> : per_lane<low_word_of<kFunction>>, mode);
+}
+
+// Both halves of an unsigned word convert exactly, so their sum is the only rounding.
+template <bool kSigned>
+void words_to_floats(const Op& op, Group& group) {
+  const Input<> value(op, group, 0);
+  const HostRounding rounding(op.mode<Conversion>().rounding);
+  assign(op, group, [&](auto slot) WG_INLINE {
+    const auto converted = [](Vector words) WG_INLINE { return hn::ConvertTo(kF32, as_signed(words)); };
+    if constexpr (kSigned) return as_words(converted(value(slot)));
+    return as_words(converted(hn::ShiftRight<16>(value(slot))) * hn::Set(kF32, 65536) +
+                    converted(value(slot) & splat(0xffff)));
+  });
+}
+
+void decode_integer_to_float(Decoder& decoder) {
+  Conversion mode{.to = decode_format(decoder).value_or(kFp32),
+                  .integer = decode_integer_type(decoder).value_or(IntegerType{}),
+                  .rounding = decode_rounding(decoder)};
+  decoder.out(mode.to == kFp64 ? 2 : 1);
+  decoder.in(mode.integer.bits == 64 ? Type::kBits64 : Type::kBits);
+  if (mode.integer.bits < 32) {
+    mode.source_shift = decoder.suffix_choice<u8>({{"B1", 8}, {"B2", 16}, {"B3", 24}, {"H1", 16}}).value_or(0);
+  }
+  if (mode.to != kFp32 || mode.integer.bits != 32)
+    return run_per_lane<integer_to_float>(decoder, mode.to.width(), mode);
+  decoder.run(mode.integer.is_signed ? words_to_floats<true> : words_to_floats<false>, mode);
+}
+
+HWY_INLINE Floats rounded_to_whole(Vector words, const Conversion& mode) {
+  const Floats value = as_floats(mode.flushes ? flushed(words) : words);
+  const Floats whole = mode.rounding == Rounding::kZero   ? hn::Trunc(value)
+                       : mode.rounding == Rounding::kDown ? hn::Floor(value)
+                       : mode.rounding == Rounding::kUp   ? hn::Ceil(value)
+                                                          : hn::Round(value);
+  return hn::CopySign(whole, value);  // Not every target keeps the sign of a zero.
+}
+
+void floats_to_words(const Op& op, Group& group) {
+  const Input<> value(op, group, 0);
+  const auto mode = op.mode<Conversion>();
+  assign(op, group, [&](auto slot) WG_INLINE {
+    const Floats whole = rounded_to_whole(value(slot), mode), top = hn::Set(kF32, 0x1p31F);
+    Vector result = as_words(hn::ConvertTo(kI32, whole));
+    if (!mode.integer.is_signed) {
+      const Vector upper = as_words(hn::ConvertTo(kI32, whole - top)) ^ splat(0x8000'0000);
+      result = hn::IfThenElse(word_mask(whole >= top), upper, hn::AndNot(sign_fill(result), result));
+    }
+    return hn::IfThenElse(word_mask(hn::IsNaN(as_floats(value(slot)))), splat(mode.nan_to_zero ? 0 : 0x8000'0000),
+                          result);
+  });
+}
+
+void decode_float_to_integer(Decoder& decoder) {
+  Conversion mode{.from = decode_format(decoder).value_or(kFp32),
+                  .integer = decode_integer_type(decoder).value_or(IntegerType{}),
+                  .rounding = decode_integer_rounding(decoder),
+                  .flushes = decoder.flag("FTZ"),
+                  .nan_to_zero = decoder.flag("NTZ")};
+  decoder.out(mode.integer.bits == 64 ? 2 : 1);
+  decode_float_source(decoder, mode);
+  if (mode.from == kFp32 && mode.integer.bits == 32) return decoder.run(floats_to_words, mode);
+  run_per_lane<float_to_integer>(decoder, mode.integer.bits, mode);
+}
+
+void round_floats(const Op& op, Group& group) {
+  const Input<> value(op, group, 0);
+  const auto mode = op.mode<Conversion>();
+  assign(op, group, [&](auto slot) WG_INLINE {
+    return hn::IfThenElse(word_mask(hn::IsNaN(as_floats(value(slot)))), splat(kFp32.nan()),
+                          as_words(rounded_to_whole(value(slot), mode)));
+  });
+}
+
+void decode_round(Decoder& decoder) {
+  Conversion mode{.from = decode_format(decoder).value_or(kFp32),
+                  .integer = {},
+                  .rounding = decode_integer_rounding(decoder),
+                  .flushes = decoder.flag("FTZ")};
+  decoder.out(mode.from == kFp64 ? 2 : 1);
+  decode_float_source(decoder, mode);
+  if (mode.from == kFp32) return decoder.run(round_floats, mode);
+  run_per_lane<round_to_whole>(decoder, mode.from.width(), mode);
+}
+
+void decode_float_to_float(Decoder& decoder) {
+  Conversion mode;
+  mode.to = decode_format(decoder).value_or(kFp32);
+  mode.from = decode_format(decoder).value_or(kFp32);
+  mode.rounding = decode_rounding(decoder);
+  mode.flushes = decoder.flag("FTZ");
+  decoder.out(mode.to == kFp64 ? 2 : 1);
+  decode_float_source(decoder, mode);
+  run_per_lane<float_to_float>(decoder, mode.to.width(), mode);
+}
+
+// Elements lie in bytes, but for FP4's nibbles.
+constexpr unsigned slot_bits(Format format) { return format == kE2m1 ? 4 : std::max(format.width(), 8U); }
+
+// a goes above b. Where two elements leave room, the low bits of c go above both.
+u32 pack_floats(u32 a, u32 b, u32 c, Conversion mode) {
+  const unsigned width = slot_bits(mode.to);
+  return low_word(float_to_packed(b, mode) | (float_to_packed(a, mode) << width) | (u64{c} << (2 * width)));
+}
+
+u32 repack_pair(u32 b, u32 c, Conversion mode) {
+  const unsigned width = slot_bits(mode.from);
+  const auto element = [&](unsigned i) {
+    return low_word((b >> (mode.source_shift + i * width)) & low_mask(mode.from.width()));
+  };
+  return pack_floats(element(1), element(0), c, mode);
+}
+
+u32 to_tf32(u32 b, Conversion mode) { return low_word(float_to_packed(b, mode) << (kFp32.width() - kTf32.width())); }
+
+void decode_pack(Decoder& decoder) {
+  Conversion mode;
+  mode.to = decode_format(decoder).value_or(kFp16);
+  mode.from = decode_format(decoder).value_or(kFp32);
+  mode.rounding = decoder.flag("RNA") ? Rounding::kNearestAway : decode_rounding(decoder);
+  mode.relu = decoder.flag("RELU");
+  mode.stays_finite = decoder.flag("SATFINITE");
+  struct Shape {
+    unsigned floats;
+    bool merges;
+  };
+  const auto shape = decoder.required<Shape>({{"PACK_AB", {2, false}},
+                                              {"PACK_AB_MERGE_C", {2, true}},
+                                              {"PACK_B", {1, false}},
+                                              {"UNPACK_B", {0, false}},
+                                              {"UNPACK_B_MERGE_C", {0, true}}});
+  if ((shape.floats == 1) != (mode.to == kTf32)) Decoder::refuse("its row does not know this shape for this type");
+  decoder.out();
+  for (unsigned i = 0; i < shape.floats; ++i) decoder.in(Type::kF32);
+  if (shape.floats == 0) {
+    decoder.in();
+    mode.source_shift = decoder.suffix_choice<u8>({{"B1", 8}, {"B2", 16}, {"B3", 24}, {"H1", 16}}).value_or(0);
+  }
+  if (shape.merges) decoder.in();
+  decoder.run(shape.floats == 2   ? per_lane<pack_floats>
+              : shape.floats == 1 ? per_lane<to_tf32>
+                                  : per_lane<repack_pair>,
+              mode);
+}
+
+u32 saturate_integer(u32 value, IntegerType type) {
+  return low_word(static_cast<u64>(type.clamped(static_cast<i32>(value))) & low_mask(type.bits));
+}
+
+u32 pack_integers(u32 a, u32 b, u32 c, IntegerType type) {
+  return low_word(saturate_integer(b, type) | (u64{saturate_integer(a, type)} << type.bits) |
+                  (u64{c} << (2 * type.bits)));
+}
+
+template <auto kFunction, int kSources>
+void decode_saturate(Decoder& decoder) {
+  const auto type = decoder.required<IntegerType>({{"U2", {2, false}},
+                                                   {"S2", {2, true}},
+                                                   {"U4", {4, false}},
+                                                   {"S4", {4, true}},
+                                                   {"U8", {8, false}},
+                                                   {"S8", {8, true}},
+                                                   {"U16", {16, false}},
+                                                   {"S16", {16, true}}});
+  decoder.require("S32");
+  decoder.require("SAT");
+  decoder.out();
+  for (int i = 0; i < kSources; ++i) decoder.in();
+  decoder.run(per_lane<kFunction>, type);
+}
+
+}  // namespace
+
+Rows convert_rows_for_width() {
+  return {
+      {"I2F", decode_integer_to_float, R"(
+         cvt.<rn|rz|rm|rp>.<f16|f32|f64>.<u8|s8|u16|s16|u32|s32> #<1=h|f|d>, $r;
+         cvt.<rn|rz|rm|rp>.<f16|f32|f64>.<u|s>64 #<1=h|f|d>, $l;
+         90: cvt.<rn|rz|rm|rp>.bf16.<s16|u32|s32|u64|s64> #b, $<=w|r|r|l|l>;
+         shr.u32 %t0, $r, <8|16|24>; cvt.rn.f32.<u8|s8|u16|s16> #f, %t0;)"},
+      {"I2FP", decode_integer_to_float, "cvt.<rn|rz>.f32.<u|s>32 #f, $r;"},
+      {"F2I", decode_float_to_integer, R"(
+         cvt.<rni|rzi|rmi|rpi>.<u8|s8|u16|s16|u32|s32|u64|s64>.<f16|f32|f64> #<1=r|r|w|w|r|r|l|l>, $<2=h|f|d>;
+         cvt.<rmi|rpi>.ftz.<u32|s32|s64>.f32 #<=r|r|l>, $f;
+         90: cvt.<rni|rzi|rmi|rpi>.<u16|s32|u64>.bf16 #<=w|r|l>, $b;)"},
+      {"FRND", decode_round, R"(
+         cvt.<rni|rzi|rmi|rpi>.<f16.f16 #h, $h|f32.f32 #f, $f|ftz.f32.f32 #f, $f|f64.f64 #d, $d>;
+         90: cvt.<rni|rzi|rmi|rpi>.bf16.bf16 #b, $b;)"},
+      {"F2F", decode_float_to_float, R"(
+         cvt.<rn|rz|rm|rp><|.sat>.<f16.f32 #h, $f|ftz.f16.f32 #h, $f|f16.f64 #h, $d|f32.f64 #f, $d|ftz.f32.f64 #f, $d>;
+         cvt.<f64.f32 #d, $f|ftz.f64.f32 #d, $f|f64.f16 #d, $h|sat.f64.f64 #d, $d|sat.f32.f32 #f, $f>;
+         90: cvt.<rn|rz|rm|rp>.<bf16.f32 #b, $f|bf16.f64 #b, $d|bf16.f16 #b, $h|f16.bf16 #h, $b>;
+         90: cvt.<f32.bf16 #f|f64.bf16 #d>, $b;)"},
+      {"F2FP", decode_pack, R"(
+         80: cvt.<rn|rz><|.relu><|.satfinite>.<f16x2.f32 #x|bf16x2.f32 #y>, $f, $f;
+         80: cvt.rna<|.satfinite>.tf32.f32 #r, $F;
+         90: cvt.<rn|rz><|.relu>.tf32.f32 #r, $F;
+         89: cvt.rn.satfinite<|.relu>.<e4m3x2|e5m2x2>.<f32 #w, $f, $f|f16x2 #w, $X>;
+         89: cvt.rn<|.relu>.f16x2.<e4m3x2|e5m2x2> #x, $W;)"},
+      {"I2I", decode_saturate<saturate_integer, 1>, R"(
+         cvt.sat.<u8|s8|u16|s16|u32>.s32 #r, $r;
+         cvt.<|sat.><u8|s16|s32>.<u|s>64 #r, $l;)"},
+      {"I2IP", decode_saturate<pack_integers, 3>, R"(
+         cvt.pack.sat.<u16|s16>.s32 #r, $R, $R;
+         cvt.pack.sat.<u8|s8|u4|s4|u2|s2>.s32.b32 #r, $R, $R, $R;)"},
+  };
+}
+
+}  // namespace wg::sm::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+WG_EXPORT_FAMILY(convert_rows)

@@ -1,0 +1,157 @@
+// Double-precision arithmetic and comparison. Unlike the narrower formats, it passes a NaN source on.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "sm/isa/fp64.cpp"
+#include <hwy/foreach_target.h>
+
+#include "sm/isa/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace wg::sm::HWY_NAMESPACE {
+namespace {
+
+constexpr u64 kDefaultNan = 0xfff8'0000'0000'0000, kQuietBit = u64{1} << 51;
+
+enum class Operation : u8 { kAdd, kMultiply, kFused };
+
+// A NaN keeps its sign through -x and |x|.
+struct Operand {
+  Operand(const Op& op, Group& group, size_t index)
+      : low(op, group, 2 * index),
+        high(op, group, 2 * index + 1),
+        keep(op.mode<Signs>().keep[index]),
+        flip(op.mode<Signs>().flip[index]) {}
+
+  struct Signs {
+    std::array<bool, 3> keep, flip;
+    Rounding rounding;
+  };
+
+  template <class S>
+  HWY_INLINE Pair bare(const S& slot) const {
+    return {low(slot), high(slot)};
+  }
+  template <class S>
+  HWY_INLINE Pair value(const S& slot) const {
+    return {low(slot), (high(slot) & splat(keep ? 0xffff'ffff : 0x7fff'ffff)) ^ splat(flip ? 0x8000'0000 : 0)};
+  }
+
+  PlainInput low, high;
+  bool keep, flip;
+};
+
+template <class V>
+HWY_INLINE Doubles as_doubles(V bits) {
+  return hn::BitCast(kF64, bits);
+}
+
+// The first NaN among b, c and a, quieted; the default NaN if the operation itself was invalid.
+template <class V>
+HWY_NOINLINE Doubles with_card_nans(Doubles result, V a, V b, V c) {
+  Doubles nan = as_doubles(hn::Set(kU64, kDefaultNan));
+  for (const V source : {a, c, b}) {
+    nan = hn::IfThenElse(hn::IsNaN(as_doubles(source)), as_doubles(source | hn::Set(kU64, kQuietBit)), nan);
+  }
+  return hn::IfThenElse(hn::IsNaN(result), nan, result);
+}
+
+template <Operation kOperation, class V>
+HWY_INLINE Doubles compute(V a, V b, V c) {
+  if constexpr (kOperation == Operation::kAdd) return as_doubles(a) + as_doubles(b);
+  if constexpr (kOperation == Operation::kMultiply) return as_doubles(a) * as_doubles(b);
+  return fused(as_doubles(a), as_doubles(b), as_doubles(c));
+}
+
+template <Operation kOperation>
+void arithmetic(const Op& op, Group& group) {
+  const Operand a(op, group, 0), b(op, group, 1), c(op, group, 2);
+  const HostRounding rounding(op.mode<Operand::Signs>().rounding);
+  assign_pair(op, group, [&](auto slot) WG_INLINE {
+    const Pair x = a.value(slot), y = b.value(slot), z = c.value(slot);
+    Doubles even = compute<kOperation>(x.even(), y.even(), z.even());
+    Doubles odd = compute<kOperation>(x.odd(), y.odd(), z.odd());
+    if (HWY_UNLIKELY(!hn::AllFalse(kF64, hn::Or(hn::IsNaN(even), hn::IsNaN(odd))))) {
+      even = with_card_nans(even, a.bare(slot).even(), b.bare(slot).even(), c.bare(slot).even());
+      odd = with_card_nans(odd, a.bare(slot).odd(), b.bare(slot).odd(), c.bare(slot).odd());
+    }
+    return Pair::from(even, odd);
+  });
+}
+
+template <Operation kOperation>
+void decode_arithmetic(Decoder& decoder) {
+  Operand::Signs mode{.keep = {}, .flip = {}, .rounding = decode_rounding(decoder)};
+  decoder.out(2);
+  for (size_t i = 0; i < (kOperation == Operation::kFused ? 3 : 2); ++i) {
+    decoder.in(Type::kF64);
+    Source& high = decoder.op().in[2 * i + 1];
+    mode.keep[i] = bit(std::exchange(high.keep, 0xffff'ffff), 31);
+    mode.flip[i] = bit(std::exchange(high.flip, 0), 31);
+  }
+  decoder.run(arithmetic<kOperation>, mode);
+}
+
+struct Comparison {
+  enum class Kind : u8 { kRelation, kMinimum, kMaximum };
+
+  Kind kind;
+  u8 relations;
+  Join join;
+};
+
+// .MIN and .MAX prepare a select. The first predicate says to take a, and the second that both are NaN.
+void compare(const Op& op, Group& group) {
+  const auto mode = op.mode<Comparison>();
+  const Words a = group.words(op, 0), a_high = group.words(op, 1), b = group.words(op, 2), b_high = group.words(op, 3);
+  for (const unsigned warp : SetBits(group.warps)) {
+    u32 first = 0, second = 0;
+    for (const unsigned lane : SetBits(group.lanes[warp])) {
+      const size_t place = warp * kLanes + lane;
+      const u64 x = join(a[place], a_high[place]), y = join(b[place], b_high[place]);
+      if (mode.kind == Comparison::Kind::kRelation) {
+        first |= u32{holds(mode.relations, as_double(x), as_double(y))} << lane;
+      } else {
+        first |= u32{!kFp64.is_nan(x) && extreme(kFp64, x, y, mode.kind == Comparison::Kind::kMinimum, false) == x}
+                 << lane;
+        second |= u32{kFp64.is_nan(x) && kFp64.is_nan(y)} << lane;
+      }
+    }
+    if (mode.kind == Comparison::Kind::kRelation) second = ~first;
+    const u32 incoming = group.predicate(op.in_predicate[0], warp);
+    group.set_predicate(op.out_predicate[0], warp, joined(mode.join, first, incoming));
+    group.set_predicate(op.out_predicate[1], warp, joined(mode.join, second, incoming));
+  }
+}
+
+void decode_compare(Decoder& decoder) {
+  using enum Comparison::Kind;
+  const auto kind = decoder.choice<Comparison::Kind>({{"MIN", kMinimum}, {"MAX", kMaximum}}).value_or(kRelation);
+  const Comparison mode{kind, kind == kRelation ? decode_relations(decoder) : u8{0}, decode_join(decoder)};
+  decoder.out_predicate();
+  decoder.out_predicate();
+  decoder.in(Type::kF64);
+  decoder.in(Type::kF64);
+  decoder.in_predicate();
+  decoder.run(compare, mode);
+}
+
+}  // namespace
+
+Rows fp64_rows_for_width() {
+  return {
+      {"DADD", decode_arithmetic<Operation::kAdd>, "<add|sub>.<rn|rz|rm|rp>.f64 #d, $d, $d;"},
+      {"DMUL", decode_arithmetic<Operation::kMultiply>, "mul.<rn|rz|rm|rp>.f64 #d, $d, $d;"},
+      {"DFMA", decode_arithmetic<Operation::kFused>, R"(
+         fma.<rn|rz|rm|rp>.f64 #d, $d, $d, $d;
+         div.<rn|rz|rm|rp>.f64 #d, $d, $d;
+         <rcp|sqrt>.<rn|rz|rm|rp>.f64 #d, $d;)"},
+      {"DSETP", decode_compare, R"(
+         setp.<eq|ne|lt|le|gt|ge|equ|neu|ltu|leu|gtu|geu|num|nan>.f64 #p, $d, $d;
+         setp.<lt|neu>.<and|or|xor>.f64 #p|#p, $d, $d, $p;
+         <min|max>.f64 #d, $d, $d;)"},
+  };
+}
+
+}  // namespace wg::sm::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+WG_EXPORT_FAMILY(fp64_rows)

@@ -1,0 +1,409 @@
+// Integer addition, multiplication and comparison, with carries.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "sm/isa/integer.cpp"
+#include <hwy/foreach_target.h>
+
+#include "sm/isa/packed_integer.h"
+#include "sm/isa/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace wg::sm::HWY_NAMESPACE {
+namespace {
+
+// A negated source arrives with its bits flipped. The 1 that completes it takes part in the carry, so -0 carries.
+struct Addition {
+  u32 negations = 0;
+  u32 shift = 0;
+  u32 shifted_flip = 0;  // LEA negates after it shifts.
+  bool sign_extends = false;
+  bool high_only = false;
+};
+
+// Adds words and counts the carries.
+struct Sum {
+  Vector value, carries = splat(0);
+
+  HWY_INLINE void add(Vector term) {
+    value = value + term;
+    carries = carries - hn::VecFromMask(kU32, value < term);
+  }
+};
+
+bool uses_carries(const Op& op) {
+  return op.out_predicate[0] != kSinkPredicate || op.out_predicate[1] != kSinkPredicate ||
+         !op.in_predicate[0].never() || !op.in_predicate[1].never();
+}
+
+// Runs `compute(slot, carry_in)`, which writes its result and returns the carries out. The first predicate gets
+// whether there is one, and the second whether there are two.
+template <class Compute>
+HWY_INLINE void with_carries(const Op& op, const Group& group, Compute compute) {
+  const u32 negations = op.mode<Addition>().negations;
+  const bool any_carry_in = !op.in_predicate[0].never() || !op.in_predicate[1].never();
+  for (const unsigned warp : SetBits(group.warps)) {
+    const u32 first = group.predicate(op.in_predicate[0], warp), second = group.predicate(op.in_predicate[1], warp);
+    u32 one = 0, two = 0;
+    for_each_slot(group, warp, [&](auto slot) WG_INLINE {
+      Vector carry_in = splat(negations);
+      if (any_carry_in) {
+        carry_in = carry_in - hn::VecFromMask(kU32, slot.select(first)) - hn::VecFromMask(kU32, slot.select(second));
+      }
+      const auto carries = as_signed(compute(slot, carry_in));
+      one |= slot.bits(carries > hn::Set(kI32, 0));
+      two |= slot.bits(carries > hn::Set(kI32, 1));
+    });
+    group.set_predicate(op.out_predicate[0], warp, one);
+    group.set_predicate(op.out_predicate[1], warp, two);
+  }
+}
+
+void decode_carries_in(Decoder& decoder, bool extended) {
+  for (int i = 0; extended && i < 2 && decoder.next_is_predicate(); ++i) decoder.in_predicate();
+}
+
+template <bool kModified>
+void add(const Op& op, Group& group) {
+  const Input<kModified> a(op, group, 0), b(op, group, 1), c(op, group, 2);
+  const Vector ones = splat(op.mode<Addition>().negations);
+  assign(op, group, [&](auto slot) WG_INLINE { return a(slot) + b(slot) + c(slot) + ones; });
+}
+
+void add_with_carries(const Op& op, Group& group) {
+  const Input<> a(op, group, 0), b(op, group, 1), c(op, group, 2);
+  u32* out = group.row(op.out[0]);
+  with_carries(op, group, [&](auto slot, Vector carry_in) WG_INLINE {
+    Sum sum{a(slot)};
+    sum.add(b(slot));
+    sum.add(c(slot));
+    sum.add(carry_in);
+    slot.write(out, sum.value);
+    return sum.carries;
+  });
+}
+
+void add_pairs(const Op& op, Group& group) {
+  const Input<> a(op, group, 0), a_high(op, group, 1), b(op, group, 2), b_high(op, group, 3), c(op, group, 4),
+      c_high(op, group, 5);
+  u32* out = group.row(op.out[0]);
+  with_carries(op, group, [&](auto slot, Vector carry_in) WG_INLINE {
+    Sum low{a(slot)}, high{a_high(slot)};
+    low.add(b(slot));
+    low.add(c(slot));
+    low.add(carry_in);
+    high.add(b_high(slot));
+    high.add(c_high(slot));
+    high.add(low.carries);
+    slot.write(out, low.value);
+    slot.write(out + group.stride(), high.value);
+    return high.carries;
+  });
+}
+
+template <unsigned kTerms>
+void decode_add(Decoder& decoder) {
+  const bool wide = decoder.flag("64"), extended = decoder.flag("X");
+  decoder.out(wide ? 2 : 1);
+  decoder.out_predicates_if_present();
+  Addition mode;
+  for (unsigned term = 0; term < kTerms; ++term) mode.negations += decoder.in(wide ? Type::kInt64 : Type::kInt) ? 1 : 0;
+  decode_carries_in(decoder, extended);
+  const Op& op = decoder.op();
+  decoder.run(wide                      ? add_pairs
+              : uses_carries(op)        ? add_with_carries
+              : has_plain_registers(op) ? add<false>
+                                        : add<true>,
+              mode);
+}
+
+void decode_vector_add(Decoder& decoder) {
+  if (decoder.instruction().modifiers.empty()) return decode_add<2>(decoder);
+  decode_packed_add(decoder);
+}
+
+template <bool kModified>
+void multiply_add(const Op& op, Group& group) {
+  const PlainInput a(op, group, 0), b(op, group, 1);
+  const Input<kModified> c(op, group, 2);
+  const Vector ones = splat(op.mode<Addition>().negations);
+  assign(op, group, [&](auto slot) WG_INLINE { return a(slot) * b(slot) + c(slot) + ones; });
+}
+
+void multiply_add_with_carries(const Op& op, Group& group) {
+  const PlainInput a(op, group, 0), b(op, group, 1);
+  const Input<> c(op, group, 2);
+  u32* out = group.row(op.out[0]);
+  with_carries(op, group, [&](auto slot, Vector carry_in) WG_INLINE {
+    Sum sum{a(slot) * b(slot)};
+    sum.add(c(slot));
+    sum.add(carry_in);
+    slot.write(out, sum.value);
+    return sum.carries;
+  });
+}
+
+template <bool kSigned>
+HWY_INLINE Pair full_product(Vector a, Vector b) {
+  const Vector a_odd = as_words(hn::ShiftRight<32>(Pair::wide(a))), b_odd = as_words(hn::ShiftRight<32>(Pair::wide(b)));
+  if constexpr (!kSigned) return Pair::from(hn::MulEven(a, b), hn::MulEven(a_odd, b_odd));
+  return Pair::from(hn::MulEven(as_signed(a), as_signed(b)), hn::MulEven(as_signed(a_odd), as_signed(b_odd)));
+}
+
+// The form that computes almost every address.
+template <bool kSigned>
+void multiply_wide(const Op& op, Group& group) {
+  const PlainInput a(op, group, 0), b(op, group, 1), c(op, group, 2), c_high(op, group, 3);
+  assign_pair(op, group, [&](auto slot) WG_INLINE {
+    const Pair product = full_product<kSigned>(a(slot), b(slot));
+    Sum low{product.low};
+    low.add(c(slot));
+    return Pair{low.value, product.high + c_high(slot) + low.carries};
+  });
+}
+
+template <bool kSigned>
+void multiply_wide_with_carries(const Op& op, Group& group) {
+  const PlainInput a(op, group, 0), b(op, group, 1);
+  const Input<> c(op, group, 2), c_high(op, group, 3);
+  const bool high_only = op.mode<Addition>().high_only;
+  u32* out_low = group.row(high_only ? kSinkRow : op.out[0]);
+  u32* out_high = group.row(high_only ? op.out[0] : op.out[0] + 1);
+  with_carries(op, group, [&](auto slot, Vector carry_in) WG_INLINE {
+    const Pair product = full_product<kSigned>(a(slot), b(slot));
+    Sum low{product.low}, high{product.high};
+    low.add(c(slot));
+    low.add(carry_in);
+    high.add(c_high(slot));
+    high.add(low.carries);
+    slot.write(out_low, low.value);
+    slot.write(out_high, high.value);
+    return high.carries;
+  });
+}
+
+// .HI adds a 64-bit value too, and keeps the high word.
+void decode_multiply_add(Decoder& decoder) {
+  decoder.hints({"MOV", "IADD", "SHL"});  // The disassembler's names for special operands.
+  const bool is_signed = !decoder.flag("U32"), wide = decoder.flag("WIDE"), extended = decoder.flag("X");
+  Addition mode{.high_only = decoder.flag("HI")};
+  decoder.out(wide ? 2 : 1);
+  decoder.out_predicates_if_present();
+  decoder.in();
+  decoder.in();
+  Op& op = decoder.op();
+  if (!has_plain_registers(op)) Decoder::refuse("its factors may not be inverted");
+  mode.negations = decoder.in(wide || mode.high_only ? Type::kInt64 : Type::kInt) ? 1 : 0;
+  decode_carries_in(decoder, extended);
+
+  const bool simple = !uses_carries(op) && has_plain_registers(op) && mode.negations == 0;
+  if (wide && simple) return decoder.run(is_signed ? multiply_wide<true> : multiply_wide<false>);
+  if (wide || mode.high_only) {
+    return decoder.run(is_signed ? multiply_wide_with_carries<true> : multiply_wide_with_carries<false>, mode);
+  }
+  if (simple && op.in[0].is_zero()) {
+    op.in[0] = op.in[2];
+    return decoder.run(move<false>);
+  }
+  decoder.run(uses_carries(op) ? multiply_add_with_carries : simple ? multiply_add<false> : multiply_add<true>, mode);
+}
+
+// LEA adds one word of (high:a << shift) to b.
+template <bool kCarries>
+void shift_add(const Op& op, Group& group) {
+  const PlainInput a(op, group, 0), high(op, group, 2);
+  const Input<> b(op, group, 1);
+  const auto mode = op.mode<Addition>();
+  const int shift = static_cast<int>(mode.shift);
+  const auto shifted = [&](auto slot) WG_INLINE {
+    const Vector low = a(slot);
+    if (!mode.high_only) return hn::ShiftLeftSame(low, shift) ^ splat(mode.shifted_flip);
+    const Vector top = hn::ShiftLeftSame(mode.sign_extends ? sign_fill(low) : high(slot), shift);
+    return (top | hn::ShiftRightSame(hn::ShiftRight<1>(low), 31 - shift)) ^ splat(mode.shifted_flip);
+  };
+  if constexpr (kCarries) {
+    u32* out = group.row(op.out[0]);
+    with_carries(op, group, [&](auto slot, Vector carry_in) WG_INLINE {
+      Sum sum{shifted(slot)};
+      sum.add(b(slot));
+      sum.add(carry_in);
+      slot.write(out, sum.value);
+      return sum.carries;
+    });
+  } else {
+    assign(op, group, [&](auto slot) WG_INLINE { return shifted(slot) + b(slot) + splat(mode.negations); });
+  }
+}
+
+void decode_shift_add(Decoder& decoder) {
+  Addition mode{.sign_extends = decoder.flag("SX32"), .high_only = decoder.flag("HI")};
+  const bool extended = decoder.flag("X");
+  decoder.out();
+  decoder.out_predicates_if_present();
+  for (int term = 0; term < 2; ++term) mode.negations += decoder.in(Type::kInt) ? 1 : 0;
+  mode.shifted_flip = std::exchange(decoder.op().in[0].flip, 0);
+  if (mode.high_only && !mode.sign_extends) decoder.in();
+  if (!decoder.op().in[2].is_plain()) Decoder::refuse("its high word may not be inverted");
+  mode.shift = static_cast<u32>(decoder.number()) & 31;
+  decode_carries_in(decoder, extended);
+  decoder.run(uses_carries(decoder.op()) ? shift_add<true> : shift_add<false>, mode);
+}
+
+struct Comparison {
+  u8 relations = 0;
+  Join join = Join::kAnd;
+  u32 bias = 0;  // Flipping the top bit lets a signed comparison order unsigned words.
+  bool wide = false, extended = false;
+};
+
+u32 lanes_holding(u8 relations, u32 less, u32 equal) {
+  return ((relations & kLess) != 0 ? less : 0) | ((relations & kEqual) != 0 ? equal : 0) |
+         ((relations & kGreater) != 0 ? ~(less | equal) : 0);
+}
+
+// Every comparison is one of three, or the opposite of one.
+template <Relation kRelation>
+void compare(const Op& op, Group& group) {
+  const PlainInput a(op, group, 0), b(op, group, 1);
+  const auto mode = op.mode<Comparison>();
+  const u32 opposite = mode.relations == kRelation ? 0 : kAllLanes;
+  for (const unsigned warp : SetBits(group.warps)) {
+    const u32 truths = lanes_where(warp, [&](auto slot) WG_INLINE {
+      if constexpr (kRelation == kEqual) return as_signed(a(slot)) == as_signed(b(slot));
+      const auto x = as_signed(a(slot) ^ splat(mode.bias)), y = as_signed(b(slot) ^ splat(mode.bias));
+      return kRelation == kLess ? x < y : x > y;
+    });
+    set_comparison(op, group, warp, mode.join, truths ^ opposite);
+  }
+}
+
+// With .EX the sources are the high words of a longer number, and a predicate holds the verdict on the low ones.
+void compare_long(const Op& op, Group& group) {
+  const auto mode = op.mode<Comparison>();
+  const PlainInput a(op, group, 0), b(op, group, mode.wide ? 2 : 1);
+  const PlainInput a_top(op, group, mode.wide ? 1 : 0), b_top(op, group, mode.wide ? 3 : 1);
+  for (const unsigned warp : SetBits(group.warps)) {
+    u32 less = lanes_where(warp, [&](auto slot) WG_INLINE {
+      return as_signed(a_top(slot) ^ splat(mode.bias)) < as_signed(b_top(slot) ^ splat(mode.bias));
+    });
+    u32 equal = lanes_where(warp, [&](auto slot) WG_INLINE { return a_top(slot) == b_top(slot); });
+    if (mode.wide) {
+      less |= equal & lanes_where(warp, [&](auto slot) WG_INLINE { return a(slot) < b(slot); });
+      equal &= lanes_where(warp, [&](auto slot) WG_INLINE { return a(slot) == b(slot); });
+    }
+    u32 truths = lanes_holding(mode.relations, less, equal);
+    if (mode.extended) truths = (truths & ~equal) | (group.predicate(op.in_predicate[1], warp) & equal);
+    set_comparison(op, group, warp, mode.join, truths);
+  }
+}
+
+void decode_compare(Decoder& decoder) {
+  Comparison mode{.relations = static_cast<u8>(decode_relations(decoder) & ~kUnordered), .join = decode_join(decoder)};
+  const IntegerType type = decode_integer_type(decoder).value_or(IntegerType{32, true});
+  if (type.bits < 32) Decoder::refuse("its row compares only 32 and 64 bits");
+  mode.bias = type.is_signed ? 0 : 0x8000'0000;
+  mode.wide = type.bits == 64;
+  mode.extended = decoder.flag("EX");
+  decoder.out_predicate();
+  decoder.out_predicate();
+  for (int i = 0; i < 2; ++i) decoder.in(mode.wide ? Type::kBits64 : Type::kBits);
+  if (!has_plain_registers(decoder.op())) Decoder::refuse("its sources may not be inverted");
+  decoder.in_predicate();
+  if (mode.extended) decoder.in_predicate();
+  constexpr std::array<Handler, 8> kByRelations{compare_long,      compare<kLess>,  compare<kEqual>, compare<kGreater>,
+                                                compare<kGreater>, compare<kEqual>, compare<kLess>,  compare_long};
+  decoder.run(mode.wide || mode.extended ? compare_long : kByRelations[mode.relations], mode);
+}
+
+// The predicate chooses the minimum.
+void min_max(const Op& op, Group& group) {
+  const Input<> a(op, group, 0), b(op, group, 1);
+  const Vector bias = splat(op.mode<Comparison>().bias);
+  assign(op, group, [&](auto slot) WG_INLINE {
+    const Mask less = word_mask(as_signed(a(slot) ^ bias) < as_signed(b(slot) ^ bias));
+    const Mask minimum = slot.select(group.predicate(op.in_predicate[0], slot.warp()));
+    return hn::IfThenElse(hn::Xor(less, minimum), b(slot), a(slot));
+  });
+}
+
+template <class Signedness>
+u64 min_max_pair(u64 a, u64 b, bool minimum) {
+  return (static_cast<Signedness>(a) < static_cast<Signedness>(b)) == minimum ? a : b;
+}
+
+void decode_min_max(Decoder& decoder) {
+  const std::vector<std::string>& modifiers = decoder.instruction().modifiers;
+  if (modifiers.size() > 1 || (!modifiers.empty() && !modifiers[0].ends_with("32") && !modifiers[0].ends_with("64"))) {
+    return decode_packed_min_max(decoder);
+  }
+  const IntegerType type = decode_integer_type(decoder).value_or(IntegerType{32, true});
+  const bool wide = type.bits == 64;
+  decoder.out_predicates_if_present();
+  decoder.out(wide ? 2 : 1);
+  decoder.out_predicates_if_present();
+  if (uses_carries(decoder.op())) return decode_min_max_with_verdict(decoder, type);
+  for (int i = 0; i < 2; ++i) decoder.in(wide ? Type::kBits64 : Type::kBits);
+  decoder.in_predicate();
+  if (decoder.next_is_predicate() && !decoder.in_predicate().never()) Decoder::refuse("it chains a comparison");
+  if (wide) return decoder.run(type.is_signed ? per_lane<min_max_pair<i64>> : per_lane<min_max_pair<u64>>);
+  decoder.run(min_max, Comparison{.bias = type.is_signed ? 0 : 0x8000'0000});
+}
+
+void absolute(const Op& op, Group& group) {
+  const Input<> value(op, group, 0);
+  assign(op, group, [&](auto slot) WG_INLINE { return as_words(hn::Abs(as_signed(value(slot)))); });
+}
+
+void decode_absolute(Decoder& decoder) {
+  decoder.out();
+  decoder.in();
+  decoder.run(absolute);
+}
+
+}  // namespace
+
+Rows integer_rows_for_width() {
+  return {
+      {"IADD3", decode_add<3>, R"(
+         <add|sub>.s32 %t0, $r, $r; <add|sub>.s32 #r, %t0, $r;
+         <add|sub>.s64 %u0, $l, $l; <add|sub>.s64 #l, %u0, $l;
+         <add|sub>.cc.u32 #r, $r, $r; <=addc|subc>.cc.u32 #r, $r, $r; <=addc|subc>.u32 #r, $r, $r;
+         <add|sub>.cc.u64 #l, $l, $l; <=addc|subc>.cc.u64 #l, $l, $l; <=addc|subc>.u32 #r, $r, $r;)"},
+      {"IADD", decode_add<2>, "<add|sub>.s64 #l, $l, $l;"},
+      {"VIADD", decode_vector_add, R"(
+         <add|sub><|.sat>.s32 #r, $r, $r;
+         90: add.<u|s>16x2 #r, $r, $r;)"},
+      {"IMAD", decode_multiply_add, R"(
+         mad.<lo|hi>.<u|s>32 #r, $r, $r, $r;
+         mad.<lo|hi>.<u|s>64 #l, $l, $l, $l;
+         mad.<lo|hi>.<u|s>16 #w, $w, $w, $w;
+         mul.<lo|hi>.<u|s>32 #r, $r, $r;
+         mad.wide.<u|s>32 #l, $r, $r, $l;
+         mul.wide.<u|s>32 %u0, $r, $r; sub.s64 #l, <%u0, $l|$l, %u0>;
+         mad.hi.sat.s32 #r, $r, $r, $r;
+         mad24.<lo|hi>.<u|s>32 #r, $r, $r, $r;
+         mad.<lo|hi>.cc.<u|s>32 #r, $r, $r, $r; madc.<lo|hi>.cc.u32 #r, $r, $r, $r; madc.hi.u32 #r, $r, $r, $r;
+         or.b32 %t0, $r, 2; <div|rem>.<u|s>32 #r, $r, %t0;
+         or.b64 %u0, $l, 2; <div|rem>.<u|s>64 #l, $l, %u0;
+         <div|rem>.<u|s>32 #r, $r, <7|1000>;)"},
+      {"LEA", decode_shift_add, R"(
+         shl.b32 %t0, $r, <1|5|31>; <add|sub>.s32 #r, $r, %t0;
+         shr.<u|s>32 %t0, $r, <1|27>; <add|sub>.s32 #r, $r, %t0;
+         shl.b64 %u0, $l, <3|31|35>; <add|sub>.s64 #l, $l, %u0;
+         cvt.s64.<s|u>32 %u0, $r; shl.b64 %u0, %u0, 2; <add|sub>.s64 #l, $l, %u0;)"},
+      {"ISETP", decode_compare, R"(
+         setp.<eq|ne|lt|le|gt|ge>.<s|u>32 #p, $r, $r;
+         setp.<eq|ne|lt|le|gt|ge>.<s|u>64 #p, $l, $l;
+         setp.<ne|le>.<and|or|xor>.s32 #p|#p, $r, $r, $p;
+         setp.<eq|gt>.<and|or|xor>.u64 #p|#p, $l, $l, $p;)"},
+      {"IMNMX", decode_min_max, "<min|max>.<s|u>64 #l, $l, $l;"},
+      {"VIMNMX", decode_min_max, R"(
+         <min|max>.<s|u>32 #r, $r, $r;
+         90: <min|max><.u16x2|.s16x2|.relu.s16x2|.relu.s32> #r, $r, $r;
+         mov.b32 %t0, $r; mov.b32 %t1, $r; <min|max>.s32 #r, %t0, %t1; setp.<=le|ge>.s32 #p, %t0, %t1;)"},
+      {"IABS", decode_absolute, "abs.s32 #r, $r; abs.s64 #l, $l; neg.s64 #l, $l;"},
+  };
+}
+
+}  // namespace wg::sm::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+WG_EXPORT_FAMILY(integer_rows)

@@ -1,0 +1,330 @@
+// Loads and stores. A vector of lanes whose addresses are contiguous or equal moves at once.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "sm/isa/load_store.cpp"
+#include <hwy/foreach_target.h>
+
+#include "sm/access.h"
+#include "sm/isa/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace wg::sm::HWY_NAMESPACE {
+namespace {
+
+// Other blocks and the host may watch an element change, so even 16 bytes move in one access.
+using Quad = u32 __attribute__((vector_size(16)));
+
+template <class T>
+constexpr unsigned kWords = (sizeof(T) + 3) / 4;
+
+// The registers that a lane's element is in.
+template <class T, bool kStore>
+struct Data {
+  u32* first;
+  size_t stride;
+
+  HWY_INLINE void move_one(u8* memory, size_t place) const {
+    auto* element = reinterpret_cast<volatile T*>(memory);
+    if constexpr (sizeof(T) <= 4) {
+      if constexpr (kStore) *element = static_cast<T>(first[place]);
+      if constexpr (!kStore) first[place] = static_cast<u32>(*element);  // NOLINT(bugprone-signed-char-misuse)
+    } else {
+      std::array<u32, kWords<T>> words{};
+      if constexpr (!kStore) words = std::bit_cast<decltype(words)>(static_cast<T>(*element));
+      for (unsigned i = 0; i < kWords<T>; ++i) {
+        if constexpr (kStore) words[i] = first[i * stride + place];
+        if constexpr (!kStore) first[i * stride + place] = words[i];
+      }
+      if constexpr (kStore) *element = std::bit_cast<T>(words);
+    }
+  }
+
+  HWY_INLINE void move_contiguous(u8* memory, size_t place) const {
+    if constexpr (sizeof(T) < 4) {
+      std::array<T, kWidth> narrow{};
+      if constexpr (!kStore) narrow = load<decltype(narrow)>(memory);
+      for (unsigned lane = 0; lane < kWidth; ++lane) {
+        if constexpr (kStore) narrow[lane] = static_cast<T>(first[place + lane]);
+        if constexpr (!kStore)
+          first[place + lane] = static_cast<u32>(narrow[lane]);  // NOLINT(bugprone-signed-char-misuse)
+      }
+      if constexpr (kStore) store(memory, narrow);
+    } else {
+      auto* words = reinterpret_cast<u32*>(memory);
+      const auto get = [&](unsigned i) WG_INLINE { return hn::Load(kU32, first + i * stride + place); };
+      const auto set = [&](unsigned i, Vector value) WG_INLINE { hn::Store(value, kU32, first + i * stride + place); };
+      Vector a = splat(0), b = a, c = a, d = a;
+      if constexpr (kStore && kWords<T> == 1) hn::StoreU(get(0), kU32, words);
+      if constexpr (kStore && kWords<T> == 2) hn::StoreInterleaved2(get(0), get(1), kU32, words);
+      if constexpr (kStore && kWords<T> == 4) hn::StoreInterleaved4(get(0), get(1), get(2), get(3), kU32, words);
+      if constexpr (!kStore && kWords<T> == 1) a = hn::LoadU(kU32, words);
+      if constexpr (!kStore && kWords<T> == 2) hn::LoadInterleaved2(kU32, words, a, b);
+      if constexpr (!kStore && kWords<T> == 4) hn::LoadInterleaved4(kU32, words, a, b, c, d);
+      if constexpr (!kStore) set(0, a);
+      if constexpr (!kStore && kWords<T> >= 2) set(1, b);
+      if constexpr (!kStore && kWords<T> == 4) set(2, c), set(3, d);
+    }
+  }
+
+  HWY_INLINE void broadcast(const u8* memory, size_t place) const {
+    const T element = *reinterpret_cast<const volatile T*>(memory);
+    if constexpr (sizeof(T) <= 4) {
+      hn::Store(splat(static_cast<u32>(element)), kU32, first + place);  // NOLINT(bugprone-signed-char-misuse)
+    } else {
+      const auto words = std::bit_cast<std::array<u32, kWords<T>>>(element);
+      for (unsigned i = 0; i < kWords<T>; ++i) hn::Store(splat(words[i]), kU32, first + i * stride + place);
+    }
+  }
+};
+
+template <class T, bool kStore>
+Data<T, kStore> data_of(const Op& op, const Group& group) {
+  return {group.row(op.out[0]), group.stride()};
+}
+
+// Whatever the fast paths turn down: the generic windows, fresh pages, host memory and faults.
+template <class T, bool kStore>
+HWY_NOINLINE void move_slowly(const Op& op, const Group& group, size_t place) {
+  const Request request{op.mode<Space>(), kStore ? AccessKind::kStore : AccessKind::kLoad, sizeof(T)};
+  const Location at = locate(group, request, group.address(op.address[0], place), place);
+  const auto data = data_of<T, kStore>(op, group);
+  if (sizeof(T) <= 4 || at.word_step == 4) return data.move_one(at.data, place);
+  for (unsigned i = 0; i < kWords<T>; ++i) {
+    Data<u32, kStore>{data.first + i * data.stride, 0}.move_one(at.data + i * at.word_step, place);
+  }
+}
+
+// A space answers quickly, or with null, where a lane's access is.
+class GlobalSpace {
+ public:
+  GlobalSpace(const Op& op, const Group& group)
+      : low_(group.row(op.address[0].low)),
+        high_(group.row(op.address[0].high)),
+        pages_(group.launch.memory->page_table()) {}
+
+  HWY_INLINE void enter_warp(const Address& parts, const Group& group, size_t place) {
+    added_ = join(group.row(parts.uniform_low)[place], group.row(parts.uniform_high)[place]) +
+             static_cast<u64>(i64{parts.offset});
+  }
+  // Each lane's distance from the first. Where they differ in the high word, none that could be mistaken for small.
+  HWY_INLINE Vector distances(size_t place) const {
+    const Mask same_high = hn::Load(kU32, high_ + place) == splat(high_[place]);
+    return hn::IfThenElse(same_high, hn::Load(kU32, low_ + place) - splat(low_[place]), splat(0x8000'0000));
+  }
+  template <u32 kAlignment, u32 kBytes>
+  HWY_INLINE u8* find(size_t place) const {
+    const u64 address = join(low_[place], high_[place]) + added_;
+    const bool in_one_page = kBytes == kAlignment || (address & (memory::kPageSize - 1)) <= memory::kPageSize - kBytes;
+    return HWY_LIKELY(address % kAlignment == 0 && in_one_page && pages_.is_ready(address))
+               ? pages_.device_view(address)
+               : nullptr;
+  }
+
+ private:
+  const u32 *low_, *high_;
+  memory::AddressSpace::PageTable pages_;
+  u64 added_ = 0;
+};
+
+class SharedSpace {
+ public:
+  SharedSpace(const Op& op, const Group& group)
+      : low_(group.row(op.address[0].low)),
+        shift_(op.address[0].shift),
+        base_(group.block.shared()),
+        size_(group.launch.shared_bytes) {}
+
+  HWY_INLINE void enter_warp(const Address& parts, const Group& group, size_t place) {
+    added_ = group.row(parts.uniform_low)[place] + static_cast<u32>(parts.offset);
+  }
+  HWY_INLINE Vector distances(size_t place) const {
+    return hn::ShiftLeftSame(hn::Load(kU32, low_ + place) - splat(low_[place]), static_cast<int>(shift_));
+  }
+  template <u32 kAlignment, u32 kBytes>
+  HWY_INLINE u8* find(size_t place) const {
+    const u32 offset = ((low_[place] << shift_) + added_) & kSharedOffsetMask;
+    return HWY_LIKELY(offset % kAlignment == 0 && offset + kBytes <= size_) ? base_ + offset : nullptr;
+  }
+
+ private:
+  const u32* low_;
+  u32 shift_;
+  u8* base_;
+  u32 size_, added_ = 0;
+};
+
+template <class Where, class T, bool kStore>
+void transfer(const Op& op, Group& group) {
+  Where space(op, group);
+  const auto data = data_of<T, kStore>(op, group);
+  constexpr u32 kSize = sizeof(T);
+  const auto move_lane = [&](size_t place) WG_INLINE {
+    u8* memory = space.template find<kSize, kSize>(place);
+    if (HWY_UNLIKELY(memory == nullptr)) return move_slowly<T, kStore>(op, group, place);
+    data.move_one(memory, place);
+  };
+  for (const unsigned warp : SetBits(group.warps)) {
+    const size_t first = size_t{warp} * kLanes;
+    space.enter_warp(op.address[0], group, first);
+    if (group.lanes[warp] != kAllLanes) {
+      for (const unsigned lane : SetBits(group.lanes[warp])) move_lane(first + lane);
+      continue;
+    }
+    for (size_t place = first; place < first + kLanes; place += kWidth) {
+      const Vector distances = space.distances(place);
+      if (hn::AllTrue(kU32, distances == hn::Iota(kU32, 0) * splat(kSize))) {
+        if (u8* memory = space.template find<kSize, kSize * kWidth>(place)) {
+          data.move_contiguous(memory, place);
+          continue;
+        }
+      } else if (!kStore && hn::AllTrue(kU32, distances == splat(0))) {
+        if (const u8* memory = space.template find<kSize, kSize>(place)) {
+          data.broadcast(memory, place);
+          continue;
+        }
+      }
+      for (unsigned lane = 0; lane < kWidth; ++lane) move_lane(place + lane);
+    }
+  }
+  if (std::is_same_v<Where, GlobalSpace>) group.work.global_bytes += u64{count_bits(group.warps)} * kLanes * kSize;
+}
+
+// Spills and fills use one address in every lane, which makes each word a row.
+template <class T, bool kStore>
+void transfer_local(const Op& op, Group& group) {
+  const auto data = data_of<T, kStore>(op, group);
+  const u32* offsets = group.row(op.address[0].low);
+  for (const unsigned warp : SetBits(group.warps)) {
+    const size_t first = warp * kLanes + lowest_bit(group.lanes[warp]);
+    const u32 same = lanes_where(
+        warp, [&](auto slot) WG_INLINE { return hn::Load(kU32, offsets + slot.place()) == splat(offsets[first]); });
+    if (sizeof(T) < 4 || (group.lanes[warp] & ~same) != 0) {
+      for (const unsigned lane : SetBits(group.lanes[warp])) move_slowly<T, kStore>(op, group, warp * kLanes + lane);
+      continue;
+    }
+    const Request request{Space::kLocal, kStore ? AccessKind::kStore : AccessKind::kLoad, sizeof(T)};
+    u32* stack =
+        reinterpret_cast<u32*>(locate(group, request, group.address(op.address[0], first), first).data) - first;
+    for (size_t row = 0; row < kWords<T> * data.stride; row += data.stride) {
+      for_each_slot(group, warp, [&](auto slot) WG_INLINE {
+        slot.write((kStore ? stack : data.first) + row,
+                   hn::Load(kU32, (kStore ? data.first : stack) + row + slot.place()));
+      });
+    }
+  }
+}
+
+// 32 bytes, in two runs of four registers.
+template <bool kStore>
+void transfer_double_quad(const Op& op, Group& group) {
+  group.for_each_lane([&](unsigned /*warp*/, size_t place) {
+    const Request request{Space::kGlobal, kStore ? AccessKind::kStore : AccessKind::kLoad, 2 * sizeof(Quad)};
+    u8* memory = locate(group, request, group.address(op.address[0], place), place).data;
+    for (size_t half = 0; half < 2; ++half) {
+      Data<Quad, kStore>{group.row(op.out[half]), group.stride()}.move_one(memory + half * sizeof(Quad), place);
+    }
+    group.work.global_bytes += request.bytes;
+  });
+}
+
+template <class T, bool kStore>
+Handler handler_for(Space space) {
+  return space == Space::kLocal    ? transfer_local<T, kStore>
+         : space == Space::kShared ? transfer<SharedSpace, T, kStore>
+                                   : transfer<GlobalSpace, T, kStore>;
+}
+
+template <bool kStore>
+Handler handler_for(Space space, ElementSize size) {
+  if constexpr (!kStore) {
+    if (size.is_signed) return size.bytes == 1 ? handler_for<i8, false>(space) : handler_for<i16, false>(space);
+  }
+  switch (size.bytes) {
+    case 1: return handler_for<u8, kStore>(space);
+    case 2: return handler_for<u16, kStore>(space);
+    case 4: return handler_for<u32, kStore>(space);
+    case 8: return handler_for<u64, kStore>(space);
+    default: return handler_for<Quad, kStore>(space);
+  }
+}
+
+// The registers to move are in `out`, for a store too.
+template <Space kSpace, bool kStore>
+void decode_transfer(Decoder& decoder) {
+  constexpr bool kWide = kSpace == Space::kGlobal || kSpace == Space::kGeneric;
+  if (kWide) decoder.require("E");
+  decode_memory_hints(decoder);
+  decoder.hints({"U"});  // A promise that the lanes share addresses.
+  const bool double_quad = kSpace == Space::kGlobal && decoder.flag("256");
+  const ElementSize size = double_quad ? ElementSize{16} : decode_element_size(decoder);
+  const size_t runs = double_quad ? 2 : 1;
+  Op& op = decoder.op();
+  for (size_t run = 0; !kStore && run < runs; ++run) decoder.out(size.words());
+  decoder.address(kWide,
+                  {kSpace, kStore ? AccessKind::kStore : AccessKind::kLoad, static_cast<u32>(size.bytes * runs)});
+  for (size_t run = 0; kStore && run < runs; ++run) op.out[run] = decoder.in_registers(size.words());
+  if (kWide && op.address[0].shift != 0) Decoder::refuse("its row scales only shared addresses");
+  if (double_quad && !kStore) std::swap(op.out[0], op.out[1]);  // A load names its upper half first.
+  decoder.run(double_quad ? transfer_double_quad<kStore> : handler_for<kStore>(kSpace, size), kSpace);
+}
+
+struct SpaceQuery {
+  Space space;
+  bool own_block_only;
+};
+
+void query_space(const Op& op, Group& group) {
+  const auto mode = op.mode<SpaceQuery>();
+  for (const unsigned warp : SetBits(group.warps)) {
+    u32 truths = 0;
+    for (const unsigned lane : SetBits(group.lanes[warp])) {
+      const u64 address = group.address(op.address[0], warp * kLanes + lane);
+      const bool elsewhere = mode.own_block_only && low_word(address) >> kSharedOffsetBits != group.block.rank;
+      truths |= u32{space_of(group, address) == mode.space && !elsewhere} << lane;
+    }
+    group.set_predicate(op.out_predicate[0], warp, truths);
+  }
+}
+
+void decode_query_space(Decoder& decoder) {
+  decoder.require("E");
+  decoder.out_predicate();
+  if (decoder.out() != kSinkRow) Decoder::refuse("its row gives only a predicate");
+  decoder.address(true, {});
+  decoder.effects().accesses.clear();
+  decoder.run(query_space, decoder.required<SpaceQuery>({{"G", {Space::kGlobal, false}},
+                                                         {"L", {Space::kLocal, false}},
+                                                         {"S", {Space::kShared, true}},
+                                                         {"D", {Space::kShared, false}}}));
+}
+
+}  // namespace
+
+Rows load_store_rows_for_width() {
+  return {
+      {"LDG", decode_transfer<Space::kGlobal, false>, R"(
+         ld.global<|.nc|.cg|.cs|.lu|.cv>.<u8 #r|s8 #r|u16 #r|s16 #r|b32 #r|b64 #l|v4.b32 {#r4}>, [$g+16];
+         ld.<relaxed|acquire>.<cta|gpu|sys>.global.b32 #r, [$g];
+         ld.global.L1::<evict_first|evict_last|evict_unchanged|no_allocate><|.L2::64B|.L2::128B>.b32 #r, [$g];)"},
+      {"STG", decode_transfer<Space::kGlobal, true>, R"(
+         st.global<|.cg|.cs|.wt>.<b8|b16|b32|b64|v4.b32> [$g+16], <=$r|$r|$r|$l|{$R4}>;
+         st.<relaxed|release>.<cta|gpu|sys>.global.b32 [$g], $r;)"},
+      {"LDS", decode_transfer<Space::kShared, false>,
+       "ld.shared.<u8 #r|s8 #r|u16 #r|s16 #r|b32 #r|b64 #l|v4.b32 {#r4}>, [$m+16];"},
+      {"STS", decode_transfer<Space::kShared, true>,
+       "st.shared.<b8|b16|b32|b64|v4.b32> [$m+16], <=$r|$r|$r|$l|{$R4}>;"},
+      {"LDL", decode_transfer<Space::kLocal, false>,
+       "ld.local.<u8 #r|s8 #r|u16 #r|s16 #r|b32 #r|b64 #l|v4.b32 {#r4}>, [$k];"},
+      {"STL", decode_transfer<Space::kLocal, true>,
+       "st.local.<b8|b16|b32|b64|v4.b32> [$k], <=$r|$r|$r|$l|{$R4}>; ld.local.v4.b32 {#r4}, [$k];"},
+      {"LD", decode_transfer<Space::kGeneric, false>,
+       "ld.<u8 #r|s8 #r|u16 #r|s16 #r|b32 #r|b64 #l|v4.b32 {#r4}>, [$a];"},
+      {"ST", decode_transfer<Space::kGeneric, true>,
+       "st.<b8|b16|b32|b64|v4.b32> [$a], <=$r|$r|$r|$l|{$R4}>; ld.v4.b32 {#r4}, [$a];"},
+      {"QSPC", decode_query_space, "isspacep.<global|shared|local> #p, $a;"},
+  };
+}
+
+}  // namespace wg::sm::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+WG_EXPORT_FAMILY(load_store_rows)

@@ -1,0 +1,68 @@
+// Everything that the blocks of one grid share.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "hooks/observer.h"
+#include "memory/address_space.h"
+#include "sm/code.h"
+
+namespace wg::sm {
+
+// The functions that the driver supplies to device code. Any device thread may call them.
+class Services {
+ public:
+  virtual void print(std::string_view message) = 0;
+  virtual void report_assertion(std::string_view message) = 0;
+  // 0 if the heap is full.
+  virtual u64 allocate(u64 bytes) = 0;
+  // False if the heap never gave out this address.
+  virtual bool free(u64 address) = 0;
+
+ protected:
+  ~Services() = default;
+};
+
+// What a module's reference to an undefined function resolves to. Calling any but `vprintf`, `malloc`, `free` and
+// `__assertfail` stops the run.
+u64 system_call_address(std::string_view name);
+
+constexpr unsigned kConstantBanks = 8;
+// A thread's stack grows down from this local address.
+constexpr u32 kStackTop = 0x00ff'fdc0;
+
+struct Launch {
+  hooks::LaunchInfo info;
+  Dim3 cluster;
+  Code* code = nullptr;
+  u32 entry = 0;
+  u32 shared_bytes = 0, local_bytes = 0;
+  std::array<std::span<const u8>, kConstantBanks> banks;
+  u64 texture_pool = 0;
+
+  const memory::AddressSpace* memory = nullptr;
+  Services* services = nullptr;
+  hooks::Observer* observer = nullptr;
+  u32 group_size = 1, quantum = 1;
+  u32 sm_count = 1, warps_per_sm = 1, clock_mhz = 1;
+  u64 resident_blocks = 1;
+  u64 start_cycle = 0;
+
+  // threadIdx.x, .y and .z for every lane of the block's warps.
+  std::array<std::vector<u32>, 3> thread_indices;
+  void number_threads();
+
+  u32 threads() const { return static_cast<u32>(info.block.count()); }
+  u32 warps() const { return static_cast<u32>(divide_up(threads(), kLanes)); }
+  u64 clusters() const { return info.grid.count() / cluster.count(); }
+
+  // Past the end of a bank, the card reads zeros.
+  template <class T>
+  T constant(unsigned bank, u32 offset) const {
+    return u64{offset} + sizeof(T) <= banks[bank].size() ? load<T>(banks[bank].data() + offset) : T{};
+  }
+};
+
+}  // namespace wg::sm

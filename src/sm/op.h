@@ -1,0 +1,93 @@
+// An instruction decoded once, with its operands resolved to places in the register file.
+#pragma once
+
+#include <array>
+#include <type_traits>
+#include <utility>
+
+#include "support/bits.h"
+
+namespace wg::sm {
+
+constexpr unsigned kLanes = 32;
+constexpr unsigned kMaxWarps = 32;
+constexpr u32 kAllLanes = 0xffff'ffff;
+
+// The register file is a table of rows, [row][warp][lane]. Whatever an instruction can name as a value has a row.
+// A uniform register holds its value in every lane, so uniform instructions need no handlers of their own.
+using Row = u16;
+constexpr Row kZeroRow = 0;         // RZ as a source, up to four wide.
+constexpr Row kSinkRow = 4;         // RZ as a destination.
+constexpr Row kConvergenceRow = 8;  // B0 to B15. Each lane has its own copy of the mask.
+constexpr Row kReturnRow = 24;      // Rpc, low and high.
+constexpr Row kUniformRow = 26;     // UR0 and up.
+constexpr Row kRegisterRow = 152;   // R0 and up.
+constexpr Row kRows = kRegisterRow + 256;
+
+// Predicates are one mask for each warp: P0 to PT, then UP0 to UPT, then the sink.
+constexpr u8 kTruePredicate = 7, kUniformPredicate = 8, kSinkPredicate = 16, kPredicates = 17;
+
+struct Predicate {
+  u8 index = kTruePredicate;
+  bool negated = false;
+
+  constexpr bool always() const { return index == kTruePredicate && !negated; }
+  constexpr bool never() const { return index == kTruePredicate && negated; }
+};
+constexpr Predicate kNever{kTruePredicate, true};
+
+// One 32-bit source. Its value is `(word & keep) ^ flip`, which covers |x|, -x for floats and ~x.
+struct Source {
+  enum class Kind : u8 { kRow, kImmediate, kConstant };
+
+  Kind kind = Kind::kRow;
+  u8 bank = 0;
+  Row row = kZeroRow;
+  u32 value = 0;  // The immediate, or the offset in the bank.
+  u32 keep = 0xffff'ffff, flip = 0;
+
+  constexpr bool is_plain() const { return keep == 0xffff'ffff && flip == 0; }
+  constexpr bool is_zero() const { return kind == Kind::kRow && row < kSinkRow && flip == 0; }
+};
+
+// (high:low << shift) + uniform_high:uniform_low + offset. Parts that are absent name the zero row.
+struct Address {
+  Row low = kZeroRow, high = kZeroRow, uniform_low = kZeroRow, uniform_high = kZeroRow;
+  u32 shift = 0;
+  i32 offset = 0;
+};
+
+struct Op;
+struct OpDetail;
+class Group;
+using Handler = void (*)(const Op&, Group&);
+
+// All zeros until its function is decoded.
+struct Op {
+  enum class Lanes : u8 { kActive, kGuarded, kUniform };
+
+  Handler run = nullptr;
+  Lanes lanes = Lanes::kActive;
+  Predicate guard;
+  u16 cycles = 0;  // A rough cost, for the simulated clock.
+  std::array<Row, 2> out{kSinkRow, kSinkRow};
+  std::array<u8, 2> out_predicate{kSinkPredicate, kSinkPredicate};
+  std::array<Predicate, 3> in_predicate{kNever, kNever, kNever};
+  std::array<Source, 6> in{};
+  std::array<Address, 2> address{};
+  std::array<u8, 24> mode_bytes{};
+  const OpDetail* detail = nullptr;
+
+  // Each family keeps what its modifiers chose in a small structure of its own.
+  template <class Mode>
+  Mode mode() const {
+    return load<Mode>(mode_bytes.data());
+  }
+  template <class Mode>
+  void set_mode(const Mode& mode) {
+    static_assert(sizeof mode <= sizeof mode_bytes && std::is_trivially_copyable_v<Mode>);
+    store(mode_bytes.data(), mode);
+  }
+};
+
+}  // namespace wg::sm

@@ -1,0 +1,53 @@
+// The instruction table: one row for each opcode, filed by family in isa/.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+namespace wg::sm {
+
+class Decoder;
+
+struct InstructionRow {
+  std::string_view opcode;
+  void (*decode)(Decoder&);
+  // PTX that makes ptxas emit this opcode, one pattern to a line. The differential tester generates its kernels from
+  // these; tools/differential/pattern.h gives the notation.
+  std::string_view ptx = {};
+};
+
+using Rows = std::vector<InstructionRow>;
+
+// Handlers are compiled for several vector widths. These are the widest that the host runs, unless WARPGLASS_SIMD
+// sets a ceiling. Throws BadInput if it names no known width.
+const Rows& instruction_table();
+const InstructionRow* find_row(std::string_view opcode);
+// "avx512", "avx2" or "ssse3".
+std::string_view simd_target();
+
+// The families.
+Rows async_copy_rows();
+Rows atomic_rows();
+Rows barrier_rows();
+Rows bit_field_rows();
+Rows collective_rows();
+Rows control_rows();
+Rows convert_rows();
+Rows fp32_rows();
+Rows fp64_rows();
+Rows half_rows();
+Rows integer_rows();
+Rows load_store_rows();
+Rows logic_rows();
+Rows matrix_move_rows();
+Rows mbarrier_rows();
+Rows mma_rows();
+Rows mufu_rows();
+Rows packed_integer_rows();
+Rows predicate_rows();
+Rows special_register_rows();
+Rows tensor_copy_rows();
+Rows texture_rows();
+Rows warpgroup_mma_rows();
+
+}  // namespace wg::sm

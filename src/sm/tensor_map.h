@@ -1,0 +1,69 @@
+// The 128 bytes that describe a tensor to the copy engine.
+//
+// Kernels edit a map with ordinary stores (`tensormap.replace`), so its fields must be where ptxas puts them.
+// Counts are stored less one, and strides in units of 16 bytes.
+#pragma once
+
+#include <array>
+
+#include "support/bits.h"
+
+namespace wg::sm {
+
+// Swizzling permutes the 16-byte chunks of a row by the number of its 128-byte line. `mode` 1, 2 and 3 mean rows of
+// 32, 64 and 128 bytes.
+constexpr u32 swizzled(u32 shared_address, unsigned mode) {
+  return shared_address ^ ((shared_address >> 3) & low_word(low_mask(mode) << 4));
+}
+
+struct TensorMap {
+  static constexpr unsigned kMaxRank = 5;
+  static constexpr u32 kBytes = 128;
+  enum Type : u8 { kU8, kU16, kU32, kS32, kU64, kS64, kF16, kF32, kF32Ftz, kF64, kBf16, kTypes };
+
+  u64 address = 0;
+  unsigned rank = 1;
+  Type type = kU8;
+  bool rounds_to_tf32 = false, fills_with_nan = false;
+  unsigned interleave = 0, swizzle = 0;
+  std::array<u64, kMaxRank> sizes{}, strides{};  // strides[0] is the size of an element.
+  std::array<u32, kMaxRank> box{}, steps{};
+
+  static constexpr u32 element_bytes(Type type) { return std::array<u8, 16>{1, 2, 4, 4, 8, 8, 2, 4, 4, 8, 2}[type]; }
+
+  using Words = std::array<u32, kBytes / 4>;
+
+  constexpr Words encode() const {
+    Words words{low_word(address), high_word(address)};
+    words[2] = ((rank - 1) << 4) | (u32{type} << 7) | (interleave << 11) | (swizzle << 13) |
+               (u32{fills_with_nan} << 15) | (u32{rounds_to_tf32} << 16);
+    u64 tail = 0;
+    for (unsigned i = 0; i < rank; ++i) {
+      words[8 + i] = low_word(sizes[i] - 1);
+      tail |= (u64{steps[i] - 1} << (3 * i)) | (u64{box[i] - 1} << (24 + 8 * i));
+      if (i == 0) continue;
+      words[2 + i] = low_word(strides[i] >> 4);
+      words[7] |= high_word(strides[i] >> 4) << (4 * (i - 1));
+    }
+    words[13] = low_word(tail);
+    words[14] = high_word(tail);
+    return words;
+  }
+
+  static constexpr TensorMap decode(const Words& words) {
+    const auto control = [&](unsigned high, unsigned low) { return low_word(field(words[2], high, low)); };
+    TensorMap map{join(words[0], words[1]), control(6, 4) + 1, static_cast<Type>(control(10, 7)),
+                  bit(words[2], 16),        bit(words[2], 15), control(12, 11),
+                  control(14, 13)};
+    const u64 tail = join(words[13], words[14]);
+    for (unsigned i = 0; i < kMaxRank; ++i) {
+      map.sizes[i] = u64{words[8 + i]} + 1;
+      map.steps[i] = low_word(field(tail, 3 * i + 2, 3 * i)) + 1;
+      map.box[i] = low_word(field(tail, 8 * i + 31, 8 * i + 24)) + 1;
+      map.strides[i] = i == 0 ? element_bytes(map.type) : join(words[2 + i], (words[7] >> (4 * (i - 1))) & 15) << 4;
+    }
+    return map;
+  }
+};
+
+}  // namespace wg::sm
