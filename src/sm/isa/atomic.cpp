@@ -222,7 +222,12 @@ Rows atomic_rows() {
          atom.shared.<add.u64|min.s64|max.u64|xor.b64|exch.b64> #l, [$m], $l;
          atom.shared.add.<f32 #f|f64 #d|noftz.f16x2 #x>, [$m], $<=F|D|X>;
          ld.shared.b32 %t0, [$m]; selp.b32 %t0, %t0, 0, $p; atom.shared.cas.b32 #r, [$m], %t0, $r;
-         red.shared.add.u32 [$m], 1;)"},
+         red.shared.add.u32 [$m], 1;
+         red.shared.<add.u32|min.s32|max.u32|or.b32|xor.b32|add.u64> [$M], $<=r|r|r|r|r|l>;
+         red.shared.<add.u32 [$M], 1|inc.u32 [$M], 9>;
+         atom.shared.add.noftz.f16 #h, [$m+2], $H;
+         90: atom.shared.add.noftz.bf16x2 #y, [$m], $Y;
+         ld.<shared|global>.b16 %v0, [$<=m|g>+2]; selp.b16 %v0, %v0, 0, $p; atom.<=shared|global>.cas.b16 #w, [$<=m|g>+2], %v0, $w;)"},
       {"ATOM", decode_atomic<Space::kGeneric, true>, R"(
          atom.<add.u32|min.s32|inc.u32|or.b32|exch.b32> #r, [$e], $r;
          atom.<add.u64|max.s64|and.b64|exch.b64> #l, [$e], $l;
@@ -230,8 +235,10 @@ Rows atomic_rows() {
          ld.b64 %u0, [$e]; selp.b64 %u0, %u0, 0, $p; atom.cas.b64 #l, [$e], %u0, $l;)"},
       {"REDG", decode_atomic<Space::kGlobal, false>, R"(
          red.global.<add.u32|min.s32|max.u32|inc.u32|dec.u32|and.b32|or.b32|xor.b32> [$g], $r;
-         red.global.<add.u64|min.s64|max.u64|xor.b64|add.f32|add.f64|add.noftz.f16x2> [$g], $<=l|l|l|l|F|D|X>;)"},
-      {"RED", decode_atomic<Space::kGlobal, false>},
+         red.global.<add.u64|min.s64|max.u64|xor.b64|add.f32|add.f64|add.noftz.f16x2> [$g], $<=l|l|l|l|F|D|X>;
+         red.global.<add.u32|min.s32|max.u32|or.b32|xor.b32|add.u64> [$G], $<=r|r|r|r|r|l>;
+         90: red.global.add.<v4.f32|noftz.v8.f16|noftz.v2.bf16> [$g], {$<=F4|H8|B2>};)"},
+      {"RED", decode_atomic<Space::kGlobal, false>, "red.<add.u32|max.s64|add.f32> [$e], $<=r|l|F>;"},
   };
 }
 

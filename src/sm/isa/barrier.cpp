@@ -127,10 +127,14 @@ Rows barrier_rows() {
   return {
       {"BAR", decode_block_barrier, R"(
          st.shared.b32 [$m], $r; bar.sync <0|5, 64>; ld.shared.b32 #r, [$n]; bar.sync 0;
-         bar.red.<popc.u32 #r|and.pred #p|or.pred #p>, <0|3, 64>, $p;)"},
+         bar.red.<popc.u32 #r|and.pred #p|or.pred #p>, <0|3, 64>, $p;
+         st.shared.b32 [$m], $r; @$P bra L; barrier.sync 1; bra M; L: nanosleep.u32 1; barrier.sync 1; M: ld.shared.b32 #r, [$n]; bar.sync 0;
+         barrier.red.<popc.u32 #r|and.pred #p|or.pred #p>, 2, $p; bar.warp.sync $t;
+         mov.u32 %t0, %tid.x; shr.u32 %t0, %t0, 5; add.u32 %t0, %t0, 1; bar.red.popc.u32 #r, %t0, 32, $p;)"},
       {"B2R", decode_read_reduction},
       {"UCGABAR_ARV", [](Decoder& decoder) { decoder.run(arrive_at_cluster); }},
-      {"UCGABAR_WAIT", [](Decoder& decoder) { decoder.run(wait_for_cluster); }},
+      {"UCGABAR_WAIT", [](Decoder& decoder) { decoder.run(wait_for_cluster); },
+       "90: st.shared.b32 [$m], $r; barrier.cluster.arrive; barrier.cluster.wait; ld.shared.b32 #r, [$n]; bar.sync 0;"},
       {"MEMBAR", decode_memory_barrier, "st.b32 [$a], $r; fence.<sc|acq_rel>.<cta|gpu|sys>; ld.b32 #r, [$a];"},
       {"FENCE", decode_fence, "90: fence.proxy.async<|.global|.shared::cta>; mov.b32 #r, $r;"},
       {"DEPBAR", decode_dependency_barrier},

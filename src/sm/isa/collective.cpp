@@ -192,7 +192,9 @@ void decode_to_uniform(Decoder& decoder) {
 Rows collective_rows() {
   return {
       {"SHFL", decode_shuffle, R"(
-         shfl.sync.<up|down|bfly|idx>.b32 #r|#p, $r, $<s|r>, <31|0|0x181f|0x1c00|$r>, -1;)"},
+         shfl.sync.<up|down|bfly|idx>.b32 #r|#p, $r, $<s|r>, <31|0|0x181f|0x1c00|$r>, -1;
+         shfl.sync.<up|down|bfly|idx>.b32 #r, $r, <1|5>, <0=0x1800|0x181f|0x181f|0x181f>, $t;
+         mov.b32 %t0, $r; vote.sync.ballot.b32 %t1, $P, -1; mov.u32 %t2, %lanemask_eq; and.b32 %t2, %t2, %t1; setp.eq.b32 %q0, %t2, 0; @%q0 bra L; bfind.u32 %t2, %t1; shfl.sync.idx.b32 %t0, %t0, %t2, 31, %t1; L: mov.b32 #r, %t0;)"},
       {"VOTE", decode_vote, R"(
          vote.sync.<all.pred #p|any.pred #p|uni.pred #p|ballot.b32 #r>, $p, <-1|$t>;)"},
       {"VOTEU", decode_vote, "activemask.b32 #r;"},
@@ -202,7 +204,8 @@ Rows collective_rows() {
       {"REDUX", decode_reduce, "80: redux.sync.<add.s32|and.b32|or.b32|xor.b32> #r, $r, <-1|$t>;"},
       {"CREDUX", decode_reduce, "80: redux.sync.<min|max>.<s|u>32 #r, $r, <-1|$t>;"},
       {"ELECT", decode_elect, "90: elect.sync #r|#p, <-1|$t>;"},
-      {"R2UR", decode_to_uniform},
+      {"R2UR", decode_to_uniform,
+       R"(shfl.sync.idx.b32 %t0, $R, 0, 31, -1; and.b32 %t0, %t0, 0x1f8; cvt.u64.u32 %u0, %t0; mov.u64 %u1, table; add.s64 %u0, %u0, %u1; ld.const.b64 #l, [%u0];)"},
   };
 }
 

@@ -321,7 +321,8 @@ Rows control_rows() {
       {"BRA", decode_branch,
        "mov.b32 %t0, $r; and.b32 %t1, $r, 7; L: mad.lo.u32 %t0, %t0, 3, %t1; sub.s32 %t1, %t1, 1; setp.gt.s32 %q0, "
        "%t1, 0; @%q0 bra L; mov.b32 #r, %t0;"},
-      {"BRX", decode_computed_branch},
+      {"BRX", decode_computed_branch, R"(
+         mov.b32 %t0, $r; and.b32 %t1, $r, 3; T: .branchtargets A, B, C, D; brx.idx %t1, T; A: add.s32 %t0, %t0, 7; B: brev.b32 %t0, %t0; bra D; C: popc.b32 %t0, %t0; D: mov.b32 #r, %t0;)"},
       {"BRXU", decode_computed_branch},
       {"CALL", decode_call_or_return},
       {"RET", decode_call_or_return},
@@ -329,7 +330,8 @@ Rows control_rows() {
       {"EXIT", decode_exit},
       {"BSSY", decode_convergence<set_up_convergence>},
       {"BSYNC", decode_convergence<converge>},
-      {"BREAK", decode_convergence<leave_convergence>},
+      {"BREAK", decode_convergence<leave_convergence>, R"(
+         mov.b32 %t0, $R; and.b32 %t1, $r, 7; A: and.b32 %t2, %t0, 3; B: mad.lo.u32 %t0, %t0, 5, 1; setp.gt.u32 %q0, %t0, 0xe0000000; @%q0 bra D; sub.s32 %t2, %t2, 1; setp.gt.s32 %q0, %t2, 0; @%q0 bra B; brev.b32 %t0, %t0; sub.s32 %t1, %t1, 1; setp.gt.s32 %q0, %t1, 0; @%q0 bra A; not.b32 %t0, %t0; D: shfl.sync.bfly.b32 #r, %t0, 1, 31, -1;)"},
       {"WARPSYNC", decode_warp_sync},
       {"ENDCOLLECTIVE", decode_end_collective},
       {"YIELD", [](Decoder& decoder) { decoder.run(yield); }},

@@ -157,20 +157,22 @@ void decode_pack(Decoder& decoder) {
   const auto shape = decoder.required<Shape>({{"PACK_AB", {2, false}},
                                               {"PACK_AB_MERGE_C", {2, true}},
                                               {"PACK_B", {1, false}},
+                                              {"MERGE_C", {1, true}},
                                               {"UNPACK_B", {0, false}},
                                               {"UNPACK_B_MERGE_C", {0, true}}});
-  if ((shape.floats == 1) != (mode.to == kTf32)) Decoder::refuse("its row does not know this shape for this type");
+  const bool is_tf32 = mode.to == kTf32;
+  if ((shape.floats == 1 && !shape.merges) != is_tf32)
+    Decoder::refuse("its row does not know this shape for this type");
   decoder.out();
+  if (shape.floats == 1 && shape.merges) decoder.implied();
   for (unsigned i = 0; i < shape.floats; ++i) decoder.in(Type::kF32);
   if (shape.floats == 0) {
     decoder.in();
     mode.source_shift = decoder.suffix_choice<u8>({{"B1", 8}, {"B2", 16}, {"B3", 24}, {"H1", 16}}).value_or(0);
   }
   if (shape.merges) decoder.in();
-  decoder.run(shape.floats == 2   ? per_lane<pack_floats>
-              : shape.floats == 1 ? per_lane<to_tf32>
-                                  : per_lane<repack_pair>,
-              mode);
+  if (shape.floats == 1 && !decoder.op().in[2].is_zero()) Decoder::refuse("its row merges one element only with zero");
+  decoder.run(is_tf32 ? per_lane<to_tf32> : shape.floats == 0 ? per_lane<repack_pair> : per_lane<pack_floats>, mode);
 }
 
 u32 saturate_integer(u32 value, IntegerType type) {
@@ -196,7 +198,28 @@ void decode_saturate(Decoder& decoder) {
   decoder.require("SAT");
   decoder.out();
   for (int i = 0; i < kSources; ++i) decoder.in();
+  if (kSources == 3) decoder.suffix(std::to_string(32 - 2 * type.bits));  // How many bits of c there is room for.
   decoder.run(per_lane<kFunction>, type);
+}
+
+u32 pack_bytes(u32 a, u32 b, u32 c, Conversion mode) {
+  const auto byte = [&](u32 bits) {
+    return mode.relu && kFp32.is_negative(bits) ? 0 : low_word(float_to_integer(bits, mode) & 0xff);
+  };
+  return byte(b) | (byte(a) << 8) | (c << 16);
+}
+
+void decode_pack_bytes(Decoder& decoder) {
+  decoder.require("F32");
+  const Conversion mode{.integer = decoder.required<IntegerType>({{"U8", {8, false}}, {"S8", {8, true}}}),
+                        .rounding = decode_integer_rounding(decoder),
+                        .nan_to_zero = decoder.flag("NTZ"),
+                        .relu = decoder.flag("RELU")};
+  decoder.out();
+  decoder.in(Type::kF32);
+  decoder.in(Type::kF32);
+  decoder.in();
+  decoder.run(per_lane<pack_bytes>, mode);
 }
 
 }  // namespace
@@ -207,12 +230,17 @@ Rows convert_rows_for_width() {
          cvt.<rn|rz|rm|rp>.<f16|f32|f64>.<u8|s8|u16|s16|u32|s32> #<1=h|f|d>, $r;
          cvt.<rn|rz|rm|rp>.<f16|f32|f64>.<u|s>64 #<1=h|f|d>, $l;
          90: cvt.<rn|rz|rm|rp>.bf16.<s16|u32|s32|u64|s64> #b, $<=w|r|r|l|l>;
-         shr.u32 %t0, $r, <8|16|24>; cvt.rn.f32.<u8|s8|u16|s16> #f, %t0;)"},
+         shr.u32 %t0, $r, <8|16|24>; cvt.rn.f32.<u8|s8|u16|s16> #f, %t0;
+         cvt.rn.sat.<f16|f32|f64>.s32 #<=h|f|d>, $r;)"},
       {"I2FP", decode_integer_to_float, "cvt.<rn|rz>.f32.<u|s>32 #f, $r;"},
       {"F2I", decode_float_to_integer, R"(
          cvt.<rni|rzi|rmi|rpi>.<u8|s8|u16|s16|u32|s32|u64|s64>.<f16|f32|f64> #<1=r|r|w|w|r|r|l|l>, $<2=h|f|d>;
          cvt.<rmi|rpi>.ftz.<u32|s32|s64>.f32 #<=r|r|l>, $f;
          90: cvt.<rni|rzi|rmi|rpi>.<u16|s32|u64>.bf16 #<=w|r|l>, $b;)"},
+      {"F2IP", decode_pack_bytes, R"(
+         cvt.<rni|rzi>.<u8|s8>.f32 #r, $f;
+         cvt.<rni|rzi>.s32.f32 %t0, $f; cvt.<=rni|rzi>.s32.f32 %t1, $f; cvt.pack.sat.<u8|s8>.s32.b32 #r, %t0, %t1, $R;
+         cvt.<rni|rzi>.s32.f32 %t0, $f; cvt.<=rni|rzi>.s32.f32 %t1, $f; max.s32 %t0, %t0, 0; max.s32 %t1, %t1, 0; cvt.pack.sat.s8.s32.b32 #r, %t0, %t1, $R;)"},
       {"FRND", decode_round, R"(
          cvt.<rni|rzi|rmi|rpi>.<f16.f16 #h, $h|f32.f32 #f, $f|ftz.f32.f32 #f, $f|f64.f64 #d, $d>;
          90: cvt.<rni|rzi|rmi|rpi>.bf16.bf16 #b, $b;)"},
@@ -226,7 +254,14 @@ Rows convert_rows_for_width() {
          80: cvt.rna<|.satfinite>.tf32.f32 #r, $F;
          90: cvt.<rn|rz><|.relu>.tf32.f32 #r, $F;
          89: cvt.rn.satfinite<|.relu>.<e4m3x2|e5m2x2>.<f32 #w, $f, $f|f16x2 #w, $X>;
-         89: cvt.rn<|.relu>.f16x2.<e4m3x2|e5m2x2> #x, $W;)"},
+         89: cvt.rn<|.relu>.f16x2.<e4m3x2|e5m2x2> #x, $W;
+         80: cvt.<rn|rz><|.relu><|.satfinite>.<f16.f32 #h|bf16.f32 #b>, $f;
+         89: mov.b32 {%v0, %v1}, $Q; cvt.rn.f16x2.<e4m3x2|e5m2x2> #x, %v1;
+         89: cvt.rn.satfinite.<e4m3x2|e5m2x2>.f32 %v0, $f, $f; cvt.rn.satfinite.<=e4m3x2|e5m2x2>.f32 %v1, $f, $f; mov.b32 #r, {%v0, %v1};
+         100: cvt.<rn|rz>.satfinite<|.relu>.tf32.f32 #r, $F;
+         100: cvt.rn.satfinite<|.relu>.<e2m3x2|e3m2x2>.f32 #w, $f, $f;
+         100: cvt.rn<|.relu>.f16x2.<e2m3x2|e3m2x2> #x, $W;
+         100: { .reg .b8 a; cvt.rn.satfinite<|.relu>.e2m1x2.f32 a, $f, $f; cvt.rn<=|.relu>.f16x2.e2m1x2 #x, a; })"},
       {"I2I", decode_saturate<saturate_integer, 1>, R"(
          cvt.sat.<u8|s8|u16|s16|u32>.s32 #r, $r;
          cvt.<|sat.><u8|s16|s32>.<u|s>64 #r, $l;)"},

@@ -112,6 +112,7 @@ void decode_arithmetic_on_pairs(Decoder& decoder) {
     if (decoder.suffix("F32")) high = low;
     if (!decoder.suffix("F32x2")) continue;
     if (decoder.suffix_choice<bool>({{"HI_LO", false}, {"LO_HI", true}}).value_or(false)) std::swap(low, high);
+    if (decoder.suffix("NP")) high.flip ^= 0x8000'0000;
   }
   decoder.run(arithmetic_on_pairs<kOperation>, mode);
 }
@@ -243,21 +244,25 @@ Rows fp32_rows_for_width() {
       {"FADD", decode_arithmetic<Operation::kAdd>, "<add|sub>.<rn|rz|rm|rp><|.ftz><|.sat>.f32 #f, $f, $f;"},
       {"FMUL", decode_multiply, R"(
          mul.<rn|rz|rm|rp><|.ftz><|.sat>.f32 #f, $f, $f;
-         mul<|.ftz>.f32 %t0, $F, <0.125|0.5|2.0|8.0>; mul<0=|.ftz>.f32 #f, %t0, $F;)"},
+         mul<|.ftz>.f32 %t0, $F, <0.125|0.5|2.0|8.0>; mul<0=|.ftz>.f32 #f, %t0, $F;
+         mul.<rn|rz|rm|rp><|.ftz>.f32 #f, $F, <0f3f7fffff|0f3effffff|0f3f000001>;)"},
       {"FFMA", decode_arithmetic<Operation::kFused>, "fma.<rn|rz|rm|rp><|.ftz><|.sat>.f32 #f, $f, $f, $f;"},
-      {"FADD2", decode_arithmetic_on_pairs<Operation::kAdd>},
-      {"FMUL2", decode_arithmetic_on_pairs<Operation::kMultiply>},
-      {"FFMA2", decode_arithmetic_on_pairs<Operation::kFused>},
+      {"FADD2", decode_arithmetic_on_pairs<Operation::kAdd>, "100: <add|sub>.<rn|rz><|.ftz>.f32x2 #l, $L, $l;"},
+      {"FMUL2", decode_arithmetic_on_pairs<Operation::kMultiply>, "100: mul.<rn|rz><|.ftz>.f32x2 #l, $L, $l;"},
+      {"FFMA2", decode_arithmetic_on_pairs<Operation::kFused>, "100: fma.<rn|rz><|.ftz>.f32x2 #l, $L, $l, $L;"},
       {"FSETP", decode_compare<false>, R"(
          setp.<eq|ne|lt|le|gt|ge|equ|neu|ltu|leu|gtu|geu|num|nan><|.ftz>.f32 #p, $f, $f;
          setp.<lt|neu>.<and|or|xor>.f32 #p|#p, $f, $f, $p;
-         testp.<finite|infinite|number|normal|subnormal>.f32 #p, $F;)"},
+         testp.<finite|infinite|number|normal|subnormal>.f32 #p, $F;
+         set.<lt|neu>.<u32|s32>.f32 #r, $f, $f;)"},
       {"FSET", decode_compare<true>, "set.<eq|lt|geu>.<and|xor><|.ftz>.f32.f32 #f, $f, $f, $p;"},
       {"FMNMX", decode_min_max<false>, R"(
          <min|max><|.ftz>.f32 #f, $f, $f;
          80: <min|max><|.ftz>.NaN.f32 #f, $f, $f;
          86: <min|max><|.NaN>.xorsign.abs.f32 #f, $F, $F;)"},
-      {"FMNMX3", decode_min_max<true>, "<min|max>.f32 %t0, $f, $f; <=min|max>.f32 #f, %t0, $f;"},
+      {"FMNMX3", decode_min_max<true>, R"(
+         <min|max>.f32 %t0, $f, $f; <=min|max>.f32 #f, %t0, $f;
+         100: <min|max><|.ftz><|.NaN><|.abs>.f32 #f, $f, $f, $f;)"},
       {"FCHK", decode_check_division, R"(
          div.<rn|rz|rm|rp><|.ftz>.f32 #f, $f, $f;
          <rcp|sqrt>.<rn|rz|rm|rp><|.ftz>.f32 #f, $f;)"},

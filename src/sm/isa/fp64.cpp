@@ -147,7 +147,9 @@ Rows fp64_rows_for_width() {
       {"DSETP", decode_compare, R"(
          setp.<eq|ne|lt|le|gt|ge|equ|neu|ltu|leu|gtu|geu|num|nan>.f64 #p, $d, $d;
          setp.<lt|neu>.<and|or|xor>.f64 #p|#p, $d, $d, $p;
-         <min|max>.f64 #d, $d, $d;)"},
+         <min|max>.f64 #d, $d, $d;
+         testp.<finite|infinite|number|normal|subnormal>.f64 #p, $D;
+         <neg|abs>.f64 #d, $D; copysign.f64 #d, $D, $D;)"},
   };
 }
 

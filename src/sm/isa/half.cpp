@@ -7,6 +7,9 @@
 namespace wg::sm {
 namespace {
 
+// The NaN with which a tensor copy fills what lies outside its tensor.
+constexpr u64 kOutOfBounds = 0x7ff7;
+
 // Which halves of a source feed the low and the high result.
 enum class Swizzle : u8 { kBoth, kLow, kHigh, kLowAndMinusHigh, kWholeFloat };
 
@@ -14,6 +17,7 @@ struct HalfMode {
   bool is_bf16 = false;
   std::array<Swizzle, 3> swizzles{};
   bool flushes = false, saturates = false, relu = false;
+  bool zeroes_out_of_bounds = false;
   bool nan_wins = false, xor_sign = false;
   bool gives_one = false;  // A true comparison gives 1.0, not all ones.
   bool both_halves = false;
@@ -73,6 +77,10 @@ u32 multiply(u32 a, u32 b, HalfMode mode) {
 
 u32 multiply_add(u32 a, u32 b, u32 c, HalfMode mode) {
   return both([&](unsigned i) {
+    const auto is_marked = [&](size_t source, u32 word) {
+      return (mode.element(source, word, i) & 0x7fff) == kOutOfBounds;
+    };
+    if (mode.zeroes_out_of_bounds && (is_marked(0, a) || is_marked(1, b))) return 0U;
     return mode.finished(sum_rounded_to_odd(mode.value(0, a, i) * mode.value(1, b, i), mode.value(2, c, i)));
   });
 }
@@ -116,7 +124,8 @@ void fill(const Op& op, Group& group) {
 }
 
 void decode_multiply_add(Decoder& decoder) {
-  const HalfMode mode = decode_arithmetic(decoder, 3);
+  HalfMode mode = decode_arithmetic(decoder, 3);
+  mode.zeroes_out_of_bounds = decoder.flag("OOB");
   // ptxas loads integer constants as -0 * 0 + c, so that is worked out once.
   std::array<u32, 3> known{};
   for (size_t i = 0; i < known.size(); ++i) {
@@ -194,6 +203,38 @@ void decode_compare(Decoder& decoder) {
   decoder.run(kWritesRegister ? per_lane<compare_to_register> : compare_to_predicates, mode);
 }
 
+struct Mixed {
+  Format format;
+  Rounding rounding;
+  bool saturates;
+  std::array<u8, 2> shifts;
+};
+
+// Halves in, and a float added and out.
+u32 multiply_add_mixed(u32 a, u32 b, u32 c, Mixed mode) {
+  const double product =
+      widen(mode.format, (a >> mode.shifts[0]) & 0xffff) * widen(mode.format, (b >> mode.shifts[1]) & 0xffff);
+  const double addend = widen(kFp32, c);
+  // Terms that cancel give -0 when rounding down.
+  const double sum =
+      mode.rounding == Rounding::kDown ? -sum_rounded_to_odd(-product, -addend) : sum_rounded_to_odd(product, addend);
+  const u64 bits = narrow(kFp32, sum, mode.rounding);
+  return low_word(mode.saturates ? kFp32.saturated(bits) : bits);
+}
+
+template <size_t kFactors>
+void decode_mixed(Decoder& decoder) {
+  Mixed mode{decoder.flag("BF16") ? kBf16 : kFp16, decode_rounding(decoder), decoder.flag("SAT"), {}};
+  decoder.out();
+  for (size_t i = 0; i < kFactors; ++i) {
+    decoder.in(Type::kF16);
+    mode.shifts[i] = decoder.suffix("H1") ? 16 : 0;
+  }
+  if (kFactors == 1) decoder.implied({.kind = Source::Kind::kImmediate, .value = low_word(mode.format.one())});
+  decoder.in(Type::kF32);
+  decoder.run(per_lane<multiply_add_mixed>, mode);
+}
+
 }  // namespace
 
 Rows half_rows() {
@@ -204,6 +245,8 @@ Rows half_rows() {
          <neg|abs><|.ftz>.<f16 #h, $H|f16x2 #x, $X>;
          80: <neg|abs>.<bf16 #b, $B|bf16x2 #y, $Y>;
          cvt<|.ftz><|.sat>.f32.f16 #f, $h;)"},
+      {"FHADD", decode_mixed<1>, "100: <add|sub>.<rn|rz><|.sat>.f32.<f16 #f, $h|bf16 #f, $b>, $f;"},
+      {"FHFMA", decode_mixed<2>, "100: fma.<rn|rz><|.sat>.f32.<f16 #f, $h, $h|bf16 #f, $b, $b>, $f;"},
       {"HMUL2", decode_multiply, R"(
          mul.rn<|.ftz><|.sat>.<f16 #h, $h, $h|f16x2 #x, $x, $x>;
          90: mul.rn.<bf16 #b, $b, $b|bf16x2 #y, $y, $y>;)"},
@@ -211,7 +254,8 @@ Rows half_rows() {
          fma.rn<|.ftz><|.sat>.<f16 #h, $h, $h, $h|f16x2 #x, $x, $x, $x>;
          80: fma.rn<|.ftz>.relu.<f16 #h, $h, $h, $h|f16x2 #x, $x, $x, $x>;
          80: fma.rn<|.relu>.<bf16 #b, $b, $b, $b|bf16x2 #y, $y, $y, $y>;
-         mov.b32 {%v0, %v1}, $X; mov.b32 %t0, {%v<0|1>, %v<0|1>}; fma.rn.f16x2 #x, %t0, $x, $x;)"},
+         mov.b32 {%v0, %v1}, $X; mov.b32 %t0, {%v<0|1>, %v<0|1>}; fma.rn.f16x2 #x, %t0, $x, $x;
+         90!: fma.rn.oob<|.relu>.<f16x2 #x, $x, $x, $x|bf16x2 #y, $y, $y, $y>;)"},
       {"HMNMX2", decode_min_max, R"(
          80: <min|max><|.ftz><|.NaN>.<f16 #h, $h, $h|f16x2 #x, $x, $x>;
          80: <min|max><|.NaN>.<bf16 #b, $b, $b|bf16x2 #y, $y, $y>;
@@ -219,6 +263,7 @@ Rows half_rows() {
       {"HSET2", decode_compare<true>, R"(
          set.<eq|lt|geu|nan><|.ftz>.<f16x2|u32>.f16x2 #x, $x, $x;
          set.<le|neu>.<and|or|xor>.f16x2.f16x2 #x, $x, $x, $p;
+         set.<lt|neu>.<f16.f16 #h, $h, $h|f16.f32 #h, $f, $f|u32.f16 #r, $h, $h|u16.f16 #w, $h, $h>;
          90: set.<ne|gt|ltu>.<bf16x2|u32>.bf16x2 #y, $y, $y;)"},
       {"HSETP2", decode_compare<false>, R"(
          setp.<eq|ne|lt|ge|leu|gtu|num><|.ftz>.<f16 #p, $h, $h|f16x2 #p\|#p, $x, $x>;

@@ -383,7 +383,14 @@ Rows integer_rows_for_width() {
          mad.<lo|hi>.cc.<u|s>32 #r, $r, $r, $r; madc.<lo|hi>.cc.u32 #r, $r, $r, $r; madc.hi.u32 #r, $r, $r, $r;
          or.b32 %t0, $r, 2; <div|rem>.<u|s>32 #r, $r, %t0;
          or.b64 %u0, $l, 2; <div|rem>.<u|s>64 #l, $l, %u0;
-         <div|rem>.<u|s>32 #r, $r, <7|1000>;)"},
+         <div|rem>.<u|s>32 #r, $r, <7|1000>;
+         <div|rem>.<u|s>64 #l, $l, <7|1000>;
+         or.b16 %v0, $w, 2; <div|rem>.<u|s>16 #w, $w, %v0;
+         mul24.<lo|hi>.<u|s>32 #r, $r, $r;
+         mul.<lo|hi>.<u|s>64 #l, $l, $l;
+         mul.lo.s32 %t0, $r, $r; sub.s32 #r, <%t0, $r|$r, %t0>;
+         mov.b32 %t0, $r; mov.b32 %t1, $r; mad.lo.cc.u32 #r, %t0, %t1, $r; madc.hi.cc.u32 #r, %t0, %t1, $r; madc.lo.cc.u32 #r, %t1, %t1, $r; madc.hi.cc.u32 #r, %t1, %t1, $r; addc.u32 #r, 0, 0;
+         mad.<lo|hi>.cc.u64 #l, $l, $l, $l; madc.hi.u64 #l, $l, $l, $l;)"},
       {"LEA", decode_shift_add, R"(
          shl.b32 %t0, $r, <1|5|31>; <add|sub>.s32 #r, $r, %t0;
          shr.<u|s>32 %t0, $r, <1|27>; <add|sub>.s32 #r, $r, %t0;
@@ -393,10 +400,14 @@ Rows integer_rows_for_width() {
          setp.<eq|ne|lt|le|gt|ge>.<s|u>32 #p, $r, $r;
          setp.<eq|ne|lt|le|gt|ge>.<s|u>64 #p, $l, $l;
          setp.<ne|le>.<and|or|xor>.s32 #p|#p, $r, $r, $p;
-         setp.<eq|gt>.<and|or|xor>.u64 #p|#p, $l, $l, $p;)"},
+         setp.<eq|gt>.<and|or|xor>.u64 #p|#p, $l, $l, $p;
+         setp.<eq|lt|ge>.<s|u>16 #p, $w, $w;
+         set.<ne|lt>.<u32|f32>.<s32|u64> #r, <=$r, $r|$l, $l>;)"},
       {"IMNMX", decode_min_max, "<min|max>.<s|u>64 #l, $l, $l;"},
       {"VIMNMX", decode_min_max, R"(
          <min|max>.<s|u>32 #r, $r, $r;
+         <min|max>.<s|u>16 #w, $w, $w;
+         90: mov.b32 %t0, $r; mov.b32 %t1, $r; <min|max>.<s|u>16x2 %t2, %t0, %t1; mov.b32 {%v0, %v1}, %t2; { .reg .b16 a, b; mov.b32 {a, b}, %t0; setp.eq.<1=s|u>16 #p, %v0, a; setp.eq.<1=s|u>16 #p, %v1, b; } mov.b32 #r, %t2;
          90: <min|max><.u16x2|.s16x2|.relu.s16x2|.relu.s32> #r, $r, $r;
          mov.b32 %t0, $r; mov.b32 %t1, $r; <min|max>.s32 #r, %t0, %t1; setp.<=le|ge>.s32 #p, %t0, %t1;)"},
       {"IABS", decode_absolute, "abs.s32 #r, $r; abs.s64 #l, $l; neg.s64 #l, $l;"},

@@ -61,11 +61,27 @@ void transpose(const Op& op, Group& group) {
   }
 }
 
-void decode_transpose(Decoder& decoder) {
-  decoder.require("16");
-  decoder.require("MT88");
-  decoder.out();
-  decoder.run(transpose, decoder.in_registers(1));
+// Widens 8 x 32 nibbles to bytes, each in the layout of a matrix product's operand. Blackwell has no 4-bit products.
+void widen_nibbles(const Op& op, Group& group) {
+  for (const unsigned warp : SetBits(group.warps)) {
+    const size_t first = size_t{warp} * kLanes;
+    const auto source = load<std::array<u32, kLanes>>(group.row(op.mode<Row>()) + first);
+    for (unsigned index = 0; index < 2; ++index) {
+      for (unsigned lane = 0; lane < kLanes; ++lane) {
+        const u32 nibbles = source[lane / 4 * 4 + 2 * index + lane % 4 / 2] >> (16 * (lane % 2));
+        u32 bytes = 0;
+        for (unsigned i = 0; i < 4; ++i) bytes |= ((nibbles >> (4 * i)) & 15) << (8 * i);
+        group.row(static_cast<Row>(op.out[0] + index))[first + lane] = bytes;
+      }
+    }
+  }
+}
+
+void decode_register_move(Decoder& decoder) {
+  const bool widens = decoder.required<bool>({{"16", false}, {"U4TO8", true}});
+  decoder.require(widens ? "M832" : "MT88");
+  decoder.out(widens ? 2 : 1);
+  decoder.run(widens ? widen_nibbles : transpose, decoder.in_registers(1));
 }
 
 }  // namespace
@@ -76,7 +92,7 @@ Rows matrix_move_rows() {
        "bar.sync 0; ldmatrix.sync.aligned.m8n8.x<1|2|4><|.trans>.shared.b16 {#r<0=1|2|4>}, [$m];"},
       {"STSM", decode_move_matrices<true>,
        "90: bar.sync 0; stmatrix.sync.aligned.m8n8.x<1|2|4><|.trans>.shared.b16 [$m], {$R<0=1|2|4>}; bar.sync 0;"},
-      {"MOVM", decode_transpose, "movmatrix.sync.aligned.m8n8.trans.b16 #r, $R;"},
+      {"MOVM", decode_register_move, "movmatrix.sync.aligned.m8n8.trans.b16 #r, $R;"},
   };
 }
 

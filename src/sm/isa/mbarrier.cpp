@@ -187,8 +187,13 @@ Rows mbarrier_rows() {
       {"SYNCS", decode_syncs, R"(
          80: mbarrier.init.shared.b64 [$m], <1|2>; mbarrier.arrive<|_drop>.shared.b64 %u0, [$m]; mbarrier.test_wait.shared.b64 #p, [$m], %u0; mbarrier.inval.shared.b64 [$m]; st.shared.b64 [$m], 0;
          80: mbarrier.init.shared.b64 [$m], 9; mbarrier.arrive<|_drop>.noComplete.shared.b64 %u0, [$m], 4; mbarrier.pending_count.b64 #r, %u0; mbarrier.inval.shared.b64 [$m]; st.shared.b64 [$m], 0;
-         90: mbarrier.init.shared.b64 [$m], 3; mbarrier.expect_tx.shared.b64 [$m], 48; mbarrier.arrive.shared.b64 _, [$m], 3; mbarrier.complete_tx.shared.b64 [$m], <16|48>; mbarrier.test_wait.parity.shared.b64 #p, [$m], 0; mbarrier.inval.shared.b64 [$m]; st.shared.b64 [$m], 0;)"},
-      {"ARRIVES", decode_arrive_after_copies},
+         90: mbarrier.init.shared.b64 [$m], 3; mbarrier.expect_tx.shared.b64 [$m], 48; mbarrier.arrive.shared.b64 _, [$m], 3; mbarrier.complete_tx.shared.b64 [$m], <16|48>; mbarrier.test_wait.parity.shared.b64 #p, [$m], 0; mbarrier.inval.shared.b64 [$m]; st.shared.b64 [$m], 0;
+         80: mbarrier.init.shared.b64 [$m], 1; mbarrier.arrive.shared.b64 _, [$m];<| mbarrier.arrive.shared.b64 _, [$m];> mbarrier.test_wait.parity.shared.b64 #p, [$m], <0|1>; mbarrier.inval.shared.b64 [$m]; st.shared.b64 [$m], 0;
+         80: mbarrier.init.shared.b64 [$m], 3; mbarrier.arrive_drop.shared.b64 _, [$m]; mbarrier.arrive.shared.b64 _, [$m]; mbarrier.arrive.shared.b64 _, [$m]; mbarrier.arrive.noComplete.shared.b64 %u0, [$m], 1; mbarrier.pending_count.b64 #r, %u0; mbarrier.inval.shared.b64 [$m]; st.shared.b64 [$m], 0;
+         80: mbarrier.init.shared.b64 [$m], 64; bar.sync 0; mbarrier.arrive.shared.b64 %u0, [$M]; L: mbarrier.test_wait.shared.b64 %q0, [$M], %u0; @!%q0 bra L; bar.sync 0; mbarrier.inval.shared.b64 [$m]; st.shared.b64 [$m], 0;
+         90!: mbarrier.init.shared.b64 [$m], 5; mbarrier.arrive<|_drop>.expect_tx.shared.b64 %u0, [$m], 48; mov.b64 {_, #r}, %u0; mbarrier.arrive.shared.b64 %u0, [$m], 2; mov.b64 {_, #r}, %u0; mbarrier.inval.shared.b64 [$m]; st.shared.b64 [$m], 0;)"},
+      {"ARRIVES", decode_arrive_after_copies, R"(
+         80: mbarrier.init.shared.b64 [$m], <1|2>; cp.async.ca.shared.global [$m+16], [$g], 16; cp.async.mbarrier.arrive<=|.noinc>.shared.b64 [$m]; mbarrier.arrive.shared.b64 %u0, [$m]; L: mbarrier.test_wait.shared.b64 %q0, [$m], %u0; @!%q0 bra L; mbarrier.inval.shared.b64 [$m]; st.shared.b64 [$m], 0;)"},
   };
 }
 

@@ -3,6 +3,7 @@
 
 #include "sm/isa/fragments.h"
 #include "sm/isa/per_lane.h"
+#include "sm/isa/quad_pair_mma.h"
 
 namespace wg::sm {
 namespace {
@@ -11,6 +12,7 @@ struct WarpMma {
   MatrixShape shape;
   Fragment a, b, c;
   Sparsity sparsity;
+  Rounding rounding = Rounding::kNearest;
 };
 
 void multiply_matrices(const Op& op, Group& group) {
@@ -38,6 +40,7 @@ void decode_shape(Decoder& decoder, MatrixShape& shape) {
 
 template <MatrixFamily kFamily>
 void decode_mma(Decoder& decoder) {
+  if (kFamily == MatrixFamily::kHalf && decoder.flag("884")) return decode_quad_pair_mma(decoder);
   WarpMma mode;
   mode.shape.sparse = decoder.flag("SP");
   decode_shape(decoder, mode.shape);
@@ -66,6 +69,7 @@ double multiply_add(double a, double b, double c) {
 void multiply_doubles(const Op& op, Group& group) {
   const WarpMma& mode = *op.mode<const WarpMma*>();
   const unsigned halves = mode.shape.rows / 8U;
+  const HostRounding rounding(mode.rounding);
   for (const unsigned warp : SetBits(group.warps)) {
     const size_t first = size_t{warp} * kLanes;
     const auto read = [&](Fragment fragment, unsigned index, unsigned lane) {
@@ -98,6 +102,7 @@ void decode_double_mma(Decoder& decoder) {
   WarpMma mode;
   decode_shape(decoder, mode.shape);
   const unsigned halves = mode.shape.rows / 8U, depth = mode.shape.depth;
+  mode.rounding = decode_rounding(decoder);
   if (depth % 4 != 0) Decoder::refuse("its row does not know its shape");
   decoder.out(4 * halves);
   mode.a = decode_fragment(decoder, halves * depth / 2);
@@ -111,14 +116,18 @@ void decode_double_mma(Decoder& decoder) {
 Rows mma_rows() {
   return {
       {"HMMA", decode_mma<MatrixFamily::kHalf>, R"(
-         mma.sync.aligned.m16n8k8.row.col.<f32.f16.f16.f32 {#f4}|f16.f16.f16.f16 {#x2}>, {$X2}, {$X}, {$<=F4|X2>};
-         80: mma.sync.aligned.m16n8k16.row.col.<f32.f16.f16.f32 {#f4}|f16.f16.f16.f16 {#x2}>, {$X4}, {$X2}, {$<=F4|X2>};
-         80: mma.sync.aligned.m16n8k<8|16>.row.col.f32.bf16.bf16.f32 {#f4}, {$Y<=2|4>}, {$Y<=1|2>}, {$F4};
-         80: mma.sync.aligned.m16n8k<4|8>.row.col.f32.tf32.tf32.f32 {#f4}, {$F<=2|4>}, {$F<=1|2>}, {$F4};
-         80: mma.sp::ordered_metadata.sync.aligned.m16n8k<16|32>.row.col.f32.f16.f16.f32 {#f4}, {$X<=2|4>}, {$X<=2|4>}, {$F4}, $z, <0|1>;
-         80: mma.sp::ordered_metadata.sync.aligned.m16n8k<8|16>.row.col.f32.tf32.tf32.f32 {#f4}, {$F<=2|4>}, {$F<=2|4>}, {$F4}, $Z, <0|1>;)"},
-      {"QMMA", decode_mma<MatrixFamily::kQuarter>,
-       "89: mma.sync.aligned.m16n8k32.row.col.f32.<e4m3|e5m2>.<e4m3|e5m2>.f32 {#f4}, {$R4}, {$R2}, {$F4};"},
+         75!: mma.sync.aligned.m16n8k8.row.col.<f32.f16.f16.f32 {#f4}|f16.f16.f16.f16 {#x2}>, {$X2}, {$X}, {$<=F4|X2>};<| /* whole */>
+         80!: mma.sync.aligned.m16n8k16.row.col.<f32.f16.f16.f32 {#f4}|f16.f16.f16.f16 {#x2}>, {$X4}, {$X2}, {$<=F4|X2>};<| /* whole */>
+         80!: mma.sync.aligned.m16n8k<8|16>.row.col.f32.bf16.bf16.f32 {#f4}, {$Y<=2|4>}, {$Y<=1|2>}, {$F4};<| /* whole */>
+         80!: mma.sync.aligned.m16n8k<4|8>.row.col.f32.tf32.tf32.f32 {#f4}, {$F<=2|4>}, {$F<=1|2>}, {$F4};<| /* whole */>
+         80!: mma.sp::ordered_metadata.sync.aligned.m16n8k<16|32>.row.col.f32.f16.f16.f32 {#f4}, {$X<=2|4>}, {$X<=2|4>}, {$F4}, $z, <0|1>;<| /* whole */>
+         80!: mma.sp::ordered_metadata.sync.aligned.m16n8k<8|16>.row.col.f32.tf32.tf32.f32 {#f4}, {$F<=2|4>}, {$F<=2|4>}, {$F4}, $Z, <0|1>;<| /* whole */>
+         80!: mma.sp::ordered_metadata.sync.aligned.m16n8k16.row.col.<f32.bf16.bf16.f32 {#f4}, {$Y2}, {$Y2}, {$F4}|f16.f16.f16.f16 {#x2}, {$X2}, {$X2}, {$X2}>, $z, <2|3>;<| /* whole */>
+         75!: mma.sync.aligned.m8n8k4.<row|col>.<row|col>.<f32.f16.f16.f32 {#f8}|f32.f16.f16.f16 {#f8}|f16.f16.f16.f16 {#x4}>, {$X2}, {$X2}, {$<=F8|X4|X4>};<| /* whole */>)"},
+      {"QMMA", decode_mma<MatrixFamily::kQuarter>, R"(
+         89!: mma.sync.aligned.m16n8k32.row.col.f32.<e4m3|e5m2>.<e4m3|e5m2>.f32 {#f4}, {$Q4}, {$Q2}, {$F4};<| /* whole */>
+         89!: mma.sync.aligned.m16n8k16.row.col.<f32.e4m3.e5m2.f32 {#f4}|f16.e4m3.e4m3.f16 {#x2}>, {$Q2}, {$Q}, {$<=F4|X2>};<| /* whole */>
+         89!: mma.sp::ordered_metadata.sync.aligned.m16n8k64.row.col.f32.e4m3.e4m3.f32 {#f4}, {$Q4}, {$Q4}, {$F4}, $z, 0;<| /* whole */>)"},
       {"IMMA", decode_mma<MatrixFamily::kInteger>, R"(
          mma.sync.aligned.<m8n8k16|m8n8k32>.row.col<|.satfinite>.s32.<0=s8.u8|u4.s4>.s32 {#r2}, {$R}, {$R}, {$R2};
          80: mma.sync.aligned.<m16n8k16|m16n8k32|m16n8k32|m16n8k64>.row.col<|.satfinite>.s32.<0=s8.s8|u8.s8|s4.s4|s4.u4>.s32 {#r4}, {$R<0=2|4|2|4>}, {$R<0=1|2|1|2>}, {$R4};
@@ -128,6 +137,7 @@ Rows mma_rows() {
          80: mma.sync.aligned.m16n8k<128|256>.row.col.s32.b1.b1.s32.<and|xor>.popc {#r4}, {$R<0=2|4>}, {$R<0=1|2>}, {$R4};)"},
       {"DMMA", decode_double_mma, R"(
          80: mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {#d2}, {$D}, {$D}, {$D2};
+         80: mma.sync.aligned.m8n8k4.row.col.<rz|rm|rp>.f64.f64.f64.f64 {#d2}, {$D}, {$D}, {$D2};
          90: mma.sync.aligned.m16n8k<4|8|16>.row.col.f64.f64.f64.f64 {#d4}, {$D<=2|4|8>}, {$D<=1|2|4>}, {$D4};)"},
   };
 }

@@ -185,7 +185,10 @@ Rows packed_integer_rows() {
       {"VIADDMNMX", decode_three_way<add_min_max, Type::kInt>, R"(
          <add|sub>.s32 %t0, $r, $r; <min|max>.<s|u>32 #r, %t0, $r;
          90: add.s16x2 %t0, $r, $r; <min|max><.u16x2|.s16x2|.relu.s16x2> #r, %t0, $r;)"},
-      {"VABSDIFF", decode_absolute_difference<32>, "sad.<u|s>32 #r, $r, $r, $r;"},
+      {"VABSDIFF", decode_absolute_difference<32>, R"(
+         sad.<u|s>32 #r, $r, $r, $r;
+         sad.<u|s><16 #w, $w, $w, $w|64 #l, $l, $l, $l>;
+         <vadd|vsub|vabsdiff|vmin|vmax>.<u32.u32.u32|s32.s32.s32|s32.u32.s32><|.sat> #r, $R<|.b1>, $R<=|.h1>;)"},
       {"VABSDIFF4", decode_absolute_difference<8>, R"(
          vabsdiff4.<u32.u32.u32|s32.s32.s32><|.add> #r, $R, $R, $R;
          <vadd|vsub|vavrg|vmin|vmax><2|4>.<u32.u32.u32|s32.s32.s32><|.sat> #r, $R, $R, $R;

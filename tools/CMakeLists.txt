@@ -1,0 +1,5 @@
+file(GLOB differential_sources CONFIGURE_DEPENDS differential/*.cpp)
+add_executable(differential ${differential_sources})
+target_include_directories(differential PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(differential PRIVATE wg_sm cuda_headers CLI11::CLI11)
+set_target_properties(differential PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tools)
