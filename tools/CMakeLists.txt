@@ -3,3 +3,23 @@ add_executable(differential ${differential_sources})
 target_include_directories(differential PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(differential PRIVATE wg_sm cuda_headers CLI11::CLI11)
 set_target_properties(differential PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tools)
+
+# Replays a share of the H100's records on a simulated GPU.
+function(replay_test name gpu share)
+  add_test(NAME differential.${name}
+           COMMAND ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/warpglass run --gpu ${gpu} $<TARGET_FILE:differential> replay
+                   --records ${PROJECT_SOURCE_DIR}/tests/records/differential/h100 --share ${share} ${ARGN})
+endfunction()
+
+foreach(part 1 2 3)
+  replay_test(h100.${part} h100 ${part}/3)
+endforeach()
+set(part 0)
+foreach(gpu t4 a100 rtx3090 rtx4090 b200 rtx5090)
+  math(EXPR part "${part} + 1")
+  replay_test(${gpu} ${gpu} ${part}/6)
+endforeach()
+foreach(simd ssse3 avx2)
+  replay_test(${simd} h100 1/3)
+  set_tests_properties(differential.${simd} PROPERTIES ENVIRONMENT WARPGLASS_SIMD=${simd} DEPENDS differential.h100.1)
+endforeach()

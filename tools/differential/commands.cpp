@@ -19,7 +19,8 @@ struct Selection {
     for (const sm::InstructionRow& row : sm::instruction_table()) {
       if (!options.opcodes.empty() && std::ranges::count(options.opcodes, row.opcode) == 0) continue;
       for (Variant& variant : variants_of(row)) {
-        if (variant.lowest_sm <= options.compiler.sm) add(variants.emplace_back(std::move(variant)), options);
+        if (options.compiler.sm < variant.lowest_sm || options.compiler.sm > variant.highest_sm) continue;
+        add(variants.emplace_back(std::move(variant)), options);
       }
     }
     if (kernels.empty()) throw BadInput({"nothing to do", "the options select no kernel", "select more"});

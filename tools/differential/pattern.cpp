@@ -82,8 +82,9 @@ std::vector<Variant> variants_of(const sm::InstructionRow& row) {
     std::string_view line = trim(untrimmed);
     if (line.empty()) continue;
     Variant common{.opcode = std::string(row.opcode)};
-    if (const auto sm = parse_unsigned(line.substr(0, line.find_first_of("!:")))) {
+    if (const auto sm = parse_unsigned(line.substr(0, line.find_first_of("a!:")))) {
       common.lowest_sm = low_word(*sm);
+      if (line[line.find(':') - 1] == 'a') common.highest_sm = common.lowest_sm;
       common.is_portable = line[line.find(':') - 1] != '!';
       line = trim(line.substr(line.find(':') + 1));
     }

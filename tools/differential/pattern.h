@@ -4,6 +4,7 @@
 //
 //   80: ...      The lowest architecture that has it. The default is 75.
 //   80!: ...     The same, for results that depend on the architecture: other GPUs run it, but are not compared.
+//   120a: ...    Only that architecture has it.
 //   <a|b|>       A free group of alternatives. `\|` is a bar inside one; outside angle brackets a bar is literal.
 //   <=a|b>       Takes the same index as the latest free group.
 //   <1=a|b>      Takes the same index as free group 1, counted from 0.
@@ -40,7 +41,7 @@ namespace wg::differential {
 // One choice among a pattern's alternatives.
 struct Variant {
   std::string opcode, snippet;
-  u32 lowest_sm = 75;
+  u32 lowest_sm = 75, highest_sm = 999;
   bool is_portable = true, takes_whole_numbers = false;
   u64 key = 0;  // Depends only on the snippet, so that a new pattern leaves the other records valid.
 };

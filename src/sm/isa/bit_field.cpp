@@ -103,9 +103,9 @@ Rows bit_field_rows() {
       {"BMSK", decode_extent<bit_mask>, R"(
          bmsk.<clamp|wrap>.b32 #r, $s, $s;
          bfi.b32 #r, $r, $r, $s, $s; bfi.b64 #l, $l, $l, $s, $s;)"},
-      // Before sm_90, ptxas 13.0 encodes .W with a constant width as a read of bank 27.
+      // Before sm_90, ptxas 13.0 encodes a constant width as a read of bank 27.
       {"SGXT", decode_extent<extend>, R"(
-         szext.<clamp|wrap>.<u|s>32 #r, $r, $<0=s|S>;
+         szext.<clamp|wrap>.<u|s>32 #r, $r, $S;
          bfe.<u|s>32 #r, $r, $s, $s; bfe.<=u|s>64 #l, $l, $s, $s;)"},
       {"PRMT", decode_permute, "prmt.b32<|.f4e|.b4e|.rc8|.ecl|.ecr|.rc16> #r, $r, $r, $r;"},
   };

@@ -136,7 +136,24 @@ u32 extreme_integer(u32 a, u32 b) {
   return (static_cast<T>(a) < static_cast<T>(b)) == kMinimum ? a : b;
 }
 
+template <bool kMinimum, bool kNanWins>
+u32 extreme_float(u32 a, u32 b) {
+  return low_word(extreme(kFp32, a, b, kMinimum, kNanWins));
+}
+
+void decode_reduce_floats(Decoder& decoder) {
+  const auto [minimum, absolute] = decoder.required<std::pair<bool, bool>>(
+      {{"MIN", {true, false}}, {"MAX", {false, false}}, {"MINABS", {true, true}}, {"MAXABS", {false, true}}});
+  constexpr std::array<Combine, 4> kCombines{extreme_float<false, false>, extreme_float<false, true>,
+                                             extreme_float<true, false>, extreme_float<true, true>};
+  decoder.out();
+  decoder.in();
+  if (absolute) decoder.op().in[0].keep = 0x7fff'ffff;
+  decoder.run(reduce, kCombines[(minimum ? 2 : 0) + (decoder.flag("NAN") ? 1 : 0)]);
+}
+
 void decode_reduce(Decoder& decoder) {
+  if (decoder.flag("F32")) return decode_reduce_floats(decoder);
   const bool is_signed = decoder.flag("S32");
   decoder.out();
   decoder.in();
@@ -202,7 +219,9 @@ Rows collective_rows() {
          and.b32 %t0, $r, <0|3>; match.<any.sync.b32 #r|all.sync.b32 #r\|#p>, %t0, <-1|$t>;
          and.b64 %u0, $l, <0|0x100000001>; match.<any.sync.b64 #r|all.sync.b64 #r\|#p>, %u0, -1;)"},
       {"REDUX", decode_reduce, "80: redux.sync.<add.s32|and.b32|or.b32|xor.b32> #r, $r, <-1|$t>;"},
-      {"CREDUX", decode_reduce, "80: redux.sync.<min|max>.<s|u>32 #r, $r, <-1|$t>;"},
+      {"CREDUX", decode_reduce, R"(
+         80: redux.sync.<min|max>.<s|u>32 #r, $r, <-1|$t>;
+         100a: redux.sync.<min|max><|.abs><|.NaN>.f32 #f, $F, -1;)"},
       {"ELECT", decode_elect, "90: elect.sync #r|#p, <-1|$t>;"},
       {"R2UR", decode_to_uniform,
        R"(shfl.sync.idx.b32 %t0, $R, 0, 31, -1; and.b32 %t0, %t0, 0x1f8; cvt.u64.u32 %u0, %t0; mov.u64 %u1, table; add.s64 %u0, %u0, %u1; ld.const.b64 #l, [%u0];)"},

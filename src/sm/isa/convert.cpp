@@ -143,7 +143,38 @@ u32 repack_pair(u32 b, u32 c, Conversion mode) {
 
 u32 to_tf32(u32 b, Conversion mode) { return low_word(float_to_packed(b, mode) << (kFp32.width() - kTf32.width())); }
 
+u32 pack_scales(u32 a, u32 b, u32 c, Conversion mode) {
+  return float_to_scale(b, mode) | (float_to_scale(a, mode) << 8) | (c << 16);
+}
+
+u32 repack_scales(u32 pair, u32 c, Conversion mode) { return pack_scales(pair & 0xffff'0000, pair << 16, c, mode); }
+
+u32 unpack_scales(u32 word, Conversion mode) {
+  return scale_to_bf16((word >> mode.source_shift) & 0xff) |
+         (scale_to_bf16((word >> (mode.source_shift + 8)) & 0xff) << 16);
+}
+
+void decode_pack_scales(Decoder& decoder) {
+  Conversion mode;
+  decoder.out();
+  const bool from_floats = decoder.flag("F32");
+  if (!from_floats) decoder.require("BF16");
+  if (decoder.flag("UNPACK_B")) {
+    decoder.in();
+    mode.source_shift = decoder.suffix("H1") ? 16 : 0;
+    return decoder.run(per_lane<unpack_scales>, mode);
+  }
+  decoder.require(from_floats ? "PACK_AB_MERGE_C" : "UNPACK_B_MERGE_C");
+  mode.rounding = decoder.required<Rounding>({{"RZ", Rounding::kZero}, {"RP", Rounding::kUp}});
+  mode.stays_finite = decoder.flag("SATFINITE");
+  if (from_floats) decoder.in(Type::kF32);
+  decoder.in(from_floats ? Type::kF32 : Type::kBits);
+  decoder.in();
+  decoder.run(from_floats ? per_lane<pack_scales> : per_lane<repack_scales>, mode);
+}
+
 void decode_pack(Decoder& decoder) {
+  if (decoder.flag("E8")) return decode_pack_scales(decoder);
   Conversion mode;
   mode.to = decode_format(decoder).value_or(kFp16);
   mode.from = decode_format(decoder).value_or(kFp32);
@@ -261,7 +292,9 @@ Rows convert_rows_for_width() {
          100: cvt.<rn|rz>.satfinite<|.relu>.tf32.f32 #r, $F;
          100: cvt.rn.satfinite<|.relu>.<e2m3x2|e3m2x2>.f32 #w, $f, $f;
          100: cvt.rn<|.relu>.f16x2.<e2m3x2|e3m2x2> #x, $W;
-         100: { .reg .b8 a; cvt.rn.satfinite<|.relu>.e2m1x2.f32 a, $f, $f; cvt.rn<=|.relu>.f16x2.e2m1x2 #x, a; })"},
+         100: { .reg .b8 a; cvt.rn.satfinite<|.relu>.e2m1x2.f32 a, $f, $f; cvt.rn<=|.relu>.f16x2.e2m1x2 #x, a; }
+         100: cvt.<rz|rp><|.satfinite>.ue8m0x2.<f32 #w, $f, $f|bf16x2 #w, $Y>;
+         100: cvt.rn.bf16x2.ue8m0x2 #y, $W;)"},
       {"I2I", decode_saturate<saturate_integer, 1>, R"(
          cvt.sat.<u8|s8|u16|s16|u32>.s32 #r, $r;
          cvt.<|sat.><u8|s16|s32>.<u|s>64 #r, $l;)"},

@@ -14,7 +14,9 @@ ElementType decode_integer_element(Decoder& decoder) {
 }
 
 ElementType decode_quarter_element(Decoder& decoder) {
-  return {8, false, decoder.required<Format>({{"E4M3", kE4m3}, {"E5M2", kE5m2}})};
+  return {
+      8, false,
+      decoder.required<Format>({{"E4M3", kE4m3}, {"E5M2", kE5m2}, {"E3M2", kE3m2}, {"E2M3", kE2m3}, {"E2M1", kE2m1}})};
 }
 
 }  // namespace

@@ -304,7 +304,8 @@ Rows load_store_rows_for_width() {
       {"LDG", decode_transfer<Space::kGlobal, false>, R"(
          ld.global<|.nc|.cg|.cs|.lu|.cv>.<u8 #r|s8 #r|u16 #r|s16 #r|b32 #r|b64 #l|v4.b32 {#r4}>, [$g+16];
          ld.<relaxed|acquire>.<cta|gpu|sys>.global.b32 #r, [$g];
-         ld.global.L1::<evict_first|evict_last|evict_unchanged|no_allocate><|.L2::64B|.L2::128B>.b32 #r, [$g];)"},
+         ld.global.L1::<evict_first|evict_last|evict_unchanged|no_allocate><|.L2::64B|.L2::128B>.b32 #r, [$g];
+         100: ld.global.v8.b32 {#r8}, [$g]; st.global.v8.b32 [$g+32], {$R8};)"},
       {"STG", decode_transfer<Space::kGlobal, true>, R"(
          st.global<|.cg|.cs|.wt>.<b8|b16|b32|b64|v4.b32> [$g+16], <=$r|$r|$r|$l|{$R4}>;
          st.<relaxed|release>.<cta|gpu|sys>.global.b32 [$g], $r;)"},

@@ -97,12 +97,13 @@ Tile::Factor Tile::factor(const ElementType& type, u32 bits) {
     element &= low_mask(format.width());
     return {widen(format, element), format.magnitude(element) == 0 ? 0 : power_of_two(format.exponent(element))};
   };
-  // The common formats get code with their constants folded in.
   const Format format = *type.format;
+  const unsigned padding = format == kTf32 ? 13 : format == kE2m1 ? 2 : 0;  // FP4 lies in the middle of its byte.
+  // The common formats get code with their constants folded in.
   return format == kFp16   ? of(kFp16, bits)
          : format == kFp32 ? of(kFp32, bits)
          : format == kBf16 ? of(kBf16, bits)
-                           : of(format, format == kTf32 ? bits >> 13 : bits);
+                           : of(format, bits >> padding);
 }
 
 Accumulation float_accumulation(u32 sm, const ElementType& type, bool to_half, bool sparse, unsigned depth) {

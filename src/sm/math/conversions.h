@@ -51,6 +51,16 @@ constexpr u64 float_to_packed(u64 bits, Conversion mode) {
   return mode.stays_finite && !to.is_finite(result) ? result - 1 : result;
 }
 
+// UE8M0, the scale of a block, is an FP32 exponent alone: 0 stands for 2^-127, and 0xff is NaN.
+constexpr u32 float_to_scale(u32 bits, Conversion mode) {
+  if (kFp32.is_nan(bits)) return 0xff;
+  const u32 size = low_word(kFp32.magnitude(bits));
+  const bool rounds_up = mode.rounding == Rounding::kUp && size > 0x0040'0000 && (size & 0x007f'ffff) != 0;
+  return std::min((size >> 23) + u32{rounds_up}, mode.stays_finite ? 0xfeU : 0xffU);
+}
+
+constexpr u32 scale_to_bf16(u32 scale) { return scale == 0xff ? 0x7fff : scale == 0 ? 0x0040 : scale << 7; }
+
 constexpr u64 round_to_whole(u64 word, Conversion mode) {
   const Format format = mode.from;
   const u64 bits = mode.source(word);
