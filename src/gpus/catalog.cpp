@@ -59,9 +59,12 @@ const std::vector<Gpu>& built_in() {
   return *catalog;
 }
 
+bool names_a_file(std::string_view spelling) {
+  return spelling.find('/') != std::string_view::npos || lower_case(spelling).ends_with(".toml");
+}
+
 Gpu find(std::string_view spelling) {
-  const bool is_path = spelling.find('/') != std::string_view::npos || lower_case(spelling).ends_with(".toml");
-  if (is_path) {
+  if (names_a_file(spelling)) {
     const MappedFile file(std::string(spelling).c_str());
     return parse_profile(as_text(file.bytes()), spelling);
   }

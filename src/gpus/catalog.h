@@ -16,6 +16,9 @@ const std::vector<Gpu>& built_in();
 // Takes an id, a product name, an architecture ("sm_89", "8.9") or the path of a profile. Throws BadInput.
 Gpu find(std::string_view spelling);
 
+// Whether `find` takes a spelling for a path.
+bool names_a_file(std::string_view spelling);
+
 // `origin` names the text in errors. Throws BadInput.
 Gpu parse_profile(std::string_view toml, std::string_view origin);
 

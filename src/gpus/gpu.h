@@ -1,7 +1,9 @@
 // What distinguishes one GPU from another.
 #pragma once
 
+#include <array>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "support/bits.h"
@@ -50,6 +52,29 @@ struct Gpu {
   double dram_bytes_per_ns() const { return 2e-3 * memory_clock_mhz * memory_bus_bits / 8; }
   // One direction. A lane carries 8 GT/s in generation 3 and twice that in each later one, coded 128b/130b.
   double pcie_bytes_per_ns() const { return pcie_lanes * double(1U << pcie_generation) / 8 * 128 / 130; }
+};
+
+// The numbers of a profile, by their keys, with the range that the simulator takes.
+struct Figure {
+  std::string_view key;
+  u32 Gpu::*member;
+  u32 lowest, highest;
+};
+
+inline constexpr std::array<Figure, 13> kFigures{
+    Figure{"sm_count", &Gpu::sm_count, 1, 1024},
+    Figure{"threads_per_sm", &Gpu::threads_per_sm, 1024, 2048},
+    Figure{"blocks_per_sm", &Gpu::blocks_per_sm, 1, 64},
+    Figure{"shared_kib_per_sm", &Gpu::shared_kib_per_sm, 64, 255},
+    Figure{"l2_kib", &Gpu::l2_kib, 1, 1 << 20},
+    Figure{"memory_mib", &Gpu::memory_mib, 64, 384 << 10},
+    Figure{"memory_bus_bits", &Gpu::memory_bus_bits, 8, 1 << 16},
+    Figure{"sm_clock_mhz", &Gpu::sm_clock_mhz, 1, 100'000},
+    Figure{"memory_clock_mhz", &Gpu::memory_clock_mhz, 1, 100'000},
+    Figure{"pcie_generation", &Gpu::pcie_generation, 3, 7},
+    Figure{"pcie_lanes", &Gpu::pcie_lanes, 1, 16},
+    Figure{"copy_engines", &Gpu::copy_engines, 1, 16},
+    Figure{"fp32_to_fp64_ratio", &Gpu::fp32_to_fp64_ratio, 1, 128},
 };
 
 }  // namespace wg::gpus

@@ -17,28 +17,6 @@ namespace {
 
 constexpr i64 kSchema = 1;
 
-struct Figure {
-  std::string_view key;
-  u32 Gpu::*member;
-  u32 lowest, highest;
-};
-
-constexpr std::array kFigures{
-    Figure{"sm_count", &Gpu::sm_count, 1, 1024},
-    Figure{"threads_per_sm", &Gpu::threads_per_sm, 1024, 2048},
-    Figure{"blocks_per_sm", &Gpu::blocks_per_sm, 1, 64},
-    Figure{"shared_kib_per_sm", &Gpu::shared_kib_per_sm, 64, 255},
-    Figure{"l2_kib", &Gpu::l2_kib, 1, 1 << 20},
-    Figure{"memory_mib", &Gpu::memory_mib, 64, 384 << 10},
-    Figure{"memory_bus_bits", &Gpu::memory_bus_bits, 8, 1 << 16},
-    Figure{"sm_clock_mhz", &Gpu::sm_clock_mhz, 1, 100'000},
-    Figure{"memory_clock_mhz", &Gpu::memory_clock_mhz, 1, 100'000},
-    Figure{"pcie_generation", &Gpu::pcie_generation, 3, 7},
-    Figure{"pcie_lanes", &Gpu::pcie_lanes, 1, 16},
-    Figure{"copy_engines", &Gpu::copy_engines, 1, 16},
-    Figure{"fp32_to_fp64_ratio", &Gpu::fp32_to_fp64_ratio, 1, 128},
-};
-
 constexpr std::array<u32, 11> kArchitectures{75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121};
 
 class ProfileReader {
@@ -114,7 +92,7 @@ class ProfileReader {
 
   Gpu read_base(const toml::node& node) const {
     const std::string name = string_of(node);
-    if (name.find('/') != std::string::npos || lower_case(name).ends_with(".toml")) {
+    if (names_a_file(name)) {
       reject(node, "'base' names a file", "name a built-in profile; 'warpglass gpus' lists them");
     }
     try {

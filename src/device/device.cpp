@@ -1,0 +1,233 @@
+#include "device/device.h"
+
+#include <pthread.h>
+
+#include <cfenv>
+#include <csignal>
+
+#include "gpus/occupancy.h"
+
+namespace wg::device {
+namespace {
+
+// Memory that a channel waits on can change with no doorbell.
+constexpr std::chrono::microseconds kSemaphorePoll{500};
+
+// The program's signals and floating-point mode are its own, and a new thread would inherit both.
+void isolate_thread() {
+  std::fesetenv(FE_DFL_ENV);
+  sigset_t blocked;
+  sigfillset(&blocked);
+  for (const int synchronous : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, synchronous);
+  pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+  pthread_setname_np(pthread_self(), "warpglass");
+}
+
+}  // namespace
+
+Device::Device(gpus::Gpu gpu, const memory::AddressSpace& memory, Listener& listener, const Options& options)
+    : gpu_(std::move(gpu)), memory_(memory), listener_(listener), options_(options), estimate_(gpu_) {
+  if (options_.timing == nullptr) options_.timing = &estimate_;
+  if (options_.schedule == nullptr) options_.schedule = &default_schedule_;
+  for (u32 i = 0; i < options_.threads; ++i) threads_.emplace_back([this] { work(); });
+}
+
+void Device::shut_down() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+    fail();
+  }
+  for (std::thread& thread : threads_) thread.join();
+  threads_.clear();
+}
+
+u32 Device::open_channel(const ChannelMemory& layout) {
+  const std::scoped_lock lock(mutex_);
+  channels_.try_emplace(next_channel_, next_channel_, layout, memory_, Generation::of(gpu_.sm), options_.observer);
+  return next_channel_++;
+}
+
+void Device::close_channel(u32 token) {
+  const std::scoped_lock lock(mutex_);
+  channels_.erase(token);
+  awake_.erase(token);
+}
+
+void Device::ring_doorbell(u32 token, hooks::Nanoseconds now) {
+  std::unique_lock lock(mutex_);
+  if (const auto channel = channels_.find(token); channel != channels_.end() && !failed_) {
+    channel->second.ring(next_order_++, now);
+    if (busy_.contains(token)) return;  // It advances when its task ends.
+    awake_.insert(token);
+  }
+  lock.unlock();
+  work_arrived_.notify_one();
+}
+
+void Device::attach_code(std::shared_ptr<sm::Code> code) {
+  const std::scoped_lock lock(mutex_);
+  const u64 address = code->address_of(0);
+  code_[address] = std::move(code);
+}
+
+void Device::detach_code(const sm::Code& code) {
+  const std::scoped_lock lock(mutex_);
+  code_.erase(code.address_of(0));
+}
+
+bool Device::wait_until(const std::function<bool()>& done) {
+  std::unique_lock lock(mutex_);
+  // A failure shows only when no task is left, as the caller may then free what the tasks use.
+  interrupt_.wait(lock, [&] { return failed_ ? tasks_.empty() : done(); });
+  return !failed_;
+}
+
+void Device::interrupt_host() {
+  const std::scoped_lock lock(mutex_);
+  interrupt_.notify_all();
+}
+
+void Device::fail() {
+  failed_ = true;
+  awake_.clear();
+  for (const Running& running : tasks_) running.task->abort();
+  work_arrived_.notify_all();
+  interrupt_.notify_all();
+}
+
+void Device::work() {
+  isolate_thread();
+  std::unique_lock lock(mutex_);
+  while (!stopping_ || !tasks_.empty()) {
+    try {
+      if (serve_channels()) interrupt_.notify_all();
+    } catch (const Failure& failure) {
+      listener_.on_stop(failure.diagnostic());
+      fail();
+    }
+    const auto claimed = std::ranges::find_if(tasks_, [](const Running& running) { return running.task->claim(); });
+    if (claimed != tasks_.end()) {
+      take_turn(claimed, lock);
+    } else if (awake_.empty()) {
+      work_arrived_.wait(lock);
+    } else {
+      work_arrived_.wait_for(lock, kSemaphorePoll);
+    }
+  }
+}
+
+// Returns whether a semaphore was released. Channels that are left awake are waiting to acquire one.
+bool Device::serve_channels() {
+  bool any_released = false;
+  for (bool again = true; again;) {
+    again = false;
+    for (auto token = awake_.begin(); token != awake_.end();) {
+      Channel& channel = channels_.at(*token);
+      const Channel::Halt halt = channel.advance();
+      token = std::holds_alternative<Channel::Acquiring>(halt) ? std::next(token) : awake_.erase(token);
+      start(channel, halt);
+      again = channel.take_released() || again;
+    }
+    any_released = any_released || again;
+  }
+  return any_released;
+}
+
+void Device::start(Channel& channel, const Channel::Halt& halt) {
+  std::unique_ptr<Task> task;
+  if (const auto* transfer = std::get_if<Transfer>(&halt)) {
+    task = std::make_unique<CopyTask>(*transfer, memory_, channel.id(), options_.observer);
+  } else if (const auto* request = std::get_if<Channel::GridLaunch>(&halt)) {
+    task = make_grid(channel, *request);
+    if (request->qmd.grid.count() > request->qmd.cluster.count()) work_arrived_.notify_all();
+  } else {
+    return;
+  }
+  if (!tasks_.empty()) work_arrived_.notify_one();
+  const auto later = std::ranges::find_if(tasks_, [&](const Running& other) { return other.order > channel.order(); });
+  tasks_.insert(later, {std::move(task), channel.id(), channel.order()});
+  busy_.insert(channel.id());
+}
+
+std::unique_ptr<Task> Device::make_grid(const Channel& channel, const Channel::GridLaunch& request) {
+  const Qmd& qmd = request.qmd;
+  const auto after = code_.upper_bound(qmd.program);
+  const std::shared_ptr<sm::Code> code = after == code_.begin() ? nullptr : std::prev(after)->second;
+  constexpr u32 kNoCode = 0xffff'ffff;
+  const u32 entry = code == nullptr ? kNoCode : code->enter(qmd.program).value_or(kNoCode);
+  const u64 user_shared = qmd.shared_bytes - std::min(qmd.shared_bytes, gpu_.reserved_shared_per_block());
+  const u32 threads = low_word(std::min<u64>(qmd.block.count(), 0xffff'ffff));
+  const u32 blocks_per_sm = gpus::occupancy(gpu_, {threads, qmd.registers, user_shared, qmd.barriers}).blocks_per_sm();
+  if (entry == kNoCode || blocks_per_sm == 0 || qmd.cluster.count() == 0 || qmd.cluster.count() > 16 ||
+      qmd.grid.count() < qmd.cluster.count()) {
+    throw Stop({text("channel {} holds a malformed launch", channel.id()),
+                "its QMD names no code, or a grid that does not fit",
+                "look for a wild write to pinned memory, or a module that was unloaded while in use"});
+  }
+
+  // Clusters recognise their launch by its number, across every device of the process.
+  static std::atomic<u64> launches = 0;
+  sm::Launch launch{.info = {++launches, channel.id(), code->function_at(entry).name, qmd.grid, qmd.block},
+                    .cluster = qmd.cluster,
+                    .code = code.get(),
+                    .entry = entry,
+                    .shared_bytes = qmd.shared_bytes,
+                    .local_bytes = qmd.local_bytes,
+                    .texture_pool = request.texture_pool,
+                    .memory = &memory_,
+                    .services = &listener_,
+                    .observer = options_.observer,
+                    .group_size = std::clamp(options_.schedule->group_size(qmd.registers), 1U, sm::kMaxWarps),
+                    .quantum = std::clamp(options_.schedule->quantum(), 1U, 1U << 24),
+                    .sm_count = gpu_.sm_count,
+                    .warps_per_sm = gpu_.threads_per_sm / sm::kLanes,
+                    .clock_mhz = gpu_.sm_clock_mhz,
+                    .resident_blocks = u64{blocks_per_sm} * gpu_.sm_count,
+                    .start_cycle = channel.time * gpu_.sm_clock_mhz / 1000};
+  for (size_t i = 0; i < qmd.banks.size(); ++i) {
+    const auto [address, bytes] = qmd.banks[i];
+    if (const u8* data = bytes == 0 ? nullptr : memory_.translate(address, bytes)) launch.banks[i] = {data, bytes};
+  }
+  return std::make_unique<GridTask>(std::move(launch), code, clusters_, activity_);
+}
+
+void Device::take_turn(std::list<Running>::iterator running, std::unique_lock<std::mutex>& lock) {
+  lock.unlock();
+  Task::Turn turn = Task::Turn::kProgressed;
+  std::optional<Diagnostic> stop;
+  try {
+    turn = running->task->run();
+  } catch (const Failure& failure) {
+    stop = failure.diagnostic();
+  } catch (const std::bad_alloc&) {
+    stop = {"the host has run out of memory", "the blocks that are resident do not fit",
+            "free some memory, or choose a smaller GPU"};
+  }
+  if (stop) listener_.on_stop(*stop);
+  if (turn == Task::Turn::kStalled) std::this_thread::yield();  // It may be the host that it waits for.
+  lock.lock();
+  if (stop) fail();
+
+  if (!running->task->release()) {
+    if (turn != Task::Turn::kStalled) return;
+    running->order = next_order_++;
+    tasks_.splice(tasks_.end(), tasks_, running);
+    return;
+  }
+  const std::unique_ptr<Task> task = std::move(running->task);
+  const u32 token = running->channel;
+  tasks_.erase(running);
+  busy_.erase(token);
+  const auto channel = channels_.find(token);
+  const hooks::Nanoseconds end = task->finish(*options_.timing, channel == channels_.end() ? 0 : channel->second.time);
+  if (const std::optional<Error> error = task->error(); error && !failed_) {
+    listener_.on_error(*error);
+    fail();
+  }
+  if (failed_) return fail();
+  channel->second.time = end;
+  awake_.insert(token);
+}
+
+}  // namespace wg::device

@@ -1,0 +1,102 @@
+// A GPU as its driver sees it: channels to open, a doorbell to ring and an interrupt to wait for.
+//
+// Its threads are all alike. Each serves the channels, then takes a turn at the oldest task that has work. So on one
+// thread, work runs in the order of submission, except where it has to wait for something later.
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <list>
+#include <map>
+#include <thread>
+
+#include "device/channel.h"
+#include "device/estimated_timing.h"
+#include "device/grid.h"
+#include "hooks/schedule.h"
+
+namespace wg::device {
+
+struct Options {
+  u32 threads = 1;
+  hooks::Observer* observer = nullptr;
+  hooks::Timing* timing = nullptr;            // The estimate, if null.
+  const hooks::Schedule* schedule = nullptr;  // The default, if null.
+};
+
+// Called on the device's threads.
+class Listener : public sm::Services {
+ public:
+  // Comes before the host can see that the device has failed.
+  virtual void on_error(const Error& error) = 0;
+  // The simulator itself cannot go on. If this returns, the device fails.
+  virtual void on_stop(const Diagnostic& diagnostic) = 0;
+
+ protected:
+  ~Listener() = default;
+};
+
+class Device {
+ public:
+  Device(gpus::Gpu gpu, const memory::AddressSpace& memory, Listener& listener, const Options& options);
+  Device(const Device&) = delete;
+  Device& operator=(const Device&) = delete;
+  ~Device() { shut_down(); }
+
+  // Abandons whatever is still running, and ends the threads.
+  void shut_down();
+
+  // Returns the token for the doorbell.
+  u32 open_channel(const ChannelMemory& layout);
+  // The channel must be idle, or the device failed.
+  void close_channel(u32 token);
+  // `now` is the host's simulated time. A token that names no channel only makes the device look at its semaphores.
+  void ring_doorbell(u32 token, hooks::Nanoseconds now);
+
+  // The instruction cache: the decoded form of the code that is mapped at some addresses.
+  void attach_code(std::shared_ptr<sm::Code> code);
+  void detach_code(const sm::Code& code);
+
+  // Blocks until `done`, which is asked again after each release of a semaphore. False if the device fails first.
+  bool wait_until(const std::function<bool()>& done);
+  // Makes every waiter ask again.
+  void interrupt_host();
+
+ private:
+  struct Running {
+    std::unique_ptr<Task> task;
+    u32 channel;
+    u64 order;
+  };
+
+  void work();
+  bool serve_channels();
+  void start(Channel& channel, const Channel::Halt& halt);
+  std::unique_ptr<Task> make_grid(const Channel& channel, const Channel::GridLaunch& request);
+  void take_turn(std::list<Running>::iterator running, std::unique_lock<std::mutex>& lock);
+  void fail();
+
+  gpus::Gpu gpu_;
+  const memory::AddressSpace& memory_;
+  Listener& listener_;
+  Options options_;
+  EstimatedTiming estimate_;
+  hooks::Schedule default_schedule_;
+  ClusterPool clusters_;
+  records::ActivityWriter activity_;
+
+  std::mutex mutex_;  // Guards the rest.
+  std::condition_variable work_arrived_, interrupt_;
+  std::map<u32, Channel> channels_;
+  std::set<u32> awake_;  // Channels that may have methods to run and no task to wait for.
+  std::set<u32> busy_;
+  std::list<Running> tasks_;  // By order.
+  std::map<u64, std::shared_ptr<sm::Code>> code_;
+  u32 next_channel_ = 1;
+  u64 next_order_ = 0;
+  bool failed_ = false;  // From then on it runs nothing.
+  bool stopping_ = false;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace wg::device
