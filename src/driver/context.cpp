@@ -1,0 +1,67 @@
+#include "driver/context.h"
+
+#include "driver/host.h"
+
+namespace wg::driver {
+
+Context::Context(gpus::Gpu gpu, Memory& memory, const device::Options& options)
+    : gpu_(std::move(gpu)),
+      memory_(memory),
+      device_(gpu_, memory.space(), services_, options),
+      markers_(std::make_shared<MarkerPool>(memory)),
+      host_functions_(std::make_unique<HostFunctions>(*this)) {
+  create_stream(Stream::Kind::kLegacy);
+}
+
+Context::~Context() {
+  device_.shut_down();
+  host_functions_.reset();
+  services_.flush_output();
+  streams_.clear();
+  memory_.free_all_of(*this);
+}
+
+TexturePool& Context::textures() {
+  if (!textures_) textures_ = std::make_unique<TexturePool>(memory_);
+  return *textures_;
+}
+
+std::shared_ptr<Stream> Context::create_stream(Stream::Kind kind, int priority) {
+  std::erase_if(streams_, [](const std::shared_ptr<Stream>& stream) {
+    return stream.use_count() == 1 && stream->kind() != Stream::Kind::kLegacy && stream->is_drained();
+  });
+  return streams_.emplace_back(std::make_shared<Stream>(*this, kind, priority));
+}
+
+std::vector<std::shared_ptr<Stream>> Context::streams(Stream::Kind kind) const {
+  std::vector<std::shared_ptr<Stream>> chosen;
+  std::ranges::copy_if(streams_, std::back_inserter(chosen),
+                       [&](const auto& stream) { return stream->kind() == kind; });
+  return chosen;
+}
+
+void Context::wait_until(const std::function<bool()>& done) {
+  if (!done()) {
+    const Unlocked unlocked;
+    device_.wait_until(done);
+  }
+  check();
+}
+
+void Context::wait_for(const Marker& marker) {
+  wait_until([&] { return marker->is_reached(); });
+  host_clock::catch_up_with(marker->semaphore.time());
+}
+
+void Context::synchronize() {
+  for (const std::shared_ptr<Stream>& stream : std::vector(streams_)) stream->drain();
+}
+
+void Context::create_heap() {
+  if (has_heap_) return;
+  const u64 address = memory_.allocate({.size = limits.heap_bytes, .owner = this, .is_variable = true});
+  services_.set_heap(address, limits.heap_bytes);
+  has_heap_ = true;
+}
+
+}  // namespace wg::driver

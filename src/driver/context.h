@@ -1,0 +1,69 @@
+// A context: one use of a GPU, with its streams, limits and error state. Everything here needs the driver's lock.
+#pragma once
+
+#include "driver/host_functions.h"
+#include "driver/services.h"
+#include "driver/stream.h"
+#include "driver/textures.h"
+
+namespace wg::driver {
+
+class Context {
+ public:
+  struct Limits {
+    u64 stack_bytes = kKiB, printf_bytes = 8 * kMiB + 256 * kKiB, heap_bytes = 8 * kMiB;
+  };
+
+  Context(gpus::Gpu gpu, Memory& memory, const device::Options& options);
+  Context(const Context&) = delete;
+  Context& operator=(const Context&) = delete;
+  // Abandons unfinished work and frees everything that the context owns.
+  ~Context();
+
+  const gpus::Gpu& gpu() const { return gpu_; }
+  Memory& memory() const { return memory_; }
+  device::Device& device() { return device_; }
+  MarkerPool& markers() const { return *markers_; }
+  HostFunctions& host_functions() { return *host_functions_; }
+  TexturePool& textures();
+  u64 texture_pool_address() const { return textures_ ? textures_->address() : 0; }
+
+  // A kernel's fault sticks: from then on every call fails with it.
+  Status status() const { return services_.status(); }
+  void check() {
+    services_.flush_output();
+    require(status() == cudaSuccess, status());
+  }
+
+  Stream& legacy_stream() const { return *streams_.front(); }
+  // A stream lives on, after its last holder lets go, until its work is done.
+  std::shared_ptr<Stream> create_stream(Stream::Kind kind, int priority = 0);
+  // A copy of the list, which may change while a caller blocks.
+  std::vector<std::shared_ptr<Stream>> streams(Stream::Kind kind) const;
+
+  // These block without the driver's lock, and throw Error if a kernel faults.
+  void wait_until(const std::function<bool()>& done);
+  void wait_for(const Marker& marker);
+  void synchronize();
+
+  // Reserves the heap for device `malloc`, whose size is fixed from then on.
+  void create_heap();
+  bool has_heap() const { return has_heap_; }
+  u64 next_grid_id() { return ++grids_; }
+
+  Limits limits;
+
+ private:
+  gpus::Gpu gpu_;
+  Memory& memory_;
+  Services services_;
+  device::Device device_;
+  std::shared_ptr<MarkerPool> markers_;
+  std::unique_ptr<HostFunctions> host_functions_;
+  std::unique_ptr<TexturePool> textures_;
+  std::vector<std::shared_ptr<Stream>> streams_;
+  bool has_heap_ = false;
+  u64 grids_ = 0;
+};
+
+}  // namespace wg::driver

@@ -1,0 +1,67 @@
+#include "driver/launch.h"
+
+#include "driver/context.h"
+
+namespace wg::driver {
+namespace {
+
+bool fits(Dim3 extents, Dim3 limit) {
+  return extents.x - 1 < limit.x && extents.y - 1 < limit.y && extents.z - 1 < limit.z;  // 0 wraps round.
+}
+
+void check_cluster(KernelLaunch& launch, const gpus::Gpu& gpu) {
+  const binary::KernelInfo& info = launch.kernel->info;
+  if (info.required_cluster) {
+    require(launch.cluster.value_or(*info.required_cluster) == *info.required_cluster, cudaErrorInvalidClusterSize);
+    launch.cluster = info.required_cluster;
+  }
+  require(launch.cluster || !info.needs_cluster, cudaErrorInvalidClusterSize);
+  if (!launch.cluster) return;
+  const Dim3 shape = *launch.cluster, grid = launch.grid;
+  const u32 portable = 8, largest = launch.kernel->allows_large_clusters ? 16 : portable;
+  const u32 most = !gpu.has_clusters()            ? 1
+                   : info.max_cluster_blocks != 0 ? std::min(info.max_cluster_blocks, largest)
+                                                  : largest;
+  require(fits(shape, {most, most, most}) && shape.count() <= most, cudaErrorInvalidClusterSize);
+  require(grid.x % shape.x == 0 && grid.y % shape.y == 0 && grid.z % shape.z == 0, cudaErrorInvalidClusterSize);
+}
+
+}  // namespace
+
+std::vector<u8> pack_parameters(const Kernel& kernel, void* const* arguments) {
+  std::vector<u8> packed(kernel.info.parameter_bytes);
+  for (const binary::Parameter& parameter : kernel.info.parameters) {
+    require(arguments != nullptr && *arguments != nullptr);
+    std::memcpy(packed.data() + parameter.offset, *arguments++, parameter.size);
+  }
+  return packed;
+}
+
+gpus::Occupancy occupancy_of(const Kernel& kernel, u32 threads, u64 dynamic_shared_bytes) {
+  if (dynamic_shared_bytes > kernel.max_dynamic_shared_bytes) return {};
+  return gpus::occupancy(kernel.module.context().gpu(),
+                         {threads, kernel.info.registers, kernel.static_shared_bytes + dynamic_shared_bytes,
+                          kernel.info.barriers, kernel.carveout_percent});
+}
+
+void prepare_launch(KernelLaunch& launch) {
+  Kernel& kernel = *launch.kernel;
+  Context& context = kernel.module.context();
+  const u64 threads = launch.block.count();
+  require(fits(launch.grid, gpus::kMaxGrid) && fits(launch.block, gpus::kMaxBlock) &&
+          threads <= gpus::kMaxThreadsPerBlock);
+  require(launch.dynamic_shared_bytes <= kernel.max_dynamic_shared_bytes);
+  require(threads <= kernel.info.max_block.value_or(launch.block).count() &&
+          launch.block == kernel.info.required_block.value_or(launch.block));
+  const u32 blocks_per_sm = occupancy_of(kernel, low_word(threads), launch.dynamic_shared_bytes).blocks_per_sm();
+  require(blocks_per_sm != 0, cudaErrorLaunchOutOfResources);
+  constexpr u32 kLargestStack = 512 * kKiB;
+  require(kernel.info.stack_bytes <= kLargestStack);
+  require(!launch.cooperative || launch.grid.count() <= u64{blocks_per_sm} * context.gpu().sm_count,
+          cudaErrorCooperativeLaunchTooLarge);
+  check_cluster(launch, context.gpu());
+  kernel.load();
+  if (kernel.module.uses_heap()) context.create_heap();
+}
+
+}  // namespace wg::driver

@@ -1,0 +1,112 @@
+#include "driver/library.h"
+
+#include <link.h>
+
+#include "binary/cubin.h"
+#include "binary/fat_binary.h"
+#include "driver/error.h"
+#include "driver/host.h"
+#include "support/files.h"
+#include "toolkit/assembler.h"
+
+namespace wg::driver {
+namespace {
+
+using binary::Image;
+
+// CUDA's calls give no size, so a corrupt header could send a reader anywhere. This is as far as it can safely go.
+Bytes readable_from(const void* data) {
+  struct Search {
+    u64 start, end;
+  } search{address_of(data), address_of(data)};
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, size_t /*size*/, void* state) {
+        Search& found = *static_cast<Search*>(state);
+        for (const ElfW(Phdr) & segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
+          const u64 first = object->dlpi_addr + segment.p_vaddr;
+          if (segment.p_type == PT_LOAD && found.start - first < segment.p_memsz) found.end = first + segment.p_memsz;
+        }
+        return found.end != found.start ? 1 : 0;
+      },
+      &search);
+  // Memory that no file supplies, such as the heap, is found among the process's mappings.
+  const std::string mappings = search.end == search.start ? read_file("/proc/self/maps").value_or("") : "";
+  for (const std::string_view line : split(mappings, '\n')) {
+    const size_t dash = line.find('-'), space = line.find(' ');
+    const u64 first = parse_unsigned(line.substr(0, dash), 16).value_or(0);
+    const u64 end = parse_unsigned(line.substr(dash + 1, space - dash - 1), 16).value_or(0);
+    if (line[space + 1] == 'r' && first <= search.end && search.end < end) search.end = end;
+  }
+  return {static_cast<const u8*>(data), search.end - search.start};
+}
+
+std::vector<Image> read_images(const void* data) {
+  Bytes bytes = readable_from(data);
+  require(bytes.size() >= sizeof(u32));
+  if (load<u32>(data) == binary::FatBinaryWrapper::kMagic) {
+    bytes = readable_from(ByteReader(bytes, "fat binary").at<binary::FatBinaryWrapper>(0).container);
+    return binary::read_fat_binary(bytes).images;
+  }
+  if (binary::is_fat_binary(bytes)) return binary::read_fat_binary(bytes).images;
+  if (binary::Elf::has_magic(bytes)) {
+    bytes = bytes.first(binary::Elf::extent(bytes));
+    return {
+        {.kind = binary::ImageKind::kCubin, .target = binary::Cubin::target_of(binary::Elf(bytes)), .stored = bytes}};
+  }
+  const Image ptx = binary::ptx_image({as_text(bytes).data(), strnlen(as_text(bytes).data(), bytes.size())});
+  if (ptx.target.sm == 0) throw_corrupt("module", "it is no fat binary, no cubin, and no PTX with a .target");
+  return {ptx};
+}
+
+Error no_image(const std::vector<Image>& images, const gpus::Gpu& gpu, const std::string& origin,
+               binary::JitPolicy policy, bool jit_would_do) {
+  std::vector<std::string> names;
+  names.reserve(images.size());
+  for (const Image& image : images) names.push_back(image.name());
+  const std::string setting = jit_would_do ? "CUDA_DISABLE_PTX_JIT" : policy.forced ? "CUDA_FORCE_PTX_JIT" : "";
+  return Error(
+      jit_would_do ? cudaErrorJitCompilationDisabled : cudaErrorNoKernelImageForDevice,
+      Diagnostic{
+          .what = text("no image for {} (sm_{}) in {}", gpu.name, gpu.sm, origin),
+          .cause = text("its code is there only as {}{}", names.empty() ? "nothing" : joined(names, ", "),
+                        setting.empty() ? "" : text(", and {} is set", setting)),
+          .remedy = setting.empty()
+                        ? text("rebuild it with -gencode arch=compute_{0},code=sm_{0}, or choose another --gpu", gpu.sm)
+                        : text("unset {0}, or rebuild it with -arch=sm_{1}", setting, gpu.sm)});
+}
+
+std::string compile(const Image& ptx, const gpus::Gpu& gpu, const std::string& origin) {
+  host_clock::spend(host_clock::kJit);  // Whatever our own cache holds, so that time is repeatable.
+  toolkit::Assembled result = toolkit::assemble(ptx.unpack(), {gpu.sm, ptx.target.scope});
+  if (!result.cubin.empty()) return std::move(result.cubin);
+  const bool too_new = result.log.find("Unsupported .version") != std::string::npos;
+  throw Error(too_new ? cudaErrorUnsupportedPtxVersion : cudaErrorInvalidPtx,
+              Diagnostic{text("ptxas refuses the {} PTX in {}", ptx.name(), origin), result.log.substr(0, 2 * kKiB),
+                         too_new ? "set WARPGLASS_PTXAS to a newer ptxas" : "correct the PTX"});
+}
+
+}  // namespace
+
+std::vector<Image> images_at(const void* data) {
+  try {
+    return read_images(data);
+  } catch (const BadInput& corrupt) {
+    throw Error(cudaErrorInvalidKernelImage, corrupt.diagnostic());
+  }
+}
+
+std::string cubin_for(const std::vector<Image>& images, const gpus::Gpu& gpu, const std::string& origin) {
+  const binary::JitPolicy policy = binary::JitPolicy::from_environment();
+  const binary::ImageChoice choice = binary::choose_image(images, gpu.sm, policy);
+  if (choice.image == nullptr) throw no_image(images, gpu, origin, policy, choice.only_jit_would_do);
+  try {
+    return choice.image->kind == binary::ImageKind::kCubin ? choice.image->unpack()
+                                                           : compile(*choice.image, gpu, origin);
+  } catch (const BadInput& corrupt) {
+    throw Error(cudaErrorInvalidKernelImage, corrupt.diagnostic());
+  }
+}
+
+bool loads_eagerly() { return environment("CUDA_MODULE_LOADING") == "EAGER"; }
+
+}  // namespace wg::driver

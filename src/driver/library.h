@@ -1,0 +1,22 @@
+// Device code as a program hands it over, and the cubin that a GPU gets from it.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "binary/image.h"
+#include "gpus/gpu.h"
+
+namespace wg::driver {
+
+// The images of a fat binary (or its wrapper), a cubin or PTX text at an address in this process. They are views.
+// Throws Error if they are corrupt.
+std::vector<binary::Image> images_at(const void* data);
+
+// Picks an image as the card would, and compiles it if it is PTX. `origin` names it in errors. Throws Error.
+std::string cubin_for(const std::vector<binary::Image>& images, const gpus::Gpu& gpu, const std::string& origin);
+
+// CUDA_MODULE_LOADING=EAGER.
+bool loads_eagerly();
+
+}  // namespace wg::driver

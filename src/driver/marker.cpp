@@ -1,0 +1,19 @@
+#include "driver/marker.h"
+
+namespace wg::driver {
+
+Marker MarkerPool::take() {
+  if (free_.empty()) {
+    const Buffer& page = *pages_.emplace_back(memory_.host_buffer(4 * kKiB));
+    std::memset(pointer_to(page.address()), 0, page.size());
+    for (u64 at = page.size(); at > 0;) free_.push_back(page.address() + (at -= sizeof(device::Semaphore)));
+  }
+  const SemaphoreView semaphore{free_.back()};
+  free_.pop_back();
+  return {new MarkerState{semaphore, semaphore.payload() + 1}, [pool = shared_from_this()](const MarkerState* state) {
+            pool->free_.push_back(state->semaphore.address);
+            delete state;
+          }};
+}
+
+}  // namespace wg::driver

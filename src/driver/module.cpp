@@ -1,0 +1,187 @@
+#include "driver/module.h"
+
+#include <elf.h>
+
+#include "driver/context.h"
+#include "driver/host.h"
+#include "driver/library.h"
+#include "gpus/occupancy.h"
+
+namespace wg::driver {
+namespace {
+
+using binary::Cubin;
+using Space = binary::Placement::Space;
+
+// Its data is bank 0, which each launch writes afresh.
+bool is_parameter_bank(const binary::Placement& placement) {
+  return placement.space == Space::kConstant && placement.bank == 0;
+}
+
+}  // namespace
+
+void Kernel::load() {
+  if (is_loaded) return;
+  module.code().enter(address);
+  host_clock::spend(host_clock::kKernelLoad);
+  is_loaded = true;
+}
+
+u32 Kernel::max_threads() const {
+  const u32 by_registers = gpus::max_threads_for_registers(info.registers);
+  return low_word(
+      std::min<u64>(by_registers, info.required_block.value_or(info.max_block.value_or(Dim3{by_registers})).count()));
+}
+
+std::shared_ptr<Module> Module::load(Context& context, std::string cubin) {
+  try {
+    std::shared_ptr<Module> module(new Module(context, std::move(cubin)));
+    std::string text;
+    std::vector<sm::Function> functions = module->place_code(text);
+    const Buffer& code = *module->buffers_.front();
+    module->place_data();
+    module->relocate();
+    module->initialise_managed_variables();
+    std::memcpy(code.bytes().data(), text.data(), text.size());
+    module->code_ = std::make_shared<sm::Code>(code.address(), std::move(text), std::move(functions),
+                                               module->cubin_.target(), module->cubin_.content());
+    context.device().attach_code(module->code_);
+    module->find_kernels();
+    for (auto& [name, kernel] : module->kernels_) {
+      if (loads_eagerly()) kernel.load();
+    }
+    return module;
+  } catch (const BadInput& corrupt) {
+    throw Error(cudaErrorInvalidKernelImage, corrupt.diagnostic());
+  }
+}
+
+Module::~Module() {
+  if (code_ != nullptr) context_.device().detach_code(*code_);
+  for (const u64 address : allocations_) context_.memory().free(address);
+}
+
+// All functions share one image, which stays in `text` until it has been relocated.
+std::vector<sm::Function> Module::place_code(std::string& text) {
+  std::vector<sm::Function> functions;
+  std::vector<u32> indices;
+  for (const binary::Section& section : cubin_.elf().sections()) {
+    if (Cubin::placement(section).space != Space::kCode) continue;
+    if (section.bytes.empty() || section.bytes.size() % 16 != 0)
+      throw_corrupt("cubin", "a function is not whole instructions");
+    functions.push_back({std::string(section.name.substr(std::strlen(".text."))), text.size(), section.bytes.size()});
+    indices.push_back(section.index);
+    text.append(as_text(section.bytes));
+    text.resize(round_up(text.size() + 1, sm::Code::kAlignment));
+  }
+  const Buffer& image = *buffers_.emplace_back(context_.memory().device_buffer(text.size() + 1));
+  sections_.resize(cubin_.elf().sections().size());
+  for (size_t i = 0; i < functions.size(); ++i) {
+    sections_[indices[i]] = {image.address() + functions[i].offset,
+                             {reinterpret_cast<u8*>(&text[functions[i].offset]), functions[i].size}};
+  }
+  return functions;
+}
+
+u64 Module::allocate_variable(u64 size, Allocation::Kind kind) {
+  return allocations_.emplace_back(
+      context_.memory().allocate({.size = size, .kind = kind, .owner = &context_, .is_variable = true}));
+}
+
+void Module::place_data() {
+  for (const binary::Section& section : cubin_.elf().sections()) {
+    const binary::Placement placement = Cubin::placement(section);
+    if ((placement.space != Space::kGlobal && placement.space != Space::kConstant) || is_parameter_bank(placement) ||
+        section.size == 0)
+      continue;
+    if (placement.space == Space::kConstant &&
+        (section.size > gpus::kConstantBankBytes || placement.bank >= sm::kConstantBanks)) {
+      throw_corrupt("cubin", text("{} is no constant bank that a GPU has", section.name));
+    }
+    const u64 size = round_up(std::min(section.size, low_mask(48)), 16),
+              address = allocate_variable(size, Allocation::Kind::kDevice);
+    const std::span bytes(context_.memory().space().translate_for_overwrite(address, size), size);
+    std::fill(std::ranges::copy(section.bytes, bytes.begin()).out, bytes.end(), 0);
+    sections_[section.index] = {address, bytes};
+  }
+  for (u32 index = 0; index < cubin_.symbols().size(); ++index) {
+    const binary::Symbol& symbol = cubin_.symbol(index);
+    if (Cubin::is_managed(symbol) && symbol.size != 0)
+      managed_[index] = allocate_variable(symbol.size, Allocation::Kind::kManaged);
+    uses_heap_ = uses_heap_ || (symbol.section == SHN_UNDEF && symbol.name == "malloc");
+  }
+}
+
+u64 Module::address_of_symbol(u32 index) const {
+  const binary::Symbol& symbol = cubin_.symbol(index);
+  if (const auto managed = managed_.find(index); managed != managed_.end()) return managed->second;
+  if (symbol.section == SHN_UNDEF) return symbol.type == STT_FUNC ? sm::system_call_address(symbol.name) : 0;
+  return (symbol.section < sections_.size() ? sections_[symbol.section].address : 0) + symbol.value;
+}
+
+void Module::relocate() {
+  for (const binary::Section& table : cubin_.elf().sections()) {
+    if (!binary::Elf::holds_relocations(table)) continue;
+    // Debug information has relocations too, and is not loaded.
+    const std::span<u8> target = sections_[cubin_.elf().section(table.info).index].bytes;
+    if (target.empty()) continue;
+    for (const binary::Relocation& relocation : binary::Elf::relocations(table)) {
+      binary::apply_relocation(target, relocation, address_of_symbol(relocation.symbol));
+    }
+  }
+}
+
+void Module::initialise_managed_variables() {
+  for (const auto& [index, address] : managed_) {
+    const binary::Symbol& symbol = cubin_.symbol(index);
+    const Bytes initial = ByteReader(sections_[cubin_.elf().section(symbol.section).index].bytes, "cubin")
+                              .slice(symbol.value, symbol.size);
+    std::memcpy(pointer_to(address), initial.data(), initial.size());
+  }
+}
+
+void Module::find_kernels() {
+  // Banks by the text section of the kernel that owns them, with 0 for those of the whole module.
+  std::unordered_multimap<u32, const binary::Section*> banks;
+  for (const binary::Section& section : cubin_.elf().sections()) {
+    const binary::Placement placement = Cubin::placement(section);
+    if (placement.space == Space::kConstant && sections_[section.index].address != 0)
+      banks.emplace(placement.owner, &section);
+  }
+  const u32 reserve_in_section = cubin_.target().sm >= 90 ? context_.gpu().reserved_shared_per_block() : 0;
+  for (const binary::KernelInfo& info : cubin_.kernels()) {
+    Kernel kernel{.module = *this, .info = info, .address = sections_[info.text_section].address};
+    kernel.static_shared_bytes = info.shared_bytes - std::min(info.shared_bytes, reserve_in_section);
+    kernel.max_dynamic_shared_bytes =
+        gpus::kDefaultSharedPerBlock - std::min(kernel.static_shared_bytes, gpus::kDefaultSharedPerBlock);
+    for (const u32 owner : {0U, info.text_section}) {
+      for (auto [entry, end] = banks.equal_range(owner); entry != end; ++entry) {
+        const Placed& placed = sections_[entry->second->index];
+        kernel.banks[Cubin::placement(*entry->second).bank] = {placed.address, static_cast<u32>(placed.bytes.size())};
+      }
+    }
+    kernels_.emplace(info.name, kernel);
+  }
+}
+
+u32 Module::constant_bytes() const {
+  const binary::Section* user_constants = cubin_.elf().find(".nv.constant3");
+  return user_constants == nullptr ? 0 : low_word(user_constants->size);
+}
+
+std::shared_ptr<Kernel> Module::kernel(std::string_view name) {
+  const auto found = kernels_.find(name);
+  return found == kernels_.end() ? nullptr : std::shared_ptr<Kernel>(shared_from_this(), &found->second);
+}
+
+std::optional<Variable> Module::variable(std::string_view name) const {
+  for (u32 index = 0; index < cubin_.symbols().size(); ++index) {
+    const binary::Symbol& symbol = cubin_.symbol(index);
+    const bool placed = symbol.section < sections_.size() && sections_[symbol.section].address != 0;
+    if (symbol.name == name && symbol.type != STT_FUNC && placed)
+      return Variable{address_of_symbol(index), symbol.size};
+  }
+  return std::nullopt;
+}
+
+}  // namespace wg::driver

@@ -1,0 +1,81 @@
+// A cubin loaded into a context: its code and data placed in device memory and relocated.
+#pragma once
+
+#include <unordered_map>
+
+#include "binary/cubin.h"
+#include "device/qmd.h"
+#include "driver/memory.h"
+
+namespace wg::driver {
+
+class Module;
+
+struct Kernel {
+  Module& module;
+  const binary::KernelInfo& info;
+  u64 address = 0;
+  std::array<device::Qmd::Bank, sm::kConstantBanks> banks{};
+  u32 static_shared_bytes = 0;  // The program's own, without the system's reserve.
+
+  // What the program may set.
+  u32 max_dynamic_shared_bytes = 0;
+  int carveout_percent = -1;
+  bool allows_large_clusters = false;
+
+  bool is_loaded = false;
+  // Decodes the code, which lazy loading leaves until a kernel is first used.
+  void load();
+  u32 max_threads() const;
+};
+
+struct Variable {
+  u64 address = 0, size = 0;
+};
+
+// It may be destroyed only when no launch holds one of its kernels, and before its context.
+class Module : public std::enable_shared_from_this<Module> {
+ public:
+  // Throws Error if the cubin is corrupt.
+  static std::shared_ptr<Module> load(Context& context, std::string cubin);
+  Module(const Module&) = delete;
+  Module& operator=(const Module&) = delete;
+  ~Module();
+
+  Context& context() const { return context_; }
+  const binary::Cubin& cubin() const { return cubin_; }
+  sm::Code& code() const { return *code_; }
+  bool uses_heap() const { return uses_heap_; }
+  u32 constant_bytes() const;
+
+  // Null if there is none. The pointer keeps the module alive.
+  std::shared_ptr<Kernel> kernel(std::string_view name);
+  std::optional<Variable> variable(std::string_view name) const;
+
+ private:
+  struct Placed {
+    u64 address = 0;
+    std::span<u8> bytes;
+  };
+
+  Module(Context& context, std::string cubin) : context_(context), cubin_(std::move(cubin)) {}
+  std::vector<sm::Function> place_code(std::string& text);
+  void place_data();
+  u64 allocate_variable(u64 size, Allocation::Kind kind);
+  u64 address_of_symbol(u32 index) const;
+  void relocate();
+  void initialise_managed_variables();
+  void find_kernels();
+
+  Context& context_;
+  binary::Cubin cubin_;
+  std::vector<Placed> sections_;
+  std::unordered_map<u32, u64> managed_;  // Addresses by symbol.
+  std::vector<u64> allocations_;
+  std::vector<std::unique_ptr<Buffer>> buffers_;
+  std::shared_ptr<sm::Code> code_;
+  std::unordered_map<std::string_view, Kernel> kernels_;
+  bool uses_heap_ = false;
+};
+
+}  // namespace wg::driver

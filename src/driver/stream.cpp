@@ -1,0 +1,127 @@
+#include "driver/stream.h"
+
+#include "driver/context.h"
+#include "driver/host.h"
+#include "driver/launch.h"
+
+namespace wg::driver {
+namespace {
+
+using namespace device::host;
+
+u64 next_stream_id() {
+  static u64 last = 0;
+  return ++last;
+}
+
+}  // namespace
+
+Stream::Stream(Context& context, Kind kind, int priority)
+    : context_(context),
+      kind_(kind),
+      priority_(priority),
+      id_(next_stream_id()),
+      channel_(context.memory(), context.device(), context.gpu().sm) {}
+
+void Stream::make_room(u64 attachment_bytes) {
+  while (!channel_.has_room(attachment_bytes)) {
+    // Waiting for half of the backlog saves a wake-up for every submission.
+    const SemaphoreView progress = channel_.progress();
+    const u64 halfway = (progress.payload() + channel_.submitted() + 1) / 2;
+    context_.wait_until([&] { return progress.payload() >= halfway; });
+  }
+}
+
+Marker Stream::release() {
+  make_room();
+  Marker marker = context_.markers().take();
+  Methods methods;
+  methods.semaphore(marker->semaphore.address, marker->value, kRelease | kIdleFirst | kWidePayload | kTimestamp);
+  channel_.submit(std::move(methods), marker);
+  return marker;
+}
+
+void Stream::acquire(const Marker& marker) {
+  make_room();
+  Methods methods;
+  methods.semaphore(marker->semaphore.address, marker->value, kAcquireAtLeast | kWidePayload | kTimestamp);
+  channel_.submit(std::move(methods), marker);
+}
+
+void Stream::order_after_implicit_dependencies() {
+  if (kind_ == Kind::kBlocking) {
+    Stream& legacy = context_.legacy_stream();
+    if (std::exchange(seen_of_legacy_, legacy.operations_) != legacy.operations_) acquire(legacy.release());
+  } else if (kind_ == Kind::kLegacy) {
+    for (const std::shared_ptr<Stream>& other : context_.streams(Kind::kBlocking)) {
+      if (std::exchange(other->seen_by_legacy_, other->operations_) != other->operations_) acquire(other->release());
+    }
+  }
+  ++operations_;
+}
+
+void Stream::enqueue(const Command& command) {
+  order_after_implicit_dependencies();
+  std::visit([this](const auto& work) { submit(work); }, command);
+}
+
+Marker Stream::record() {
+  order_after_implicit_dependencies();
+  return release();
+}
+
+void Stream::wait_for(const Marker& marker) {
+  order_after_implicit_dependencies();
+  acquire(marker);
+}
+
+bool Stream::is_drained() {
+  channel_.has_room(0);  // Lets go of what finished work held.
+  return channel_.progress().payload() == channel_.submitted();
+}
+
+void Stream::drain() {
+  const SemaphoreView progress = channel_.progress();
+  const u64 submitted = channel_.submitted();
+  context_.wait_until([&] { return progress.payload() >= submitted; });
+  host_clock::catch_up_with(progress.time());
+}
+
+bool Stream::is_idle() {
+  return is_drained() &&
+         (kind_ != Kind::kLegacy || std::ranges::all_of(context_.streams(Kind::kBlocking), &Stream::is_drained));
+}
+
+void Stream::synchronize() {
+  if (kind_ == Kind::kLegacy) {
+    for (const std::shared_ptr<Stream>& other : context_.streams(Kind::kBlocking)) other->drain();
+  }
+  drain();
+}
+
+// Constant bank 0 travels in the ring, beside the QMD that points at it.
+void Stream::submit(const KernelLaunch& launch) {
+  const u64 bytes = launch_data_bytes(launch);
+  make_room(bytes);
+  const u32 version = device::Generation::of(context_.gpu().sm).qmd_version;
+  const u64 data = channel_.attach(bytes);
+  std::vector<u32> words = write_launch_data(context_, launch, data).encode(version);
+  // The engine keeps an inline QMD to itself, so the address at which the card would store it is not used.
+  words.insert(words.begin(), {words.size() > 64 ? device::compute::kLongQmd : 0, 0});
+
+  Methods methods;
+  if (const u64 pool = context_.texture_pool_address(); pool != 0) {
+    methods.add(device::kCompute, device::compute::kTexturePoolHigh, {high_word(pool), low_word(pool)});
+  }
+  methods.add(device::kCompute, device::compute::kInlineQmdAddressHigh, words);
+  channel_.submit(std::move(methods), launch.kernel);
+}
+
+// The channel signals the host, then waits for the host's answer.
+void Stream::submit(const HostCall& call) {
+  const Marker done = context_.markers().take();
+  context_.host_functions().add(release(), call, done);
+  acquire(done);
+}
+
+}  // namespace wg::driver
