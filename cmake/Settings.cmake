@@ -34,10 +34,25 @@ if(WARPGLASS_SANITIZE)
   add_link_options(-fsanitize=${WARPGLASS_SANITIZE})
 endif()
 
-# Makes every source under src/<name> the library wg_<name>. The arguments are what it may depend on.
+# Makes the sources in src/<name>, and in its SUBFOLDERS, the library wg_<name>. The other arguments are what it may
+# depend on.
 function(warpglass_folder name)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/${name}/*.cpp)
+  cmake_parse_arguments(folder "" "" SUBFOLDERS ${ARGN})
+  set(patterns . ${folder_SUBFOLDERS})
+  list(TRANSFORM patterns REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/${name}/\\0/*.cpp")
+  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
   add_library(wg_${name} STATIC ${sources})
   target_include_directories(wg_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${WARPGLASS_GENERATED})
-  target_link_libraries(wg_${name} PUBLIC ${ARGN})
+  target_link_libraries(wg_${name} PUBLIC ${folder_UNPARSED_ARGUMENTS})
+endfunction()
+
+# A library that is loaded into users' processes. It exports only `symbols`, under `version` if that is not empty,
+# and carries its own C++ runtime, which the process's may be older than.
+function(warpglass_loaded_library name version symbols)
+  add_library(${name} SHARED ${ARGN})
+  set(script ${WARPGLASS_GENERATED}/${name}.map)
+  file(CONFIGURE OUTPUT ${script} CONTENT "${version} { global: ${symbols}; local: *; };\n")
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${WARPGLASS_GENERATED})
+  target_link_options(${name} PRIVATE -static-libstdc++ -Wl,--version-script=${script},--no-undefined,--as-needed,-z,nodelete)
+  install(TARGETS ${name} LIBRARY DESTINATION ${WARPGLASS_LIBRARY_FOLDER})
 endfunction()

@@ -8,9 +8,41 @@ warpglass_folder(records wg_support nlohmann_json::nlohmann_json)
 warpglass_folder(memory wg_support)
 add_library(wg_hooks INTERFACE)
 target_link_libraries(wg_hooks INTERFACE wg_sass)
-warpglass_folder(sm wg_hooks wg_memory wg_toolkit PkgConfig::Highway)
+warpglass_folder(sm wg_hooks wg_memory wg_toolkit PkgConfig::Highway SUBFOLDERS isa math)
 warpglass_folder(device wg_sm wg_gpus wg_records)
+warpglass_folder(driver wg_device cuda_headers)
+warpglass_folder(api wg_driver)
+warpglass_folder(inject wg_toolkit wg_records)
+warpglass_folder(report wg_records wg_gpus)
+warpglass_folder(cli wg_report wg_inject CLI11::CLI11)
 
+add_executable(warpglass $<TARGET_OBJECTS:wg_cli>)
+target_link_libraries(warpglass PRIVATE wg_cli)
+install(TARGETS warpglass RUNTIME DESTINATION bin)
+
+# Entry points register themselves, so nothing refers to them and the whole of api is linked.
+warpglass_loaded_library(warpglass-core "" warpglass_entry_point api/core/core.cpp $<TARGET_OBJECTS:wg_api>)
+target_link_libraries(warpglass-core PRIVATE wg_driver)
+
+# Every process of a run loads the auditor, so it brings no other library with it.
+file(GLOB auditor_sources CONFIGURE_DEPENDS inject/auditor/*.cpp)
+warpglass_loaded_library(warpglass-audit "" "la_*" ${auditor_sources})
+target_link_libraries(warpglass-audit PRIVATE wg_inject)
+target_link_options(warpglass-audit PRIVATE -static-libgcc)
+
+warpglass_loaded_library(cuda "" "cu*" inject/stubs/stubs.S inject/forward.cpp)
+warpglass_loaded_library(cudart libcudart.so.13 "cuda*; __cuda*" inject/stubs/stubs.S inject/forward.cpp)
+set_target_properties(cuda PROPERTIES SOVERSION 1 COMPILE_DEFINITIONS [[SYMBOLS="inject/driver_symbols.inc"]])
+set_target_properties(cudart PROPERTIES SOVERSION 13 COMPILE_DEFINITIONS [[SYMBOLS="inject/runtime_symbols.inc"]])
+add_dependencies(warpglass warpglass-core warpglass-audit cuda cudart)
+
+set(generator ${PROJECT_SOURCE_DIR}/scripts/generate_entry_points.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator} ${WARPGLASS_CUDA_HEADERS}/cuda.h)
+execute_process(COMMAND ${Python3_EXECUTABLE} ${generator} ${WARPGLASS_CUDA_HEADERS} ${WARPGLASS_GENERATED}
+                COMMAND_ERROR_IS_FATAL ANY)
+
+target_compile_definitions(wg_cli PRIVATE WARPGLASS_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(wg_inject PRIVATE WARPGLASS_LIBRARY_FOLDER="${WARPGLASS_LIBRARY_FOLDER}")
 target_compile_definitions(wg_toolkit PRIVATE WARPGLASS_TOOL_FOLDERS="${WARPGLASS_TOOL_FOLDERS}")
 
 # Handlers come in three widths. The narrowest needs SSSE3, which every x86-64 processor since 2011 has.

@@ -1,0 +1,80 @@
+// Finding the driver's functions by name, and refusing its private ones.
+#include <dlfcn.h>
+
+#include "api/simulator.h"
+#include "binary/closed_libraries.h"
+#include "driver/host.h"
+
+namespace wg::api {
+namespace {
+
+struct Version {
+  std::string_view function;
+  int since;
+  const char* symbol;
+  const char* per_thread_symbol;
+};
+
+// In order of function, then of version.
+constexpr std::array kVersions{
+#include "api/driver_versions.inc"
+};
+
+// The address is that of the stub in libcuda, so a function that is not modelled stops the run only if it is called.
+CUdriverProcAddressQueryResult find_function(const char* name, void** address, int version, u64 flags) {
+  require(name != nullptr && version <= kCudaVersion && flags <= CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
+  out(address) = nullptr;
+  const auto [first, end] = std::ranges::equal_range(kVersions, std::string_view(name), {}, &Version::function);
+  if (first == end) return CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+  const auto* later = std::ranges::upper_bound(first, end, version, {}, &Version::since);
+  if (later == first) return CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;
+  const bool per_thread =
+      flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM || (flags == 0 && Call::current().per_thread_stream);
+  const driver::Unlocked unlocked;  // A constructor that holds the loader's lock may be waiting for ours.
+  static void* const library =
+      dlopen((file_holding(&kVersions).parent_path() / "libcuda.so.1").c_str(), RTLD_NOW | RTLD_LOCAL);
+  *address = dlsym(library, per_thread ? later[-1].per_thread_symbol : later[-1].symbol);
+  return *address != nullptr ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+}
+
+// NVIDIA's own runtime and libraries start by asking for tables of private functions.
+void refuse_private_interface() {
+  const std::string caller = file_holding(Call::current().caller);
+  if (Path(caller).filename().string().starts_with("libnvrtc"))
+    throw driver::Error(cudaErrorNotSupported);  // It can do without.
+  if (binary::is_closed_library(caller)) {
+    throw Stop({text("the program uses {}", caller),
+                "NVIDIA's licence does not allow its closed libraries to be simulated",
+                "use an open implementation in this build, or run this program on a real GPU"});
+  }
+  throw Stop({text("cannot redirect the CUDA runtime in {}", caller),
+              "the file is stripped and its static runtime matches no toolkit on this machine, or it uses the driver's "
+              "private tables",
+              "rebuild it with -cudart shared (in CMake, CMAKE_CUDA_RUNTIME_LIBRARY=Shared), or keep its symbols"});
+}
+
+}  // namespace
+
+WG_DRIVER(cuGetProcAddress, const char* name, void** address, int version, cuuint64_t flags,
+          CUdriverProcAddressQueryResult* result) {
+  const CUdriverProcAddressQueryResult found = find_function(name, address, version, flags);
+  if (result != nullptr) *result = found;
+}
+WG_UNCHECKED(Api::kDriver, "cuGetProcAddress", get_address_without_result, const char* name, void** address,
+             int version, cuuint64_t flags) {
+  require(find_function(name, address, version, flags) == CU_GET_PROC_ADDRESS_SUCCESS, cudaErrorSymbolNotFound);
+}
+WG_RUNTIME(cudaGetDriverEntryPointByVersion, const char* name, void** address, unsigned version,
+           unsigned long long flags, cudaDriverEntryPointQueryResult* result) {
+  simulator().gpu();
+  const CUdriverProcAddressQueryResult found = find_function(name, address, static_cast<int>(version), flags);
+  if (result != nullptr) *result = static_cast<cudaDriverEntryPointQueryResult>(found);
+}
+WG_UNCHECKED(Api::kRuntime, "cudaGetDriverEntryPoint", get_entry_point, const char* name, void** address,
+             unsigned long long flags, cudaDriverEntryPointQueryResult* result) {
+  cudaGetDriverEntryPointByVersion_body(name, address, kCudaVersion, flags, result);
+}
+WG_DRIVER(cuGetExportTable, const void** /*table*/, const CUuuid* /*id*/) { refuse_private_interface(); }
+WG_RUNTIME(cudaGetExportTable, const void** /*table*/, const cudaUUID_t* /*id*/) { refuse_private_interface(); }
+
+}  // namespace wg::api

@@ -1,0 +1,47 @@
+#include "api/program_code.h"
+
+#include "binary/closed_libraries.h"
+#include "driver/context.h"
+#include "driver/library.h"
+
+namespace wg::api {
+
+CodeUnit::CodeUnit(const void* data, std::string origin)
+    : origin_(std::move(origin)), images_(driver::images_at(data)) {
+  for (binary::Image& image : *images_) image.stored = as_bytes(copies_.emplace_back(as_text(image.stored)));
+}
+
+std::string CodeUnit::origin() const { return data_ == nullptr ? origin_ : file_holding(data_).string(); }
+
+const std::vector<binary::Image>& CodeUnit::images() {
+  if (!images_) images_ = driver::images_at(data_);
+  return *images_;
+}
+
+driver::Module& CodeUnit::module_in(driver::Context& context) {
+  if (const auto loaded = modules_.find(&context); loaded != modules_.end()) return *loaded->second;
+  if (failure_) throw driver::Error(*failure_);
+  const std::string from = origin();
+  if (binary::is_closed_library(from)) {
+    throw Stop({text("the program runs a kernel of {}", from),
+                "NVIDIA's licence does not allow its closed libraries to be simulated",
+                "use an open implementation in this build, or run this program on a real GPU"});
+  }
+  try {
+    const std::shared_ptr<driver::Module> module =
+        driver::Module::load(context, driver::cubin_for(images(), context.gpu(), from));
+    for (const auto& [pointer, name] : managed_)
+      *pointer = pointer_to(module->variable(name).value_or(driver::Variable{}).address);
+    return *(modules_[&context] = module);
+  } catch (const driver::Error& error) {
+    if (error.status() == cudaErrorInvalidPtx) failure_ = error;
+    throw;
+  }
+}
+
+const std::string* CodeUnit::managed_at(const void* address) const {
+  const auto found = std::ranges::find_if(managed_, [&](const auto& entry) { return *entry.first == address; });
+  return found == managed_.end() || address == nullptr ? nullptr : &found->second;
+}
+
+}  // namespace wg::api

@@ -1,0 +1,12 @@
+// A report file that the user asked for.
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace wg::cli {
+
+// Throws BadInput if it could not be written, so that no run is wasted. A file that exists is left as it is.
+void check_writable(const std::optional<std::string>& path);
+
+}  // namespace wg::cli

@@ -1,0 +1,64 @@
+// This is linked into libraries that have no C++ runtime.
+#include "inject/forward.h"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstdio>
+#include <cstring>
+
+namespace {
+
+using EntryPoint = void (*(*)(const char*))();
+
+// The core lies beside this library. It belongs in the program's namespace, which an auditor is not in.
+EntryPoint load_core() {
+  Dl_info self{};
+  dladdr(reinterpret_cast<void*>(load_core), &self);
+  const char* slash = std::strrchr(self.dli_fname, '/');
+  std::array<char, PATH_MAX> path{};
+  const int folder_length = slash == nullptr ? 0 : static_cast<int>(slash + 1 - self.dli_fname);
+  static_cast<void>(std::snprintf(path.data(), path.size(), "%.*slibwarpglass-core.so", folder_length, self.dli_fname));
+  void* core = dlmopen(LM_ID_BASE, path.data(), RTLD_NOW | RTLD_LOCAL);
+  void* entry_point = core == nullptr ? nullptr : dlsym(core, "warpglass_entry_point");
+  if (entry_point == nullptr) {
+    dprintf(STDERR_FILENO,
+            "warpglass: cannot load its core library\n  cause:  %s\n  remedy: reinstall warpglass and the libhwy1 "
+            "package\n",
+            dlerror());
+    _exit(125);
+  }
+  return reinterpret_cast<EntryPoint>(entry_point);
+}
+
+}  // namespace
+
+// Threads that race here store the same value.
+extern "C" __attribute__((used)) void warpglass_fill_slot(wg::inject::Slot* slot) {
+  __atomic_store_n(&slot->target, load_core()(slot->symbol), __ATOMIC_RELEASE);
+}
+
+// No modelled entry point takes a floating-point argument, so only the integer registers are kept.
+asm(R"(
+  .text
+  .globl warpglass_resolve
+  .hidden warpglass_resolve
+  .type warpglass_resolve, @function
+warpglass_resolve:
+  .cfi_startproc
+  .irp saved, rdi, rsi, rdx, rcx, r8, r9, r11
+  push %\saved
+  .cfi_adjust_cfa_offset 8
+  .endr
+  mov %r11, %rdi
+  call warpglass_fill_slot
+  .irp saved, r11, r9, r8, rcx, rdx, rsi, rdi
+  pop %\saved
+  .cfi_adjust_cfa_offset -8
+  .endr
+  jmp *(%r11)
+  .cfi_endproc
+  .size warpglass_resolve, . - warpglass_resolve
+)");
