@@ -105,7 +105,7 @@ void atomic(const Op& op, Group& group) {
                              space == Space::kGlobal);
       const u128 result = mode.reports_success ? u128{old == expected} : old;
       truths |= u32{!mode.reports_success || old == expected} << lane;
-      for (unsigned i = 0; i < (mode.reports_success ? 1 : words); ++i) {
+      for (unsigned i = 0; i < words; ++i) {
         group.row(static_cast<Row>(op.out[0] + i))[place] = static_cast<u32>(result >> (32 * i));
       }
     }
@@ -135,7 +135,7 @@ void decode_atomic(Decoder& decoder) {
   mode.update = decode_update(decoder);
   const unsigned words = (mode.update.bytes + 3U) / 4;
   decoder.out_predicates_if_present();
-  if (kReturns && !decoder.next_is(Decoder::Kind::kAddress)) decoder.out(mode.reports_success ? 1 : words);
+  if (kReturns && !decoder.next_is(Decoder::Kind::kAddress)) decoder.out(words);
   decoder.address(kSpace != Space::kShared, {kSpace, AccessKind::kAtomic, mode.update.bytes});
   if (counts && mode.update.operation == Operation::kIncrement && mode.update.bytes == 4)
     return decoder.run(count_lanes);

@@ -20,6 +20,13 @@ void decode_float_source(Decoder& decoder, Conversion& mode) {
   if (mode.from.width() == 16 && decoder.suffix("H1")) mode.source_shift = 16;
 }
 
+// For conversions that pass a NaN on.
+void move_sign_into_mode(Decoder& decoder, Conversion& mode) {
+  Source& top = decoder.op().in[mode.from == kFp64 ? 1 : 0];
+  mode.absolute = !bit(std::exchange(top.keep, 0xffff'ffff), 31);
+  mode.negated = bit(std::exchange(top.flip, 0), 31);
+}
+
 template <auto kFunction>
 u32 low_word_of(u64 word, Conversion mode) {
   return low_word(kFunction(word, mode));
@@ -48,7 +55,12 @@ void decode_integer_to_float(Decoder& decoder) {
                   .integer = decode_integer_type(decoder).value_or(IntegerType{}),
                   .rounding = decode_rounding(decoder)};
   decoder.out(mode.to == kFp64 ? 2 : 1);
-  decoder.in(mode.integer.bits == 64 ? Type::kBits64 : Type::kBits);
+  if (mode.integer.bits == 64 && decoder.next_is(Decoder::Kind::kNumber)) {
+    decoder.implied();  // An immediate is the high word, as a double's is.
+    decoder.in();
+  } else {
+    decoder.in(mode.integer.bits == 64 ? Type::kBits64 : Type::kBits);
+  }
   if (mode.integer.bits < 32) {
     mode.source_shift = decoder.suffix_choice<u8>({{"B1", 8}, {"B2", 16}, {"B3", 24}, {"H1", 16}}).value_or(0);
   }
@@ -110,6 +122,7 @@ void decode_round(Decoder& decoder) {
   decoder.out(mode.from == kFp64 ? 2 : 1);
   decode_float_source(decoder, mode);
   if (mode.from == kFp32) return decoder.run(round_floats, mode);
+  move_sign_into_mode(decoder, mode);
   run_per_lane<round_to_whole>(decoder, mode.from.width(), mode);
 }
 
@@ -121,6 +134,7 @@ void decode_float_to_float(Decoder& decoder) {
   mode.flushes = decoder.flag("FTZ");
   decoder.out(mode.to == kFp64 ? 2 : 1);
   decode_float_source(decoder, mode);
+  move_sign_into_mode(decoder, mode);
   run_per_lane<float_to_float>(decoder, mode.to.width(), mode);
 }
 

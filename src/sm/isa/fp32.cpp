@@ -9,7 +9,7 @@ HWY_BEFORE_NAMESPACE();
 namespace wg::sm::HWY_NAMESPACE {
 namespace {
 
-constexpr u32 kNan = kFp32.nan(), kOne = kFp32.one();
+constexpr u32 kNan = kFp32.nan(), kOne = kFp32.one(), kSmallestNormal = 0x0080'0000;
 
 struct Arithmetic {
   Rounding rounding = Rounding::kNearest;
@@ -33,6 +33,19 @@ HWY_INLINE Vector compute(Vector a, Vector b, Vector c) {
                         splat(kNan));  // NOLINT(misc-redundant-expression)
 }
 
+// A result is too small if it would be with an unbounded exponent. Rounding among the subnormals is coarser, and can
+// lift such a result to the smallest normal number; at twice the size it cannot.
+template <Operation kOperation>
+HWY_INLINE Vector compute_flushed(Vector a, Vector b, Vector c) {
+  a = flushed(a), b = flushed(b), c = flushed(c);
+  const Vector result = flushed(compute<kOperation>(a, b, c));
+  const Mask is_smallest = (result & splat(kNan)) == splat(kSmallestNormal);
+  if (kOperation == Operation::kAdd || HWY_LIKELY(hn::AllFalse(kU32, is_smallest))) return result;
+  const auto twice = [](Vector words) WG_INLINE { return as_words(as_floats(words) + as_floats(words)); };
+  const Mask too_small = (compute<kOperation>(twice(a), b, twice(c)) & splat(kNan)) < splat(2 * kSmallestNormal);
+  return hn::IfThenElse(hn::And(is_smallest, too_small), result & splat(~kNan), result);
+}
+
 // NaN and -0 become +0.
 HWY_INLINE Vector saturated(Vector words) {
   return hn::IfThenElseZero(word_mask(as_floats(words) > hn::Zero(kF32)), hn::Min(words, splat(kOne)));
@@ -47,9 +60,8 @@ void arithmetic(const Op& op, Group& group) {
     const auto mode = op.mode<Arithmetic>();
     const HostRounding rounding(mode.rounding);
     assign(op, group, [&](auto slot) WG_INLINE {
-      const Vector result = mode.flushes
-                                ? flushed(compute<kOperation>(flushed(a(slot)), flushed(b(slot)), flushed(c(slot))))
-                                : compute<kOperation>(a(slot), b(slot), c(slot));
+      const Vector result = mode.flushes ? compute_flushed<kOperation>(a(slot), b(slot), c(slot))
+                                         : compute<kOperation>(a(slot), b(slot), c(slot));
       return mode.saturates ? saturated(result) : result;
     });
   }
@@ -76,7 +88,7 @@ struct Scaled {
 u32 multiply_scaled(u32 a, u32 b, Scaled mode) {
   const auto flush = [&](u64 bits) { return mode.arithmetic.flushes ? kFp32.flushed(bits) : bits; };
   const double product = widen(kFp32, flush(a)) * widen(kFp32, flush(b)) * power_of_two(mode.exponent);
-  const u64 result = flush(narrow(kFp32, product, mode.arithmetic.rounding));
+  const u64 result = (mode.arithmetic.flushes ? narrow_flushed : narrow)(kFp32, product, mode.arithmetic.rounding);
   return low_word(mode.arithmetic.saturates ? kFp32.saturated(result) : result);
 }
 
@@ -94,8 +106,7 @@ void arithmetic_on_pairs(const Op& op, Group& group) {
   const auto mode = op.mode<Arithmetic>();
   const HostRounding rounding(mode.rounding);
   const auto one = [&](Vector x, Vector y, Vector z) WG_INLINE {
-    return mode.flushes ? flushed(compute<kOperation>(flushed(x), flushed(y), flushed(z)))
-                        : compute<kOperation>(x, y, z);
+    return mode.flushes ? compute_flushed<kOperation>(x, y, z) : compute<kOperation>(x, y, z);
   };
   assign_pair(op, group, [&](auto slot) WG_INLINE {
     return Pair{one(a(slot), b(slot), c(slot)), one(a_high(slot), b_high(slot), c_high(slot))};

@@ -42,8 +42,7 @@ struct HalfMode {
   }
 
   u32 finished(double value) const {
-    u64 bits = is_bf16 ? narrow(kBf16, value) : narrow(kFp16, value);
-    if (flushes) bits = format().flushed(bits);
+    u64 bits = flushes ? narrow_flushed(format(), value) : is_bf16 ? narrow(kBf16, value) : narrow(kFp16, value);
     if (saturates) bits = format().saturated(bits);
     return relu && format().is_negative(bits) ? 0 : low_word(bits);
   }

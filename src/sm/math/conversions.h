@@ -23,9 +23,12 @@ struct Conversion {
   Rounding rounding = Rounding::kNearest;
   u8 source_shift = 0;  // Selects a half or byte of the source register.
   bool flushes = false, nan_to_zero = false, saturates = false, relu = false, stays_finite = false;
+  bool absolute = false, negated = false;  // A NaN keeps its sign through both.
 
   constexpr u64 source(u64 word) const {
-    const u64 bits = (word >> source_shift) & low_mask(from.width());
+    u64 bits = (word >> source_shift) & low_mask(from.width());
+    if ((absolute || negated) && !from.is_nan(bits))
+      bits = (absolute ? from.magnitude(bits) : bits) ^ (negated ? from.sign() : 0);
     return flushes && from == kFp32 ? from.flushed(bits) : bits;
   }
 };
@@ -38,6 +41,8 @@ constexpr u64 float_to_float(u64 word, Conversion mode) {
     return (mode.from.is_negative(bits) ? mode.to.sign() : 0) | mode.to.infinity() | payload |
            (u64{1} << (mode.to.fraction_bits - 1));
   }
+  if (mode.flushes && mode.from == kFp64 && mode.to == kFp32)
+    return narrow_flushed(kFp32, as_double(bits), mode.rounding);
   const u64 result = convert(mode.to, mode.from, bits, mode.rounding);
   return mode.flushes && mode.to == kFp32 ? mode.to.flushed(result) : result;
 }

@@ -112,6 +112,14 @@ constexpr u64 narrow(Format format, double value, Rounding rounding = Rounding::
   return convert(format, kFp64, bits_of(value), rounding);
 }
 
+// Gives a zero for what would be subnormal after rounding with an unbounded exponent.
+constexpr u64 narrow_flushed(Format format, double value, Rounding rounding = Rounding::kNearest) {
+  const u64 bits = format.flushed(narrow(format, value, rounding)), smallest = u64{1} << format.fraction_bits;
+  const bool too_small =
+      format.magnitude(bits) == smallest && format.magnitude(narrow(format, 2 * value, rounding)) < 2 * smallest;
+  return too_small ? bits & format.sign() : bits;
+}
+
 // Minimum or maximum, with -0 below +0. A NaN loses to a number unless it is asked to win.
 constexpr u64 extreme(Format format, u64 a, u64 b, bool minimum, bool nan_wins) {
   if (format.is_nan(a) || format.is_nan(b)) {
