@@ -9,11 +9,15 @@ function(replay_test name gpu share)
   add_test(NAME differential.${name}
            COMMAND ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/warpglass run --gpu ${gpu} $<TARGET_FILE:differential> replay
                    --records ${PROJECT_SOURCE_DIR}/tests/records/differential/h100 --share ${share} ${ARGN})
+  set_tests_properties(differential.${name} PROPERTIES TIMEOUT 600)
 endfunction()
 
 foreach(part 1 2 3)
   replay_test(h100.${part} h100 ${part}/3)
 endforeach()
+# Debug builds use other forms. In some other shares, ptxas folds an approximate function of a constant only if it
+# optimises, and then to other bits than the card's.
+replay_test(unoptimised h100 2/12 -O 0)
 set(part 0)
 foreach(gpu t4 a100 rtx3090 rtx4090 b200 rtx5090)
   math(EXPR part "${part} + 1")

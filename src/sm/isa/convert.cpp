@@ -276,7 +276,8 @@ Rows convert_rows_for_width() {
          cvt.<rn|rz|rm|rp>.<f16|f32|f64>.<u|s>64 #<1=h|f|d>, $l;
          90: cvt.<rn|rz|rm|rp>.bf16.<s16|u32|s32|u64|s64> #b, $<=w|r|r|l|l>;
          shr.u32 %t0, $r, <8|16|24>; cvt.rn.f32.<u8|s8|u16|s16> #f, %t0;
-         cvt.rn.sat.<f16|f32|f64>.s32 #<=h|f|d>, $r;)"},
+         cvt.rn.sat.<f16|f32|f64>.s32 #<=h|f|d>, $r;
+         cvt.<rz|rp>.f32.<u|s>64 #f, <0x12345678|0xf234567800000000|-77>;)"},
       {"I2FP", decode_integer_to_float, "cvt.<rn|rz>.f32.<u|s>32 #f, $r;"},
       {"F2I", decode_float_to_integer, R"(
          cvt.<rni|rzi|rmi|rpi>.<u8|s8|u16|s16|u32|s32|u64|s64>.<f16|f32|f64> #<1=r|r|w|w|r|r|l|l>, $<2=h|f|d>;
@@ -293,7 +294,8 @@ Rows convert_rows_for_width() {
          cvt.<rn|rz|rm|rp><|.sat>.<f16.f32 #h, $f|ftz.f16.f32 #h, $f|f16.f64 #h, $d|f32.f64 #f, $d|ftz.f32.f64 #f, $d>;
          cvt.<f64.f32 #d, $f|ftz.f64.f32 #d, $f|f64.f16 #d, $h|sat.f64.f64 #d, $d|sat.f32.f32 #f, $f>;
          90: cvt.<rn|rz|rm|rp>.<bf16.f32 #b, $f|bf16.f64 #b, $d|bf16.f16 #b, $h|f16.bf16 #h, $b>;
-         90: cvt.<f32.bf16 #f|f64.bf16 #d>, $b;)"},
+         90: cvt.<f32.bf16 #f|f64.bf16 #d>, $b;
+         and.b64 %u0, $L, 0x8000000078000001; xor.b64 %u0, %u0, 0x380fffff80000000; cvt.<rn|rz|rm|rp><|.ftz>.f32.f64 #f, %u0;)"},
       {"F2FP", decode_pack, R"(
          80: cvt.<rn|rz><|.relu><|.satfinite>.<f16x2.f32 #x|bf16x2.f32 #y>, $f, $f;
          80: cvt.rna<|.satfinite>.tf32.f32 #r, $F;
@@ -310,7 +312,7 @@ Rows convert_rows_for_width() {
          100: cvt.<rz|rp><|.satfinite>.ue8m0x2.<f32 #w, $f, $f|bf16x2 #w, $Y>;
          100: cvt.rn.bf16x2.ue8m0x2 #y, $W;)"},
       {"I2I", decode_saturate<saturate_integer, 1>, R"(
-         cvt.sat.<u8|s8|u16|s16|u32>.s32 #r, $r;
+         cvt.sat.<u8|s8|u16|s16|u32>.s32 #r, $R;
          cvt.<|sat.><u8|s16|s32>.<u|s>64 #r, $l;)"},
       {"I2IP", decode_saturate<pack_integers, 3>, R"(
          cvt.pack.sat.<u16|s16>.s32 #r, $R, $R;

@@ -33,7 +33,7 @@ struct HalfMode {
       case Swizzle::kLow: bits = word & 0xffff; break;
       case Swizzle::kHigh: bits = word >> 16; break;
       case Swizzle::kLowAndMinusHigh: bits = ((word ^ 0x8000'0000) >> (16 * half)) & 0xffff; break;
-      case Swizzle::kWholeFloat: bits = format().flushed(convert(format(), kFp32, word, Rounding::kZero)); break;
+      case Swizzle::kWholeFloat: bits = convert(format(), kFp32, word, Rounding::kZero); break;
     }
     return flushes ? format().flushed(bits) : bits;
   }
@@ -248,12 +248,15 @@ Rows half_rows() {
       {"FHFMA", decode_mixed<2>, "100: fma.<rn|rz><|.sat>.f32.<f16 #f, $h, $h|bf16 #f, $b, $b>, $f;"},
       {"HMUL2", decode_multiply, R"(
          mul.rn<|.ftz><|.sat>.<f16 #h, $h, $h|f16x2 #x, $x, $x>;
-         90: mul.rn.<bf16 #b, $b, $b|bf16x2 #y, $y, $y>;)"},
+         90: mul.rn.<bf16 #b, $b, $b|bf16x2 #y, $y, $y>;
+         and.b32 %t0, $R, 0x80030003; xor.b32 %t0, %t0, 0x07fc07fc; and.b32 %t1, $R, 0x30003; or.b32 %t1, %t1, 0x38003800; mul.rn.ftz.f16x2 #x, %t0, %t1;
+         mov.b32 {%v0, %v1}, $X; neg.f16 %v<0|1>, %v<=0|1>; mov.b32 %t0, {%v0, %v1}; mul.rn.f16x2 #x, $X, %t0;)"},
       {"HFMA2", decode_multiply_add, R"(
          fma.rn<|.ftz><|.sat>.<f16 #h, $h, $h, $h|f16x2 #x, $x, $x, $x>;
          80: fma.rn<|.ftz>.relu.<f16 #h, $h, $h, $h|f16x2 #x, $x, $x, $x>;
          80: fma.rn<|.relu>.<bf16 #b, $b, $b, $b|bf16x2 #y, $y, $y, $y>;
          mov.b32 {%v0, %v1}, $X; mov.b32 %t0, {%v<0|1>, %v<0|1>}; fma.rn.f16x2 #x, %t0, $x, $x;
+         90!: and.b32 %t0, $R, 0x80088200; xor.b32 %t0, %t0, 0x7ff77ff7; fma.rn.oob.<f16x2|bf16x2> #x, <%t0, $X, $X|$X, %t0, $X|$X, $X, %t0>;
          90!: fma.rn.oob<|.relu>.<f16x2 #x, $x, $x, $x|bf16x2 #y, $y, $y, $y>;)"},
       {"HMNMX2", decode_min_max, R"(
          80: <min|max><|.ftz><|.NaN>.<f16 #h, $h, $h|f16x2 #x, $x, $x>;
@@ -268,6 +271,7 @@ Rows half_rows() {
          setp.<eq|ne|lt|ge|leu|gtu|num><|.ftz>.<f16 #p, $h, $h|f16x2 #p\|#p, $x, $x>;
          setp.<le|equ>.<and|or|xor>.f16x2 #p|#p, $x, $x, $p;
          setp.gt.f16x2 %q0|%q1, $x, $x; and.pred #p, %q0, %q1;
+         setp.<eq|ltu>.f16x2 %q0|%q1, $x, $x; <and|or>.pred %q0, %q0, %q1; selp.b32 #r, $R, 7, %q0;
          90: setp.<eq|lt|geu>.<bf16 #p, $b, $b|bf16x2 #p\|#p, $y, $y>;)"},
   };
 }

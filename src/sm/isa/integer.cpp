@@ -390,12 +390,13 @@ Rows integer_rows_for_width() {
          mul.<lo|hi>.<u|s>64 #l, $l, $l;
          mul.lo.s32 %t0, $r, $r; sub.s32 #r, <%t0, $r|$r, %t0>;
          mov.b32 %t0, $r; mov.b32 %t1, $r; mad.lo.cc.u32 #r, %t0, %t1, $r; madc.hi.cc.u32 #r, %t0, %t1, $r; madc.lo.cc.u32 #r, %t1, %t1, $r; madc.hi.cc.u32 #r, %t1, %t1, $r; addc.u32 #r, 0, 0;
-         mad.<lo|hi>.cc.u64 #l, $l, $l, $l; madc.hi.u64 #l, $l, $l, $l;)"},
+         mad.<lo|hi>.cc.u64 #l, $l, $l, $l; madc.hi.u64 #l, $l, $l, $l;
+         add.cc.u32 #r, $r, $r; madc.hi<|.cc>.<u|s>32 #r, $r, $r, <0|$r>; addc.u32 #r, 0, 0;)"},
       {"LEA", decode_shift_add, R"(
          shl.b32 %t0, $r, <1|5|31>; <add|sub>.s32 #r, $r, %t0;
          shr.<u|s>32 %t0, $r, <1|27>; <add|sub>.s32 #r, $r, %t0;
          shl.b64 %u0, $l, <3|31|35>; <add|sub>.s64 #l, $l, %u0;
-         cvt.s64.<s|u>32 %u0, $r; shl.b64 %u0, %u0, 2; <add|sub>.s64 #l, $l, %u0;)"},
+         cvt.<s64.s32|u64.u32> %u0, $r; shl.b64 %u0, %u0, 2; <add|sub>.s64 #l, $l, %u0;)"},
       {"ISETP", decode_compare, R"(
          setp.<eq|ne|lt|le|gt|ge>.<s|u>32 #p, $r, $r;
          setp.<eq|ne|lt|le|gt|ge>.<s|u>64 #p, $l, $l;
@@ -404,10 +405,12 @@ Rows integer_rows_for_width() {
          setp.<eq|lt|ge>.<s|u>16 #p, $w, $w;
          set.<ne|lt>.<u32|f32>.<s32|u64> #r, <=$r, $r|$l, $l>;)"},
       {"IMNMX", decode_min_max, "<min|max>.<s|u>64 #l, $l, $l;"},
+      // ptxas 13.0 swaps a constant first source of the packed form without turning its verdicts round.
       {"VIMNMX", decode_min_max, R"(
          <min|max>.<s|u>32 #r, $r, $r;
          <min|max>.<s|u>16 #w, $w, $w;
-         90: mov.b32 %t0, $r; mov.b32 %t1, $r; <min|max>.<s|u>16x2 %t2, %t0, %t1; mov.b32 {%v0, %v1}, %t2; { .reg .b16 a, b; mov.b32 {a, b}, %t0; setp.eq.<1=s|u>16 #p, %v0, a; setp.eq.<1=s|u>16 #p, %v1, b; } mov.b32 #r, %t2;
+         mov.b32 %t0, $R; mov.b32 %t1, $R; setp.<le|ge>.<s|u>32 %q0, %t0, %t1; <0=min|max>.<1=s|u>32 #r, %t0, %t1; selp.b32 #r, 1, 0, %q0;
+         90: mov.b32 %t0, $R; mov.b32 %t1, $r; <min|max>.<s|u>16x2 %t2, %t0, %t1; mov.b32 {%v0, %v1}, %t2; { .reg .b16 a, b; mov.b32 {a, b}, %t0; setp.eq.<1=s|u>16 #p, %v0, a; setp.eq.<1=s|u>16 #p, %v1, b; } mov.b32 #r, %t2;
          90: <min|max><.u16x2|.s16x2|.relu.s16x2|.relu.s32> #r, $r, $r;
          mov.b32 %t0, $r; mov.b32 %t1, $r; <min|max>.s32 #r, %t0, %t1; setp.<=le|ge>.s32 #p, %t0, %t1;)"},
       {"IABS", decode_absolute, "abs.s32 #r, $r; abs.s64 #l, $l; neg.s64 #l, $l;"},

@@ -193,7 +193,7 @@ Rows mbarrier_rows() {
          80: mbarrier.init.shared.b64 [$m], 64; bar.sync 0; mbarrier.arrive.shared.b64 %u0, [$M]; L: mbarrier.test_wait.shared.b64 %q0, [$M], %u0; @!%q0 bra L; bar.sync 0; mbarrier.inval.shared.b64 [$m]; st.shared.b64 [$m], 0;
          90!: mbarrier.init.shared.b64 [$m], 5; mbarrier.arrive<|_drop>.expect_tx.shared.b64 %u0, [$m], 48; mov.b64 {_, #r}, %u0; mbarrier.arrive.shared.b64 %u0, [$m], 2; mov.b64 {_, #r}, %u0; mbarrier.inval.shared.b64 [$m]; st.shared.b64 [$m], 0;)"},
       {"ARRIVES", decode_arrive_after_copies, R"(
-         80: mbarrier.init.shared.b64 [$m], <1|2>; cp.async.ca.shared.global [$m+16], [$g], 16; cp.async.mbarrier.arrive<=|.noinc>.shared.b64 [$m]; mbarrier.arrive.shared.b64 %u0, [$m]; L: mbarrier.test_wait.shared.b64 %q0, [$m], %u0; @!%q0 bra L; mbarrier.inval.shared.b64 [$m]; st.shared.b64 [$m], 0;)"},
+         80: mbarrier.init.shared.b64 [$m], <64|128>; bar.sync 0; cp.async.ca.shared.global [$m+16], [$g], 16; cp.async.mbarrier.arrive<=|.noinc>.shared.b64 [$M]; mbarrier.arrive.shared.b64 %u0, [$M]; L: mbarrier.test_wait.shared.b64 %q0, [$M], %u0; @!%q0 bra L; bar.sync 0; mbarrier.inval.shared.b64 [$m]; st.shared.b64 [$m], 0;)"},
   };
 }
 

@@ -179,8 +179,9 @@ void decode_min_max_with_verdict(Decoder& decoder, IntegerType type) {
 
 Rows packed_integer_rows() {
   return {
+      // ptxas 13.0 can lose the sign of a negated source here.
       {"VIMNMX3", decode_three_way<min_max_of_three, Type::kBits>, R"(
-         <min|max>.<s|u>32 %t0, $r, $r; <0=min|max>.<=s|u>32 #r, %t0, $r;
+         <min|max>.<s|u>32 %t0, $R, $R; <0=min|max>.<=s|u>32 #r, %t0, $R;
          90: <min|max><.u16x2|.s16x2> %t0, $r, $r; <0=min|max><=.u16x2|.relu.s16x2> #r, %t0, $r;)"},
       {"VIADDMNMX", decode_three_way<add_min_max, Type::kInt>, R"(
          <add|sub>.s32 %t0, $r, $r; <min|max>.<s|u>32 #r, %t0, $r;
