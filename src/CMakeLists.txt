@@ -47,6 +47,8 @@ target_compile_definitions(wg_toolkit PRIVATE WARPGLASS_TOOL_FOLDERS="${WARPGLAS
 
 # Handlers come in three widths. The narrowest needs SSSE3, which every x86-64 processor since 2011 has.
 target_compile_options(wg_sm PRIVATE -mssse3)
+# GCC would lift the addresses that whole and partial warps share out of both loops, and then spill them.
+target_compile_options(wg_sm PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-code-hoisting>)
 target_compile_definitions(wg_sm PRIVATE "HWY_DISABLED_TARGETS=~(HWY_SSSE3|HWY_AVX2|HWY_AVX3)")
 
 # The built-in profiles, as the rows of an array.

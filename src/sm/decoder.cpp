@@ -79,7 +79,8 @@ Op Decoder::finish() {
   refuse_leftover_suffix();
   if (operands_left() != 0) refuse("it has more operands than its row knows");
   op_.guard = predicate_of(instruction().guard);
-  op_.lanes = uniform_ ? Op::Lanes::kUniform : op_.guard.always() ? Op::Lanes::kActive : Op::Lanes::kGuarded;
+  using enum Op::Lanes;
+  op_.lanes = op_.guard.always() ? (uniform_ ? kUniform : kActive) : uniform_ ? kGuardedUniform : kGuarded;
   return op_;
 }
 

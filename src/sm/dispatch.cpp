@@ -33,31 +33,39 @@ class DispatchView final : public hooks::Dispatch {
   const Group& group_;
 };
 
-void select_lanes(const Op& op, Group& group) {
-  if (op.lanes == Op::Lanes::kActive) {
+// A uniform instruction writes every lane, whichever of them are active.
+[[gnu::always_inline]] inline void select_lanes(const Op& op, Group& group) {
+  static constexpr auto kEveryLane = lane_table([](u32 /*warp*/) { return kAllLanes; });
+  if (op.lanes == Op::Lanes::kActive || op.lanes == Op::Lanes::kUniform) {
+    const bool uniform = op.lanes == Op::Lanes::kUniform;
     group.warps = group.members;
-    group.lanes = group.active.data();
+    group.whole_warps = uniform ? group.members : group.whole_members;
+    group.lanes = uniform ? kEveryLane.data() : group.active.data();
     return;
   }
-  // A uniform instruction writes every lane, whichever of them are active.
-  const u32 inactive_too = op.lanes == Op::Lanes::kUniform ? kAllLanes : 0;
-  u32 warps = 0;
-  for (const unsigned warp : SetBits(group.members)) {
-    const u32 lanes = group.active[warp] & group.predicate(op.guard, warp);
-    group.guarded[warp] = lanes | inactive_too;
-    warps |= u32{lanes != 0} << warp;
+  const u32* predicate = group.block.predicates[op.guard.index].data();
+  const u32 negation = op.guard.negated ? kAllLanes : 0;
+  u32 warps = 0, whole = 0;
+  for (u32 rest = group.members; rest != 0; rest &= rest - 1) {
+    const unsigned warp = lowest_bit(rest);
+    const u32 lanes = group.guarded[warp] = group.active[warp] & (predicate[warp] ^ negation);
+    warps |= lanes != 0 ? rest & (0 - rest) : 0;
+    whole |= lanes == kAllLanes ? rest & (0 - rest) : 0;
   }
+  const bool uniform = op.lanes == Op::Lanes::kGuardedUniform;
   group.warps = warps;
-  group.lanes = group.guarded.data();
+  group.whole_warps = uniform ? warps : whole;
+  group.lanes = uniform ? kEveryLane.data() : group.guarded.data();
 }
 
 // The warps at the lowest address go first, so those that ran ahead wait and are picked up again. Returns the
 // address at which that happens.
 u32 form_group(Group& group, u32 candidates) {
-  u32 lowest = Group::kDissolved, second = Group::kDissolved, members = 0;
+  u32 lowest = Group::kDissolved, second = Group::kDissolved, members = 0, whole = 0;
   for (const unsigned index : SetBits(candidates)) {
     const Warp& warp = group.block.warps[index];
     group.active[index] = warp.active;
+    whole |= u32{warp.active == kAllLanes} << index;
     if (warp.pc < lowest) {
       second = std::exchange(lowest, warp.pc);
       members = 0;
@@ -69,6 +77,7 @@ u32 form_group(Group& group, u32 candidates) {
     }
   }
   group.members = members;
+  group.whole_members = members & whole;
   group.next = lowest;
   group.cycles = 0;
   return second;

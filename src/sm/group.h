@@ -101,9 +101,11 @@ class Group {
   hooks::Work& work;
 
   u32 pc = 0, next = 0;
-  u64 cycles = 0;              // Since the group formed.
-  u32 members = 0;             // A mask of warps.
-  u32 warps = 0;               // The members that have an executing lane.
+  u64 cycles = 0;       // Since the group formed.
+  u32 members = 0;      // A mask of warps.
+  u32 warps = 0;        // The members that have an executing lane.
+  u32 whole_warps = 0;  // Those in which all 32 execute.
+  u32 whole_members = 0;
   const u32* lanes = nullptr;  // The executing lanes, by warp.
   std::array<u32, kMaxWarps> active, guarded;
   alignas(64) std::array<std::array<u32, kLanes>, std::tuple_size_v<decltype(Op::in)>> splats;

@@ -13,6 +13,13 @@ constexpr unsigned kLanes = 32;
 constexpr unsigned kMaxWarps = 32;
 constexpr u32 kAllLanes = 0xffff'ffff;
 
+template <class Value>
+constexpr std::array<u32, kLanes> lane_table(Value value) {
+  std::array<u32, kLanes> table{};
+  for (u32 lane = 0; lane < kLanes; ++lane) table[lane] = value(lane);
+  return table;
+}
+
 // The register file is a table of rows, [row][warp][lane]. Whatever an instruction can name as a value has a row.
 // A uniform register holds its value in every lane, so uniform instructions need no handlers of their own.
 using Row = u16;
@@ -64,7 +71,7 @@ using Handler = void (*)(const Op&, Group&);
 
 // All zeros until its function is decoded.
 struct Op {
-  enum class Lanes : u8 { kActive, kGuarded, kUniform };
+  enum class Lanes : u8 { kActive, kGuarded, kUniform, kGuardedUniform };
 
   Handler run = nullptr;
   Lanes lanes = Lanes::kActive;

@@ -30,6 +30,7 @@ struct Data {
     } else {
       std::array<u32, kWords<T>> words{};
       if constexpr (!kStore) words = std::bit_cast<decltype(words)>(static_cast<T>(*element));
+#pragma GCC unroll 4
       for (unsigned i = 0; i < kWords<T>; ++i) {
         if constexpr (kStore) words[i] = first[i * stride + place];
         if constexpr (!kStore) first[i * stride + place] = words[i];
@@ -65,13 +66,17 @@ struct Data {
     }
   }
 
+  template <unsigned kCount>
   HWY_INLINE void broadcast(const u8* memory, size_t place) const {
     const T element = *reinterpret_cast<const volatile T*>(memory);
-    if constexpr (sizeof(T) <= 4) {
-      hn::Store(splat(static_cast<u32>(element)), kU32, first + place);  // NOLINT(bugprone-signed-char-misuse)
-    } else {
-      const auto words = std::bit_cast<std::array<u32, kWords<T>>>(element);
-      for (unsigned i = 0; i < kWords<T>; ++i) hn::Store(splat(words[i]), kU32, first + i * stride + place);
+    std::array<u32, kWords<T>> words{};
+    if constexpr (sizeof(T) <= 4) words[0] = static_cast<u32>(element);  // NOLINT(bugprone-signed-char-misuse)
+    if constexpr (sizeof(T) > 4) words = std::bit_cast<decltype(words)>(element);
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < kWords<T>; ++i) {
+#pragma GCC unroll 4
+      for (unsigned lane = 0; lane < kCount; lane += kWidth)
+        hn::Store(splat(words[i]), kU32, first + i * stride + place + lane);
     }
   }
 };
@@ -93,99 +98,167 @@ HWY_NOINLINE void move_slowly(const Op& op, const Group& group, size_t place) {
   }
 }
 
+// The lowest and highest of a warp's words, if all are multiples of `alignment`.
+HWY_INLINE std::optional<std::pair<u32, u32>> aligned_range(const u32* words, u32 alignment) {
+  Vector lowest = hn::Load(kU32, words), highest = lowest, bits = lowest;
+#pragma GCC unroll 4
+  for (unsigned lane = kWidth; lane < kLanes; lane += kWidth) {
+    const Vector next = hn::Load(kU32, words + lane);
+    lowest = hn::Min(lowest, next);
+    highest = hn::Max(highest, next);
+    bits = bits | next;
+  }
+  if (!hn::AllTrue(kU32, (bits & splat(alignment - 1)) == splat(0))) return std::nullopt;
+  return std::pair{hn::GetLane(hn::MinOfLanes(kU32, lowest)), hn::GetLane(hn::MaxOfLanes(kU32, highest))};
+}
+
 // A space answers quickly, or with null, where a lane's access is.
 class GlobalSpace {
  public:
   GlobalSpace(const Op& op, const Group& group)
       : low_(group.row(op.address[0].low)),
         high_(group.row(op.address[0].high)),
+        uniform_low_(group.row(op.address[0].uniform_low)),
+        uniform_high_(group.row(op.address[0].uniform_high)),
+        offset_(static_cast<u64>(i64{op.address[0].offset})),
         pages_(group.launch.memory->page_table()) {}
 
-  HWY_INLINE void enter_warp(const Address& parts, const Group& group, size_t place) {
-    added_ = join(group.row(parts.uniform_low)[place], group.row(parts.uniform_high)[place]) +
-             static_cast<u64>(i64{parts.offset});
+  HWY_INLINE void enter_warp(size_t place) { added_ = join(uniform_low_[place], uniform_high_[place]) + offset_; }
+  // For the lanes from `place`: zero where the address is `distances` past that of the lane at `first`.
+  HWY_INLINE Vector misses(size_t first, size_t place, Vector distances) const {
+    return ((hn::Load(kU32, low_ + place) - distances) ^ splat(low_[first])) |
+           (hn::Load(kU32, high_ + place) ^ splat(high_[first]));
   }
-  // Each lane's distance from the first. Where they differ in the high word, none that could be mistaken for small.
-  HWY_INLINE Vector distances(size_t place) const {
-    const Mask same_high = hn::Load(kU32, high_ + place) == splat(high_[place]);
-    return hn::IfThenElse(same_high, hn::Load(kU32, low_ + place) - splat(low_[place]), splat(0x8000'0000));
-  }
+  HWY_INLINE bool starts_equal(size_t first) const { return low_[first] == low_[first + 1]; }
   template <u32 kAlignment, u32 kBytes>
   HWY_INLINE u8* find(size_t place) const {
-    const u64 address = join(low_[place], high_[place]) + added_;
-    const bool in_one_page = kBytes == kAlignment || (address & (memory::kPageSize - 1)) <= memory::kPageSize - kBytes;
-    return HWY_LIKELY(address % kAlignment == 0 && in_one_page && pages_.is_ready(address))
-               ? pages_.device_view(address)
-               : nullptr;
+    const u64 base = join(low_[place], high_[place]), address = base + added_;
+    // A run must not cross a page, nor wrap round in its low word.
+    const bool whole = kBytes == kAlignment || ((address & (memory::kPageSize - 1)) <= memory::kPageSize - kBytes &&
+                                                low_word(base) <= 0 - kBytes);
+    return HWY_LIKELY(address % kAlignment == 0 && whole && pages_.is_ready(address)) ? pages_.device_view(address)
+                                                                                      : nullptr;
   }
+  // If one check covers a whole warp's addresses, what to add `offset` to for each. Otherwise 0.
+  template <u32 kBytes>
+  HWY_INLINE u64 origin(size_t first) const {
+    constexpr u64 kWidestRange = 64 * memory::kPageSize;
+    const auto range = aligned_range(low_ + first, kBytes);
+    const auto same_high = [&](auto slot)
+                               WG_INLINE { return hn::Load(kU32, high_ + slot.place()) == splat(high_[first]); };
+    if (!range || added_ % kBytes != 0 || range->second - range->first > kWidestRange ||
+        lanes_where(first / kLanes, same_high) != kAllLanes)
+      return 0;
+    const u64 base = join(0, high_[first]) + added_;
+    for (u64 at = range->first; at < range->second; at += memory::kPageSize) {
+      if (!pages_.is_ready(base + at)) return 0;
+    }
+    return pages_.is_ready(base + range->second) ? address_of(pages_.device_view(base)) : 0;
+  }
+  HWY_INLINE u32 offset(size_t place) const { return low_[place]; }
 
  private:
-  const u32 *low_, *high_;
+  const u32 *low_, *high_, *uniform_low_, *uniform_high_;
+  u64 offset_, added_ = 0;
   memory::AddressSpace::PageTable pages_;
-  u64 added_ = 0;
 };
 
 class SharedSpace {
  public:
   SharedSpace(const Op& op, const Group& group)
       : low_(group.row(op.address[0].low)),
-        shift_(op.address[0].shift),
+        uniform_(group.row(op.address[0].uniform_low)),
         base_(group.block.shared()),
+        shift_(op.address[0].shift),
+        offset_(static_cast<u32>(op.address[0].offset)),
         size_(group.launch.shared_bytes) {}
 
-  HWY_INLINE void enter_warp(const Address& parts, const Group& group, size_t place) {
-    added_ = group.row(parts.uniform_low)[place] + static_cast<u32>(parts.offset);
+  HWY_INLINE void enter_warp(size_t place) { added_ = uniform_[place] + offset_; }
+  HWY_INLINE Vector misses(size_t first, size_t place, Vector distances) const {
+    return ((hn::Load(kU32, low_ + place) - splat(low_[first])) << splat(shift_)) ^ distances;
   }
-  HWY_INLINE Vector distances(size_t place) const {
-    return hn::ShiftLeftSame(hn::Load(kU32, low_ + place) - splat(low_[place]), static_cast<int>(shift_));
-  }
+  HWY_INLINE bool starts_equal(size_t first) const { return low_[first] == low_[first + 1]; }
   template <u32 kAlignment, u32 kBytes>
   HWY_INLINE u8* find(size_t place) const {
     const u32 offset = ((low_[place] << shift_) + added_) & kSharedOffsetMask;
     return HWY_LIKELY(offset % kAlignment == 0 && offset + kBytes <= size_) ? base_ + offset : nullptr;
   }
+  template <u32 kBytes>
+  HWY_INLINE u64 origin(size_t first) const {
+    const auto range = aligned_range(low_ + first, std::max(kBytes >> shift_, 1U));
+    if (!range || added_ % kBytes != 0 || range->second - range->first >= size_) return 0;
+    const u32 lowest = ((range->first << shift_) + added_) & kSharedOffsetMask;
+    const bool inside = lowest + ((range->second - range->first) << shift_) + kBytes <= size_;
+    return inside ? address_of(base_) + lowest - (u64{range->first} << shift_) : 0;
+  }
+  HWY_INLINE u64 offset(size_t place) const { return u64{low_[place]} << shift_; }
 
  private:
-  const u32* low_;
-  u32 shift_;
+  const u32 *low_, *uniform_;
   u8* base_;
-  u32 size_, added_ = 0;
+  u32 shift_, offset_, size_, added_ = 0;
 };
+
+// Moves `kCount` lanes at once if their addresses are contiguous or, for a load, equal.
+template <unsigned kCount, class Where, class T, bool kStore>
+HWY_INLINE bool move_run(const Where& space, const Data<T, kStore>& data, size_t first) {
+  constexpr u32 kSize = sizeof(T);
+  const auto has_step = [&]<u32 kStep>() WG_INLINE {
+    Vector misses = splat(0);
+#pragma GCC unroll 4
+    for (unsigned lane = 0; lane < kCount; lane += kWidth) {
+      misses = misses | space.misses(first, first + lane, kStep == 0 ? splat(0) : lane_numbers<kStep>(lane));
+    }
+    return hn::AllTrue(kU32, misses == splat(0));
+  };
+  if (!kStore && space.starts_equal(first)) {
+    const u8* memory = has_step.template operator()<0>() ? space.template find<kSize, kSize>(first) : nullptr;
+    if (memory != nullptr) data.template broadcast<kCount>(memory, first);
+    return memory != nullptr;
+  }
+  u8* memory = has_step.template operator()<kSize>() ? space.template find<kSize, kSize * kCount>(first) : nullptr;
+  if (memory == nullptr) return false;
+#pragma GCC unroll 4
+  for (unsigned lane = 0; lane < kCount; lane += kWidth)
+    data.move_contiguous(memory + size_t{lane} * kSize, first + lane);
+  return true;
+}
 
 template <class Where, class T, bool kStore>
 void transfer(const Op& op, Group& group) {
   Where space(op, group);
   const auto data = data_of<T, kStore>(op, group);
-  constexpr u32 kSize = sizeof(T);
-  const auto move_lane = [&](size_t place) WG_INLINE {
-    u8* memory = space.template find<kSize, kSize>(place);
-    if (HWY_UNLIKELY(memory == nullptr)) return move_slowly<T, kStore>(op, group, place);
-    data.move_one(memory, place);
-  };
   for (const unsigned warp : SetBits(group.warps)) {
     const size_t first = size_t{warp} * kLanes;
-    space.enter_warp(op.address[0], group, first);
-    if (group.lanes[warp] != kAllLanes) {
-      for (const unsigned lane : SetBits(group.lanes[warp])) move_lane(first + lane);
+    space.enter_warp(first);
+    u32 rest = group.lanes[warp];
+    if (rest == kAllLanes && move_run<kLanes>(space, data, first)) continue;
+    // Narrow blocks and ragged edges still have regular parts.
+    constexpr u32 kVectorLanes = low_mask(kWidth);
+    for (unsigned lane = 0; lane < kLanes; lane += kWidth) {
+      if (((rest >> lane) & kVectorLanes) != kVectorLanes) continue;
+      if (!move_run<kWidth>(space, data, first + lane)) break;
+      rest &= ~(kVectorLanes << lane);
+    }
+    if (const u64 origin = rest == kAllLanes ? space.template origin<sizeof(T)>(first) : 0; origin != 0) {
+#pragma GCC unroll 4
+      for (size_t place = first; place < first + kLanes; ++place)
+        data.move_one(pointer_to<u8>(origin + space.offset(place)), place);
       continue;
     }
-    for (size_t place = first; place < first + kLanes; place += kWidth) {
-      const Vector distances = space.distances(place);
-      if (hn::AllTrue(kU32, distances == hn::Iota(kU32, 0) * splat(kSize))) {
-        if (u8* memory = space.template find<kSize, kSize * kWidth>(place)) {
-          data.move_contiguous(memory, place);
-          continue;
-        }
-      } else if (!kStore && hn::AllTrue(kU32, distances == splat(0))) {
-        if (const u8* memory = space.template find<kSize, kSize>(place)) {
-          data.broadcast(memory, place);
-          continue;
-        }
+    // From the first lane that needs it on, the slow path takes over. That keeps calls out of this loop.
+    u32 slow = 0;
+    for (const unsigned lane : SetBits(rest)) {
+      u8* memory = space.template find<sizeof(T), sizeof(T)>(first + lane);
+      if (HWY_UNLIKELY(memory == nullptr)) {
+        slow = rest >> lane << lane;
+        break;
       }
-      for (unsigned lane = 0; lane < kWidth; ++lane) move_lane(place + lane);
+      data.move_one(memory, first + lane);
     }
+    for (const unsigned lane : SetBits(slow)) move_slowly<T, kStore>(op, group, first + lane);
   }
-  if (std::is_same_v<Where, GlobalSpace>) group.work.global_bytes += u64{count_bits(group.warps)} * kLanes * kSize;
+  if (std::is_same_v<Where, GlobalSpace>) group.work.global_bytes += u64{count_bits(group.warps)} * kLanes * sizeof(T);
 }
 
 // Spills and fills use one address in every lane, which makes each word a row.

@@ -2,6 +2,7 @@
 #include "sm/math/mufu.h"
 
 #include "sm/isa/modes.h"
+#include "sm/isa/mufu_vectors.h"
 #include "sm/isa/per_lane.h"
 
 namespace wg::sm {
@@ -13,18 +14,6 @@ struct SpecialFunction {
   u8 source_shift;
   bool packed;
 };
-
-// Lanes often share an argument, as in a division by a parameter, so each result serves until the argument changes.
-void evaluate_floats(const Op& op, Group& group) {
-  const auto evaluate = op.mode<SpecialFunction>().evaluate;
-  const Words arguments = group.words(op, 0);
-  u32* out = group.row(op.out[0]);
-  u32 argument = 0, result = evaluate(argument);
-  group.for_each_lane([&](unsigned /*warp*/, size_t place) {
-    if (arguments[place] != argument) result = evaluate(argument = arguments[place]);
-    out[place] = result;
-  });
-}
 
 // The 16-bit forms run the same unit and truncate, except that FP16 overflows to infinity.
 u32 evaluate_halves(u32 word, SpecialFunction mode) {
@@ -53,7 +42,7 @@ void decode_special_function(Decoder& decoder) {
   decoder.out();
   decoder.in(format == kFp32 ? Type::kF32 : Type::kF16);
   const bool high_half = format != kFp32 && !packed && decoder.suffix("H1");
-  decoder.run(format == kFp32 ? evaluate_floats : per_lane<evaluate_halves>,
+  decoder.run(format == kFp32 ? special_function_handler(evaluate) : per_lane<evaluate_halves>,
               SpecialFunction{evaluate, format, static_cast<u8>(high_half ? 16 : 0), packed.has_value()});
 }
 
@@ -66,7 +55,9 @@ Rows mufu_rows() {
      tanh.approx.<f32 #f, $f|f16 #h, $h|f16x2 #x, $x>;
      ex2.approx.<f16 #h, $h|f16x2 #x, $x>;
      90: <tanh.approx|ex2.approx.ftz>.<bf16 #b, $b|bf16x2 #y, $y>;
-     <rcp.approx.ftz|rsqrt.approx.ftz|rsqrt.approx>.f64 #d, $d;)"}};
+     <rcp.approx.ftz|rsqrt.approx.ftz|rsqrt.approx>.f64 #d, $d;
+     mov.u32 %t0, %tid.x; mov.b32 %t1, 0; L: cvt.u16.u32 %v0, %t0; <tanh|ex2>.approx.f16 %v1, %v0; cvt.u32.u16 %t2, %v1; mad.lo.u32 %t1, %t1, 31, %t2; add.u32 %t0, %t0, 64; setp.lt.u32 %q0, %t0, 65536; @%q0 bra L; mov.b32 #r, %t1;
+     90: mov.u32 %t0, %tid.x; mov.b32 %t1, 0; L: cvt.u16.u32 %v0, %t0; <tanh.approx|ex2.approx.ftz>.bf16 %v1, %v0; cvt.u32.u16 %t2, %v1; mad.lo.u32 %t1, %t1, 31, %t2; add.u32 %t0, %t0, 64; setp.lt.u32 %q0, %t0, 65536; @%q0 bra L; mov.b32 #r, %t1;)"}};
 }
 
 }  // namespace wg::sm

@@ -46,29 +46,40 @@ HWY_INLINE Mask word_mask(M mask) {
 }
 HWY_INLINE Vector sign_fill(Vector words) { return as_words(hn::ShiftRight<31>(as_signed(words))); }
 
+// A lane's number times `step`, from lane `first` on. Highway's Iota would be built on the stack at each use.
+template <u32 kStep = 1>
+HWY_INLINE Vector lane_numbers(size_t first = 0) {
+  alignas(64) static constexpr auto kTable = lane_table([](u32 lane) { return lane * kStep; });
+  return hn::Load(kU32, &kTable[first]);
+}
+HWY_INLINE Vector lane_bits(size_t first) {
+  alignas(64) static constexpr auto kTable = lane_table([](u32 lane) { return 1U << lane; });
+  return hn::Load(kU32, &kTable[first]);
+}
+
 // One vector's worth of one warp's lanes.
 template <bool kWholeWarp>
 struct Slot {
   size_t warp_place;  // Of lane 0.
-  unsigned lane;
+  size_t lane;
   u32 executing;
 
   size_t place() const { return warp_place + lane; }
   unsigned warp() const { return static_cast<unsigned>(warp_place / kLanes); }
   // This slot's part of a warp's predicate.
-  HWY_INLINE Mask select(u32 warp_mask) const {
-    return hn::TestBit(splat(warp_mask), splat(1) << hn::Iota(kU32, lane));
-  }
+  HWY_INLINE Mask select(u32 warp_mask) const { return hn::TestBit(splat(warp_mask), lane_bits(lane)); }
   HWY_INLINE void write(u32* row, Vector value) const {
-    if constexpr (!kWholeWarp) value = hn::IfThenElse(select(executing), value, hn::Load(kU32, row + place()));
-    hn::Store(value, kU32, row + place());
+    u32* words = row + warp_place;
+    if constexpr (!kWholeWarp) value = hn::IfThenElse(select(executing), value, hn::Load(kU32, words + lane));
+    hn::Store(value, kU32, words + lane);
   }
   // This slot's part of a warp's mask.
   template <class M>
   HWY_INLINE u32 bits(M mask) const {
     std::array<u8, 8> bytes{};
     hn::StoreMaskBits(kU32, word_mask(mask), bytes.data());
-    return load<u32>(bytes.data()) << lane;
+    // A load wider than that store would stall.
+    return u32{load<std::conditional_t<kWidth <= 8, u8, u16>>(bytes.data())} << lane;
   }
 };
 
@@ -83,6 +94,7 @@ class Input {
       return;
     }
     const Vector value = splat(group.scalar(source));
+#pragma GCC unroll 4
     for (unsigned lane = 0; lane < kLanes; lane += kWidth) hn::Store(value, kU32, &group.splats[index][lane]);
     words_ = {group.splats[index].data(), 0, 0xffff'ffff, 0};
   }
@@ -109,8 +121,7 @@ inline bool has_plain_registers(const Op& op) {
 template <bool kWholeWarp, class Visit>
 HWY_INLINE void for_each_slot_of(unsigned warp, u32 executing, Visit visit) {
 #pragma GCC unroll 4
-  for (unsigned lane = 0; lane < kLanes; lane += kWidth)
-    visit(Slot<kWholeWarp>{size_t{warp} * kLanes, lane, executing});
+  for (size_t lane = 0; lane < kLanes; lane += kWidth) visit(Slot<kWholeWarp>{size_t{warp} * kLanes, lane, executing});
 }
 
 // Calls `visit(slot)` across one warp.
@@ -121,13 +132,19 @@ HWY_INLINE void for_each_slot(const Group& group, unsigned warp, Visit visit) {
   for_each_slot_of<false>(warp, executing, visit);
 }
 
+// Calls `visit(slot)` across the group. Two loops keep the masking of partial warps out of the common one.
+template <class Visit>
+HWY_INLINE void for_each_slot(const Group& group, Visit visit) {
+  const u32 partial = group.warps & ~group.whole_warps;
+  for (const unsigned warp : SetBits(group.whole_warps)) for_each_slot_of<true>(warp, kAllLanes, visit);
+  for (const unsigned warp : SetBits(partial)) for_each_slot_of<false>(warp, group.lanes[warp], visit);
+}
+
 // Writes `compute(slot)` to the destination register in every executing lane of the group.
 template <class Compute>
 HWY_INLINE void assign(const Op& op, const Group& group, Compute compute) {
   u32* out = group.row(op.out[0]);
-  for (const unsigned warp : SetBits(group.warps)) {
-    for_each_slot(group, warp, [&](auto slot) WG_INLINE { slot.write(out, compute(slot)); });
-  }
+  for_each_slot(group, [&](auto slot) WG_INLINE { slot.write(out, compute(slot)); });
 }
 
 // The lanes of a warp in which `test(slot)` holds.
@@ -160,13 +177,11 @@ template <class Compute>
 HWY_INLINE void assign_pair(const Op& op, const Group& group, Compute compute) {
   u32* low = group.row(op.out[0]);
   u32* high = low + group.stride();
-  for (const unsigned warp : SetBits(group.warps)) {
-    for_each_slot(group, warp, [&](auto slot) WG_INLINE {
-      const Pair result = compute(slot);
-      slot.write(low, result.low);
-      slot.write(high, result.high);
-    });
-  }
+  for_each_slot(group, [&](auto slot) WG_INLINE {
+    const Pair result = compute(slot);
+    slot.write(low, result.low);
+    slot.write(high, result.high);
+  });
 }
 
 // One rounding on every host: Highway's MulAdd rounds twice where the processor has no FMA.

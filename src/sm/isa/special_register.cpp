@@ -19,7 +19,7 @@ enum class LaneValue : u8 { kNumber, kEqual, kLess, kLessOrEqual, kGreater, kGre
 void read_lane_value(const Op& op, Group& group) {
   const auto which = op.mode<LaneValue>();
   assign(op, group, [&](auto slot) WG_INLINE {
-    const Vector number = hn::Iota(kU32, slot.lane), equal = splat(1) << number, less = equal - splat(1);
+    const Vector number = lane_numbers(slot.lane), equal = lane_bits(slot.lane), less = equal - splat(1);
     switch (which) {
       case LaneValue::kNumber: return number;
       case LaneValue::kEqual: return equal;
@@ -44,6 +44,11 @@ void read_warp_value(const Op& op, Group& group) {
   }
 }
 
+void read_block_index(const Op& op, Group& group) {
+  const Vector index = splat(group.block.index.*op.mode<u32 Dim3::*>());
+  assign(op, group, [&](auto /*slot*/) WG_INLINE { return index; });
+}
+
 u64 block_number(const Group& group) {
   const Dim3 at = group.block.index, grid = group.launch.info.grid;
   return (u64{at.z} * grid.y + at.y) * grid.x + at.x;
@@ -62,9 +67,6 @@ WarpValue find_warp_value(std::string_view name) {
   using G = const Group&;
   const std::initializer_list<std::pair<std::string_view, WarpValue>> known{
       {"SRZ", [](G, unsigned) -> u64 { return 0; }},
-      {"SR_CTAID.X", [](G group, unsigned) -> u64 { return group.block.index.x; }},
-      {"SR_CTAID.Y", [](G group, unsigned) -> u64 { return group.block.index.y; }},
-      {"SR_CTAID.Z", [](G group, unsigned) -> u64 { return group.block.index.z; }},
       {"SR_CgaCtaId", [](G group, unsigned) -> u64 { return group.block.rank; }},
       // Selects between the preferred and the fallback cluster shape, and only the fallback is ever launched.
       {"SR_CgaSize", [](G, unsigned) -> u64 { return 0; }},
@@ -91,6 +93,10 @@ void decode_special_register(Decoder& decoder) {
   if (kUniform) decoder.make_uniform();
   decoder.out(wide ? 2 : 1);
   const std::string_view name = decoder.name();
+  for (const auto& [known, axis] :
+       {std::pair{"SR_CTAID.X", &Dim3::x}, {"SR_CTAID.Y", &Dim3::y}, {"SR_CTAID.Z", &Dim3::z}}) {
+    if (!wide && name == known) return decoder.run(read_block_index, axis);
+  }
   constexpr std::array<std::string_view, 3> kThreadIndices{"SR_TID.X", "SR_TID.Y", "SR_TID.Z"};
   constexpr std::array<std::string_view, 6> kLaneValues{"SR_LANEID", "SR_EQMASK", "SR_LTMASK",
                                                         "SR_LEMASK", "SR_GTMASK", "SR_GEMASK"};
@@ -118,9 +124,7 @@ void load_fixed_constant(const Op& op, Group& group) {
   for (unsigned index = 0; index < mode.size.words(); ++index) {
     const Vector value = splat(mode.word(group.launch, static_cast<u32>(op.address[0].offset), index));
     u32* out = group.row(static_cast<Row>(op.out[0] + index));
-    for (const unsigned warp : SetBits(group.warps)) {
-      for_each_slot(group, warp, [&](auto slot) WG_INLINE { slot.write(out, value); });
-    }
+    for_each_slot(group, [&](auto slot) WG_INLINE { slot.write(out, value); });
   }
 }
 

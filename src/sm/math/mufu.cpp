@@ -10,14 +10,8 @@
 namespace wg::sm::mufu {
 namespace {
 
-struct Segment {
-  i64 c0;
-  i32 c1, c2;
-};
-
 #include "sm/math/mufu_tables.inc"
 
-constexpr unsigned kPositionBits = 17;
 constexpr int kFractionBits = 41;
 constexpr u32 kSign = kFp32.sign(), kNan = kFp32.nan(), kInfinity = kFp32.infinity(), kOne = kFp32.one();
 constexpr u32 kMantissa = 0x7f'ffff;
@@ -84,6 +78,11 @@ u32 truncated_high(u64 sum, int scale) {
 }
 
 }  // namespace
+
+std::span<const Segment> reciprocal_table() { return kReciprocal; }
+std::span<const Segment> inverse_root_table() { return kInverseRoot; }
+std::span<const Segment> root_table() { return kRoot; }
+std::span<const Segment> exp2_table() { return kPower; }
 
 u32 reciprocal(u32 x) {
   if (is_special(x)) return kFp32.is_nan(x) ? kNan : x & kSign;
