@@ -112,7 +112,7 @@ WG_RUNTIME(cudaHostUnregister, void* pointer) {
   free(address_of(pointer), {Kind::kRegistered}, cudaErrorHostMemoryNotRegistered);
 }
 WG_RUNTIME(cudaHostGetFlags, unsigned* flags, void* pointer) {
-  out(flags) = host_allocation(pointer).flags | cudaHostAllocMapped;
+  out(flags) = (host_allocation(pointer).flags & cudaHostAllocWriteCombined) | cudaHostAllocMapped;
 }
 WG_RUNTIME(cudaHostGetDevicePointer, void** mapped, void* pointer, unsigned flags) {
   out(mapped) = pointer_to(mapped_address(pointer, flags));

@@ -52,7 +52,10 @@ Fragment decode_fragment(Decoder& decoder, unsigned registers) {
   return {decoder.in_registers(registers, /*may_be_negated=*/true), negated};
 }
 
-Sparsity decode_sparsity(Decoder& decoder) { return {decoder.in_registers(1), static_cast<u8>(decoder.number() & 3)}; }
+// A shape whose metadata fills every lane has no selector.
+Sparsity decode_sparsity(Decoder& decoder) {
+  return {decoder.in_registers(1), static_cast<u8>(decoder.next_is(Decoder::Kind::kNumber) ? decoder.number() & 3 : 0)};
+}
 
 u32 WarpTile::word(Row first, unsigned index, unsigned lane) const {
   return first == kZeroRow ? 0 : group_.row(static_cast<Row>(first + index))[place_ + lane];

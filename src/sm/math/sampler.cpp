@@ -62,8 +62,7 @@ Sampler::Axis Sampler::place_on_axis(const SamplePoint& point, unsigned axis, co
   }
   if (!linear) return {{resolve(edge, static_cast<i64>(std::floor(position)), size), 0}, 0};
   i64 fixed = static_cast<i64>(std::floor(position * kWhole + 0.5)) - kWhole / 2;
-  if (edge == Edge::kClamp && axis < point.dimensions && point.dimensions == 3)
-    fixed = std::clamp<i64>(fixed, 0, (size - 1) * kWhole);
+  if (edge == Edge::kClamp) fixed = std::clamp<i64>(fixed, 0, (size - 1) * kWhole);
   return {{resolve(edge, fixed >> 8, size), resolve(edge, (fixed >> 8) + 1, size)},
           static_cast<u32>(fixed & (kWhole - 1))};
 }
