@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include "api/coverage.h"
 #include "driver/host.h"
 #include "driver/library.h"
 #include "gpus/catalog.h"
@@ -85,6 +86,7 @@ void Simulator::initialise() {
   require(!is_hidden(), cudaErrorNoDevice);
   sm::instruction_table();
   gpu_ = choose_gpu();
+  options_.observer = coverage_observer();
   options_.threads = low_word(number_from(records::kThreadsVariable, usable_cores(), 1, records::kMostThreads));
   memory_ = std::make_unique<driver::Memory>(gpu_, number_from(records::kSeedVariable, 0, 0, ~u64{0}));
 }

@@ -67,12 +67,8 @@ std::vector<sm::Function> Module::place_code(std::string& text) {
   std::vector<u32> indices;
   for (const binary::Section& section : cubin_.elf().sections()) {
     if (Cubin::placement(section).space != Space::kCode) continue;
-    if (section.bytes.empty() || section.bytes.size() % 16 != 0)
-      throw_corrupt("cubin", "a function is not whole instructions");
-    functions.push_back({std::string(section.name.substr(std::strlen(".text."))), text.size(), section.bytes.size()});
+    functions.push_back(sm::append_function(text, section));
     indices.push_back(section.index);
-    text.append(as_text(section.bytes));
-    text.resize(round_up(text.size() + 1, sm::Code::kAlignment));
   }
   const Buffer& image = *buffers_.emplace_back(context_.memory().device_buffer(text.size() + 1));
   sections_.resize(cubin_.elf().sections().size());

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sm/decoder.h"
+#include "support/bytes.h"
 #include "support/diagnostic.h"
 #include "toolkit/disassembler.h"
 
@@ -40,6 +41,17 @@ class CycleEstimate {
 };
 
 }  // namespace
+
+Function append_function(std::string& image, const binary::Section& section) {
+  if (section.bytes.empty() || section.bytes.size() % kInstructionBytes != 0) {
+    throw_corrupt("cubin", "a function is not whole instructions");
+  }
+  Function function{std::string(section.name.substr(std::string_view(".text.").size())), image.size(),
+                    section.bytes.size()};
+  image.append(as_text(section.bytes));
+  image.resize(round_up(image.size() + 1, Code::kAlignment));
+  return function;
+}
 
 Code::Code(u64 address, std::string bytes, std::vector<Function> functions, binary::Target target,
            std::string_view cubin)

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "binary/elf.h"
 #include "binary/image.h"
 #include "hooks/observer.h"
 #include "sm/op.h"
@@ -28,6 +29,9 @@ struct Function {
   std::string name;
   u64 offset = 0, size = 0;
 };
+
+// Adds a `.text` section to the end of an image, padded as Code needs. Throws BadInput if it is corrupt.
+Function append_function(std::string& image, const binary::Section& section);
 
 // A program counter is the index of an instruction in the module.
 class Code {
