@@ -9,7 +9,8 @@ function(replay_test name gpu share)
   add_test(NAME differential.${name}
            COMMAND ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/warpglass run --gpu ${gpu} $<TARGET_FILE:differential> replay
                    --records ${PROJECT_SOURCE_DIR}/tests/records/differential/h100 --share ${share} ${ARGN})
-  set_tests_properties(differential.${name} PROPERTIES TIMEOUT 600)
+  set_tests_properties(differential.${name} PROPERTIES TIMEOUT 600 LABELS differential
+                       ENVIRONMENT WARPGLASS_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache)
 endfunction()
 
 foreach(part 1 2 3)
@@ -25,5 +26,6 @@ foreach(gpu t4 a100 rtx3090 rtx4090 b200 rtx5090)
 endforeach()
 foreach(simd ssse3 avx2)
   replay_test(${simd} h100 1/3)
-  set_tests_properties(differential.${simd} PROPERTIES ENVIRONMENT WARPGLASS_SIMD=${simd} DEPENDS differential.h100.1)
+  set_property(TEST differential.${simd} APPEND PROPERTY ENVIRONMENT WARPGLASS_SIMD=${simd})
+  set_tests_properties(differential.${simd} PROPERTIES DEPENDS differential.h100.1) # It reuses that test's cache.
 endforeach()

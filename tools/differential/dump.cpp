@@ -73,12 +73,13 @@ std::string describe_differences(const Kernel& kernel, const Trial& trial, std::
     std::string parameters;
     for (size_t i = 0; i < kernel.parameters.size(); ++i)
       parameters += text(" p{}={:x}", i, trial.parameters[launch][i]);
-    for (unsigned thread = 0; thread < kThreads; ++thread) {
+    for (unsigned thread = 0; thread < kernel.threads; ++thread) {
       std::string inputs, results;
       for (const Field& field : kernel.fields) {
         const size_t first = size_t{launch} * kernel.buffer_bytes + field.at(thread);
         const unsigned bytes = bytes_of(field.type);
-        if (field.role == Field::Role::kInput) inputs += " " + hexadecimal(trial.buffers, first, bytes);
+        if (field.role == Field::Role::kInput && field.bytes == bytes)
+          inputs += " " + hexadecimal(trial.buffers, first, bytes);
         for (size_t at = first; at < first + field.bytes; at += bytes) {
           if (card.substr(at, bytes) == ours.substr(at, bytes)) continue;
           const std::string place = field.role == Field::Role::kMemory
@@ -91,7 +92,7 @@ std::string describe_differences(const Kernel& kernel, const Trial& trial, std::
         lines += text("  {}.{:02}{}{}{}\n", launch, thread, parameters, inputs, results);
     }
   }
-  return lines + text("  {} of {} threads differ\n", count, kLaunches * kThreads);
+  return lines + text("  {} of {} threads differ\n", count, kLaunches * kernel.threads);
 }
 
 }  // namespace wg::differential

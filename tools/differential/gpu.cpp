@@ -60,7 +60,8 @@ std::string Gpu::run(const Kernel& kernel, const Trial& trial) const {
     std::vector<u64> values = trial.parameters[launch];
     std::vector<void*> arguments{&buffer};
     for (u64& value : values) arguments.push_back(&value);
-    WG_DRIVER(context, cuLaunchKernel, function, 1U, 1U, 1U, kThreads, 1U, 1U, 0U, nullptr, arguments.data(), nullptr);
+    WG_DRIVER(context, cuLaunchKernel, function, 1U, 1U, 1U, kernel.threads, 1U, 1U, 0U, nullptr, arguments.data(),
+              nullptr);
   }
   WG_DRIVER(context, cuMemcpyDtoH, buffers.data(), memory_, buffers.size());
   return buffers;

@@ -45,11 +45,9 @@ class Generator {
   explicit Generator(Kernel& kernel) : kernel_(kernel), random_(kernel.seed) {}
 
   std::string run() {
-    const std::string_view snippet = kernel_.variant->snippet;
-    const bool collective = snippet.find(".sync") != std::string::npos || snippet.find("bar.") != std::string::npos ||
-                            snippet.find("activemask") != std::string::npos;
+    const bool collective = names(".sync") || names("bar.") || names("activemask");
     guarded_ = !collective && kernel_.index >= kKernelsPerVariant - 2;
-    std::string body = substitute(snippet);
+    std::string body = substitute(kernel_.variant->snippet);
     if (guarded_) body = text("@{} bra skip;\n  {}\nskip:", loaded('p'), body);
     std::string parameters;
     for (size_t i = 0; i < kernel_.parameters.size(); ++i) {
@@ -64,13 +62,14 @@ class Generator {
     std::string result;
     for (size_t i = 0; i < snippet.size(); ++i) {
       const char mark = snippet[i];
-      if ((mark != '$' && mark != '#') || i + 1 == snippet.size()) {
+      if ((mark != '$' && mark != '#' && mark != '&') || i + 1 == snippet.size()) {
         result += mark;
         continue;
       }
       const char letter = snippet[++i];
       const int count = i + 1 < snippet.size() && std::isdigit(snippet[i + 1]) != 0 ? snippet[++i] - '0' : 1;
-      for (int n = 0; n < count; ++n) result += (n == 0 ? "" : ", ") + (mark == '#' ? output(letter) : input(letter));
+      for (int n = 0; n < count; ++n)
+        result += (n == 0 ? "" : ", ") + (mark == '$' ? input(letter) : output(letter, mark == '&'));
     }
     return result;
   }
@@ -88,7 +87,7 @@ class Generator {
   std::string add_field(Role role, char type, u32 bytes) {
     kernel_.fields.push_back({role, type, kernel_.buffer_bytes, bytes});
     const std::string base = compute('l', "mad.wide.u32", text("%thread, {}, %buffer", bytes));
-    return text("{}+{}", base, std::exchange(kernel_.buffer_bytes, kernel_.buffer_bytes + kThreads * bytes));
+    return text("{}+{}", base, std::exchange(kernel_.buffer_bytes, kernel_.buffer_bytes + kernel_.threads * bytes));
   }
 
   // A predicate travels as a word.
@@ -120,11 +119,11 @@ class Generator {
     return compute(type, changes[random_.below(changes.size())], value);
   }
 
-  std::string output(char type) {
+  std::string output(char type, bool is_also_input) {
     const char carrier = type == 'p' ? 'r' : type;
-    const std::string address = add_field(Role::kOutput, type, bytes_of(type));
+    const std::string address = add_field(is_also_input ? Role::kMemory : Role::kOutput, type, bytes_of(type));
     // Lanes that skip the snippet must keep what they had.
-    std::string result = guarded_ ? bring(type, "ld.global", text("[{}]", address)) : fresh(type);
+    std::string result = guarded_ || is_also_input ? bring(type, "ld.global", text("[{}]", address)) : fresh(type);
     const std::string stored = type == 'p' ? fresh(carrier) : result;
     if (type == 'p') after_ += text("  selp.b32 {}, 1, 0, {};\n", stored, result);
     after_ += text("  st.global.{} [{}], {};\n", register_type(carrier), address, stored);
@@ -134,10 +133,10 @@ class Generator {
   // A number below 64, which odd kernels share among their threads.
   std::string choice() { return kernel_.index % 2 == 1 ? parameter('i') : loaded('i'); }
 
-  // Memory holds values of the first floating-point type that the snippet names.
+  bool names(std::string_view word) const { return kernel_.variant->snippet.find(word) != std::string::npos; }
+
+  // Memory holds values of a floating-point type that the snippet names.
   std::string add_memory() {
-    const std::string& snippet = kernel_.variant->snippet;
-    const auto names = [&](std::string_view type) { return snippet.find(type) != std::string::npos; };
     const char type = names(".f64") ? 'd' : names(".f32") ? 'f' : names(".bf16") ? 'y' : names(".f16") ? 'x' : 'r';
     return add_field(Role::kMemory, type, 64);
   }
@@ -160,11 +159,21 @@ class Generator {
 
   std::string shared_memory() {
     const std::string home = global_memory();
-    before_ += text("  .shared .align 16 .b8 tile[{}];\n", 64 * kThreads);
+    before_ += text("  .shared .align 16 .b8 tile[{}];\n", 64 * kernel_.threads);
     std::string address = compute('l', "mad.wide.u32", "%thread, 64, " + compute('l', "mov.u64", "tile"));
     before_ += copy("shared", address, "global", home, 64) + "  bar.sync 0;\n";
     after_ += "  bar.sync 0;\n" + copy("global", home, "shared", address, 64);
     return address;
+  }
+
+  std::string matrix_descriptor() {
+    const char type = names(".tf32") ? 'f' : names(".bf16") ? 'y' : names(".e4m3") ? 'q' : names(".f16") ? 'x' : 'r';
+    const std::string home = add_field(Role::kInput, type, 128);
+    before_ += text("  .shared .align 1024 .b8 matrices[{}];\n", 128 * kernel_.threads);
+    const std::string base = compute('l', "mov.u64", "matrices");
+    const std::string address = compute('l', "mad.wide.u32", "%thread, 128, " + base);
+    before_ += copy("shared", address, "global", home, 128) + "  fence.proxy.async;\n  bar.sync 0;\n";
+    return compute('l', "bfe.u64", base + ", 4, 14");
   }
 
   // An offset that ptxas cannot know keeps the array out of registers.
@@ -196,6 +205,7 @@ class Generator {
       case 'm': return shared_memory();
       case 'G': add_memory(); return compute('l', "add.s64", text("%buffer, {}", kernel_.fields.back().offset));
       case 'M': special('m'); return compute('l', "mov.u64", "tile");
+      case 'o': return matrix_descriptor();
       case 'k': return local_memory();
       case 'a':
       case 'e': return generic_address(letter == 'a');
@@ -237,6 +247,7 @@ std::string Kernel::title() const { return text("{} {} '{}'", variant->opcode, n
 Kernel generate(const Variant& variant, unsigned index) {
   Kernel kernel{.variant = &variant,
                 .index = index,
+                .threads = variant.snippet.find("wgmma") == std::string::npos ? 64U : 128U,
                 .seed = variant.key * kKernelsPerVariant + index,
                 .name = text("{}_{:012x}_{}", variant.opcode, variant.key, index)};
   kernel.ptx = Generator(kernel).run();

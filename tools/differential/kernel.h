@@ -5,7 +5,6 @@
 
 namespace wg::differential {
 
-constexpr unsigned kThreads = 64;
 constexpr unsigned kKernelsPerVariant = 6;
 
 // A part of the buffer with `bytes` for each thread.
@@ -22,6 +21,7 @@ struct Field {
 struct Kernel {
   const Variant* variant = nullptr;
   unsigned index = 0;
+  unsigned threads = 0;  // Of its one block.
   u64 seed = 0;
   std::string name, ptx;
   std::vector<Field> fields;

@@ -8,7 +8,7 @@
 //   <a|b|>       A free group of alternatives. `\|` is a bar inside one; outside angle brackets a bar is literal.
 //   <=a|b>       Takes the same index as the latest free group.
 //   <1=a|b>      Takes the same index as free group 1, counted from 0.
-//   $r  #r       An input and an output. A digit after it makes a list: `{#f4}`.
+//   $r #r &r     An input, an output, and a register that is both. A digit after it makes a list: `{#f4}`.
 //
 // Types: r b32, l b64, w b16, f f32, d f64, h f16, b bf16, x f16x2, y bf16x2, q four FP8, p predicate, s a count from
 // 0 to 70. A lower-case input may be a loaded register, an immediate or a kernel parameter, and may be negated,
@@ -22,11 +22,13 @@
 //   $k           The address of 16 private bytes of local memory, aligned to 16.
 //   $a $e        A generic address: for each thread one of $g, $m and $k, or of $g and $m.
 //   $c           An address in a constant table, aligned to 8.
+//   $o           A wgmma descriptor with only its start set, to 16 KiB of random factors in shared memory.
 //   $t           The member mask of the thread's tile of 8 lanes.
 //   $z $Z        Ordered 2:4 sparsity metadata, and its form for TF32.
 //
 // A variant with the comment `/* whole */` gets small whole numbers, whose sums are exact on every architecture.
 //
+// A block has 64 threads, or 128 for wgmma.
 // Scratch registers are %t0 to %t3 (b32), %u0 and %u1 (b64), %v0 and %v1 (b16), %q0 and %q1 (predicates).
 #pragma once
 

@@ -16,7 +16,7 @@ std::string with_one_double_nan(const Kernel& kernel, std::string buffers) {
   for (size_t base = 0; base < buffers.size(); base += kernel.buffer_bytes) {
     for (const Field& field : kernel.fields) {
       if (field.type != 'd' || field.role == Field::Role::kInput) continue;
-      for (size_t at = base + field.at(0); at < base + field.at(kThreads); at += 8) {
+      for (size_t at = base + field.at(0); at < base + field.at(kernel.threads); at += 8) {
         if (sm::kFp64.is_nan(load<u64>(&buffers[at]))) store(&buffers[at], sm::kFp64.nan());
       }
     }

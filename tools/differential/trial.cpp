@@ -33,12 +33,12 @@ class Values {
 }  // namespace
 
 Trial::Trial(const Kernel& kernel) : buffers(size_t{kLaunches} * kernel.buffer_bytes, '\0'), parameters(kLaunches) {
-  const bool is_matrix = kernel.variant->snippet.find("mma.") != std::string::npos;
+  const bool is_matrix = kernel.variant->opcode.ends_with("MMA");
   Random random(~kernel.seed);
   for (unsigned launch = 0; launch < kLaunches; ++launch) {
     Values shared(kernel.variant->takes_whole_numbers ? kWhole : (is_matrix ? kMatrixSpreads : kScalarSpreads)[launch]);
     for (const char type : kernel.parameters) parameters[launch].push_back(shared.next(random, type));
-    for (unsigned thread = 0; thread < kThreads; ++thread) {
+    for (unsigned thread = 0; thread < kernel.threads; ++thread) {
       Values own = shared;
       for (const Field& field : kernel.fields) {
         char* part = &buffers[size_t{launch} * kernel.buffer_bytes + field.at(thread)];

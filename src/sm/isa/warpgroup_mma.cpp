@@ -136,10 +136,21 @@ void decode_warpgroup(Decoder& decoder) {
 
 Rows warpgroup_mma_rows() {
   return {
-      {"HGMMA", decode_warpgroup_mma<MatrixFamily::kHalf>},
-      {"QGMMA", decode_warpgroup_mma<MatrixFamily::kQuarter>},
-      {"IGMMA", decode_warpgroup_mma<MatrixFamily::kInteger>},
-      {"BGMMA", decode_warpgroup_mma<MatrixFamily::kBit>},
+      {"HGMMA", decode_warpgroup_mma<MatrixFamily::kHalf>, R"(
+         90a: add.s64 %u0, $o, <0x0|0x4|0x8|0xc>000004000800000; add.s64 %u1, $o, <=0x0|0x4|0x8|0xc>000004000800100; wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n16k16.f32.f16.f16 {&f8}, %u0, %u1, 1, 1, 1, <0|1>, <0|1>; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
+         90a: add.s64 %u0, $o, 0x4000004000800000; add.s64 %u1, $o, 0x4000004000800100; wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n16k16.<f32.bf16.bf16 {&f8}|f16.f16.f16 {&x4}>, <%u0|{$X4}>, %u1, <1, -1, 1|1, 1, -1|0, 1, 1>, <1=0, 0|1>; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
+         90a: add.s64 %u0, $o, <0x0|0x8>000004000800000; add.s64 %u1, $o, <=0x0|0x8>000004000800100; wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n16k8.f32.tf32.tf32 {&f8}, <%u0|{$F4}>, %u1, 1, 1, 1; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
+         90a: add.s64 %u0, $o, <0x0|0x4|0x8|0xc>000004000800000; add.s64 %u1, $o, <=0x0|0x4|0x8|0xc>000004000800100; wgmma.fence.sync.aligned; wgmma.mma_async.sp.sync.aligned.m64n16k32.f32.f16.f16 {&f8}, <%u0|{$X4}>, %u1, $z, <=0|1>, 1, 1, 1, <=0, |><0|1>; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
+         90a: add.s64 %u0, $o, 0x4000004000800000; add.s64 %u1, $o, 0x4000004000800100; wgmma.fence.sync.aligned; wgmma.mma_async.sp.sync.aligned.m64n16k16.f32.tf32.tf32 {&f8}, <%u0|{$F4}>, %u1, $Z, <0|1>, 1, 1, 1; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
+         90a: add.s64 %u0, $o, 0x4000004000800000; add.s64 %u1, $o, <0x4000004000800102|0x4002004000800108|0x4000004000800108|0x8000004000800102>; wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {&f4}, %u0, %u1, 1, 1, 1, 0, 0; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;)"},
+      {"QGMMA", decode_warpgroup_mma<MatrixFamily::kQuarter>, R"(
+         90a: add.s64 %u0, $o, <0x0|0x4>000004000800000; add.s64 %u1, $o, <=0x0|0x4>000004000800100; wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n16k32.<f32|f16>.<e4m3.e4m3|e5m2.e4m3> <1={&f8}|{&x4}>, <%u0|{$Q4}>, %u1, 1, 1, <=1|-1>; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
+         90a: add.s64 %u0, $o, 0x4000004000800000; add.s64 %u1, $o, 0x4000004000800100; wgmma.fence.sync.aligned; wgmma.mma_async.sp.sync.aligned.m64n16k64.f32.e4m3.e5m2 {&f8}, <%u0|{$Q4}>, %u1, $z, 0, 1, 1, 1; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;)"},
+      {"IGMMA", decode_warpgroup_mma<MatrixFamily::kInteger>, R"(
+         90a: add.s64 %u0, $o, <0x0|0xc>000004000800000; add.s64 %u1, $o, <=0x0|0xc>000004000800100; wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n16k32<|.satfinite>.s32.<s8.s8|u8.s8> {&r8}, <%u0|{$R4}>, %u1, 1; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
+         90a: add.s64 %u0, $o, 0x8000004000800000; add.s64 %u1, $o, 0x8000004000800100; wgmma.fence.sync.aligned; wgmma.mma_async.sp.sync.aligned.m64n16k64.s32.s8.u8 {&r8}, <%u0|{$R4}>, %u1, $z, 0, 1; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;)"},
+      {"BGMMA", decode_warpgroup_mma<MatrixFamily::kBit>, R"(
+         90a: add.s64 %u0, $o, <0x0|0x4>000004000800000; add.s64 %u1, $o, <=0x0|0x4>000004000800100; wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n16k256.s32.b1.b1.and.popc {&r8}, <%u0|{$R4}>, %u1, 1; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;)"},
       {"WARPGROUP", decode_warpgroup},
   };
 }
