@@ -258,7 +258,7 @@ Rows fp32_rows_for_width() {
          mul<|.ftz>.f32 %t0, $F, <0.125|0.5|2.0|8.0>; mul<0=|.ftz>.f32 #f, %t0, $F;
          mul.<rn|rz|rm|rp><|.ftz>.f32 #f, $F, <0f3f7fffff|0f3effffff|0f3f000001>;
          and.b32 %t0, $R, 0x80000003; xor.b32 %t0, %t0, 0x00fffffc; and.b32 %t1, $R, 3; or.b32 %t1, %t1, 0x3f000000; mul.<rn|rz|rm|rp>.ftz.f32 #f, %t0, %t1;
-         mul<|.ftz>.f32 %t0, $F, $F; mul<0=|.ftz>.f32 #f, %t0, <0.25|2.0>;)"},
+         75!: mul<|.ftz>.f32 %t0, $F, $F; mul<0=|.ftz>.f32 #f, %t0, <0.25|2.0>;)"},
       {"FFMA", decode_arithmetic<Operation::kFused>, R"(
          fma.<rn|rz|rm|rp><|.ftz><|.sat>.f32 #f, $f, $f, $f;
          and.b32 %t0, $R, 0x83800003; or.b32 %t0, %t0, 0x30000000; and.b32 %t1, $R, 0x80000001; or.b32 %t1, %t1, 0x00800000; fma.<rn|rz|rm|rp>.ftz.f32 #f, %t0, 0f00800001, %t1;)"},
