@@ -1,6 +1,5 @@
-// Arrays, copies of boxes, textures, surfaces and tensor maps.
+// Arrays, copies of boxes, textures and surfaces.
 #include "api/transfers.h"
-#include "sm/tensor_map.h"
 
 namespace wg::api {
 namespace {
@@ -196,40 +195,5 @@ WG_RUNTIME(cudaDestroyTextureObject, cudaTextureObject_t texture) {
   if (texture != 0) context().textures().remove(texture);
 }
 WG_RUNTIME(cudaDestroySurfaceObject, cudaSurfaceObject_t surface) { cudaDestroyTextureObject_body(surface); }
-
-WG_DRIVER(cuTensorMapEncodeTiled, CUtensorMap* result, CUtensorMapDataType type, cuuint32_t rank, void* address,
-          const cuuint64_t* sizes, const cuuint64_t* strides, const cuuint32_t* box, const cuuint32_t* steps,
-          CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
-          CUtensorMapFloatOOBfill fill) {
-  using sm::TensorMap;
-  require(context().gpu().has_clusters(), cudaErrorNotSupported);
-  if (type > CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ || swizzle > CU_TENSOR_MAP_SWIZZLE_128B)
-    throw not_modelled("a tensor map of packed types or with a swizzle atom");
-  require(result != nullptr && sizes != nullptr && box != nullptr && steps != nullptr &&
-          (strides != nullptr || rank == 1));
-  require(rank - 1 < TensorMap::kMaxRank && address_of(address) % 16 == 0 &&
-          interleave <= CU_TENSOR_MAP_INTERLEAVE_32B);
-  require(promotion <= CU_TENSOR_MAP_L2_PROMOTION_L2_256B && fill <= CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA);
-  using enum TensorMap::Type;
-  constexpr std::array kInApiOrder{kU8, kU16, kU32, kS32, kU64, kS64, kF16, kF32, kF64, kBf16, kF32Ftz, kF32, kF32Ftz};
-  TensorMap map{address_of(address),
-                rank,
-                kInApiOrder[type],
-                type >= CU_TENSOR_MAP_DATA_TYPE_TFLOAT32,
-                fill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
-                interleave,
-                swizzle};
-  for (unsigned i = 0; i < rank; ++i) {
-    map.strides[i] = i == 0 ? 0 : strides[i - 1];
-    require((map.sizes[i] = sizes[i]) - 1 <= 0xffff'ffff && (map.box[i] = box[i]) - 1 < 256 &&
-            (map.steps[i] = steps[i]) - 1 < 8);
-    require(map.strides[i] % 16 == 0 && map.strides[i] <= low_mask(40));
-  }
-  const u32 row_bytes = box[0] * TensorMap::element_bytes(map.type);
-  require(interleave != CU_TENSOR_MAP_INTERLEAVE_NONE ||
-          (row_bytes % 16 == 0 && (map.swizzle == 0 || row_bytes <= 16U << map.swizzle)));
-  require(!map.fills_with_nan || map.type >= kF16);
-  store(result, map.encode());
-}
 
 }  // namespace wg::api

@@ -29,6 +29,21 @@ struct TensorMap {
   std::array<u64, kMaxRank> sizes{}, strides{};  // strides[0] is the size of an element.
   std::array<u32, kMaxRank> box{}, steps{};
 
+  // In im2col mode, a box is `pixels` rows of box[0] channels. Its pixels walk a window, whose corners are offsets from
+  // those of the image. `pixels` is 0 in tiled mode.
+  u32 pixels = 0;
+  u16 lower_corner = 0, upper_corner = 0;
+
+  // Corners and filter offsets share 16 bits equally between the spatial dimensions, 1 to rank - 2.
+  constexpr unsigned spatial_bits() const { return 16 / (rank - 2); }
+  constexpr i64 offset_in(u32 packed, unsigned dimension) const {
+    return static_cast<i64>((packed >> (spatial_bits() * (dimension - 1))) & low_mask(spatial_bits()));
+  }
+  constexpr i64 corner_in(u32 packed, unsigned dimension) const {
+    const i64 sign = i64{1} << (spatial_bits() - 1);
+    return (offset_in(packed, dimension) ^ sign) - sign;
+  }
+
   static constexpr u32 element_bytes(Type type) { return std::array<u8, 16>{1, 2, 4, 4, 8, 8, 2, 4, 4, 8, 2}[type]; }
 
   using Words = std::array<u32, kBytes / 4>;
@@ -47,6 +62,8 @@ struct TensorMap {
     }
     words[13] = low_word(tail);
     words[14] = high_word(tail);
+    words[15] = lower_corner | (u32{upper_corner} << 16);
+    words[16] = pixels;
     return words;
   }
 
@@ -62,6 +79,9 @@ struct TensorMap {
       map.box[i] = low_word(field(tail, 8 * i + 31, 8 * i + 24)) + 1;
       map.strides[i] = i == 0 ? element_bytes(map.type) : join(words[2 + i], (words[7] >> (4 * (i - 1))) & 15) << 4;
     }
+    map.lower_corner = static_cast<u16>(words[15]);
+    map.upper_corner = static_cast<u16>(words[15] >> 16);
+    map.pixels = words[16];
     return map;
   }
 };

@@ -1,4 +1,6 @@
 // TMA: copies between a box of a tensor in global memory and a dense, perhaps swizzled, tile in shared memory.
+#include <utility>
+
 #include "sm/isa/async_copy.h"
 #include "sm/isa/mbarrier.h"
 #include "sm/isa/per_lane.h"
@@ -11,7 +13,7 @@ constexpr u32 kChunk = 16;  // What swizzling keeps together.
 
 struct TensorCopy {
   unsigned rank = 1;
-  bool multicast = false;
+  bool multicast = false, im2col = false;
   Row arguments = kZeroRow, map = kZeroRow, control = kZeroRow;
   std::optional<Update::Operation> reduction;
 };
@@ -27,6 +29,8 @@ class Box {
     if (map_.rank != copy.rank || map_.type >= TensorMap::kTypes || map_.box[0] * map_.strides[0] % kChunk != 0) {
       fail(text("its tensor map is not a valid one of rank {}", copy.rank));
     }
+    if (copy.im2col != (map_.pixels != 0)) fail("its tensor map is for the other of the tiled and im2col modes");
+    if (copy.im2col) filter_offsets_ = group.first_value(copy.control, warp);
     if (map_.interleave != 0) throw Fault(Fault::Kind::kNotModelled, "its tensor map has an interleaved layout");
     for (unsigned i = 0; i < map_.rank; ++i)
       corner_[i] = static_cast<i32>(group.first_value(static_cast<Row>(first_coordinate + i), warp));
@@ -40,6 +44,7 @@ class Box {
   // A swizzled row always takes the whole span of its swizzle.
   u32 row_pitch() const { return map_.swizzle == 0 ? row_bytes() : kChunk << map_.swizzle; }
   u32 rows() const {
+    if (map_.pixels != 0) return map_.pixels;
     u64 count = 1;
     for (unsigned i = 1; i < map_.rank; ++i) count *= divide_up(map_.box[i], map_.steps[i]);
     return low_word(std::min<u64>(count, kSharedOffsetMask));
@@ -52,12 +57,11 @@ class Box {
   };
   Span span(u32 row, AccessKind kind) const {
     u64 address = map_.address;
+    u64 rest = row;
     for (unsigned i = 1; i < map_.rank; ++i) {
-      const u32 count = low_word(divide_up(map_.box[i], map_.steps[i]));
-      const auto index = static_cast<u64>(corner_[i] + i64{row % count} * map_.steps[i]);
+      const auto index = static_cast<u64>(map_.pixels != 0 ? pixel_index(i, rest) : tile_index(i, rest));
       if (index >= map_.sizes[i]) return {};
       address += index * map_.strides[i];
-      row /= count;
     }
     const i64 first = std::max<i64>(corner_[0], 0),
               end = std::min(corner_[0] + map_.box[0], static_cast<i64>(map_.sizes[0]));
@@ -81,9 +85,30 @@ class Box {
   }
 
  private:
+  // These take a number of steps along a dimension, and leave what carries into the next.
+  i64 tile_index(unsigned dimension, u64& steps) const {
+    const u64 count = divide_up(map_.box[dimension], map_.steps[dimension]);
+    return corner_[dimension] + static_cast<i64>(std::exchange(steps, steps / count) % count * map_.steps[dimension]);
+  }
+
+  // A walk that leaves the window starts again at the window's lower corner, not at the box's.
+  i64 pixel_index(unsigned dimension, u64& steps) const {
+    const u64 step = map_.steps[dimension];
+    if (dimension == map_.rank - 1) return corner_[dimension] + static_cast<i64>(steps * step);
+    const i64 end = static_cast<i64>(map_.sizes[dimension]) + map_.corner_in(map_.upper_corner, dimension);
+    const auto steps_from = [&](i64 start) { return divide_up(static_cast<u64>(std::max<i64>(end - start, 1)), step); };
+    const i64 offset = map_.offset_in(filter_offsets_, dimension), lower = map_.corner_in(map_.lower_corner, dimension);
+    const u64 first_pass = steps_from(corner_[dimension]), later_pass = steps_from(lower);
+    if (steps < first_pass) return corner_[dimension] + offset + static_cast<i64>(std::exchange(steps, 0) * step);
+    const u64 later = steps - first_pass;
+    steps = 1 + later / later_pass;
+    return lower + offset + static_cast<i64>(later % later_pass * step);
+  }
+
   const Group& group_;
   size_t place_;
   TensorMap map_;
+  u32 filter_offsets_ = 0;
   std::array<i64, TensorMap::kMaxRank> corner_{};
 };
 
@@ -149,11 +174,12 @@ void decode_tensor_copy(Decoder& decoder) {
   TensorCopy copy;
   copy.rank = decoder.required<unsigned>({{"1D", 1}, {"2D", 2}, {"3D", 3}, {"4D", 4}, {"5D", 5}});
   copy.multicast = kHandler == load_tensor && decoder.flag("MULTICAST");
+  copy.im2col = copy.rank >= 3 && decoder.flag("IM2COL");
   if (kReduces) copy.reduction = decode_operation(decoder);
   copy.arguments = decoder.in_bracketed(copy.rank + (kHandler == load_tensor ? 2 : 1));
   if (copy.arguments == kZeroRow) Decoder::refuse("it has no arguments");
   copy.map = decoder.in_bracketed(2);
-  if (copy.multicast) copy.control = decoder.in_registers(1);
+  if (copy.multicast || (copy.im2col && kHandler == load_tensor)) copy.control = decoder.in_registers(1);
   decode_cache_policy(decoder);
   decoder.run(kHandler, copy);
 }
