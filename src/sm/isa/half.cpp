@@ -11,7 +11,7 @@ namespace {
 constexpr u64 kOutOfBounds = 0x7ff7;
 
 // Which halves of a source feed the low and the high result.
-enum class Swizzle : u8 { kBoth, kLow, kHigh, kLowAndMinusHigh, kWholeFloat };
+enum class Swizzle : u8 { kBoth, kLow, kHigh, kMinusHighAndLow, kWholeFloat };
 
 struct HalfMode {
   bool is_bf16 = false;
@@ -32,7 +32,7 @@ struct HalfMode {
       case Swizzle::kBoth: bits = (word >> (16 * half)) & 0xffff; break;
       case Swizzle::kLow: bits = word & 0xffff; break;
       case Swizzle::kHigh: bits = word >> 16; break;
-      case Swizzle::kLowAndMinusHigh: bits = ((word ^ 0x8000'0000) >> (16 * half)) & 0xffff; break;
+      case Swizzle::kMinusHighAndLow: bits = half == 0 ? (word >> 16) ^ 0x8000 : word & 0xffff; break;
       case Swizzle::kWholeFloat: bits = convert(format(), kFp32, word, Rounding::kZero); break;
     }
     return flushes ? format().flushed(bits) : bits;
@@ -95,7 +95,7 @@ void decode_sources(Decoder& decoder, HalfMode& mode, size_t count) {
     decoder.in(Type::kF16x2);
     mode.swizzles[i] = decoder
                            .suffix_choice<Swizzle>(
-                               {{"H0_H0", kLow}, {"H1_H1", kHigh}, {"H0_NH1", kLowAndMinusHigh}, {"F32", kWholeFloat}})
+                               {{"H0_H0", kLow}, {"H1_H1", kHigh}, {"H0_NH1", kMinusHighAndLow}, {"F32", kWholeFloat}})
                            .value_or(kBoth);
     if (mode.swizzles[i] != kWholeFloat) continue;
     decoder.op().in[i].keep |= 0x8000;
