@@ -82,6 +82,11 @@ void atomic(const Op& op, Group& group) {
   const auto mode = op.mode<Atomic>();
   const Request request{mode.space, AccessKind::kAtomic, mode.update.bytes};
   const unsigned words = (mode.update.bytes + 3U) / 4;
+  // A generic form with a predicate leaves to software what the memory cannot do, and says so in the predicate.
+  const bool may_decline =
+      mode.space == Space::kGeneric && op.out_predicate[0] != kSinkPredicate && !mode.reports_success;
+  const bool shared_memory_can =
+      mode.update.operation == Operation::kCompareAndSwap || mode.update.operation == Operation::kExchange;
   for (const unsigned warp : SetBits(group.warps)) {
     u32 truths = 0;
     for (const unsigned lane : SetBits(group.lanes[warp])) {
@@ -93,13 +98,11 @@ void atomic(const Op& op, Group& group) {
       };
       const u64 address = group.address(op.address[0], place);
       const Space space = mode.space == Space::kGeneric ? space_of(group, address) : mode.space;
-      if (space == Space::kLocal)
+      const bool is_own_shared = space == Space::kShared && low_word(address) >> kSharedOffsetBits == group.block.rank;
+      if (may_decline && (space == Space::kLocal || (is_own_shared && !shared_memory_can))) continue;
+      if (space == Space::kLocal) {
         throw Fault(Fault::Kind::kInvalidAddressSpace, "it uses an atomic on local memory", place);
-      // The generic form leaves to software what shared memory cannot do, and says so in its predicate.
-      const bool declined = mode.space == Space::kGeneric && space == Space::kShared &&
-                            op.out_predicate[0] != kSinkPredicate && !mode.reports_success &&
-                            low_word(address) >> kSharedOffsetBits == group.block.rank;
-      if (declined) continue;
+      }
       const u128 expected = read(mode.expected);
       const u128 old = apply(mode.update, locate(group, request, address, place).data, read(mode.operand), expected,
                              space == Space::kGlobal);

@@ -48,7 +48,7 @@ u32 widened_signed_bytes(i64 sum) { return ratio(sum + ((257 * (sum >> 4) + 1024
 }  // namespace
 
 Sampler::Axis Sampler::place_on_axis(const SamplePoint& point, unsigned axis, const TexelLayout& level,
-                                     bool linear) const {
+                                     Filter filter) const {
   const i64 size = std::array{level.width, level.height, level.depth}[axis];
   if (axis == 2 && point.dimensions < 3) return {{std::min<i64>(point.layer, size - 1), 0}, 0};
   if (axis == 1 && point.dimensions == 1 && point.in_layer) return {{0, 0}, 0};
@@ -60,9 +60,9 @@ Sampler::Axis Sampler::place_on_axis(const SamplePoint& point, unsigned axis, co
   if (header_.normalized_coordinates || header_.texels.levels > 1) {
     position = std::floor(position * 0x1p21) * 0x1p-21 * static_cast<double>(size);
   }
-  if (!linear) return {{resolve(edge, static_cast<i64>(std::floor(position)), size), 0}, 0};
+  if (filter == Filter::kNearest) return {{resolve(edge, static_cast<i64>(std::floor(position)), size), 0}, 0};
   i64 fixed = static_cast<i64>(std::floor(position * kWhole + 0.5)) - kWhole / 2;
-  if (edge == Edge::kClamp) fixed = std::clamp<i64>(fixed, 0, (size - 1) * kWhole);
+  if (edge == Edge::kClamp && filter == Filter::kLinear) fixed = std::clamp<i64>(fixed, 0, (size - 1) * kWhole);
   return {{resolve(edge, fixed >> 8, size), resolve(edge, (fixed >> 8) + 1, size)},
           static_cast<u32>(fixed & (kWhole - 1))};
 }
@@ -110,8 +110,9 @@ u32 Sampler::converted(u32 raw) const {
 // The weight is split along z, then x, then y, and always adds up exactly.
 size_t Sampler::add_footprints(const SamplePoint& point, unsigned level, u32 weight, Footprint* out) const {
   const TexelLayout layout = header_.texels.level(level);
-  const Axis x = place_on_axis(point, 0, layout, header_.linear), y = place_on_axis(point, 1, layout, header_.linear);
-  const Axis z = place_on_axis(point, 2, layout, header_.linear);
+  const Filter filter = header_.linear ? Filter::kLinear : Filter::kNearest;
+  const Axis x = place_on_axis(point, 0, layout, filter), y = place_on_axis(point, 1, layout, filter);
+  const Axis z = place_on_axis(point, 2, layout, filter);
   const u32 near = share(weight, kWhole - z.upper_weight);
   size_t count = 0;
   for (const size_t slice : {0, 1}) {
@@ -190,8 +191,8 @@ Texel Sampler::sample(const SamplePoint& point) const {
 
 Texel Sampler::gather(const SamplePoint& point, unsigned channel) const {
   const TexelLayout& layout = header_.texels;
-  const Axis x = place_on_axis(point, 0, layout, true), y = place_on_axis(point, 1, layout, true);
-  const i64 z = place_on_axis(point, 2, layout, true).indices[0];
+  const Axis x = place_on_axis(point, 0, layout, Filter::kGather), y = place_on_axis(point, 1, layout, Filter::kGather);
+  const i64 z = place_on_axis(point, 2, layout, Filter::kGather).indices[0];
   Texel result{};
   for (size_t i = 0; i < 4 && channel < layout.channels; ++i) {  // Anticlockwise from the lower left.
     const Footprint alone{

@@ -44,7 +44,10 @@ class Sampler {
     u32 upper_weight;
   };
 
-  Axis place_on_axis(const SamplePoint& point, unsigned axis, const TexelLayout& level, bool linear) const;
+  // Beyond a clamped edge, a filter moves its footprint inside, and a gather repeats the edge's texel.
+  enum class Filter : u8 { kNearest, kLinear, kGather };
+
+  Axis place_on_axis(const SamplePoint& point, unsigned axis, const TexelLayout& level, Filter filter) const;
   Texel raw_texel(const TexelLayout& level, i64 x, i64 y, i64 z) const;
   u32 border_channel(unsigned channel) const;
   u32 converted(u32 raw) const;
