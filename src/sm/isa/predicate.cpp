@@ -83,6 +83,7 @@ void decode_to_register(Decoder& decoder) {
   PredicateByte mode{.shift = decoder.choice<u8>({{"B1", 8}, {"B2", 16}, {"B3", 24}}).value_or(0)};
   decoder.out();
   mode.first = decode_predicate_file(decoder);
+  if (mode.first == kUniformPredicate) decoder.make_uniform();
   decoder.in();
   decoder.in();
   decoder.effects().predicates_read |= static_cast<u16>((decoder.op().in[1].value & 0x7f) << mode.first);
@@ -124,6 +125,7 @@ Rows predicate_rows() {
          mov.b32 %t0, $r; and.b32 %t1, $R, 3; L: @$P add.s32 %t0, %t0, 3; @$P xor.b32 %t0, %t0, 5; @$P mul.lo.s32 %t0, %t0, 7; @$P add.s32 %t0, %t0, 9; @$P xor.b32 %t0, %t0, 11; @$P mul.lo.s32 %t0, %t0, 13; @$P add.s32 %t0, %t0, 15; @$P xor.b32 %t0, %t0, 17; @$P mul.lo.s32 %t0, %t0, 19; @$P add.s32 %t0, %t0, 21; sub.s32 %t1, %t1, 1; setp.gt.s32 %q0, %t1, 0; @%q0 bra L; mov.b32 #r, %t0;)"},
       {"R2P", decode_from_register, R"(
          mov.b32 %t0, $r; and.b32 %t1, %t0, <2|512|33554432>; setp.ne.b32 %q0, %t1, 0; selp.b32 #r, $R, 5, %q0; and.b32 %t1, %t0, <=4|1024|67108864>; setp.ne.b32 %q0, %t1, 0; selp.b32 #r, $R, 5, %q0; and.b32 %t1, %t0, <=8|2048|134217728>; setp.ne.b32 %q0, %t1, 0; selp.b32 #r, $R, 5, %q0; and.b32 %t1, %t0, <=16|4096|268435456>; setp.ne.b32 %q0, %t1, 0; selp.b32 #r, $R, 5, %q0;)"},
+      {"UP2UR", decode_to_register},
       {"UR2UP", decode_from_register},
   };
 }
