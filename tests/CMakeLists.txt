@@ -1,0 +1,52 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+set(cache_setting WARPGLASS_CACHE=${CMAKE_CURRENT_BINARY_DIR}/cache)
+
+# Fat binaries for the unit tests, one for each way that nvcc stores images.
+set(fixtures "")
+foreach(mode none speed size)
+  set(fixture ${CMAKE_CURRENT_BINARY_DIR}/kernels_${mode}.fatbin)
+  add_custom_command(OUTPUT ${fixture} DEPENDS unit/kernels.cu
+                     COMMAND ${WARPGLASS_NVCC} --fatbin -arch=sm_89 --compress-mode=${mode}
+                             ${CMAKE_CURRENT_SOURCE_DIR}/unit/kernels.cu -o ${fixture})
+  list(APPEND fixtures ${fixture})
+endforeach()
+
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit_tests ${unit_sources} ${fixtures})
+set_target_properties(unit_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_BINARY_DIR}")
+target_link_libraries(unit_tests PRIVATE wg_driver GTest::gtest_main)
+gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit ENVIRONMENT ${cache_setting} TIMEOUT 600)
+
+function(add_python_test name)
+  add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -B ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/end_to_end)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1200 ENVIRONMENT
+                       "${cache_setting};TEST_BUILD=${PROJECT_BINARY_DIR};TEST_NVCC=${WARPGLASS_NVCC}")
+endfunction()
+
+file(GLOB suites CONFIGURE_DEPENDS end_to_end/test_*.py)
+foreach(suite ${suites})
+  get_filename_component(name ${suite} NAME_WE)
+  add_python_test(${name} -m unittest ${name})
+endforeach()
+
+# Every recorded program runs on the H100. Every third of the instruction-set programs also runs on another GPU.
+set(other_gpus t4 rtx5090 a100 b200 rtx4090 rtx3090)
+set(count 0)
+file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/programs programs/*/*.cu)
+foreach(program ${programs})
+  string(REGEX REPLACE "(.*)/(.*).cu" "\\1.\\2" name ${program})
+  add_python_test(h100.${name} replay.py h100 ${program})
+  string(REGEX REPLACE "(.*)/(.*).cu" "${CMAKE_CURRENT_SOURCE_DIR}/programs/\\1/h100/\\2.nofmad.txt" record ${program})
+  file(STRINGS programs/${program} needs REGEX "^// needs:")
+  if(program MATCHES "^exact/" AND EXISTS ${record} AND NOT needs)
+    math(EXPR turn "${count} % 3")
+    math(EXPR index "${count} / 3 % 6")
+    math(EXPR count "${count} + 1")
+    list(GET other_gpus ${index} gpu)
+    if(turn EQUAL 0)
+      add_python_test(${gpu}.${name} replay.py ${gpu} ${program})
+    endif()
+  endif()
+endforeach()

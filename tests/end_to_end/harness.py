@@ -1,0 +1,47 @@
+"""Builds CUDA programs and runs them under the warpglass that is being tested. CTest supplies the two paths."""
+
+import hashlib
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ["TEST_BUILD"])
+NVCC = os.environ["TEST_NVCC"]
+WARPGLASS = BUILD / "bin" / "warpglass"
+PROGRAMS = ROOT / "tests" / "programs"
+HERE = Path(__file__).resolve().parent
+LIBRARIES = BUILD / "lib" / "warpglass"
+
+
+def build(source, *flags):
+    """Compiles once for each content and set of flags."""
+    inputs = [source, *sorted(source.parent.glob("*.h")), PROGRAMS / "case.h"]
+    key = hashlib.sha256(b"".join(path.read_bytes() for path in inputs) + repr((NVCC, flags)).encode()).hexdigest()
+    program = BUILD / "tests" / "built" / f"{source.stem}-{key[:12]}"
+    if not program.exists():
+        program.parent.mkdir(parents=True, exist_ok=True)
+        partial = program.with_suffix(f".{os.getpid()}")
+        command = [NVCC, "-std=c++17", "-O2", "-w", f"-I{PROGRAMS}", f"-L{LIBRARIES}", source, "-o", partial, *flags]
+        subprocess.run(command, check=True)
+        partial.rename(program)
+    return program
+
+
+def target(architecture, code="sm"):
+    return f"-gencode=arch=compute_{architecture},code={code}_{architecture}"
+
+
+def scenarios():
+    return build(HERE / "scenarios.cu", target(90), "-lineinfo")
+
+
+def warpglass(*arguments, command=WARPGLASS, **variables):
+    return subprocess.run(
+        [command, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=900,
+        env=os.environ | variables,
+    )

@@ -1,0 +1,133 @@
+// Programs that wait, fault or hang. The argument names one, and it prints its result and the last CUDA error.
+#include <sys/wait.h>
+#include <unistd.h>
+#include <xmmintrin.h>
+
+#include <cassert>
+#include <cfenv>
+#include <cstdio>
+#include <functional>
+#include <map>
+#include <string>
+
+__global__ void wait_for(volatile int* flag) {
+  while (flag[0] == 0) {
+  }
+  flag[1] = flag[0] + 1;
+}
+
+__global__ void raise_flag(volatile int* flag) { *flag = 41; }
+
+__global__ void first_waits_for_last(volatile int* flag) {
+  if (blockIdx.x == gridDim.x - 1) *flag = 41;
+  while (blockIdx.x == 0 && flag[0] == 0) {
+  }
+  if (blockIdx.x == 0) flag[1] = flag[0] + 1;
+}
+
+__global__ void store(int* where) {
+  where[threadIdx.x] = 1;  // THE STORE
+}
+
+__global__ void mismatched_barriers() {
+  if (threadIdx.x < 32) asm volatile("bar.sync 1, 64;");
+  if (threadIdx.x >= 32) asm volatile("bar.sync 2, 64;");
+}
+
+__global__ void abandoned_mbarrier() {
+  __shared__ unsigned long long barrier;
+  const auto address = static_cast<unsigned>(__cvta_generic_to_shared(&barrier));
+  asm volatile("mbarrier.init.shared.b64 [%0], 2;" ::"r"(address));
+  asm volatile(
+      "{ .reg .pred done; W: mbarrier.try_wait.parity.shared.b64 done, [%0], 0; @!done bra W; }" ::"r"(address));
+}
+
+__global__ void trigger_counter() {
+  asm volatile("pmevent 1;");  // THE EVENT
+}
+
+__global__ void insist(int value) { assert(value == 0); }
+
+// A third rounds up, and the smallest number survives only if nothing is flushed.
+__global__ void delicate(int* out, float third, float smallest) {
+  out[1] = __float_as_int(third * third) ^ __float_as_int(smallest + smallest);
+}
+
+__global__ void read_clock(int* out) {
+  const long long start = clock64();
+  while (clock64() - start < 100000) {
+  }
+  out[1] = static_cast<int>(clock64() - start);
+}
+
+int* cells() {
+  static int* memory = nullptr;
+  if (memory == nullptr && cudaMallocHost(&memory, 64) == cudaSuccess) memory[0] = memory[1] = 0;
+  return memory;
+}
+
+int* device_memory() {
+  int* memory = nullptr;
+  cudaMalloc(&memory, 4096);
+  return memory;
+}
+
+cudaStream_t new_stream() {
+  cudaStream_t stream = nullptr;
+  cudaStreamCreate(&stream);
+  return stream;
+}
+
+const std::map<std::string, std::function<void()>> kScenarios{
+    {"last_block",
+     [] {
+       int per_sm = 0, sms = 0;
+       cudaOccupancyMaxActiveBlocksPerMultiprocessor(&per_sm, first_waits_for_last, 128, 0);
+       cudaDeviceGetAttribute(&sms, cudaDevAttrMultiProcessorCount, 0);
+       first_waits_for_last<<<per_sm * sms, 128>>>(cells());
+     }},
+    {"other_stream",
+     [] {
+       wait_for<<<1, 64, 0, new_stream()>>>(cells());
+       raise_flag<<<1, 1, 0, new_stream()>>>(cells());
+     }},
+    {"host_flag",
+     [] {
+       wait_for<<<1, 64>>>(cells());
+       usleep(20000);
+       if (cudaStreamQuery(nullptr) == cudaErrorNotReady) *static_cast<volatile int*>(cells()) = 41;
+     }},
+    {"for_ever", [] { wait_for<<<1, 32>>>(cells()); }},
+    {"null_pointer", [] { store<<<1, 4>>>(nullptr); }},
+    {"host_pointer", [] { store<<<1, 4>>>(new int[4]); }},
+    {"misaligned", [] { store<<<1, 4>>>(reinterpret_cast<int*>(reinterpret_cast<char*>(device_memory()) + 2)); }},
+    {"host_reads_device", [] { cells()[1] = *static_cast<volatile int*>(device_memory()); }},
+    {"fresh_memory", [] { cudaMemcpy(cells() + 1, device_memory(), sizeof(int), cudaMemcpyDeviceToHost); }},
+    {"assertion", [] { insist<<<1, 1>>>(1); }},
+    {"deadlock", [] { mismatched_barriers<<<1, 64>>>(); }},
+    {"mbarrier_deadlock", [] { abandoned_mbarrier<<<1, 1>>>(); }},
+    {"unknown_instruction", [] { trigger_counter<<<1, 1>>>(); }},
+    {"unknown_call", [] { cudaGraphicsUnregisterResource(nullptr); }},
+    {"clock", [] { read_clock<<<1, 1>>>(cells()); }},
+    {"default_mode", [] { delicate<<<1, 1>>>(cells(), 1.0F / 3, 1e-45F); }},
+    {"fast_math_mode",
+     [] {
+       std::fesetround(FE_DOWNWARD);
+       _mm_setcsr(_mm_getcsr() | 0x8040);
+       delicate<<<1, 1>>>(cells(), 1.0F / 3, 1e-45F);
+     }},
+    {"fork",
+     [] {
+       cells();
+       if (fork() == 0) _exit(cudaDeviceSynchronize());
+       wait(&cells()[1]);
+       cells()[1] = WEXITSTATUS(cells()[1]);
+     }},
+};
+
+int main(int /*argc*/, char** argv) {
+  kScenarios.at(argv[1])();
+  int* result = cells();
+  const cudaError_t status = cudaDeviceSynchronize();
+  std::printf("%s %d\n", cudaGetErrorName(status), status == cudaSuccess ? result[1] : 0);
+}

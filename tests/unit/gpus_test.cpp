@@ -1,0 +1,86 @@
+#include <cuda_occupancy.h>
+#include <gtest/gtest.h>
+
+#include <random>
+
+#include "gpus/catalog.h"
+#include "gpus/occupancy.h"
+#include "support/diagnostic.h"
+
+namespace wg::gpus {
+namespace {
+
+std::string refusal(std::string_view toml) {
+  try {
+    parse_profile(toml, "mine.toml");
+  } catch (const BadInput& error) {
+    return error.diagnostic().what + ": " + error.diagnostic().cause;
+  }
+  return "accepted";
+}
+
+TEST(Catalog, KnowsTheWaysThatPeopleSpellGpus) {
+  for (const char* spelling : {"rtx4090", "RTX 4090", "NVIDIA GeForce RTX 4090", "4090", "sm_89", "8.9"}) {
+    EXPECT_EQ(find(spelling).id, "rtx4090") << spelling;
+  }
+  for (const char* spelling : {"NVIDIA H100 80GB HBM3", "H100", "sm_90a", "9.0"}) EXPECT_EQ(find(spelling).id, "h100");
+  EXPECT_EQ(find("Tesla T4").id, "t4");
+  EXPECT_THROW(find("h1000"), BadInput);
+  EXPECT_THROW(find(""), BadInput);
+}
+
+TEST(Profile, StartsFromABaseWhateverTheEditorSaved) {
+  const Gpu gpu = parse_profile(
+      "\xef\xbb\xbf"
+      "Base = \"H100\"\r\nSM_Count = 114\r\ncompute_capability = 9.0\r\n",
+      "pcie.toml");
+  EXPECT_EQ(gpu.id, "pcie");
+  EXPECT_EQ(gpu.sm_count, 114U);
+  EXPECT_EQ(gpu.shared_kib_per_sm, 228U);
+}
+
+TEST(Profile, AMistakeNamesItsLine) {
+  EXPECT_EQ(refusal("base = \"t4\"\nsm_cuont = 4\n"), "bad GPU profile at mine.toml:2: 'sm_cuont' is not a known key");
+  EXPECT_TRUE(refusal("base = \"t4\"\n\nsm_count = 0\n").starts_with("bad GPU profile at mine.toml:3"));
+  EXPECT_TRUE(refusal("schema = 2\n").starts_with("bad GPU profile at mine.toml:1"));
+  EXPECT_EQ(refusal("name = \"x\"\n"), "bad GPU profile mine.toml: it has no 'compute_capability'");
+}
+
+TEST(Occupancy, EqualsTheToolkitsCalculator) {
+  std::mt19937 random(1);
+  for (int i = 0; i < 100'000; ++i) {
+    const Gpu& gpu = built_in()[random() % built_in().size()];
+    const auto below = [&](u32 limit) { return static_cast<u32>(random() % limit); };
+    const BlockNeeds needs{1 + below(1024), 1 + below(255), below(2) * below(gpu.max_shared_per_block()), below(17),
+                           below(2) == 0 ? -1 : static_cast<int>(below(101))};
+    cudaOccDeviceProp device;
+    device.computeMajor = static_cast<int>(gpu.major());
+    device.computeMinor = static_cast<int>(gpu.minor());
+    device.maxThreadsPerBlock = kMaxThreadsPerBlock;
+    device.maxThreadsPerMultiprocessor = static_cast<int>(gpu.threads_per_sm);
+    device.regsPerBlock = device.regsPerMultiprocessor = kRegistersPerSm;
+    device.warpSize = kWarpSize;
+    device.sharedMemPerBlock = kDefaultSharedPerBlock;
+    device.sharedMemPerMultiprocessor = gpu.shared_per_sm();
+    device.numSms = static_cast<int>(gpu.sm_count);
+    device.sharedMemPerBlockOptin = gpu.max_shared_per_block();
+    device.reservedSharedMemPerBlock = gpu.reserved_shared_per_block();
+    cudaOccFuncAttributes kernel;
+    kernel.maxThreadsPerBlock = kMaxThreadsPerBlock;
+    kernel.numRegs = static_cast<int>(needs.registers_per_thread);
+    kernel.shmemLimitConfig = FUNC_SHMEM_LIMIT_OPTIN;
+    kernel.maxDynamicSharedSizeBytes = gpu.max_shared_per_block();
+    kernel.numBlockBarriers = static_cast<int>(needs.barriers);
+    cudaOccDeviceState state;
+    state.carveoutConfig = needs.carveout_percent;
+    cudaOccResult expected{};
+    ASSERT_EQ(cudaOccMaxActiveBlocksPerMultiprocessor(&expected, &device, &kernel, &state,
+                                                      static_cast<int>(needs.threads), needs.shared_bytes),
+              CUDA_OCC_SUCCESS);
+    ASSERT_EQ(static_cast<int>(occupancy(gpu, needs).blocks_per_sm()), expected.activeBlocksPerMultiprocessor)
+        << gpu.id << " in case " << i;
+  }
+}
+
+}  // namespace
+}  // namespace wg::gpus
