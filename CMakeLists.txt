@@ -18,6 +18,7 @@ add_subdirectory(src)
 if(WARPGLASS_TESTS)
   enable_testing()
   add_subdirectory(tools)
+  add_subdirectory(tools/census census)  # The program takes the name build/tools/census.
   add_subdirectory(tests)
 endif()
 

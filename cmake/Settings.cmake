@@ -31,6 +31,7 @@ if(WARPGLASS_WERROR)
 endif()
 if(WARPGLASS_SANITIZE)
   add_compile_options(-O1 -g1 -fsanitize=${WARPGLASS_SANITIZE} -fno-sanitize-recover=all)
+  add_compile_definitions(HWY_COMPILE_ONLY_STATIC) # One vector width keeps this build short.
   add_link_options(-fsanitize=${WARPGLASS_SANITIZE})
 endif()
 

@@ -13,13 +13,27 @@ from collections.abc import Iterable
 from pathlib import Path
 
 # The calls that nvcc emits, and public ones whose headers come in packages of their own.
-UNDECLARED_RUNTIME = """
-    __cudaGetKernel __cudaInitModule __cudaLaunchKernel __cudaLaunchKernel_ptsz __cudaPopCallConfiguration
-    __cudaPushCallConfiguration __cudaRegisterFatBinary __cudaRegisterFatBinaryEnd __cudaRegisterFunction
-    __cudaRegisterHostVar __cudaRegisterManagedVar __cudaRegisterUnifiedTable __cudaRegisterVar
-    __cudaUnregisterFatBinary cudaProfilerStart cudaProfilerStop cudaGetDriverEntryPoint cudaGetDriverEntryPoint_ptsz
-    cudaGetDeviceProperties_v2
-""".split()
+UNDECLARED_RUNTIME = [
+    "__cudaGetKernel",
+    "__cudaInitModule",
+    "__cudaLaunchKernel",
+    "__cudaLaunchKernel_ptsz",
+    "__cudaPopCallConfiguration",
+    "__cudaPushCallConfiguration",
+    "__cudaRegisterFatBinary",
+    "__cudaRegisterFatBinaryEnd",
+    "__cudaRegisterFunction",
+    "__cudaRegisterHostVar",
+    "__cudaRegisterManagedVar",
+    "__cudaRegisterUnifiedTable",
+    "__cudaRegisterVar",
+    "__cudaUnregisterFatBinary",
+    "cudaProfilerStart",
+    "cudaProfilerStop",
+    "cudaGetDriverEntryPoint",
+    "cudaGetDriverEntryPoint_ptsz",
+    "cudaGetDeviceProperties_v2",
+]
 
 
 def source_of(path: Path) -> str:
@@ -72,7 +86,9 @@ def main() -> None:
         "inject/driver_symbols.inc": (f"WG_SYMBOL({symbol})" for symbol in driver_symbols(headers)),
         "api/runtime_errors.inc": error_rows(source_of(headers / "driver_types.h"), r"cudaSuccess|cudaError\w+"),
         "api/driver_errors.inc": error_rows(source_of(headers / "cuda.h"), r"CUDA_SUCCESS|CUDA_ERROR_\w+"),
-        "api/driver_versions.inc": ('Version{{"{}", {}, "{}", "{}"}},'.format(*row) for row in driver_versions(headers)),
+        "api/driver_versions.inc": (
+            'Version{{"{}", {}, "{}", "{}"}},'.format(*row) for row in driver_versions(headers)
+        ),
     }
     for name, lines in files.items():
         path, content = output / name, "\n".join(lines) + "\n"

@@ -16,15 +16,16 @@ struct Version {
 };
 
 // In order of function, then of version.
-constexpr std::array kVersions{
+constexpr auto kVersions = std::to_array<Version>({
 #include "api/driver_versions.inc"
-};
+});
 
 // The address is that of the stub in libcuda, so a function that is not modelled stops the run only if it is called.
 CUdriverProcAddressQueryResult find_function(const char* name, void** address, int version, u64 flags) {
   require(name != nullptr && version <= kCudaVersion && flags <= CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
   out(address) = nullptr;
-  const auto [first, end] = std::ranges::equal_range(kVersions, std::string_view(name), {}, &Version::function);
+  const auto* first = std::ranges::lower_bound(kVersions, std::string_view(name), {}, &Version::function);
+  const auto* end = std::ranges::upper_bound(kVersions, std::string_view(name), {}, &Version::function);
   if (first == end) return CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
   const auto* later = std::ranges::upper_bound(first, end, version, {}, &Version::since);
   if (later == first) return CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;

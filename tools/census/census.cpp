@@ -4,6 +4,7 @@
 //
 // FILE is what WARPGLASS_COVERAGE collected from the tests. With it, the opcodes and modifiers that the cubins use and
 // no test executes are listed too. The exit status is 1 if any instruction is refused.
+#include <algorithm>
 #include <cstdio>
 #include <map>
 #include <set>

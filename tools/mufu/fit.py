@@ -89,7 +89,7 @@ def fit_segment(bounds: Bounds) -> tuple[int, int, int]:
     k = bounds.place % (1 << POSITION_BITS)
     width = (bounds.high - bounds.low).astype(np.float64)
     width = np.maximum(width, np.median(width))
-    basis = np.stack([np.ones(len(k)), k, SQUARES[k]], axis=1) / width[:, None]
+    basis = np.stack([np.ones(len(k)), k, SQUARES[k]], axis=1).astype(np.float64) / width[:, None]
     _, slope, curve = np.linalg.lstsq(basis, (bounds.low + bounds.high) / 2 / width, rcond=None)[0]
     for slope_step, curve_step in itertools.product([0, -1, 1], [0, -1, 1, -2, 2]):
         c1, c2 = round(slope) + slope_step, 4 * (round(curve / 4) + curve_step)
@@ -157,7 +157,9 @@ def main() -> None:
         "kSine": fit(sine(card)),
         "kTanh": hyperbolic_tangent(card),
     }
-    print("// Written by tools/mufu/fit.py from the results of a GH100. Each segment is {c0, c1, c2}, in units of 2^-41.")
+    print(
+        "// Written by tools/mufu/fit.py from the results of a GH100. Each segment is {c0, c1, c2}, in units of 2^-41."
+    )
     for name, fitted in tables.items():
         segments = [f"{{{c0}, {c1}, {c2}}}," for c0, c1, c2 in fitted]
         print(f"constexpr std::array<Segment, {len(segments)}> {name}{{{{")
