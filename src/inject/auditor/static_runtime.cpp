@@ -15,11 +15,11 @@ namespace {
 using binary::Elf;
 using namespace std::string_view_literals;
 
-#define WG_SYMBOL(name) std::string_view(#name),
-constexpr std::array kSymbols{
-    // Sorted.
+#define WG_SYMBOL(name) #name,
+constexpr auto kSymbols = std::to_array<std::string_view>({
+// Sorted.
 #include "inject/runtime_symbols.inc"
-};
+});
 
 const u8* search(Bytes haystack, Bytes needle) {
   return static_cast<const u8*>(memmem(haystack.data(), haystack.size(), needle.data(), needle.size()));

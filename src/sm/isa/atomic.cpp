@@ -151,7 +151,7 @@ void decode_atomic(Decoder& decoder) {
 }  // namespace
 
 Operation decode_operation(Decoder& decoder) {
-  using enum Operation;
+  using enum Update::Operation;
   return decoder.required<Operation>({{"ADD", kAdd},
                                       {"MIN", kMin},
                                       {"MAX", kMax},
