@@ -43,8 +43,8 @@ def main() -> None:
         subprocess.run([*run, "--threads", "1", build(HERE / "speed.cu")], check=True)
 
         mandelbrot = build(PROGRAMS / "classics" / "mandelbrot.cu")
-        one, two = (cost(*run, "--threads", threads, mandelbrot, "2048")[0] for threads in "12")
-        print(f"Mandelbrot at side 2048: {one:.0f} ms on one thread, {two:.0f} ms on two ({one / two:.2f} times)")
+        one, two = (cost(*run, "--threads", threads, mandelbrot, "4096")[0] for threads in "12")
+        print(f"Mandelbrot at side 4096: {one:.0f} ms on one thread, {two:.0f} ms on two ({one / two:.2f} times)")
 
         launches = build(HERE / "launches.cu")
         for label, command in [
