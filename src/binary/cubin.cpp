@@ -92,11 +92,6 @@ void check_kernel(const KernelInfo& kernel) {
 
 }  // namespace
 
-bool Cubin::is_cubin(Bytes file) {
-  return Elf::has_magic(file) && file.size() >= sizeof(Elf64_Ehdr) &&
-         load<Elf64_Ehdr>(file.data()).e_machine == EM_CUDA;
-}
-
 Target Cubin::target_of(const Elf& elf) {
   // ABI version 8 moved the architecture up a byte, and CUDA 13 moved the `a` suffix to a section.
   const bool old_abi = elf.abi_version() < 8;

@@ -45,7 +45,6 @@ class Cubin {
   Cubin(const Cubin&) = delete;
   Cubin& operator=(const Cubin&) = delete;
 
-  static bool is_cubin(Bytes file);
   static Target target_of(const Elf& elf);
   static Placement placement(const Section& section);
   static bool is_managed(const Symbol& symbol) { return (symbol.other & 0x04) != 0; }

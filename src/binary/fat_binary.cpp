@@ -61,19 +61,4 @@ FatBinary read_fat_binary(Bytes bytes) {
   return result;
 }
 
-std::vector<FatBinary> fat_binaries_in(const Elf& host_file) {
-  std::vector<FatBinary> found;
-  const Section* section = host_file.find(".nv_fatbin");
-  if (section == nullptr) return found;
-  for (u64 at = 0; at < section->bytes.size();) {
-    if (section->bytes[at] == 0) {  // The linker's padding.
-      ++at;
-      continue;
-    }
-    found.push_back(read_fat_binary(section->bytes.subspan(at)));
-    at += found.back().size;
-  }
-  return found;
-}
-
 }  // namespace wg::binary

@@ -25,7 +25,5 @@ struct FatBinary {
 bool is_fat_binary(Bytes bytes);
 // Reads the container at the start of `bytes`. Throws BadInput.
 FatBinary read_fat_binary(Bytes bytes);
-// Every container that a host program or library would register.
-std::vector<FatBinary> fat_binaries_in(const Elf& host_file);
 
 }  // namespace wg::binary

@@ -106,10 +106,6 @@ bool AddressSpace::map_file(u64 address, u64 size, int descriptor, u64 offset) {
   return map_at(address + distance_, size, kReadWrite, MAP_SHARED, descriptor, offset);
 }
 
-void AddressSpace::set_accessible(u64 address, u64 size, bool accessible) {
-  set_state(address, size, accessible ? kReady : kUnmapped);
-}
-
 // The device's view stays writable, so a kernel that races with the release writes to nothing that matters.
 void AddressSpace::unmap(u64 address, u64 size) {
   set_state(address, size, kUnmapped);

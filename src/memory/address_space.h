@@ -47,7 +47,6 @@ class AddressSpace {
   [[nodiscard]] bool map_host(u64 address, u64 size);
   // Backs them with part of a file, which may be mapped more than once. They start inaccessible.
   [[nodiscard]] bool map_file(u64 address, u64 size, int descriptor, u64 offset);
-  void set_accessible(u64 address, u64 size, bool accessible);
   void unmap(u64 address, u64 size);
 
   // Lets the device reach part of the program's own memory, at its own address.

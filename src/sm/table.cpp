@@ -49,10 +49,4 @@ const InstructionRow* find_row(std::string_view opcode) {
   return found != table.end() && found->opcode == opcode ? &*found : nullptr;
 }
 
-std::string_view simd_target() {
-  instruction_table();
-  const i64 usable = hwy::SupportedTargets();
-  return (usable & HWY_AVX3) != 0 ? "avx512" : (usable & HWY_AVX2) != 0 ? "avx2" : "ssse3";
-}
-
 }  // namespace wg::sm

@@ -22,8 +22,6 @@ using Rows = std::vector<InstructionRow>;
 // sets a ceiling. Throws BadInput if it names no known width.
 const Rows& instruction_table();
 const InstructionRow* find_row(std::string_view opcode);
-// "avx512", "avx2" or "ssse3".
-std::string_view simd_target();
 
 // The families.
 Rows async_copy_rows();

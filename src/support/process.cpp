@@ -57,12 +57,4 @@ bool is_executable(const Path& path) {
   return std::filesystem::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
 }
 
-std::optional<Path> find_in_path(const std::string& name) {
-  const std::string folders = environment("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
-  for (const std::string_view folder : split(folders, ':')) {
-    if (const Path candidate = Path(folder) / name; is_executable(candidate)) return candidate;
-  }
-  return std::nullopt;
-}
-
 }  // namespace wg

@@ -19,8 +19,6 @@ struct ToolResult {
 ToolResult run_tool(const std::vector<std::string>& command);
 
 bool is_executable(const Path& path);
-// Looks a bare name up in PATH, as a shell does.
-std::optional<Path> find_in_path(const std::string& name);
 
 // The null-terminated array that exec wants. It points into `strings`.
 std::vector<char*> c_strings(const std::vector<std::string>& strings);
