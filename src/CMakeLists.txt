@@ -1,4 +1,5 @@
-# The folders in the order of a launch's path. Each depends only on those above it.
+# The folders in the order of a launch's path, each with what it depends on. A folder includes only from those that it
+# names here and from theirs, and names only folders above it: scripts/check_layers.py reads this list and holds to that.
 warpglass_folder(support Threads::Threads ${CMAKE_DL_LIBS})
 warpglass_folder(gpus wg_support)
 warpglass_folder(binary wg_support ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE})
@@ -6,8 +7,7 @@ warpglass_folder(toolkit wg_binary)
 warpglass_folder(sass wg_support)
 warpglass_folder(records wg_support nlohmann_json::nlohmann_json)
 warpglass_folder(memory wg_support)
-add_library(wg_hooks INTERFACE)
-target_link_libraries(wg_hooks INTERFACE wg_sass)
+warpglass_folder(hooks wg_sass)
 warpglass_folder(sm wg_hooks wg_memory wg_toolkit PkgConfig::Highway SUBFOLDERS isa math)
 warpglass_folder(device wg_sm wg_gpus wg_records)
 warpglass_folder(driver wg_device cuda_headers SUBFOLDERS graph)
@@ -15,18 +15,17 @@ warpglass_folder(perf wg_device)
 warpglass_folder(trace wg_perf)
 warpglass_folder(capture wg_perf)
 warpglass_folder(check wg_sm wg_records)
-warpglass_folder(api wg_driver wg_check SUBFOLDERS calls)
+warpglass_folder(api wg_driver wg_check wg_trace wg_capture SUBFOLDERS calls)
 warpglass_folder(inject wg_toolkit wg_records wg_gpus)
 warpglass_folder(audit wg_toolkit wg_gpus wg_sass package_formats ${IBERTY_ARCHIVE})
 warpglass_folder(native wg_records wg_toolkit cuda_headers)
 warpglass_folder(compare wg_audit wg_records)
-warpglass_folder(report wg_records wg_gpus)
-warpglass_folder(cli wg_report wg_inject CLI11::CLI11)
+warpglass_folder(report wg_records wg_gpus wg_audit wg_compare)
+warpglass_folder(cli wg_report wg_inject wg_native CLI11::CLI11)
 
 add_executable(warpglass $<TARGET_OBJECTS:wg_cli>)
 target_link_libraries(warpglass PRIVATE wg_cli)
 install(TARGETS warpglass RUNTIME DESTINATION bin)
-target_link_libraries(wg_report PUBLIC wg_audit)
 
 add_executable(nvidia-smi cli/smi/main.cpp cli/smi/fields.cpp)
 target_link_libraries(nvidia-smi PRIVATE wg_gpus wg_records)
@@ -35,13 +34,22 @@ install(TARGETS nvidia-smi RUNTIME DESTINATION ${WARPGLASS_LIBRARY_FOLDER}/bin)
 
 # Entry points register themselves, so nothing refers to them and the whole of api is linked.
 warpglass_loaded_library(warpglass-core "" "warpglass_*; InitializeInjectionNvtx2" api/core/core.cpp $<TARGET_OBJECTS:wg_api>)
-target_link_libraries(warpglass-core PRIVATE wg_driver wg_check)
+target_link_libraries(warpglass-core PRIVATE wg_api)
 
 # Every process of a run loads the auditor, so it brings no other library with it.
 file(GLOB auditor_sources CONFIGURE_DEPENDS inject/auditor/*.cpp)
 warpglass_loaded_library(warpglass-audit "" "la_*" ${auditor_sources})
 target_link_libraries(warpglass-audit PRIVATE wg_inject)
 target_link_options(warpglass-audit PRIVATE -static-libgcc)
+
+# The driver of a real card loads this into the program. It finds CUPTI when it runs, so only the headers are needed.
+find_path(WARPGLASS_CUPTI_HEADERS cupti.h REQUIRED
+          HINTS ${WARPGLASS_CUDA_HEADERS} ${WARPGLASS_CUDA_HEADERS}/../extras/CUPTI/include ${fetched_tools}/../include)
+file(GLOB injected_sources CONFIGURE_DEPENDS native/injected/*.cpp)
+warpglass_loaded_library(warpglass-native "" InitializeInjection ${injected_sources})
+target_include_directories(warpglass-native SYSTEM PRIVATE ${WARPGLASS_CUPTI_HEADERS})
+target_link_libraries(warpglass-native PRIVATE wg_records cuda_headers)
+add_dependencies(warpglass warpglass-native)
 
 # A library that has NVIDIA's file name and passes each symbol of a generated list on to the core. The core learns from
 # `tag` which release of the runtime was called.
@@ -60,15 +68,13 @@ set_property(TARGET cudart12 PROPERTY SOVERSION)
 set_target_properties(cudart12 PROPERTIES OUTPUT_NAME cudart SUFFIX .so.12)
 add_dependencies(warpglass warpglass-core warpglass-audit nvidia-smi)
 
-target_link_libraries(wg_api PUBLIC wg_trace)
-target_link_libraries(warpglass-core PRIVATE wg_trace)
-
 set(generator ${PROJECT_SOURCE_DIR}/scripts/generate_entry_points.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator} ${WARPGLASS_CUDA_HEADERS}/cuda.h)
 execute_process(COMMAND ${Python3_EXECUTABLE} ${generator} ${WARPGLASS_CUDA_HEADERS} ${WARPGLASS_NVML_HEADERS}
                         ${WARPGLASS_GENERATED} COMMAND_ERROR_IS_FATAL ANY)
 
 target_include_directories(wg_api SYSTEM PRIVATE ${WARPGLASS_NVML_HEADERS})
+target_include_directories(wg_native SYSTEM PRIVATE ${WARPGLASS_NVML_HEADERS})
 target_compile_definitions(wg_cli PRIVATE WARPGLASS_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(wg_inject PRIVATE WARPGLASS_LIBRARY_FOLDER="${WARPGLASS_LIBRARY_FOLDER}")
 target_compile_definitions(wg_toolkit PRIVATE WARPGLASS_TOOL_FOLDERS="${WARPGLASS_TOOL_FOLDERS}")
@@ -105,5 +111,3 @@ endforeach()
 file(READ report/page/style.css page_style)
 file(CONFIGURE OUTPUT ${WARPGLASS_GENERATED}/report/page.inc @ONLY CONTENT
      "constexpr const char *kStyle = R\"page(@page_style@)page\", *kScript = R\"page(@page_script@)page\";\n")
-
-include(../cmake/Compare.cmake)

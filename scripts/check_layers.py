@@ -1,0 +1,82 @@
+#!/usr/bin/env python3
+"""Checks that the folders of src/ depend one way, as the warpglass_folder() lines of src/CMakeLists.txt declare.
+
+usage: scripts/check_layers.py [SOURCE_FOLDER]
+"""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+DECLARATION = re.compile(r"^warpglass_folder\((\w+)([^)]*)\)", re.MULTILINE)
+INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
+SOURCE_SUFFIXES = {".cpp", ".h", ".cu", ".cuh", ".inc", ".S"}
+
+# The folders from top to bottom, each with those that it names.
+Declared = dict[str, list[str]]
+
+
+def read_declarations(source: Path) -> Declared:
+    text = (source / "CMakeLists.txt").read_text(encoding="utf-8")
+    return {name: re.findall(r"\bwg_(\w+)", rest) for name, rest in DECLARATION.findall(text)}
+
+
+def misdeclared(source: Path, declared: Declared) -> Iterator[str]:
+    listing = source / "CMakeLists.txt"
+    above: set[str] = set()
+    for folder, named in declared.items():
+        for other in named:
+            if other not in above:
+                yield f"{listing}: {folder} depends on {other}, which is not declared above it"
+        above.add(folder)
+    for path in sorted(source.iterdir()):
+        if path.is_dir() and path.name not in declared:
+            yield f"{listing}: {path.name} has no warpglass_folder() line"
+
+
+def reachable(declared: Declared) -> dict[str, set[str]]:
+    """Each folder, with itself and all that it depends on, directly or not."""
+    reach: dict[str, set[str]] = {}
+    for folder, named in declared.items():
+        reach[folder] = {folder}.union(*(reach.get(other, set()) for other in named))
+    return reach
+
+
+def includes(source: Path, folder: str) -> Iterator[tuple[str, str]]:
+    """Each #include in `folder` as its file and line, and the folder that it names, if it names one."""
+    for path in sorted((source / folder).rglob("*")):
+        if path.suffix not in SOURCE_SUFFIXES:
+            continue
+        for number, line in enumerate(path.read_text(encoding="utf-8").splitlines(), 1):
+            if match := INCLUDE.match(line):
+                beside = path.parent / match[1]
+                included = os.path.relpath(beside, source) if beside.exists() else match[1]
+                if "/" in included:  # <memory> is the standard header.
+                    yield f"{path}:{number}", included.split("/")[0]
+
+
+def wrong_includes(source: Path, declared: Declared) -> Iterator[str]:
+    order = list(declared)
+    for folder, allowed in reachable(declared).items():
+        for place, other in includes(source, folder):
+            if other not in declared or other in allowed:
+                continue
+            if order.index(other) > order.index(folder):
+                yield f"{place}: {folder} includes from {other}, which is below it; move up what both need"
+            else:
+                yield f"{place}: {folder} includes from {other}; add wg_{other} to its warpglass_folder() line"
+
+
+def main() -> int:
+    source = Path(sys.argv[1] if len(sys.argv) > 1 else os.path.relpath(Path(__file__).parents[1] / "src"))
+    declared = read_declarations(source)
+    problems = [*misdeclared(source, declared), *wrong_includes(source, declared)]
+    for problem in problems:
+        print(problem, file=sys.stderr)
+    return 1 if problems else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
