@@ -15,6 +15,7 @@ include(cmake/Dependencies.cmake)
 include(cmake/Toolkit.cmake)
 
 add_subdirectory(src)
+include(cmake/PythonHooks.cmake)
 if(WARPGLASS_TESTS)
   enable_testing()
   add_subdirectory(tools)

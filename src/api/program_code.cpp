@@ -1,5 +1,6 @@
 #include "api/program_code.h"
 
+#include "api/closed_libraries.h"
 #include "api/simulator.h"
 #include "binary/closed_libraries.h"
 
@@ -29,11 +30,7 @@ driver::Module& CodeUnit::module_in(driver::Context& context) {
   require(home == nullptr || home == &context, cudaErrorInvalidResourceHandle);
   if (failure_) throw driver::Error(*failure_);
   const std::string from = origin();
-  if (binary::is_closed_library(from)) {
-    throw Stop({text("the program runs a kernel of {}", from),
-                "NVIDIA's licence does not allow its closed libraries to be simulated",
-                "use an open implementation in this build, or run this program on a real GPU"});
-  }
+  if (binary::is_closed_library(from)) throw closed_library_stop(from);
   try {
     jit.driver = chosen_driver();
     std::string cubin = data_ != nullptr ? driver::relinked_cubin(data_, context.gpu(), from, jit) : "";

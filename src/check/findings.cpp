@@ -3,6 +3,7 @@
 #include <link.h>
 #include <unwind.h>
 
+#include "check/python_stack.h"
 #include "records/packing.h"
 #include "records/spool.h"
 
@@ -53,7 +54,8 @@ records::HostFrame frame_at(u64 address) {
 StackId Findings::capture_stack(u64 from) {
   std::vector<u64> calls = calls_on_stack();
   if (from != 0) calls.erase(calls.begin(), std::ranges::find(calls, from));
-  const auto [entry, is_first] = stack_ids_.try_emplace(calls, low_word(stacks_.size()));
+  const std::string traceback = python_traceback();
+  const auto [entry, is_first] = stack_ids_.try_emplace({calls, traceback}, low_word(stacks_.size()));
   if (!is_first) return entry->second;
   static const std::string& own = *new std::string(frame_at(address_of(&kMostFindings)).file);
   std::vector<records::HostFrame>& frames = stacks_.emplace_back();
@@ -61,6 +63,7 @@ StackId Findings::capture_stack(u64 from) {
     records::HostFrame frame = frame_at(call);
     if (!frame.file.empty() && frame.file != own) frames.push_back(std::move(frame));
   }
+  std::ranges::move(parse_traceback(traceback), std::back_inserter(frames));
   return entry->second;
 }
 

@@ -26,7 +26,7 @@ class Findings {
   void note_incomplete(std::string why, std::string remedy);
 
  private:
-  std::map<std::vector<u64>, StackId> stack_ids_;
+  std::map<std::pair<std::vector<u64>, std::string>, StackId> stack_ids_;  // By calls and Python traceback.
   std::vector<std::vector<records::HostFrame>> stacks_;
   std::set<std::tuple<FindingKind, u64, u64>> known_;
   std::set<std::string> limits_;

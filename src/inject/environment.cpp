@@ -54,6 +54,7 @@ std::map<std::string, std::string> simulation_environment(const Settings& settin
       // With an auditor, the loader sizes static thread-local storage before it has seen the sanitizers' libraries.
       {"GLIBC_TUNABLES", with_item("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=1048576")},
       {"PATH", with_item("PATH", folder / "bin", "/usr/local/bin:/usr/bin:/bin")},  // For nvidia-smi.
+      {"PYTHONPATH", with_item("PYTHONPATH", folder / "python")},
       {records::kRuntimeArchivesVariable,
        environment(records::kRuntimeArchivesVariable).value_or(joined({archives.begin(), archives.end()}, ":"))}};
   const auto pass_on = [&](const char* name, const auto& value) {

@@ -30,8 +30,11 @@ inline constexpr std::array<std::string_view, 9> kFindingNames{"out-of-bounds", 
 struct HostFrame {
   std::string file;
   u64 offset = 0;  // As the file's own debug information counts.
+  u32 line = 0;    // Only a Python frame has a line and a function here.
+  std::string function;
 
-  void fields(auto& visit) { visit(file, offset); }
+  bool is_python() const { return line != 0; }
+  void fields(auto& visit) { visit(file, offset, line, function); }
 };
 
 // One side of a finding: an instruction, a call, an access of the host, or the making of the memory concerned.

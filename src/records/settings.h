@@ -13,6 +13,8 @@ constexpr const char* kSeedVariable = "WARPGLASS_SEED";
 constexpr const char* kScheduleVariable = "WARPGLASS_SCHEDULE";
 // Colon-separated copies of libcudart_static.a, by which a stripped program's runtime is recognised.
 constexpr const char* kRuntimeArchivesVariable = "WARPGLASS_RUNTIME_ARCHIVES";
+// A Python process sets this itself, to say how its stack can be read.
+constexpr const char* kPythonStacksVariable = "WARPGLASS_PYTHON_STACKS";
 
 // What watches each device: the name of a command, such as "profile".
 constexpr const char* kInstrumentVariable = "WARPGLASS_INSTRUMENT";

@@ -9,25 +9,6 @@ namespace {
 
 using toolkit::SourceLine;
 
-bool mentions(std::string_view words, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [&](std::string_view part) { return words.find(part) != std::string_view::npos; });
-}
-
-bool is_own(const SourceLine& line) {
-  return !line.file.empty() && !line.file.starts_with("/usr/include/") &&
-         !mentions(line.file, {"/targets/x86_64-linux/", "/cuda/include/", "/cuda/bin/../include/", "/nvidia/cu"});
-}
-
-// What lies between the user's call and the simulator, and what calls main.
-bool is_plumbing(const StackFrame& frame) {
-  const std::string library = Path(frame.raw.file).filename();
-  const std::string& function = frame.source.function;
-  return library.starts_with("libc.so") || library.starts_with("libcuda") || function == "_start" ||
-         mentions(frame.source.file,
-                  {".cudafe1.stub.c", "cuda_runtime.h", "crt/device_functions.h", "crt/host_runtime.h"}) ||
-         mentions(function, {"__device_stub_", "__cudaLaunchKernel", "cudaLaunchKernel<"});
-}
-
 // Asks each tool once for each binary.
 class Placer {
  public:
@@ -38,14 +19,16 @@ class Placer {
       for (const auto* parties : {&finding.parties, &finding.memory}) {
         for (const records::Party& party : *parties) {
           if (!party.cubin.empty()) in_cubins[party.cubin].emplace(party.function, party.offset);
-          for (const records::HostFrame& frame : party.stack) in_binaries[frame.file].insert(frame.offset);
+          for (const records::HostFrame& frame : party.stack) {
+            if (!frame.is_python()) in_binaries[frame.file].insert(frame.offset);
+          }
         }
       }
     }
     for (const auto& [name, places] : in_cubins)
       device_[name] = toolkit::device_lines(records::read_blob(spool, name), places);
     for (const auto& [file, offsets] : in_binaries) {
-      if (!is_plumbing({.raw = {file}})) host_[file] = toolkit::host_lines(file, offsets);
+      if (!is_plumbing(file)) host_[file] = toolkit::host_lines(file, offsets);
     }
   }
 
@@ -61,15 +44,10 @@ class Placer {
     std::vector<StackFrame> stack;
     for (const records::HostFrame& frame : party.stack) {
       const toolkit::InlineChain& chain = host_[frame.file][frame.offset];
-      if (chain.empty()) stack.push_back({.raw = frame});
+      if (chain.empty()) stack.push_back({{frame.is_python() ? frame.file : "", frame.line, frame.function}, frame});
       for (const SourceLine& line : chain) stack.push_back({line, frame});
     }
-    // nvcc's stub is called by a host function that has the kernel's name and line.
-    const auto stub = std::ranges::find_if(stack.rbegin(), stack.rend(), [](const StackFrame& frame) {
-      return mentions(frame.source.function, {"__device_stub_"});
-    });
-    if (stub != stack.rend() && stack.end() - stub.base() > 1) stack.erase(stack.begin(), stub.base() + 1);
-    std::erase_if(stack, is_plumbing);
+    drop_plumbing(stack);
     return stack;
   }
 
@@ -130,6 +108,10 @@ CheckRun read_check(const Path& spool) {
     run.saw_device = run.saw_device || topic == records::Topic::kCheckStarted;
     if (topic != records::Topic::kFinding) return;
     auto finding = frame.next<records::Finding>();
+    // Python need not destroy its objects as it ends, so a framework's memory may stay behind with no bug.
+    if (finding.kind == records::FindingKind::kLeak && !finding.parties.empty() &&
+        is_made_by_framework(finding.parties.front().stack))
+      return;
     if (finding.kind != records::FindingKind::kIncomplete) return found.push_back(std::move(finding));
     add_once(run.limits, {"the check is incomplete", finding.summary, finding.remedy});
   });

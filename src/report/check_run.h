@@ -1,23 +1,17 @@
 // The findings of all the processes of a run, at their source lines, with duplicates merged.
 #pragma once
 
-#include "records/finding.h"
+#include "report/host_frames.h"
 #include "support/diagnostic.h"
-#include "toolkit/source_lines.h"
 
 namespace wg::report {
-
-struct StackFrame {
-  toolkit::SourceLine source;
-  records::HostFrame raw;
-};
 
 struct PlacedParty {
   records::Party party;
   toolkit::InlineChain device;  // Empty for the host, and without line information.
   std::vector<StackFrame> stack;
 
-  // The line that the user would edit: the innermost that is not in the toolkit's or the system's headers.
+  // The line that the user would edit: the innermost that is the user's own.
   const toolkit::SourceLine* own_device_line() const;
   const toolkit::SourceLine* own_host_line() const;
 };

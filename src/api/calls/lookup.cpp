@@ -1,6 +1,7 @@
 // The versions of the APIs: finding the driver's functions by name, and refusing its private ones.
 #include <dlfcn.h>
 
+#include "api/closed_libraries.h"
 #include "api/simulator.h"
 #include "binary/closed_libraries.h"
 #include "driver/host.h"
@@ -62,10 +63,11 @@ void refuse_private_interface() {
   const std::string caller = file_holding(Call::current().caller);
   if (Path(caller).filename().string().starts_with("libnvrtc"))
     throw driver::Error(cudaErrorNotSupported);  // It can do without.
-  if (binary::is_closed_library(caller)) {
-    throw Stop({text("the program uses {}", caller),
-                "NVIDIA's licence does not allow its closed libraries to be simulated",
-                "use an open implementation in this build, or run this program on a real GPU"});
+  if (binary::is_closed_library(caller)) throw closed_library_stop(caller);
+  // The runtimes that we know were swapped for ours before they could load.
+  if (Path(caller).filename().string().starts_with("libcudart")) {
+    throw Stop({text("the program uses the CUDA runtime {}", caller), "warpglass supplies those of CUDA 12 and 13",
+                "install or build it for one of those"});
   }
   throw Stop({text("cannot redirect the CUDA runtime in {}", caller),
               "the file is stripped and its static runtime matches no toolkit on this machine, or it uses the driver's "

@@ -14,6 +14,16 @@ extern "C" __attribute__((visibility("default"))) void* warpglass_entry_point(co
   }
 }
 
+// For the hooks in python/site.
+extern "C" __attribute__((visibility("default"))) void warpglass_notice(const char* what, const char* cause,
+                                                                        const char* remedy) {
+  wg::records::append(wg::records::Record::Kind::kNotice, {what, cause, remedy});
+}
+extern "C" __attribute__((visibility("default"))) void warpglass_stop(const char* what, const char* cause,
+                                                                      const char* remedy) {
+  wg::records::stop_process({what, cause, remedy});
+}
+
 // For the table of coverage in the docs.
 extern "C" __attribute__((visibility("default"))) bool warpglass_is_modelled(const char* symbol) {
   return wg::api::find_entry_point(symbol) != nullptr;

@@ -1,0 +1,84 @@
+"""Fits Python's GPU frameworks to the simulator, as each is imported.
+
+Every Python process of a run loads this file, so it imports nothing that Python's start has not.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
+
+# A module, and the function here that is called with it once it has run.
+AFTER_IMPORT = {
+    "torch.version": "pytorch.check_build",
+    "torch._C": "pytorch.keep_cudnn_off",
+    "torch": "pytorch.finish",
+    "torch._inductor.config": "pytorch.configure_compiler",
+    "triton.testing": "benchmarks.shorten",
+    "numba.cuda.decorators": "line_info.for_numba",
+    "cupy": "cupy_arrays.prepare",
+}
+BEFORE_IMPORT = {"torch": "pytorch.choose_allocator"}
+
+
+def instrument() -> str:
+    """The command that watches this process, such as "check". Empty under `run`."""
+    return os.environ.get("WARPGLASS_INSTRUMENT", "")
+
+
+def call(hook: str, module: ModuleType) -> None:
+    file, function = hook.split(".")
+    getattr(__import__(f"{__name__}.{file}", fromlist=[function]), function)(module)
+
+
+class HookedLoader:
+    """Stands in for a module's loader until the module runs."""
+
+    def __init__(self, loader: Any) -> None:
+        self.loader = loader
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__dict__.get("loader"), name)
+
+    def exec_module(self, module: Any) -> None:
+        name = module.__spec__.name
+        module.__spec__.loader = module.__loader__ = self.loader
+        if name in BEFORE_IMPORT:
+            call(BEFORE_IMPORT[name], module)
+        self.loader.exec_module(module)
+        call(AFTER_IMPORT[name], module)
+
+
+class Finder:
+    """Leaves the finding to the others, and wraps what they find."""
+
+    def __init__(self) -> None:
+        self.seeking: set[str] = set()  # Numba's finder asks all the others in turn, and so comes back here.
+
+    def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
+        if name not in AFTER_IMPORT or name in self.seeking:
+            return None
+        self.seeking.add(name)
+        try:
+            answers = (finder.find_spec(name, path, target) for finder in sys.meta_path if hasattr(finder, "find_spec"))
+            spec = next(filter(None, answers), None)
+        finally:
+            self.seeking.discard(name)
+        if spec is not None and hasattr(spec.loader, "exec_module"):
+            spec.loader = HookedLoader(spec.loader)  # type: ignore[assignment]
+        return spec
+
+
+def install() -> None:
+    sys.meta_path.insert(0, Finder())
+    if instrument() == "check":
+        from warpglass_hooks import stacks
+
+        stacks.offer()

@@ -1,0 +1,76 @@
+"""PyTorch: which builds can run, its own kernels in place of cuDNN's, and an allocator that `check` can see into."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+from warpglass_hooks import instrument, messages
+
+ALLOCATOR_VARIABLES = ("PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF")
+# It asks CUDA for each tensor, at its exact size and in stream order.
+UNPOOLED_BACKEND = "cudaMallocAsync"
+
+_build_is_checked = False
+
+
+def check_build(version: Any) -> None:
+    global _build_is_checked
+    if _build_is_checked:
+        return
+    _build_is_checked = True
+    cuda = getattr(version, "cuda", None)
+    if cuda is not None and int(cuda.split(".")[0]) in messages.SUPPORTED_CUDA:
+        return
+    if cuda is not None:
+        cause = f"it is built for CUDA {cuda}, and warpglass supplies CUDA 12 and 13"
+    else:
+        cause = "it is built for ROCm" if getattr(version, "hip", None) else "it is a CPU-only build"
+    messages.refuse_framework(
+        f"PyTorch {getattr(version, '__version__', '')} cannot use the simulated GPU".replace("  ", " "),
+        cause,
+        "install its build for CUDA 13: pip install --force-reinstall torch==2.11.0",
+    )
+
+
+def keep_cudnn_off(core: Any) -> None:
+    """Programs often turn cuDNN on by hand, so the switch itself is held. torch.backends has not taken it yet."""
+    switch = getattr(core, "_set_cudnn_enabled", None)
+    if switch is None:
+        return
+    switch(False)
+    core._set_cudnn_enabled = lambda _enabled: None
+    if hasattr(core, "_set_sdp_use_cudnn"):
+        core._set_sdp_use_cudnn(False)
+
+
+def choose_allocator(_torch: Any) -> None:
+    if instrument() == "check" and not any(map(os.environ.get, ALLOCATOR_VARIABLES)):
+        os.environ[ALLOCATOR_VARIABLES[0]] = f"backend:{UNPOOLED_BACKEND}"
+
+
+def pools_tensors() -> bool:
+    torch = sys.modules["torch"]
+    uncached = os.environ.get("PYTORCH_NO_CUDA_MEMORY_CACHING") == "1"
+    return not uncached and torch.cuda.get_allocator_backend() != UNPOOLED_BACKEND
+
+
+def finish(torch: Any) -> None:
+    if hasattr(torch, "version"):
+        check_build(torch.version)
+    if instrument() == "check" and hasattr(getattr(torch, "_C", None), "_cuda_getAllocatorBackend") and pools_tensors():
+        messages.notice(
+            "check cannot see the bounds of PyTorch's tensors",
+            "its caching allocator pools them, which hides overruns, stale values and use after free",
+            f"unset {' and '.join(ALLOCATOR_VARIABLES)}, or give backend:{UNPOOLED_BACKEND} there",
+        )
+
+
+def configure_compiler(config: Any) -> None:
+    # Inductor's own benchmark clears a cache over a hundred times for each candidate. Triton's is shortened.
+    if hasattr(config, "use_experimental_benchmarker"):
+        config.use_experimental_benchmarker = False
+    # Trees of graphs need the caching allocator. Single graphs do not.
+    if instrument() == "check" and getattr(sys.modules["torch"].version, "cuda", None) and not pools_tensors():
+        config.triton.cudagraph_trees = False

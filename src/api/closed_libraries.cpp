@@ -1,0 +1,44 @@
+#include "api/closed_libraries.h"
+
+#include <algorithm>
+#include <array>
+
+#include "support/files.h"
+
+namespace wg::api {
+namespace {
+
+struct WayRound {
+  std::string_view prefix, name, remedy;
+};
+
+constexpr auto kWaysRound = std::to_array<WayRound>({
+    {"libcudnn", "cuDNN",
+     "use the framework's own kernels: in PyTorch, set torch.backends.cudnn.enabled = False and choose an attention "
+     "backend other than CUDNN_ATTENTION"},
+    {"libcufft", "cuFFT", "do the transform on the CPU, as in torch.fft.fft(x.cpu()).cuda() or with numpy.fft"},
+    {"libcurand", "cuRAND",
+     "draw the numbers in a kernel, as curand_kernel.h, torch.rand and cupy.random.default_rng() do, or on the CPU"},
+    {"libcusolver", "cuSOLVER",
+     "do that step on the CPU, as in torch.linalg.svd(a.cpu()) or with numpy.linalg, and copy the result back"},
+    {"libcusparseLt", "cuSPARSELt", "multiply dense tensors"},
+    {"libcusparse", "cuSPARSE", "make the matrix dense, as with to_dense(), or do that step on the CPU"},
+    {"libcutensor", "cuTENSOR", "use the framework's own kernels: in CuPy, take cutensor out of CUPY_ACCELERATORS"},
+    {"libcufile", "cuFile", "read the file into host memory, and copy from there"},
+    {"libnvjpeg", "nvJPEG", "decode the images on the CPU, and copy them to the GPU"},
+});
+
+}  // namespace
+
+Stop closed_library_stop(const std::string& path) {
+  const std::string file = Path(path).filename();
+  const auto* known =
+      std::ranges::find_if(kWaysRound, [&](const WayRound& way) { return file.starts_with(way.prefix); });
+  const bool is_known = known != kWaysRound.end();
+  return Stop({is_known ? text("the program uses {} ({})", known->name, path) : text("the program uses {}", path),
+               "NVIDIA's licence does not allow its closed libraries to be simulated",
+               text("{}, or run this program on a real GPU",
+                    is_known ? known->remedy : "use an open implementation in this build")});
+}
+
+}  // namespace wg::api

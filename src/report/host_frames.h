@@ -1,0 +1,26 @@
+// Which lines and frames of a finding are the user's own, and which only lead from there to the simulator.
+#pragma once
+
+#include "records/finding.h"
+#include "toolkit/source_lines.h"
+
+namespace wg::report {
+
+struct StackFrame {
+  toolkit::SourceLine source;
+  records::HostFrame raw;
+};
+
+// Whether the user would edit it: it is in no header of the toolkit or the system, and in no Python framework.
+bool is_own(const toolkit::SourceLine& line);
+
+// Whether a binary is part of the C library, of CUDA, of Python or of its frameworks.
+bool is_plumbing(const std::string& binary);
+
+// Drops what lies between the user's call and the simulator, and what calls main.
+void drop_plumbing(std::vector<StackFrame>& stack);
+
+// Whether a Python framework made the call itself, and not an extension that it called.
+bool is_made_by_framework(const std::vector<records::HostFrame>& stack);
+
+}  // namespace wg::report
