@@ -87,7 +87,8 @@ Simulator& Simulator::get() {
 }
 
 // With no --gpu, the one that has native code in the most of the program's fat binaries. Ties go to an exact match of
-// architecture, and then to the default.
+// architecture, and then to the default. A framework has a few that are for one architecture alone, which count for
+// nothing against the default.
 gpus::Gpu Simulator::gpu_with_native_code() {
   const auto merit = [&](const gpus::Gpu& gpu) {
     std::array<u32, 4> score{0, 0, gpu.id == gpus::kDefaultGpu, gpu.sm_count};
@@ -103,7 +104,11 @@ gpus::Gpu Simulator::gpu_with_native_code() {
     }
     return score;
   };
-  return std::ranges::max(gpus::built_in(), {}, merit);
+  const gpus::Gpu best = std::ranges::max(gpus::built_in(), {}, merit);
+  const gpus::Gpu usual = *std::ranges::find(gpus::built_in(), gpus::kDefaultGpu, &gpus::Gpu::id);
+  constexpr u32 kManyBinaries = 100;
+  const u32 most = merit(best)[0];
+  return most >= kManyBinaries && merit(usual)[0] >= most - most / 10 ? usual : best;
 }
 
 const gpus::Machine& Simulator::machine() {

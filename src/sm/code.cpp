@@ -13,7 +13,8 @@ namespace {
 using toolkit::kInstructionBytes;
 
 // nvdisasm takes as long to start as to decode 300 KB, so neighbouring functions are decoded together.
-constexpr u64 kBatchBytes = 512 * kKiB;
+// A large module is a library's, of which a program launches a few kernels that lie far apart.
+constexpr u64 batch_bytes(u64 module_bytes) { return module_bytes <= kMiB ? 512 * kKiB : 48 * kKiB; }
 
 // Estimates what each instruction costs a lone warp, as if the code ran straight through.
 class CycleEstimate {
@@ -82,7 +83,7 @@ std::optional<u32> Code::enter(u64 address) {
 // Batches depend only on the module, so every run asks the disk cache for the same ones.
 std::string_view Code::listing_of(size_t index) {
   if (!listings_[index].empty()) return listings_[index];
-  const auto batch_of = [&](size_t i) { return functions_[i].offset / kBatchBytes; };
+  const auto batch_of = [&](size_t i) { return functions_[i].offset / batch_bytes(bytes_.size()); };
   size_t first = index, end = index;
   while (first > 0 && batch_of(first - 1) == batch_of(index)) --first;
   std::string code;
@@ -105,7 +106,8 @@ void Code::decode(size_t index) {
   const Function& function = functions_[index];
   const auto first = static_cast<u32>(function.offset / kInstructionBytes);
   Site site{.sm = target_.sm, .pc = first, .first = first, .end = first + low_word(function.size / kInstructionBytes)};
-  for (size_t i = index; i > 0 && functions_[i - 1].offset / kBatchBytes == function.offset / kBatchBytes; --i) {
+  const u64 batch = batch_bytes(bytes_.size());
+  for (size_t i = index; i > 0 && functions_[i - 1].offset / batch == function.offset / batch; --i) {
     site.printed_start += functions_[i - 1].size;
   }
 

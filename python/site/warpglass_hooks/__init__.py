@@ -23,6 +23,8 @@ AFTER_IMPORT = {
     "torch._inductor.config": "pytorch.configure_compiler",
     "triton.testing": "benchmarks.shorten",
     "numba.cuda.decorators": "line_info.for_numba",
+    "cuda.bindings._bindings.cyruntime": "cuda_python.redirect_runtime",
+    "cuda.bindings._internal.runtime": "cuda_python.redirect_runtime",
     "cupy": "cupy_arrays.prepare",
 }
 BEFORE_IMPORT = {"torch": "pytorch.choose_allocator"}

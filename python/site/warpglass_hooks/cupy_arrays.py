@@ -11,11 +11,7 @@ def prepare(cupy: Any) -> None:
     major = cupy.cuda.driver.get_build_version() // 1000
     if major not in messages.SUPPORTED_CUDA:
         built_for = "ROCm" if cupy.cuda.runtime.is_hip else f"CUDA {major}"
-        messages.refuse_framework(
-            f"CuPy {cupy.__version__} cannot use the simulated GPU",
-            f"it is built for {built_for}, and warpglass supplies CUDA 12 and 13",
-            "uninstall it, and then: pip install cupy-cuda13x",
-        )
+        messages.refuse_build(f"CuPy {cupy.__version__}", built_for, "uninstall it, then pip install cupy-cuda13x")
     elif instrument() == "check":
         unpool(cupy.cuda)
 

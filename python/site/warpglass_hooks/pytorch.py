@@ -23,15 +23,9 @@ def check_build(version: Any) -> None:
     cuda = getattr(version, "cuda", None)
     if cuda is not None and int(cuda.split(".")[0]) in messages.SUPPORTED_CUDA:
         return
-    if cuda is not None:
-        cause = f"it is built for CUDA {cuda}, and warpglass supplies CUDA 12 and 13"
-    else:
-        cause = "it is built for ROCm" if getattr(version, "hip", None) else "it is a CPU-only build"
-    messages.refuse_framework(
-        f"PyTorch {getattr(version, '__version__', '')} cannot use the simulated GPU".replace("  ", " "),
-        cause,
-        "install its build for CUDA 13: pip install --force-reinstall torch==2.11.0",
-    )
+    built_for = f"CUDA {cuda}" if cuda else "ROCm" if getattr(version, "hip", None) else "the CPU only"
+    name = f"PyTorch {getattr(version, '__version__', '')}".strip()
+    messages.refuse_build(name, built_for, "pip install --force-reinstall torch==2.11.0")
 
 
 def keep_cudnn_off(core: Any) -> None:

@@ -61,11 +61,13 @@ u32 runtime_version(u32 major) {
 // NVIDIA's own runtime and libraries start by asking for tables of private functions.
 void refuse_private_interface() {
   const std::string caller = file_holding(Call::current().caller);
-  if (Path(caller).filename().string().starts_with("libnvrtc"))
-    throw driver::Error(cudaErrorNotSupported);  // It can do without.
+  const std::string name = Path(caller).filename();
+  // The compilers can do without.
+  for (const std::string_view compiler : {"libnvrtc", "libnvJitLink", "libnvvm", "libnvfatbin"})
+    require(!name.starts_with(compiler), cudaErrorNotSupported);
   if (binary::is_closed_library(caller)) throw closed_library_stop(caller);
   // The runtimes that we know were swapped for ours before they could load.
-  if (Path(caller).filename().string().starts_with("libcudart")) {
+  if (name.starts_with("libcudart")) {
     throw Stop({text("the program uses the CUDA runtime {}", caller), "warpglass supplies those of CUDA 12 and 13",
                 "install or build it for one of those"});
   }

@@ -317,10 +317,20 @@ void decode_sleep(Decoder& decoder) {
   decoder.run(decoder.flag("SYNCS") ? do_nothing : sleep);
 }
 
+// ptxas guards tensor memory with checks of state that a driver sets up. They trap before any tcgen05 is reached.
+void stop_if_it_uses_tensor_memory(const Group& group) {
+  const Function& function = group.launch.code->function_at(group.pc);
+  for (const Op& op : std::span(group.launch.code->ops() + function.offset / 16, function.size / 16)) {
+    if (!op.detail->instruction.opcode.starts_with("UTC")) continue;
+    throw Fault(Fault::Kind::kNotModelled, "it uses tensor memory (tcgen05); Triton does without if DISABLE_MMA_V5=1");
+  }
+}
+
 void decode_trap(Decoder& decoder) {
   decoder.require("TRAP");
   decoder.number();
   decoder.run([](const Op&, Group& group) {
+    stop_if_it_uses_tensor_memory(group);
     const unsigned warp = lowest_bit(group.warps);
     throw Fault(Fault::Kind::kTrap,
                 "it executes a trap: __trap(), an overflow of the stack, or code that was compiled out",

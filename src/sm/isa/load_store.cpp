@@ -299,6 +299,28 @@ void transfer_double_quad(const Op& op, Group& group) {
   });
 }
 
+// A load of 32 bytes may name the words that it wants. Those of each half go to neighbouring registers.
+void load_chosen_words(const Op& op, Group& group) {
+  group.for_each_lane([&](unsigned /*warp*/, size_t place) {
+    const Request request{Space::kGlobal, AccessKind::kLoad, 2 * sizeof(Quad)};
+    const u8* memory = locate(group, request, group.address(op.address[0], place), place).data;
+    std::array<Row, 2> next = op.out;
+    for (const unsigned word : SetBits(op.mode<u32>()))
+      group.row(next[word / 4]++)[place] = load<u32>(memory + word * sizeof(u32));
+    group.work.global_bytes += request.bytes;
+  });
+}
+
+void decode_load_of_chosen_words(Decoder& decoder) {
+  const u32 wanted = static_cast<u8>(decoder.instruction().operands.back().value);
+  decoder.out(count_bits(wanted >> 4));
+  decoder.out(count_bits(wanted & 0xf));
+  decoder.address(true, {Space::kGlobal, AccessKind::kLoad, 2 * sizeof(Quad)});
+  decoder.number();
+  std::swap(decoder.op().out[0], decoder.op().out[1]);
+  decoder.run(load_chosen_words, wanted);
+}
+
 template <class T, bool kStore>
 Handler handler_for(Space space) {
   return space == Space::kLocal    ? transfer_local<T, kStore>
@@ -328,6 +350,7 @@ void decode_transfer(Decoder& decoder) {
   decode_memory_hints(decoder);
   decoder.hints({"U"});  // A promise that the lanes share addresses.
   const bool double_quad = kSpace == Space::kGlobal && decoder.flag("256");
+  if (double_quad && !kStore && decoder.operands_left() == 4) return decode_load_of_chosen_words(decoder);
   const ElementSize size = double_quad ? ElementSize{16} : decode_element_size(decoder);
   const size_t runs = double_quad ? 2 : 1;
   Op& op = decoder.op();
