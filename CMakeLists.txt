@@ -13,6 +13,7 @@ set(WARPGLASS_SANITIZE "" CACHE STRING "Sanitizers for the unit tests, as for -f
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Toolkit.cmake)
+include(cmake/HostBlas.cmake)
 
 add_subdirectory(src)
 include(cmake/PythonHooks.cmake)

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Lists CUDA's entry points and error codes from the toolkit's headers, so that every symbol exists.
 
-Usage: generate_entry_points.py CUDA_HEADER_FOLDER NVML_HEADER_FOLDER OUTPUT_FOLDER
+Usage: generate_entry_points.py CUDA_HEADER_FOLDER NVML_HEADER_FOLDER CUBLAS_HEADER_FOLDER OUTPUT_FOLDER
 """
 
 from __future__ import annotations
@@ -47,6 +47,9 @@ RUNTIME_12_ONLY = """
     cudaWaitExternalSemaphoresAsync_v2_ptsz
 """
 
+# NVIDIA's other libraries import these, and would not load without them.
+UNDECLARED_CUBLAS = ["cublasGetEnvironmentMode", "cublasSetEnvironmentMode"]
+
 # Interoperation with graphics. Not every toolkit has these headers.
 RUNTIME_EXTRAS = ["cuda_gl_interop.h", "cuda_egl_interop.h", "cuda_vdpau_interop.h"]
 DRIVER_EXTRAS = ["cudaGL.h", "cudaEGL.h", "cudaVDPAU.h", "cudaProfiler.h"]
@@ -74,6 +77,11 @@ def runtime_symbols(headers: Path) -> list[str]:
 
 def nvml_symbols(headers: Path) -> list[str]:
     return sorted(set(re.findall(r"DECLDIR\s+(?:char\s*\*\s*)?(nvml\w+)\s*\(", source_of(headers / "nvml.h"))))
+
+
+def cublas_symbols(headers: Path, files: list[str]) -> set[str]:
+    source = "".join(source_of(headers / name) for name in files)
+    return set(re.findall(r"CUBLASWINAPI\s+(cublas\w+)\s*\(", source))
 
 
 def driver_versions(headers: Path) -> list[tuple[str, int, str, str]]:
@@ -105,12 +113,16 @@ def error_rows(source: str, pattern: str) -> Iterable[str]:
 
 
 def main() -> None:
-    headers, nvml_headers, output = map(Path, sys.argv[1:])
+    headers, nvml_headers, cublas_headers, output = map(Path, sys.argv[1:])
+    cublas = cublas_symbols(cublas_headers, ["cublas_api.h", "cublas.h", "cublasXt.h"]).union(UNDECLARED_CUBLAS)
+    cublas_lt = cublas_symbols(cublas_headers, ["cublasLt.h"])
     runtime = runtime_symbols(headers)
     files = {
         "inject/runtime_symbols.inc": (f"WG_SYMBOL({symbol})" for symbol in runtime),
         "inject/driver_symbols.inc": (f"WG_SYMBOL({symbol})" for symbol in driver_symbols(headers)),
         "inject/nvml_symbols.inc": (f"WG_SYMBOL({symbol})" for symbol in nvml_symbols(nvml_headers)),
+        "inject/cublas_symbols.inc": (f"WG_SYMBOL({symbol})" for symbol in sorted(cublas)),
+        "inject/cublasLt_symbols.inc": (f"WG_SYMBOL({symbol})" for symbol in sorted(cublas_lt)),
         "api/runtime_errors.inc": error_rows(source_of(headers / "driver_types.h"), r"cudaSuccess|cudaError\w+"),
         "api/driver_errors.inc": error_rows(source_of(headers / "cuda.h"), r"CUDA_SUCCESS|CUDA_ERROR_\w+"),
         "api/driver_versions.inc": (

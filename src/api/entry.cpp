@@ -121,10 +121,10 @@ Call::~Call() {
 }
 
 driver::Status Call::make(Api api, bool per_thread_stream, const void* caller, void (*body)(const void*),
-                          const void* arguments) noexcept {
+                          const void* arguments, const void* entry_point) noexcept {
   driver::Status status = api == Api::kNvml ? cudaSuccess : refusal();
   if (status == cudaSuccess) {
-    const ObservedCall observed(__builtin_return_address(0));
+    const ObservedCall observed(entry_point != nullptr ? entry_point : __builtin_return_address(0));
     const Call call(api, per_thread_stream, caller);
     try {
       body(arguments);

@@ -36,9 +36,9 @@ class Call {
   Call& operator=(const Call&) = delete;
   ~Call();
 
-  // Runs `body(arguments)` as a call, and returns its code.
+  // Runs `body(arguments)` as a call, and returns its code. A trace names it after `entry_point`, or else the caller.
   static driver::Status make(Api api, bool per_thread_stream, const void* caller, void (*body)(const void*),
-                             const void* arguments) noexcept;
+                             const void* arguments, const void* entry_point = nullptr) noexcept;
   static const Call& current();
   // Why this thread may not call CUDA at all; cudaSuccess if it may.
   static driver::Status refusal();

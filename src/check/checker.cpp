@@ -7,6 +7,7 @@
 #include "check/host_guard.h"
 #include "check/kernel_check.h"
 #include "check/leaks.h"
+#include "check/stand_in_check.h"
 #include "records/packing.h"
 #include "support/text.h"
 
@@ -160,6 +161,28 @@ class Checker final : public hooks::Observer, public hooks::OrderObserver {
     kernels_.erase(launch.id);
   }
 
+  void stand_in_reached(u32 channel, const hooks::Lines& lines) override {
+    const Lock lock(mutex_);
+    stand_in_on(channel).reached(lines);
+  }
+
+  void stand_in_finished(u32 channel, bool is_complete) override {
+    const Lock lock(mutex_);
+    StandInCheck& stand_in = stand_in_on(channel);
+    if (!is_complete) {
+      has_faulted_ = true;
+      process_.findings.note_incomplete(
+          text("{} did not run to its end, so what follows it was not checked", stand_in.task().stand_in),
+          "correct the fault, and check again");
+    }
+    for (auto& [allocation, footprint] : stand_in.footprints()) {
+      order_.add(*allocation, std::move(footprint));
+      if (is_complete) guard(allocation);
+    }
+    order_.end(stand_in.task());
+    stand_ins_.erase(channel);
+  }
+
   void released(u32 channel, u64 semaphore, u64 value, hooks::Nanoseconds /*time*/) override {
     const Lock lock(mutex_);
     if (const std::shared_ptr<Task> task = order_.begin_next(channel)) perform(task);
@@ -230,6 +253,11 @@ class Checker final : public hooks::Observer, public hooks::OrderObserver {
       latest = {launch.id, &kernels_.at(launch.id)};
     }
     return *kernel;
+  }
+
+  StandInCheck& stand_in_on(u32 channel) {
+    if (!stand_ins_.contains(channel)) stand_ins_.try_emplace(channel, process_, order_.begin_next(channel));
+    return stand_ins_.at(channel);
   }
 
   template <class Method, class... Arguments>
@@ -330,6 +358,7 @@ class Checker final : public hooks::Observer, public hooks::OrderObserver {
   HostGuard guard_{mutex_, process_.findings, process_.allocations, order_};
   std::map<u64, Sites> modules_;
   std::map<u64, KernelCheck> kernels_;
+  std::map<u32, StandInCheck> stand_ins_;  // By channel.
   std::set<std::shared_ptr<Allocation>> held_as_exit_began_;
   AllocationList reset_away_;  // A reset freed them, and the program never did.
   std::atomic<u64> polls_ = 0;

@@ -15,6 +15,7 @@ u64 place_of(const Footprint& footprint) {
 }
 
 std::string_view noun_for(const Task& task) {
+  if (task.kind == Kind::kStandIn) return task.stand_in;
   constexpr std::array<std::string_view, 5> kNouns{"a kernel", "a copy", "a fill", "an allocation", "a free"};
   return kNouns[static_cast<size_t>(task.kind)];
 }
@@ -119,9 +120,9 @@ Party StreamOrder::party_of(const Footprint& footprint, u64 address) const {
                                 : task.kind == Kind::kAllocation ? "allocates"
                                 : footprint.writes               ? "writes"
                                                                  : "reads";
-  const bool is_transfer = task.kind == Kind::kCopy || task.kind == Kind::kFill;
+  const bool is_named = task.kind == Kind::kCopy || task.kind == Kind::kFill || task.kind == Kind::kStandIn;
   Party party =
-      task.party(findings_, text("{}{} it", is_transfer ? text("{} ", noun_for(task)) : "", verb), footprint.site);
+      task.party(findings_, text("{}{} it", is_named ? text("{} ", noun_for(task)) : "", verb), footprint.site);
   party.has_thread = footprint.site != nullptr && address == footprint.witness_address;
   party.block = footprint.witness_block;
   party.thread = footprint.witness_thread;

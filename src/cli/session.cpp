@@ -8,6 +8,7 @@
 #include <csignal>
 
 #include "records/settings.h"
+#include "records/stand_ins.h"
 #include "report/run_report.h"
 #include "support/process.h"
 #include "toolkit/tools.h"
@@ -116,6 +117,8 @@ void Session::run(const std::map<std::string, std::string>& variables) {
 
   records_ = records::read_spool(spool_);
   say(report::render_records(records_, command_.front()));
+  stand_ins_ = records::read_stand_ins(spool_);
+  if (!stand_ins_.empty()) say(text("warpglass: {}\n", records::stand_in_label(stand_ins_)));
   if (ending.interrupted) {
     for (const records::Activity& activity : records::read_activities(spool_))
       say(report::render_interruption(activity));

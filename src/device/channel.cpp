@@ -73,6 +73,7 @@ std::optional<Channel::Halt> Channel::execute(u32 subchannel, u32 method, u32 da
     host_method(subchannel, method, data);
     return std::nullopt;
   }
+  if (subchannel == kSoftware && method == software::kRunStandIn) return StandInCall{data};
   if (!bit(bound_subchannels_, subchannel)) reject(text("subchannel {} has no engine", subchannel));
   return subchannel == kCompute ? compute_method(method, data) : copy_method(method, data);
 }

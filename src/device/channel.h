@@ -23,8 +23,11 @@ class Channel {
     Qmd qmd;
     u64 texture_pool;
   };
+  struct StandInCall {
+    u32 token;
+  };
   // Why it stopped. Work for an engine must end before the channel advances again.
-  using Halt = std::variant<Empty, Acquiring, GridLaunch, Transfer>;
+  using Halt = std::variant<Empty, Acquiring, GridLaunch, Transfer, StandInCall>;
 
   Channel(u32 id, const ChannelMemory& layout, const memory::AddressSpace& memory, Generation generation,
           hooks::Observer* observer)

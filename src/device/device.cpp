@@ -5,6 +5,7 @@
 #include <cfenv>
 #include <csignal>
 
+#include "device/stand_in_task.h"
 #include "gpus/occupancy.h"
 
 namespace wg::device {
@@ -87,6 +88,12 @@ void Device::attach_code(std::shared_ptr<sm::Code> code) {
 void Device::detach_code(const sm::Code& code) {
   const std::scoped_lock lock(mutex_);
   code_.erase(code.address_of(0));
+}
+
+u32 Device::hand_over(std::shared_ptr<const hooks::StandIn> stand_in) {
+  const std::scoped_lock lock(mutex_);
+  stand_ins_[++last_stand_in_] = std::move(stand_in);
+  return last_stand_in_;
 }
 
 bool Device::wait_until(const std::function<bool()>& done) {
@@ -201,6 +208,8 @@ void Device::start(Channel& channel, const Channel::Halt& halt) {
   } else if (const auto* request = std::get_if<Channel::GridLaunch>(&halt)) {
     task = make_grid(channel, *request);
     if (request->qmd.grid.count() > request->qmd.cluster.count()) work_arrived_.notify_all();
+  } else if (const auto* call = std::get_if<Channel::StandInCall>(&halt)) {
+    task = make_stand_in(channel, call->token);
   } else {
     return;
   }
@@ -265,6 +274,16 @@ std::unique_ptr<Task> Device::make_grid(const Channel& channel, const Channel::G
   }
   launch.info.constants = launch.banks[0];
   return std::make_unique<GridTask>(std::move(launch), code, clusters_, activity_);
+}
+
+std::unique_ptr<Task> Device::make_stand_in(const Channel& channel, u32 token) {
+  const auto kept = stand_ins_.extract(token);
+  if (kept.empty()) {
+    throw Stop({text("channel {} holds a malformed command", channel.id()), "it names no stand-in",
+                "look for a wild write to pinned memory, by the host or by a kernel"});
+  }
+  if (kept.mapped()->parts > 1) work_arrived_.notify_all();
+  return std::make_unique<StandInTask>(kept.mapped(), memory_, options_.ordinal, channel.id(), options_.observer);
 }
 
 void Device::take_turn(std::list<Running>::iterator running, std::unique_lock<std::mutex>& lock) {

@@ -66,6 +66,9 @@ class Device {
   void attach_code(std::shared_ptr<sm::Code> code);
   void detach_code(const sm::Code& code);
 
+  // Keeps a stand-in until a channel asks for it, once, by the token that is returned.
+  u32 hand_over(std::shared_ptr<const hooks::StandIn> stand_in);
+
   // Blocks until `done`, which is asked again after each release of a semaphore. False if the device fails first.
   bool wait_until(const std::function<bool()>& done);
   // Makes every waiter ask again.
@@ -90,6 +93,7 @@ class Device {
   bool serve_channels();
   void start(Channel& channel, const Channel::Halt& halt);
   std::unique_ptr<Task> make_grid(const Channel& channel, const Channel::GridLaunch& request);
+  std::unique_ptr<Task> make_stand_in(const Channel& channel, u32 token);
   void take_turn(std::list<Running>::iterator running, std::unique_lock<std::mutex>& lock);
   void fail();
 
@@ -110,6 +114,8 @@ class Device {
   std::set<u32> busy_;
   std::list<Running> tasks_;  // By order.
   std::map<u64, std::shared_ptr<sm::Code>> code_;
+  std::map<u32, std::shared_ptr<const hooks::StandIn>> stand_ins_;
+  u32 last_stand_in_ = 0;
   u64 next_order_ = 0;
   bool failed_ = false;  // From then on it runs nothing.
   bool stopping_ = false;

@@ -1,5 +1,7 @@
 #include "device/estimated_timing.h"
 
+#include "hooks/stand_in.h"
+
 namespace wg::device {
 namespace {
 
@@ -32,6 +34,11 @@ hooks::Nanoseconds EstimatedTiming::finish_copy(hooks::Nanoseconds ready, const 
       link == hooks::Link::kWithinDevice ? gpu_.dram_bytes_per_ns() / 2 : gpu_.pcie_bytes_per_ns() * kPcieEfficiency;
   hooks::Nanoseconds& free = link_free_[static_cast<size_t>(link)];
   return free = std::max(ready, free) + kCopyOverhead + static_cast<hooks::Nanoseconds>(real(copy.bytes) / rate);
+}
+
+hooks::Nanoseconds EstimatedTiming::finish_stand_in(hooks::Nanoseconds ready, const hooks::StandIn& stand_in,
+                                                    u32 /*channel*/) {
+  return sms_free_ = std::max(ready, sms_free_) + stand_in.time;
 }
 
 }  // namespace wg::device

@@ -15,6 +15,7 @@ class EstimatedTiming final : public hooks::Timing {
 
   hooks::Nanoseconds finish_kernel(hooks::Nanoseconds ready, const hooks::KernelRun& run) override;
   hooks::Nanoseconds finish_copy(hooks::Nanoseconds ready, const hooks::CopyRun& copy) override;
+  hooks::Nanoseconds finish_stand_in(hooks::Nanoseconds ready, const hooks::StandIn& stand_in, u32 channel) override;
 
  private:
   gpus::Gpu gpu_;

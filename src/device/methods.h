@@ -5,7 +5,7 @@
 
 namespace wg::device {
 
-enum Subchannel : u32 { kHost = 0, kCompute = 1, kCopy = 4 };
+enum Subchannel : u32 { kHost = 0, kCompute = 1, kCopy = 4, kSoftware = 5 };
 
 // The classes that a generation's engines answer to, and the version of QMD that its driver writes.
 struct Generation {
@@ -84,5 +84,10 @@ constexpr u32 kSourceIsPhysical = 1 << 12, kDestinationIsPhysical = 1 << 13;
 // In kRemapComponents: fill from the constant, with elements whose size less one is in bits 17:16.
 constexpr u32 kFromConstant = 4;
 }  // namespace copy
+
+// The card hands the methods of subchannels 5 to 7 to software. This one is ours, and its data is a stand-in's token.
+namespace software {
+constexpr u32 kRunStandIn = 0x100;
+}  // namespace software
 
 }  // namespace wg::device

@@ -7,9 +7,11 @@
 #include <vector>
 
 #include "driver/error.h"
+#include "hooks/stand_in.h"
 
 namespace wg::driver {
 
+class Context;
 struct Kernel;
 
 struct KernelLaunch {
@@ -51,6 +53,12 @@ struct Fill {
 // Gets the context's error, if it has one by then.
 struct HostCall {
   std::function<void(Status)> function;
+};
+
+// A routine of a closed library, which the host computes.
+struct StandInCall {
+  std::shared_ptr<const hooks::StandIn> stand_in;
+  Context* context = nullptr;
 };
 
 // Values that the stream writes, or waits for, in turn.

@@ -26,6 +26,10 @@ inline std::optional<hooks::Operation> operation_of(const HostCall& /*call*/) {
   return hooks::Operation{hooks::Operation::Kind::kHostCall};
 }
 
+inline std::optional<hooks::Operation> operation_of(const StandInCall& call) {
+  return hooks::Operation{.kind = hooks::Operation::Kind::kStandIn, .stand_in = call.stand_in->name};
+}
+
 // The device reports its semaphores itself.
 inline std::optional<hooks::Operation> operation_of(const SemaphoreBatch& /*batch*/) { return std::nullopt; }
 

@@ -153,6 +153,13 @@ void Stream::submit(const KernelLaunch& launch) {
   channel_.submit(std::move(methods), launch.kernel);
 }
 
+void Stream::submit(const StandInCall& call) {
+  make_room();
+  Methods methods;
+  methods.add(device::kSoftware, device::software::kRunStandIn, {context_.device().hand_over(call.stand_in)});
+  channel_.submit(std::move(methods));
+}
+
 void Stream::submit(const SemaphoreBatch& batch) {
   for (const auto& [address, value, operation] : batch.steps) {
     make_room();

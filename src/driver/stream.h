@@ -61,6 +61,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void submit(const Copy& copy);
   void submit(const Fill& fill);
   void submit(const HostCall& call);
+  void submit(const StandInCall& call);
   void submit(const SemaphoreBatch& batch);
   void submit_lines(const Region& to, const Region& from, const Extent& extent, const Fill* fill);
   void stage(const Copy& copy);

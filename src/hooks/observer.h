@@ -9,6 +9,8 @@
 
 namespace wg::hooks {
 
+struct Lines;
+
 enum class Space : u8 { kGlobal, kShared, kLocal, kConstant, kGeneric };
 enum class AccessKind : u8 { kLoad, kStore, kAtomic };
 
@@ -115,6 +117,9 @@ class Observer {
   virtual void fetched(u32 /*channel*/, u32 /*index*/, u64 /*entry*/, std::span<const u32> /*words*/,
                        Nanoseconds /*time*/) {}
   virtual void copied(u32 /*channel*/, u64 /*to*/, u64 /*from*/, u64 /*bytes*/) {}
+  // A stand-in for a library's routine is about to read or write these. It is not complete if it was cut short.
+  virtual void stand_in_reached(u32 /*channel*/, const Lines& /*lines*/) {}
+  virtual void stand_in_finished(u32 /*channel*/, bool /*is_complete*/) {}
   // The driver's ordering edges: an acquire comes after the release of that semaphore with that value.
   virtual void released(u32 /*channel*/, u64 /*semaphore*/, u64 /*value*/, Nanoseconds /*time*/) {}
   virtual void acquired(u32 /*channel*/, u64 /*semaphore*/, u64 /*value*/, Nanoseconds /*time*/) {}

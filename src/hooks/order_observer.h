@@ -24,7 +24,7 @@ struct AllocationInfo {
 
 // Work for a channel. The channel's progress semaphore reaches `sequence` when its first part is done.
 struct Operation {
-  enum class Kind : u8 { kKernel, kCopy, kFill, kAllocation, kFree, kHostCall };
+  enum class Kind : u8 { kKernel, kCopy, kFill, kAllocation, kFree, kHostCall, kStandIn };
   // Its address is 0 for the host's ordinary memory.
   struct Box {
     u64 address = 0, pitch = 0, slice_pitch = 0;
@@ -44,6 +44,7 @@ struct Operation {
   u64 progress = 0, sequence = 0;
   u64 stream = 0;  // 0 for the legacy stream.
   bool is_in_graph = false;
+  std::string_view stand_in;  // Its name.
 };
 
 // Calls come with the driver's lock held.

@@ -8,6 +8,7 @@
 namespace wg::hooks {
 
 using Nanoseconds = u64;
+struct StandIn;
 
 // What the interpreter counts on every run, whoever watches.
 struct Work {
@@ -50,6 +51,7 @@ class Timing {
 
   virtual Nanoseconds finish_kernel(Nanoseconds ready, const KernelRun& run) = 0;
   virtual Nanoseconds finish_copy(Nanoseconds ready, const CopyRun& copy) = 0;
+  virtual Nanoseconds finish_stand_in(Nanoseconds ready, const StandIn& stand_in, u32 channel) = 0;
 };
 
 }  // namespace wg::hooks

@@ -34,6 +34,14 @@ Nanoseconds TimedDevice::finish_copy(Nanoseconds ready, const hooks::CopyRun& co
   return booking.end;
 }
 
+// The roofline takes the whole GPU, for all but the time of the launch.
+Nanoseconds TimedDevice::finish_stand_in(Nanoseconds ready, const hooks::StandIn& stand_in, u32 channel) {
+  const double share = 1 - machine().figures.launch_ns / static_cast<double>(stand_in.time);
+  const Booking booking = engines_.run_kernel(ready, stand_in.time, share);
+  stand_in_booked(ready, stand_in, channel, booking);
+  return booking.end;
+}
+
 std::optional<u64> select_launch(std::string_view kernel) {
   struct Selection {
     std::string names = environment(records::kKernelsVariable).value_or("");

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "device/device.h"
+#include "hooks/stand_in.h"
 #include "perf/engines.h"
 #include "perf/kernel_timer.h"
 
@@ -14,6 +15,7 @@ class TimedDevice : public device::Instrument, protected KernelTimer {
   hooks::Observer& observer() final { return *this; }
   Nanoseconds finish_kernel(Nanoseconds ready, const hooks::KernelRun& run) final;
   Nanoseconds finish_copy(Nanoseconds ready, const hooks::CopyRun& copy) final;
+  Nanoseconds finish_stand_in(Nanoseconds ready, const hooks::StandIn& stand_in, u32 channel) final;
 
  protected:
   u32 ordinal() const { return ordinal_; }
@@ -22,6 +24,8 @@ class TimedDevice : public device::Instrument, protected KernelTimer {
   virtual void predicted(const LaunchModel& /*model*/, const Prediction& /*prediction*/) {}
   virtual void kernel_booked(Nanoseconds /*ready*/, const hooks::KernelRun& /*run*/, const Booking& /*booking*/) {}
   virtual void copy_booked(Nanoseconds /*ready*/, const hooks::CopyRun& /*copy*/, const Booking& /*booking*/) {}
+  virtual void stand_in_booked(Nanoseconds /*ready*/, const hooks::StandIn& /*stand_in*/, u32 /*channel*/,
+                               const Booking& /*booking*/) {}
 
  private:
   void timed(const LaunchModel& model, const Prediction& prediction) final;

@@ -21,14 +21,15 @@ struct Span {
     kCopyIn,
     kCopyOut,
     kCopyWithin,
-    kWait,  // For another stream, or a host function.
+    kStandIn,  // For a routine of a closed library. Its time is a roofline estimate.
+    kWait,     // For another stream, or a host function.
     // Between two events whose distance the program asked for.
     kWindow,
     kEarlyReading,  // It asked before the later event had happened, without waiting for it.
     kOverflow,      // At least `amount` spans of its process are left out.
   };
 
-  bool is_work() const { return kind >= Kind::kKernel && kind <= Kind::kCopyWithin; }
+  bool is_work() const { return kind >= Kind::kKernel && kind <= Kind::kStandIn; }
 
   Kind kind = Kind::kCall;
   std::string name;

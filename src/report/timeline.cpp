@@ -189,7 +189,7 @@ class Process {
     Times busy, overlapped;
     u64 latest_end = 0;
     for (const Span* piece : work) {
-      ++(piece->kind == Kind::kKernel ? overlap.kernels : overlap.copies);
+      ++(piece->kind == Kind::kKernel || piece->kind == Kind::kStandIn ? overlap.kernels : overlap.copies);
       streams.emplace(piece->context, piece->lane);
       busy.add(piece->start, piece->end);
       overlapped.add(piece->start, std::min(piece->end, latest_end));

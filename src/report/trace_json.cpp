@@ -8,8 +8,9 @@ namespace {
 using records::Span;
 using Kind = Span::Kind;
 
-constexpr std::array<std::string_view, 12> kCategories{
-    "call", "host", "jit", "load", "staging", "nvtx", "kernel", "copy-in", "copy-out", "copy-within", "wait", "window"};
+constexpr std::array<std::string_view, 13> kCategories{"call",     "host",   "jit",     "load",     "staging",
+                                                       "nvtx",     "kernel", "copy-in", "copy-out", "copy-within",
+                                                       "stand-in", "wait",   "window"};
 
 // The events of Chrome's Trace Event Format. Its "threads" are our tracks, and those of one track must nest.
 class Events {
@@ -76,10 +77,11 @@ class Events {
     const std::string label =
         span.kind == Kind::kWait
             ? text("wait for {}", span.amount == 0 ? "the host or another GPU" : stream_name(span.amount))
-        : span.kind == Kind::kWindow ? "timed"
-        : span.kind == Kind::kJit    ? text("JIT {}", span.name)
-        : span.kind == Kind::kLoad   ? text("load {}", span.name)
-                                     : span.name;
+        : span.kind == Kind::kWindow  ? "timed"
+        : span.kind == Kind::kStandIn ? text("{} (stand-in)", span.name)
+        : span.kind == Kind::kJit     ? text("JIT {}", span.name)
+        : span.kind == Kind::kLoad    ? text("load {}", span.name)
+                                      : span.name;
     Json event{{"ph", "X"},
                {"name", label},
                {"cat", kCategories[static_cast<size_t>(span.kind)]},
@@ -92,6 +94,10 @@ class Events {
                        {"stream", stream_name(span.lane)},
                        {"queued_ns", span.start - span.submitted},
                        {"alone_ns", span.alone}};
+    }
+    if (span.kind == Kind::kStandIn) {
+      event["args"].erase("bytes");
+      event["args"]["time"] = "a roofline estimate, not the card's";
     }
     events_.push_back(std::move(event));
   }

@@ -19,7 +19,8 @@ std::string share(u64 part, const Overlap& whole) {
 }
 
 void add_totals(Document& document, const Timeline& timeline) {
-  constexpr std::array<std::pair<Kind, std::string_view>, 8> kRows{{{Kind::kKernel, "kernels"},
+  constexpr std::array<std::pair<Kind, std::string_view>, 9> kRows{{{Kind::kKernel, "kernels"},
+                                                                    {Kind::kStandIn, "stand-ins (not the card's time)"},
                                                                     {Kind::kCopyIn, "copies to the GPU"},
                                                                     {Kind::kCopyOut, "copies to the host"},
                                                                     {Kind::kCopyWithin, "copies and fills on the GPU"},

@@ -57,6 +57,12 @@ void Tracer::copy_booked(Nanoseconds ready, const hooks::CopyRun& copy, const pe
        booking.alone, copy.bytes});
 }
 
+void Tracer::stand_in_booked(Nanoseconds ready, const hooks::StandIn& stand_in, u32 channel,
+                             const perf::Booking& booking) {
+  log({Kind::kStandIn, std::string(stand_in.name), booking.start, booking.end, channel, context_, ordinal(),
+       streams_[channel].submitted, ready, booking.alone});
+}
+
 std::unique_ptr<device::Instrument> make_tracer(const gpus::Gpu& gpu, u32 ordinal) {
   return std::make_unique<Tracer>(gpu, ordinal);
 }

@@ -16,6 +16,8 @@ class Tracer : public perf::TimedDevice {
   void acquired(u32 channel, u64 semaphore, u64 value, hooks::Nanoseconds time) override;
   void kernel_booked(hooks::Nanoseconds ready, const hooks::KernelRun& run, const perf::Booking& booking) override;
   void copy_booked(hooks::Nanoseconds ready, const hooks::CopyRun& copy, const perf::Booking& booking) override;
+  void stand_in_booked(hooks::Nanoseconds ready, const hooks::StandIn& stand_in, u32 channel,
+                       const perf::Booking& booking) override;
 
   u32 context() const { return context_; }
 

@@ -7,6 +7,11 @@ extern "C" __attribute__((visibility("default"))) void* warpglass_entry_point(co
   try {
     if (void* function = wg::api::find_entry_point(symbol)) return function;
     const std::vector<std::string_view> parts = wg::split(symbol, '/');
+    if (parts[0].starts_with("cublas")) {
+      throw wg::Stop({wg::text("the cuBLAS call {} is not modelled", parts[0]),
+                      "NVIDIA's cuBLAS is never simulated, and warpglass has no stand-in for this call",
+                      "use a routine of cublas_v2.h or cublasLt.h that docs/cublas.md lists, or run on a real GPU"});
+    }
     throw wg::not_modelled(
         wg::text("the API call {}{}", parts[0], parts.size() > 1 ? wg::text(" of CUDA {}", parts[1]) : ""));
   } catch (const wg::Failure& failure) {

@@ -54,12 +54,15 @@ std::span<const std::shared_ptr<Graph>> inner_graphs(const Work& work) {
 
 Context* context_of(const Work& work) {
   if (const auto* launch = std::get_if<KernelLaunch>(&work)) return &launch->kernel->module.context();
+  if (const auto* call = std::get_if<StandInCall>(&work)) return call->context;
   if (const auto* record = std::get_if<EventRecord>(&work)) return record->event->context;
   return nullptr;
 }
 
-// The alternatives are in CUDA's order, without its two for external semaphores.
+// The alternatives are in CUDA's order, without its two for external semaphores. On the card, what a stand-in does is a
+// kernel's work.
 int node_type(const Work& work) {
+  if (std::holds_alternative<StandInCall>(work)) return cudaGraphNodeTypeKernel;
   const auto index = static_cast<int>(work.index());
   return index <= cudaGraphNodeTypeEventRecord ? index : index + 2;
 }
@@ -204,8 +207,8 @@ std::shared_ptr<Graph> Graph::clone() const {
 
 std::string dot_text(const Graph& graph) {
   constexpr std::array<std::string_view, std::variant_size_v<Work>> kNames{
-      "KERNEL",     "MEMCPY",       "MEMSET",    "HOST",     "GRAPH",  "EMPTY",
-      "EVENT_WAIT", "EVENT_RECORD", "MEM_ALLOC", "MEM_FREE", "MEM_OP", "CONDITIONAL"};
+      "KERNEL",       "MEMCPY",    "MEMSET",   "HOST",   "GRAPH",       "EMPTY",   "EVENT_WAIT",
+      "EVENT_RECORD", "MEM_ALLOC", "MEM_FREE", "MEM_OP", "CONDITIONAL", "STAND_IN"};
   const auto name_of = [](const Node& node) { return text("node_{:x}", address_of(node.handle())); };
   std::string lines = "digraph dot {\n";
   graph.has_node([&](const Node& node) {
@@ -215,6 +218,7 @@ std::string dot_text(const Graph& graph) {
       std::erase_if(name, [](char letter) { return letter == '"' || letter == '\\'; });
       label += text("\\n{}<<<{}, {}>>>", name, to_string(launch->grid), to_string(launch->block));
     }
+    if (const auto* call = std::get_if<StandInCall>(&node.work)) label += text("\\n{}", call->stand_in->name);
     lines += text("  {} [shape=rectangle, label=\"{}\"];\n", name_of(node), label);
     for (const Node::Edge& edge : node.dependents) lines += text("  {} -> {};\n", name_of(node), name_of(*edge.node));
     for (const std::shared_ptr<Graph>& inner : inner_graphs(node.work)) {

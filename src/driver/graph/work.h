@@ -62,7 +62,7 @@ struct Conditional {
 };
 
 using Work = std::variant<KernelLaunch, Copy, Fill, HostFunction, ChildGraph, Empty, EventWait, EventRecord,
-                          GraphAllocation, GraphFree, SemaphoreBatch, Conditional>;
+                          GraphAllocation, GraphFree, SemaphoreBatch, Conditional, StandInCall>;
 
 // The graphs directly inside it.
 std::span<const std::shared_ptr<Graph>> inner_graphs(const Work& work);

@@ -30,9 +30,17 @@ const char* replacement_for(std::string_view path) {
   const std::string_view name = path.substr(path.rfind('/') + 1);
   if (name == "libcuda.so" || name.starts_with("libcuda.so.")) return "libcuda.so.1";
   if (name == "libnvidia-ml.so" || name.starts_with("libnvidia-ml.so.")) return "libnvidia-ml.so.1";
-  if (!name.starts_with("libcudart.so") && !name.starts_with("libcudart-")) return nullptr;
-  if (name.find(".so.12") != std::string_view::npos) return "libcudart.so.12";
-  return name.ends_with(".so") || name.find(".so.13") != std::string_view::npos ? "libcudart.so.13" : nullptr;
+  // These have a library for each of two releases. A name with no number means the newer.
+  constexpr auto kReleases =
+      std::to_array<std::array<const char*, 3>>({{"libcudart", "libcudart.so.12", "libcudart.so.13"},
+                                                 {"libcublas", "libcublas.so.12", "libcublas.so.13"},
+                                                 {"libcublasLt", "libcublasLt.so.12", "libcublasLt.so.13"}});
+  for (const auto& [stem, older, newer] : kReleases) {
+    if (name.substr(0, std::min(name.find('-'), name.find(".so"))) != stem) continue;
+    if (name.find(".so.12") != std::string_view::npos) return older;
+    return name.ends_with(".so") || name.find(".so.13") != std::string_view::npos ? newer : nullptr;
+  }
+  return nullptr;
 }
 
 void patch(const link_map& object) noexcept {

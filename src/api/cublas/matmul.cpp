@@ -1,0 +1,314 @@
+// cuBLASLt's product, with its epilogues and scales, its one algorithm, and its transform.
+#include "api/cublas/descriptors.h"
+#include "api/cublas/precision.h"
+#include "api/cublas/routine.h"
+#include "api/simulator.h"
+#include "blas/elementwise.h"
+#include "blas/product.h"
+
+namespace wg::api::cublas {
+namespace {
+
+using blas::BlockScale;
+using blas::Epilogue;
+using blas::Product;
+using Activation = Epilogue::Activation;
+using Summed = Epilogue::Summed;
+
+constexpr i64 kScaleBlock = 128;
+
+Type type_numbered(i32 type) { return type_of(static_cast<cudaDataType>(type)); }
+
+Operand operand_of(std::string_view name, const void* first, const void* opaque, i32 operation = CUBLAS_OP_N) {
+  const Layout& layout = described<Layout>(opaque);
+  if (layout.order > CUBLASLT_ORDER_ROW || layout.plane_offset != 0)
+    throw not_modelled(text("a tiled or planar layout in {}", called().name));
+  const cublasOperation_t order = layout.order == CUBLASLT_ORDER_ROW ? CUBLAS_OP_T : CUBLAS_OP_N;
+  Operand operand = matrix(name, first, layout.rows, layout.columns, layout.leading, order, type_numbered(layout.type));
+  operand.batch_step = layout.batch_stride;
+  operand.is_listed = layout.batch_mode == CUBLASLT_BATCH_MODE_POINTER_ARRAY;
+  return applied(static_cast<cublasOperation_t>(operation), operand);
+}
+
+bool has_shape(const Operand& operand, i64 rows, i64 columns) {
+  return operand.rows() == rows && operand.columns() == columns;
+}
+
+i64 batch_of(std::initializer_list<const void*> layouts) {
+  const i64 batch = described<Layout>(*layouts.begin()).batch;
+  for (const void* layout : layouts)
+    require_valid(layout == nullptr || described<Layout>(layout).batch == batch, "the layouts' batch counts differ");
+  check_sizes({batch});
+  return batch;
+}
+
+std::optional<Operand> single_at(std::string_view name, const void* pointer) {
+  return pointer == nullptr ? std::nullopt : std::optional(Operand::vector(name, kSingle, pointer, 1));
+}
+
+// For A, or for B transposed: `outer` rows, and `inner` columns that are summed over.
+std::optional<BlockScale> scale_of(std::string_view name, const Scaling& scaling, i64 outer, i64 inner) {
+  if (scaling.factors == nullptr) return std::nullopt;
+  const auto blocks = [](i64 length) { return static_cast<i64>(divide_up(static_cast<u64>(length), kScaleBlock)); };
+  const auto factors = [&](i64 rows, i64 columns, i64 step) {
+    return Operand::matrix(name, kSingle, scaling.factors, rows, columns, step);
+  };
+  switch (scaling.mode) {
+    case CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F: return BlockScale{factors(1, 1, 1)};
+    case CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F: return BlockScale{factors(outer, 1, outer), 1};
+    case CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F:
+      return BlockScale{factors(outer, blocks(inner), outer), 1, kScaleBlock};
+    case CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F:
+      return BlockScale{factors(blocks(inner), blocks(outer), (blocks(inner) + 3) / 4 * 4).transposed(), kScaleBlock,
+                        kScaleBlock};
+    default: throw not_modelled(text("scaling by blocks of 16 or 32 in {}", called().name));
+  }
+}
+
+// One product, as its descriptors give it. Making one checks all that does not depend on its pointers.
+class Plan {
+ public:
+  struct Matrices {
+    const void *a, *b, *c, *d;
+  };
+
+  Plan(const void* descriptor, const Matrices& layouts, const Matrices& data = {})
+      : matmul_(described<Matmul>(descriptor)),
+        product_{.a = operand_of("A", data.a, layouts.a, matmul_.on_a),
+                 .b = operand_of("B", data.b, layouts.b, matmul_.on_b),
+                 .c = operand_of("C", data.c, layouts.c),
+                 .d = operand_of("D", data.d, layouts.d),
+                 .batch = batch_of({layouts.a, layouts.b, layouts.c, layouts.d})},
+        m_(product_.d.rows()),
+        n_(product_.d.columns()),
+        k_(product_.a.columns()) {
+    require_valid(has_shape(product_.a, m_, k_) && has_shape(product_.b, k_, n_) && has_shape(product_.c, m_, n_),
+                  "the shapes of A, B, C and D do not fit each other");
+    require_supported(matmul_.on_c == CUBLAS_OP_N && matmul_.fill == CUBLAS_FILL_MODE_FULL,
+                      "C must be whole, and not transposed");
+    is_fp8(product_.a.type) ? plan_fp8() : plan_precision();
+    plan_epilogue();
+  }
+
+  void run(const void* alpha, const void* beta, cudaStream_t stream) {
+    if (m_ == 0 || n_ == 0) return;
+    const Epilogue& epilogue = product_.epilogue;
+    require_valid(matmul_.bias != nullptr || !(epilogue.bias || epilogue.sums),
+                  "the epilogue needs a bias, and its pointer is null");
+    require_valid(matmul_.aux != nullptr || !epilogue.aux,
+                  "the epilogue needs an auxiliary matrix, and its pointer is null");
+    const auto on_device = [&](std::string_view name, const void* first, i64 length) {
+      if (first == nullptr) refuse(CUBLAS_STATUS_INVALID_VALUE, text("{} is null", name));
+      return Operand::vector(name, scalar_, first, length);
+    };
+    const i32 mode = matmul_.pointer_mode;
+    require_valid(static_cast<u32>(mode) <= CUBLASLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST,
+                  "there is no such pointer mode");
+    const i64 length = mode == CUBLASLT_POINTER_MODE_DEVICE ? 1 : m_;
+    product_.alpha =
+        mode == CUBLASLT_POINTER_MODE_HOST ? host_scalar("alpha", alpha, scalar_) : on_device("alpha", alpha, length);
+    if (mode == CUBLASLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_HOST) product_.alpha.batch_step = matmul_.alpha_stride;
+    product_.beta = mode == CUBLASLT_POINTER_MODE_ALPHA_DEVICE_VECTOR_BETA_ZERO ? Operand::constant(0)
+                    : mode == CUBLASLT_POINTER_MODE_DEVICE || mode == CUBLASLT_POINTER_MODE_DEVICE_VECTOR
+                        ? on_device("beta", beta, length)
+                        : host_scalar("beta", beta, scalar_);
+    queue(blas::multiply(std::move(product_)), stream, allows_tf32_);
+  }
+
+ private:
+  cublasComputeType_t compute_type() const { return static_cast<cublasComputeType_t>(matmul_.compute_type); }
+
+  void plan_precision() {
+    const Type c = product_.c.type;
+    const bool is_quantised = c == kInt8 && scalar_ == kSingle;
+    const Precision precision =
+        precision_of(product_.a.type, product_.b.type, is_quantised ? kInt32 : c, compute_type());
+    require_supported(product_.d.type == c && (is_quantised || scalar_ == precision.scalar),
+                      "D must have C's type, and the scale type must suit the compute type");
+    allows_tf32_ = precision.allows_tf32;
+    for (const void* pointer : {matmul_.a_scale.factors, matmul_.b_scale.factors, matmul_.c_scale.factors,
+                                matmul_.d_scale.factors, matmul_.d_largest})
+      require_valid(pointer == nullptr, "only a product of FP8 matrices takes scales, or finds its largest element");
+  }
+
+  void plan_fp8() {
+    const Type a = product_.a.type, b = product_.b.type, c = product_.c.type, d = product_.d.type;
+    const u32 sm = context().gpu().sm;
+    require_supported(sm >= 89, "FP8 needs compute capability 8.9 or later");
+    require_supported(is_fp8(b) && (a.number == Number::kE4m3 || b.number == Number::kE4m3) && scalar_ == kSingle &&
+                          (c == kHalf || c == kBfloat ? d == c || is_fp8(d) : c == kSingle && d == c),
+                      "cuBLASLt has no FP8 product with these types");
+    require_supported(sm >= 100 || (product_.a.is_transposed && !product_.b.is_transposed),
+                      "with FP8, A must be transposed and B must not");
+    for (const Operand* operand : {&product_.a, &product_.b, &product_.c, &product_.d})
+      require_supported(operand->step % (16 / operand->type.bytes()) == 0,
+                        "with FP8, every column must be aligned to 16 bytes");
+    product_.a_scale = scale_of("A's scale", matmul_.a_scale, m_, k_);
+    if (const std::optional<BlockScale> scale = scale_of("B's scale", matmul_.b_scale, n_, k_))
+      product_.b_scale = BlockScale{scale->factors.transposed(), scale->columns, scale->rows};
+    if (matmul_.d_scale.mode != CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F || matmul_.d_out_scale.factors != nullptr)
+      throw not_modelled(text("scaling D by blocks in {}", called().name));
+    if (is_fp8(d)) product_.epilogue.d_scale = single_at("D's scale", matmul_.d_scale.factors);
+    product_.epilogue.d_largest = single_at("D's amax", matmul_.d_largest);
+  }
+
+  Type bias_type() const {
+    const Type d = product_.d.type;
+    if (matmul_.bias_type != kInferred) return type_numbered(matmul_.bias_type);
+    if (is_fp8(product_.a.type)) return product_.c.type == kHalf ? kHalf : kBfloat;
+    return d == kInt8 ? scalar_ : d;
+  }
+
+  Operand aux_for(Activation activation) const {
+    const bool is_mask = activation == Activation::kRelu || activation == Activation::kReluGradient;
+    const i64 unit = is_mask ? 128 : 8, leading = matmul_.aux_leading, stride = matmul_.aux_stride;
+    if (leading < m_ || leading % unit != 0 || stride % unit != 0) {
+      refuse(CUBLAS_STATUS_INVALID_VALUE, text("the auxiliary matrix needs a leading dimension of at least {}, and "
+                                               "that and its stride must be multiples of {}",
+                                               m_, unit));
+    }
+    if (is_mask)
+      return Operand::matrix("the ReLU mask", {Number::kUint8}, matmul_.aux, (m_ + 7) / 8, n_, leading / 8)
+          .strided(stride / 8);
+    const Type type = matmul_.aux_type == kInferred ? product_.d.type : type_numbered(matmul_.aux_type);
+    require_supported(!type.is_complex, "the auxiliary matrix must be real");
+    return Operand::matrix("the auxiliary matrix", type, matmul_.aux, m_, n_, leading).strided(stride);
+  }
+
+  void plan_epilogue() {
+    struct Form {
+      i32 code;
+      Activation activation;
+      Summed summed = Summed::kNothing;
+    };
+    constexpr i32 kAux = CUBLASLT_EPILOGUE_RELU_AUX & ~CUBLASLT_EPILOGUE_RELU;
+    static constexpr auto kForms = std::to_array<Form>({
+        {CUBLASLT_EPILOGUE_BIAS, Activation::kNone},
+        {CUBLASLT_EPILOGUE_RELU, Activation::kRelu},
+        {CUBLASLT_EPILOGUE_RELU_BIAS, Activation::kRelu},
+        {CUBLASLT_EPILOGUE_RELU_AUX, Activation::kRelu},
+        {CUBLASLT_EPILOGUE_RELU_AUX_BIAS, Activation::kRelu},
+        {CUBLASLT_EPILOGUE_GELU, Activation::kGelu},
+        {CUBLASLT_EPILOGUE_GELU_BIAS, Activation::kGelu},
+        {CUBLASLT_EPILOGUE_GELU_AUX, Activation::kGelu},
+        {CUBLASLT_EPILOGUE_GELU_AUX_BIAS, Activation::kGelu},
+        {CUBLASLT_EPILOGUE_DRELU, Activation::kReluGradient},
+        {CUBLASLT_EPILOGUE_DRELU_BGRAD, Activation::kReluGradient, Summed::kD},
+        {CUBLASLT_EPILOGUE_DGELU, Activation::kGeluGradient},
+        {CUBLASLT_EPILOGUE_DGELU_BGRAD, Activation::kGeluGradient, Summed::kD},
+        {CUBLASLT_EPILOGUE_BGRADA, Activation::kNone, Summed::kA},
+        {CUBLASLT_EPILOGUE_BGRADB, Activation::kNone, Summed::kB},
+    });
+    const i32 code = matmul_.epilogue;
+    if (code == CUBLASLT_EPILOGUE_DEFAULT) return;
+    const Form* form = std::ranges::find(kForms, code, &Form::code);
+    require_valid(form != kForms.end(), "there is no such epilogue");
+    require_supported(!product_.d.type.is_complex && !product_.d.is_transposed,
+                      "an epilogue needs a real D in column order");
+    Epilogue& epilogue = product_.epilogue;
+    epilogue.activation = form->activation;
+    epilogue.summed = form->summed;
+    if ((code & CUBLASLT_EPILOGUE_BIAS) != 0 || form->summed != Summed::kNothing) {
+      require_supported(!bias_type().is_complex, "the bias must be real");
+      (form->summed == Summed::kNothing ? epilogue.bias : epilogue.sums) =
+          Operand::vector("the bias", bias_type(), matmul_.bias, form->summed == Summed::kB ? n_ : m_)
+              .strided(matmul_.bias_stride);
+    }
+    if ((code & kAux) == 0) return;
+    epilogue.aux = aux_for(form->activation);
+    if (!is_fp8(epilogue.aux->type)) return;
+    epilogue.aux_scale = single_at("the auxiliary matrix's scale", matmul_.aux_scale.factors);
+    epilogue.aux_largest = single_at("the auxiliary matrix's amax", matmul_.aux_largest);
+  }
+
+  Matmul matmul_;
+  Product product_;
+  i64 m_, n_, k_;
+  Type scalar_ = type_numbered(matmul_.scale_type);
+  bool allows_tf32_ = false;
+};
+
+void matmul(cublasLtHandle_t handle, const void* descriptor, const void* alpha, const void* a, const void* a_layout,
+            const void* b, const void* b_layout, const void* beta, const void* c, const void* c_layout, void* d,
+            const void* d_layout, const void* /*algorithm*/, void* workspace, size_t workspace_bytes,
+            cudaStream_t stream) {
+  library_at(handle);
+  require_valid(workspace != nullptr || workspace_bytes == 0, "the workspace is null, and its size is not 0");
+  Plan(descriptor, {a_layout, b_layout, c_layout != nullptr ? c_layout : d_layout, d_layout}, {a, b, c, d})
+      .run(alpha, beta, stream);
+}
+
+void check_algorithm(cublasLtHandle_t handle, const void* descriptor, const void* a, const void* b, const void* c,
+                     const void* d, const void* algorithm, cublasLtMatmulHeuristicResult_t* result) {
+  library_at(handle);
+  described<Algorithm>(algorithm);
+  const Plan plan(descriptor, {a, b, c != nullptr ? c : d, d});
+  out(result) = {.algo = out(result).algo, .state = CUBLAS_STATUS_SUCCESS, .wavesCount = 1};
+}
+
+void make_algorithm(cublasLtMatmulAlgo_t& opaque) {
+  static_assert(sizeof(Algorithm) <= sizeof opaque);
+  new (&(opaque = {})) Algorithm;
+}
+
+void suggest_algorithms(cublasLtHandle_t handle, const void* descriptor, const void* a, const void* b, const void* c,
+                        const void* d, const void* preference, int wanted, cublasLtMatmulHeuristicResult_t* results,
+                        int* count) {
+  described<Preference>(preference);
+  require_valid(wanted > 0, "it is asked for no algorithm");
+  out(count) = 0;
+  make_algorithm(out(results).algo);
+  check_algorithm(handle, descriptor, a, b, c, d, &results->algo, results);
+  *count = 1;
+}
+
+void list_algorithms(cublasLtHandle_t handle, cublasComputeType_t /*compute*/, cudaDataType /*scale*/,
+                     cudaDataType /*a*/, cudaDataType /*b*/, cudaDataType /*c*/, cudaDataType /*d*/, int wanted,
+                     int* ids, int* count) {
+  library_at(handle);
+  require_valid(wanted > 0, "it is asked for no algorithm");
+  out(ids) = Algorithm{}.id;
+  out(count) = 1;
+}
+
+// A program may have kept the number of a real algorithm.
+void initialise_algorithm(cublasLtHandle_t handle, cublasComputeType_t /*compute*/, cudaDataType /*scale*/,
+                          cudaDataType /*a*/, cudaDataType /*b*/, cudaDataType /*c*/, cudaDataType /*d*/, int id,
+                          cublasLtMatmulAlgo_t* algorithm) {
+  library_at(handle);
+  require_valid(id >= 0, "there is no such algorithm");
+  make_algorithm(out(algorithm));
+  described<Algorithm>(algorithm).id = id;
+}
+
+void transform(cublasLtHandle_t handle, const void* descriptor, const void* alpha, const void* a, const void* a_layout,
+               const void* beta, const void* b, const void* b_layout, void* c, const void* c_layout,
+               cudaStream_t stream) {
+  library_at(handle);
+  const Transform& how = described<Transform>(descriptor);
+  const Type scalar = type_numbered(how.scale_type);
+  const Operand sum = operand_of("C", c, c_layout);
+  std::vector<blas::Scaled> terms;
+  const auto add_term = [&](std::string_view factor_name, const void* factor, const Operand& operand) {
+    require_valid(has_shape(operand, sum.rows(), sum.columns()), "the shapes of A, B and C do not fit each other");
+    terms.push_back({how.pointer_mode == CUBLASLT_POINTER_MODE_HOST ? host_scalar(factor_name, factor, scalar)
+                                                                    : Operand::vector(factor_name, scalar, factor, 1),
+                     operand});
+  };
+  if (how.pointer_mode > CUBLASLT_POINTER_MODE_DEVICE)
+    throw not_modelled(text("a vector of factors in {}", called().name));
+  if (a_layout != nullptr) add_term("alpha", alpha, operand_of("A", a, a_layout, how.on_a));
+  if (b_layout != nullptr) add_term("beta", beta, operand_of("B", b, b_layout, how.on_b));
+  queue(blas::add(terms, sum, batch_of({c_layout, a_layout, b_layout})), stream);
+}
+
+}  // namespace
+
+WG_CUBLAS(cublasLtMatmul, matmul);
+WG_CUBLAS(cublasLtMatmulAlgoGetHeuristic, suggest_algorithms);
+WG_CUBLAS(cublasLtMatmulAlgoCheck, check_algorithm);
+WG_CUBLAS(cublasLtMatmulAlgoGetIds, list_algorithms);
+WG_CUBLAS(cublasLtMatmulAlgoInit, initialise_algorithm);
+WG_CUBLAS(cublasLtMatrixTransform, transform);
+
+}  // namespace wg::api::cublas
