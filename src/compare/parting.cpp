@@ -84,6 +84,22 @@ class Slices {
     return differing_[0].empty() && differing_[1].empty() ? std::nullopt : std::optional(parting);
   }
 
+  Parting classify(const Both<u32>& nodes) const {
+    const Both<std::vector<u32>> steps = steps_to(nodes);
+    for (const Kind kind : {Kind::kFlush, Kind::kDivision, Kind::kPrecision, Kind::kRounding, Kind::kFusion}) {
+      for (const size_t side : kSides) {
+        for (const u32 node : steps[side]) {
+          if (is_culprit(kind, side, node, steps)) return {kind, steps, side, node};
+        }
+      }
+    }
+    const auto only_adds_and_multiplies = [&](size_t side) {
+      return std::ranges::all_of(steps[side], [&](u32 node) { return at(side, node).kind <= kFused; });
+    };
+    return {only_adds_and_multiplies(0) && only_adds_and_multiplies(1) ? Kind::kOrder : Kind::kUnexplained, steps, 0,
+            nodes[0]};
+  }
+
  private:
   const Operation& at(size_t side, u32 node) const { return flows_[side].operation(node); }
   bool is_shared(size_t side, u32 node) const { return values_[1 - side].contains(magnitude_of(at(side, node).out)); }
@@ -159,22 +175,6 @@ class Slices {
     }
   }
 
-  Parting classify(const Both<u32>& nodes) const {
-    const Both<std::vector<u32>> steps = steps_to(nodes);
-    for (const Kind kind : {Kind::kFlush, Kind::kDivision, Kind::kPrecision, Kind::kRounding, Kind::kFusion}) {
-      for (const size_t side : kSides) {
-        for (const u32 node : steps[side]) {
-          if (is_culprit(kind, side, node, steps)) return {kind, steps, side, node};
-        }
-      }
-    }
-    const auto only_adds_and_multiplies = [&](size_t side) {
-      return std::ranges::all_of(steps[side], [&](u32 node) { return at(side, node).kind <= kFused; });
-    };
-    return {only_adds_and_multiplies(0) && only_adds_and_multiplies(1) ? Kind::kOrder : Kind::kUnexplained, steps, 0,
-            nodes[0]};
-  }
-
   const Flows& flows_;
   Both<Nodes> whole_, differing_;
   Both<Magnitudes> values_;
@@ -216,16 +216,18 @@ std::optional<Both<Nodes>> first_disagreement(const Flows& flows) {
 
 std::optional<Parting> find_parting(const Both<records::Trail>& trails, const std::optional<Both<double>>& stored) {
   const Flows flows{Dataflow(trails[0]), Dataflow(trails[1])};
-  const std::optional<u32> a = stored ? flows[0].maker_of((*stored)[0]) : std::nullopt;
-  const std::optional<u32> b = stored ? flows[1].maker_of((*stored)[1]) : std::nullopt;
+  const auto maker_in = [&](size_t side) {
+    return stored ? flows[side].maker_of((*stored)[side]).value_or(Dataflow::kNone) : Dataflow::kNone;
+  };
+  const u32 a = maker_in(0), b = maker_in(1);
   std::optional<Slices> data;
-  if (a && b) {
-    data.emplace(flows, Both<Nodes>{{{*a}, {*b}}});
+  if (a != Dataflow::kNone && b != Dataflow::kNone) {
+    data.emplace(flows, Both<Nodes>{{{a}, {b}}});
     if (std::optional<Parting> parting = data->rounded_differently()) return parting;
     // Different formulas may have given equal values on the way. Then the search starts afresh from those.
     const Magnitudes shared = data->shared_values();
     const Flows afresh{Dataflow(trails[0], shared), Dataflow(trails[1], shared)};
-    if (std::optional<Parting> parting = Slices(afresh, {{{*a}, {*b}}}).rounded_differently()) return parting;
+    if (std::optional<Parting> parting = Slices(afresh, {{{a}, {b}}}).rounded_differently()) return parting;
   }
   if (const std::optional<Both<Nodes>> decisions = first_disagreement(flows)) {
     if (std::optional<Parting> parting = Slices(flows, *decisions).rounded_differently()) return parting;
@@ -233,7 +235,10 @@ std::optional<Parting> find_parting(const Both<records::Trail>& trails, const st
   // Without a path to the element, a difference is only a suspect.
   if (!data) return Slices(flows, {of_writer(flows[0]), of_writer(flows[1])}).first_difference();
   const std::optional<Parting> approximated = data->approximated();
-  return approximated ? approximated : data->first_difference();
+  if (approximated) return approximated;
+  // Zero is the meaning of too many formulas to pair by, but here the two results themselves should have cancelled.
+  if (flows[0].meaning(a) == Fingerprint() && flows[1].meaning(b) == Fingerprint()) return data->classify({a, b});
+  return data->first_difference();
 }
 
 }  // namespace wg::compare
