@@ -18,8 +18,7 @@ struct AuditOptions {
 
 void declare(Options& options, AuditOptions& chosen) {
   options.value("path", chosen.paths, "Binaries, cubins, PTX, wheels, conda packages or folders");
-  options.value("--gpu", chosen.gpus,
-                "GPUs or compute capabilities, as t4,h100,8.6; by default, all that are built in");
+  options.gpus("--gpu", chosen.gpus, "GPUs or compute capabilities, as t4,h100,8.6; by default, all that are built in");
   options.value("--driver", chosen.driver,
                 "The driver of each that has none, as 550 or 12.4; by default, any new enough");
   options.value("--fleet", chosen.fleet, "A TOML file of environments and waivers");
@@ -31,7 +30,10 @@ void declare(Options& options, AuditOptions& chosen) {
   options.value("--markdown", chosen.markdown, "Also write Markdown to this file; - for standard output");
   options.choice("--targets", chosen.targets, {"nvcc", "cmake", "torch"},
                  "Print only the fleet's targets, in this form");
-  options.footer("Example: warpglass audit --gpu t4,h100,b200 --fail-on jit dist/");
+  options.example("warpglass audit --gpu t4,h100,b200 --fail-on jit dist/",
+                  "Exit with 1 unless every kernel has machine code for these GPUs");
+  options.example("warpglass audit --fleet fleet.toml --baseline old.whl new.whl", "What a release has lost");
+  options.example("warpglass audit --gpu t4,a100,h100 --targets cmake", "What to build for a fleet");
 }
 
 std::vector<std::string> items_of(const std::optional<std::string>& list) {

@@ -39,6 +39,11 @@ void declare(Options& options, CheckOptions& chosen) {
   options.value("--print-limit", chosen.print_limit,
                 text("Print at most so many findings, or all for 0; by default, {}", kDefaultPrintLimit));
   options.choice("--target-processes", chosen.processes, {"all"}, "Every process that the program starts is checked");
+  options.refuse("--skip-repeats", "it judges every access, and a reused launch makes none", "leave it out");
+  options.example("warpglass check ./app", "Every kind of finding");
+  options.example("warpglass check --tool racecheck --schedule 7 ./app", "Races alone, in another order of execution");
+  options.example("warpglass check --sarif findings.sarif --suppressions known.txt ctest",
+                  "A test suite, for code scanning");
 }
 
 bool is_wanted(const CheckOptions& options, Kind kind) {

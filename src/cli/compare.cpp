@@ -29,7 +29,7 @@ void declare(Options& options, CompareOptions& chosen) {
   options.value("--nvcc-a", chosen.nvcc_flags[0],
                 "Flags for compiling A alone, as --nvcc-a=-fmad=false; may be repeated");
   options.value("--nvcc-b", chosen.nvcc_flags[1], "Flags for compiling B alone");
-  options.value("--gpu-b", chosen.gpu_b, "Another GPU for B");
+  options.gpus("--gpu-b", chosen.gpu_b, "Another GPU for B");
   declare_selection(options, chosen);
   options.value("--launch-count", chosen.launch_count, "Compare at most so many launches, in each process");
   options.value("--pair", chosen.pairs, "Kernels whose names differ, as NAME_IN_A=NAME_IN_B; may be repeated");
@@ -41,12 +41,12 @@ void declare(Options& options, CompareOptions& chosen) {
   options.flag("--no-why", chosen.skips_why, "Do not run the programs again to find the cause");
   options.value("--rounds", chosen.rounds,
                 text("With --gpu native, how many rounds to time; by default, {}", compare::kLeastRounds));
-  options.footer(
-      "The programs follow the options:\n"
-      "  warpglass compare ./a ./b 1024                  both get the arguments\n"
-      "  warpglass compare './a 1024' 'python b.py'      or ./a 1024 -- python b.py\n"
-      "  warpglass compare --nvcc-b=-fmad=false app.cu   one file, two sets of flags\n"
-      "  warpglass compare --gpu t4 --gpu-b h100 ./app   one build, two GPUs");
+  options.footer("The programs follow the options.");
+  options.example("warpglass compare ./a ./b 1024", "Two builds, which both get the arguments");
+  options.example("warpglass compare './a 1024' 'python b.py'", "Two commands; ./a 1024 -- python b.py says the same");
+  options.example("warpglass compare --nvcc-b=-fmad=false app.cu", "One file, two sets of flags");
+  options.example("warpglass compare --gpu t4 --gpu-b h100 --ulps 2 ./app",
+                  "One build on two GPUs, to within two units in the last place");
 }
 
 void require(bool holds, const std::string& otherwise, const std::string& remedy) {

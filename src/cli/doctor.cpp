@@ -108,6 +108,7 @@ struct DoctorOptions {
 
 void declare(Options& options, DoctorOptions& chosen) {
   options.value("--json", chosen.json, "Also write the checks to this file");
+  options.example("warpglass doctor", "Check the tools, the libraries and the cache");
 }
 
 int doctor(const DoctorOptions& options) {

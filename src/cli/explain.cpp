@@ -7,6 +7,9 @@ namespace {
 void declare(Options& options, TimedOptions& chosen) {
   declare_timed(options, "explain", chosen);
   declare_selection(options, chosen);
+  options.example("warpglass explain ./app", "The first launch");
+  options.example("warpglass explain --gpu t4 --kernel reduce --launch-skip 1 ./app",
+                  "The second launch of one kernel, on a T4");
 }
 
 int explain(const TimedOptions& options) {

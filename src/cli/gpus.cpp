@@ -15,8 +15,10 @@ struct GpusOptions {
 };
 
 void declare(Options& options, GpusOptions& chosen) {
-  options.value("gpu", chosen.names, "GPUs or profile files; by default, all that are built in");
+  options.gpus("gpu", chosen.names, "GPUs or profile files; by default, all that are built in");
   options.value("--json", chosen.json, "Also write every figure to this file");
+  options.example("warpglass gpus", "The built-in GPUs");
+  options.example("warpglass gpus --json gpus.json 'RTX 4090' sm_90", "Every figure of two of them");
 }
 
 int list_gpus(const GpusOptions& options) {

@@ -19,8 +19,8 @@ struct OccupancyOptions {
 
 void declare(Options& options, OccupancyOptions& chosen) {
   chosen.kernels.declare(options);
-  options.value("--gpu", chosen.gpus,
-                "GPUs or profile files, as t4,h100; by default, one that the kernel has machine code for");
+  options.gpus("--gpu", chosen.gpus,
+               "GPUs or profile files, as t4,h100; by default, one that the kernel has machine code for");
   options.value("--block,--threads", chosen.block,
                 "Threads in a block, as 256 or 16x16; by default, the launch bounds or 256");
   options.value("--grid", chosen.grid, "Blocks in the grid, as 4096 or 64x64; gives the waves and the tail");
@@ -29,9 +29,10 @@ void declare(Options& options, OccupancyOptions& chosen) {
   options.value("--barriers", chosen.barriers, "Barriers per block, in place of the kernel's");
   options.value("--carveout", chosen.carveout, "The preferred share of L1 for shared memory, in percent");
   options.value("--json", chosen.json, "Also write JSON to this file; - for standard output");
-  options.footer(
-      "Examples: warpglass occupancy --gpu rtx4090 --block 256 --grid 4096 ./app vadd\n"
-      "          warpglass occupancy --gpu h100 --block 128 --registers 96 --shared 32K");
+  options.example("warpglass occupancy --gpu rtx4090 --block 256 --grid 4096 ./app vadd",
+                  "A kernel's blocks per SM, and its waves");
+  options.example("warpglass occupancy --gpu t4,h100 --block 128 --registers 96 --shared 32K",
+                  "A kernel that is not yet written, on two GPUs");
 }
 
 u64 parse_figure(std::string_view option, std::string_view word, u64 least, u64 most) {

@@ -21,6 +21,13 @@ void declare(Options& options, ProfileOptions& chosen) {
   options.value("--baseline", chosen.baseline, "Exit with 1 if a kernel is slower than in this file");
   options.value("--tolerance", chosen.tolerance,
                 text("How much slower it may be, in percent; by default, {}", kDefaultTolerance));
+  options.example("warpglass profile --gpu a100 --html report.html ./app",
+                  "Every launch, and a page with source lines and stalls");
+  options.example("warpglass profile --kernel gemm --launch-skip 2 --launch-count 1 ./app",
+                  "The third launch of one kernel");
+  options.example("warpglass profile --save-baseline times.json ./app", "Keep each kernel's totals");
+  options.example("warpglass profile --baseline times.json --tolerance 5 ./app",
+                  "Exit with 1 if a kernel has become 5% slower");
 }
 
 std::optional<report::Baseline> read_baseline(const ProfileOptions& options) {

@@ -14,12 +14,14 @@ struct SassOptions {
 
 void declare(Options& options, SassOptions& chosen) {
   chosen.kernels.declare(options);
-  options.value("--gpu", chosen.gpu,
-                "A GPU or a compute capability; by default, one that the kernel has machine code for");
+  options.gpus("--gpu", chosen.gpu,
+               "A GPU or a compute capability; by default, one that the kernel has machine code for");
   options.flag("--list", chosen.list, "Print only the kernels' names");
   options.flag("--hex", chosen.hex, "Also print each instruction's two words");
   options.value("--json", chosen.json, "Also write JSON to this file; - for standard output");
-  options.footer("Example: warpglass sass --gpu rtx4090 ./app vadd");
+  options.example("warpglass sass --list ./app", "A program's kernels");
+  options.example("warpglass sass --gpu rtx4090 ./app vadd", "One kernel, as that GPU would run it");
+  options.example("warpglass sass --hex vadd.cu", "Compile a file, and print the encodings too");
 }
 
 int show_sass(const SassOptions& options) {

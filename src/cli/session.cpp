@@ -84,7 +84,7 @@ void declare_program(Options& options, std::string_view name, ProgramOptions& ch
   options.settings(chosen.settings);
   options.value("--nvcc", chosen.nvcc_flags, "A flag for compiling a .cu file, as --nvcc=-DSIZE=4; may be repeated");
   options.program(chosen.command);
-  options.footer(text("The program and its arguments follow the options: warpglass {} --gpu t4 ./app 1024", name));
+  options.footer(text("The program and its arguments come last: warpglass {} [OPTIONS] PROGRAM [ARGUMENTS]", name));
 }
 
 Session::Session(std::string_view name, const ProgramOptions& options)

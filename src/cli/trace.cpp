@@ -5,7 +5,12 @@
 namespace wg::cli {
 namespace {
 
-void declare(Options& options, TimedOptions& chosen) { declare_timed(options, "trace", chosen); }
+void declare(Options& options, TimedOptions& chosen) {
+  declare_timed(options, "trace", chosen);
+  options.example("warpglass trace ./app", "What overlaps, and what prevents more");
+  options.example("warpglass trace --html timeline.html --json perfetto.json ./app",
+                  "The timeline as a page, and for Perfetto");
+}
 
 int trace(const TimedOptions& options) {
   if (wants_native(options.program.settings)) return trace_on_card(options);
