@@ -11,18 +11,13 @@
 #include "driver/library.h"
 #include "gpus/catalog.h"
 #include "records/settings.h"
+#include "repeats/skipper.h"
 #include "sm/table.h"
 
 namespace wg::api {
 namespace {
 
-u64 number_from(const char* variable, u64 otherwise, u64 lowest, u64 highest) {
-  const std::optional<std::string> setting = environment(variable);
-  const std::optional<u64> value = setting ? parse_unsigned(*setting) : otherwise;
-  if (value && *value >= lowest && *value <= highest) return *value;
-  throw BadInput({text("bad {} '{}'", variable, setting.value_or("")), "it is out of range or not a whole number",
-                  text("give a whole number from {} to {}", lowest, highest)});
-}
+using records::number_from;
 
 u64 usable_cores() {
   cpu_set_t cores;
@@ -128,6 +123,9 @@ void Simulator::initialise() {
   options_.threads = low_word(number_from(records::kThreadsVariable, usable_cores(), 1, records::kMostThreads));
   if (environment(records::kScheduleVariable))
     options_.schedule = new hooks::ShuffledSchedule(number_from(records::kScheduleVariable, 0, 0, ~u64{0}));
+  // An instrument must see every launch, and another schedule is asked for in order to run each anew.
+  if (!environment(records::kInstrumentVariable) && options_.schedule == nullptr)
+    options_.make_shortcut = repeats::chosen_shortcut();
   hardware_ = std::make_unique<Hardware>(*visible, number_from(records::kSeedVariable, 0, 0, ~u64{0}));
   if (environment(records::kInstrumentVariable) == "check") {
     const check::Observers checker = check::start(hardware_->memory.space());

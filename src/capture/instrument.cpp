@@ -1,7 +1,6 @@
 #include "capture/instrument.h"
 
 #include "capture/follower.h"
-#include "device/admission.h"
 #include "perf/metrics.h"
 #include "perf/timed_device.h"
 #include "records/packing.h"
@@ -131,12 +130,6 @@ class Capturer : public perf::TimedDevice {
   std::map<u64, Written> unread_;  // By the first byte written.
 };
 
-// A block may wait for an earlier one, so none starts before the waves ahead of its own.
-u64 each_wave_backwards(u64 turn, u64 clusters, u64 resident) {
-  const u64 first = round_down(turn, resident);
-  return std::min(first + resident, clusters) - 1 - (turn - first);
-}
-
 // The second schedule: warps run alone and in short turns, and blocks start in another order.
 class Reorderer final : public Capturer, public hooks::Schedule {
  public:
@@ -144,13 +137,17 @@ class Reorderer final : public Capturer, public hooks::Schedule {
 
   u32 group_size(u32 /*registers_per_thread*/) const override { return 1; }
   u32 quantum() const override { return 251; }
+  // Each wave goes backwards. A block may wait for an earlier one, so none starts before the waves ahead of its own.
+  u64 cluster_at(u64 turn, u64 clusters, u64 resident) const override {
+    const u64 first = round_down(turn, resident);
+    return std::min(first + resident, clusters) - 1 - (turn - first);
+  }
 };
 
 }  // namespace
 
 std::unique_ptr<device::Instrument> make_instrument(const gpus::Gpu& gpu, u32 ordinal) {
   if (environment(records::kPassVariable) != records::kSchedulePass) return std::make_unique<Capturer>(gpu, ordinal);
-  if (device::cluster_at == nullptr) device::cluster_at = each_wave_backwards;
   return std::make_unique<Reorderer>(gpu, ordinal);
 }
 

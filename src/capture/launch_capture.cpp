@@ -2,14 +2,10 @@
 
 #include "capture/accesses.h"
 #include "records/packing.h"
+#include "sm/launch.h"
 #include "support/text.h"
 
 namespace wg::capture {
-namespace {
-
-constexpr size_t kUserConstantBank = 3;
-
-}  // namespace
 
 LaunchCapture::LaunchCapture(const hooks::LaunchInfo& launch, Submission submission)
     : submission_(std::move(submission)), footprint_(submission_), entry_(launch.entry) {}
@@ -61,7 +57,7 @@ void LaunchCapture::finish(records::CapturedLaunch& record) {
     std::memcpy(&scalar.value, &submission_.arguments[offset],
                 std::min<size_t>(4, submission_.arguments.size() - offset));
   }
-  const Extent& constants = submission_.banks.at(kUserConstantBank);
+  const Extent& constants = submission_.banks.at(sm::kUserConstantBank);
   if (const u8* data =
           constants.size == 0 ? nullptr : submission_.memory->translate(constants.address, constants.size)) {
     record.constant_bytes = constants.size;

@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "records/settings.h"
 #include "support/diagnostic.h"
 
 namespace wg::cli {
@@ -32,19 +33,25 @@ std::string assignment(const std::string& name, const std::string& value, std::s
 struct EnvOptions {
   inject::Settings settings;
   std::string format = "sh";
+  bool skip_repeats = false;
 };
 
 void declare(Options& options, EnvOptions& chosen) {
   options.settings(chosen.settings);
   options.choice("--format", chosen.format, {"sh", "fish", "plain"},
                  "sh, fish, or plain NAME=value lines for a CI service");
-  options.footer("Use it as: eval \"$(warpglass env --gpu t4)\"");
+  options.flag("--skip-repeats", chosen.skip_repeats,
+               "Reuse the results and time of a launch that repeats on unchanged inputs");
+  options.example(R"sh(eval "$(warpglass env --gpu t4)")sh", "Simulate every later command of this shell");
+  options.example("warpglass env --format fish", "The same for fish, piped to source");
+  options.example("warpglass env --format plain --gpu a100", "Lines to append to the environment file of a CI job");
 }
 
 int print_environment(const EnvOptions& options) {
   std::string lines;
   for (const auto& [name, value] : inject::simulation_environment(options.settings, std::nullopt))
     lines += assignment(name, value, options.format);
+  if (options.skip_repeats) lines += assignment(records::kSkipRepeatsVariable, "1", options.format);
   if (!write_all(STDOUT_FILENO, lines))
     throw Stop({"cannot write the settings", system_error_text(), "check where the output goes"});
   return 0;

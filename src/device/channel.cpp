@@ -112,6 +112,7 @@ void Channel::release_semaphore() {
   } else {
     std::atomic_ref(*at<u32>(address)).store(low_word(payload));
   }
+  memory_.translate(address, 1);  // The page may have been sealed just before the store.
   released_ = true;
 }
 

@@ -35,6 +35,7 @@ Device::Device(gpus::Gpu gpu, const memory::AddressSpace& memory, Listener& list
     options_.threads = 1;
     if (const auto* own = dynamic_cast<const hooks::Schedule*>(instrument_.get())) options_.schedule = own;
   }
+  if (options_.make_shortcut != nullptr) shortcut_ = options_.make_shortcut([this] { work_arrived_.notify_all(); });
   if (options_.timing == nullptr) options_.timing = &estimate_;
   if (options_.schedule == nullptr) options_.schedule = &default_schedule_;
   shuffle_ = options_.schedule->seed();
@@ -213,6 +214,8 @@ void Device::start(Channel& channel, const Channel::Halt& halt) {
   } else {
     return;
   }
+  if (shortcut_ != nullptr && !std::holds_alternative<Channel::GridLaunch>(halt))
+    task = shortcut_->other(std::move(task));
   if (!tasks_.empty()) work_arrived_.notify_one();
   const auto later = std::ranges::find_if(tasks_, [&](const Running& other) { return other.order > channel.order(); });
   tasks_.insert(later, {std::move(task), channel.id(), channel.order()});
@@ -260,6 +263,7 @@ std::unique_ptr<Task> Device::make_grid(const Channel& channel, const Channel::G
                     .to_write = memory::writing_by(options_.ordinal),
                     .services = &listener_,
                     .observer = options_.observer,
+                    .schedule = options_.schedule,
                     .group_size = std::clamp(options_.schedule->group_size(qmd.registers), 1U, sm::kMaxWarps),
                     .quantum = std::clamp(options_.schedule->quantum(), 1U, 1U << 24),
                     .shuffle = shuffle_ == 0 ? 0 : shuffle_ = scramble(shuffle_) | 1,
@@ -273,7 +277,11 @@ std::unique_ptr<Task> Device::make_grid(const Channel& channel, const Channel::G
     if (const u8* data = bytes == 0 ? nullptr : memory_.translate(address, bytes)) launch.banks[i] = {data, bytes};
   }
   launch.info.constants = launch.banks[0];
-  return std::make_unique<GridTask>(std::move(launch), code, clusters_, activity_);
+  const auto simulate = [this, code](sm::Launch&& ready) -> std::unique_ptr<Task> {
+    return std::make_unique<GridTask>(std::move(ready), code, clusters_, activity_);
+  };
+  if (shortcut_ != nullptr) return shortcut_->launch({std::move(launch), code, qmd.banks[0].address, simulate});
+  return simulate(std::move(launch));
 }
 
 std::unique_ptr<Task> Device::make_stand_in(const Channel& channel, u32 token) {

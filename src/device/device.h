@@ -13,6 +13,7 @@
 #include "device/channel.h"
 #include "device/estimated_timing.h"
 #include "device/grid.h"
+#include "device/shortcut.h"
 #include "hooks/schedule.h"
 
 namespace wg::device {
@@ -31,6 +32,7 @@ struct Options {
   const hooks::Schedule* schedule = nullptr;  // The default, if null.
   u32 ordinal = 0;                            // Which of the process's devices it is, for the rights of pages.
   MakeInstrument make_instrument = nullptr;   // Replaces `observer` and `timing`.
+  MakeShortcut make_shortcut = nullptr;
 };
 
 // Called on the device's threads.
@@ -106,6 +108,7 @@ class Device {
   hooks::Schedule default_schedule_;
   ClusterPool clusters_;
   records::ActivityWriter activity_;
+  std::unique_ptr<Shortcut> shortcut_;
 
   std::mutex mutex_;  // Guards the rest.
   std::condition_variable work_arrived_, interrupt_;

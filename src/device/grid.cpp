@@ -1,12 +1,17 @@
 #include "device/grid.h"
 
-#include "device/admission.h"
-
 namespace wg::device {
 namespace {
 
 // A thread reports back after about a millisecond's work, so that other channels are served.
 constexpr u64 kSliceInstructions = 1 << 18;
+
+// A card starts blocks a wave at a time, and programs count on that, so a seed moves them only within their wave.
+u64 cluster_in_turn(const sm::Launch& launch, u64 turn, u64 clusters, u64 resident) {
+  if (launch.shuffle == 0) return launch.schedule->cluster_at(turn, clusters, resident);
+  const u64 first = round_down(turn, resident);
+  return first + hooks::shuffled(turn - first, std::min(resident, clusters - first), launch.shuffle >> 1);
+}
 
 }  // namespace
 
@@ -61,7 +66,7 @@ bool GridTask::next_cluster(std::unique_ptr<sm::Cluster>& cluster, bool prefer_p
   const u64 index = next_.fetch_add(1, std::memory_order_relaxed);
   if (index >= clusters_) return false;
   if (cluster == nullptr) cluster = pool_.take();
-  cluster->start(launch_, cluster_in_turn(index, clusters_, resident_limit_, launch_.shuffle));
+  cluster->start(launch_, cluster_in_turn(launch_, index, clusters_, resident_limit_));
   return true;
 }
 

@@ -1,4 +1,5 @@
 // Constant bank 0, where compiled code expects its parameters and the shape of its launch.
+#include "driver/bank_layout.h"
 #include "driver/context.h"
 #include "driver/launch.h"
 #include "sm/math/formats.h"
@@ -6,78 +7,12 @@
 namespace wg::driver {
 namespace {
 
-// Offsets, as ptxas's output for each special register shows them. 0 means that a generation has no such field.
-struct BankLayout {
-  u32 block, grid, stack_top, dynamic_shared, grid_id, sm_count, reserved_shared;
-  u32 shared_window, local_window, user_constants, environment1;
-  u32 bank_address, parameter_address;
-  u32 reserve_end, reserve_scratch;
-  u32 explicit_cluster, cluster, cluster_reciprocals, clusters, blocks_per_cluster, total_shared;
-};
-
-constexpr BankLayout kTuring{.block = 0x0,
-                             .grid = 0xc,
-                             .stack_top = 0x28,
-                             .dynamic_shared = 0x2c,
-                             .grid_id = 0x30,
-                             .sm_count = 0x10c,
-                             .reserved_shared = 0x114,
-                             .shared_window = 0x18,
-                             .local_window = 0x20,
-                             .user_constants = 0x50,
-                             .environment1 = 0x8c,
-                             .bank_address = 0x40,
-                             .reserve_scratch = 0x124};
-constexpr BankLayout kHopper{.block = 0x0,
-                             .grid = 0xc,
-                             .stack_top = 0x28,
-                             .dynamic_shared = 0x2c,
-                             .grid_id = 0x30,
-                             .sm_count = 0x10c,
-                             .reserved_shared = 0x114,
-                             .local_window = 0x20,
-                             .user_constants = 0xd0,
-                             .environment1 = 0x44,
-                             .parameter_address = 0x198,
-                             .reserve_end = 0x68,
-                             .reserve_scratch = 0x6c,
-                             .explicit_cluster = 0x140,
-                             .cluster = 0x144,
-                             .cluster_reciprocals = 0x150,
-                             .clusters = 0x15c,
-                             .blocks_per_cluster = 0x188,
-                             .total_shared = 0x13c};
-constexpr BankLayout kBlackwell{.block = 0x360,
-                                .grid = 0x370,
-                                .stack_top = 0x37c,
-                                .dynamic_shared = 0x2ac,
-                                .grid_id = 0x140,
-                                .sm_count = 0x2d0,
-                                .reserved_shared = 0x16c,
-                                .local_window = 0x2f8,
-                                .user_constants = 0x120,
-                                .environment1 = 0x254,
-                                .parameter_address = 0x348,
-                                .reserve_end = 0x278,
-                                .reserve_scratch = 0x27c,
-                                .explicit_cluster = 0x36c,
-                                .cluster = 0x2a0,
-                                .cluster_reciprocals = 0x2b0,
-                                .clusters = 0x2c0,
-                                .blocks_per_cluster = 0x2cc,
-                                .total_shared = 0x2bc};
-
-constexpr u64 kWorkspaceBytes = 16;
-constexpr u32 kUserConstantBank = 3;
-
 u32 sm_of(const KernelLaunch& launch) { return launch.kernel->module.cubin().target().sm; }
 
-const BankLayout& layout_of(const KernelLaunch& launch) {
-  return sm_of(launch) >= 100 ? kBlackwell : sm_of(launch) >= 90 ? kHopper : kTuring;
-}
+const BankLayout& layout_of(const KernelLaunch& launch) { return BankLayout::of(sm_of(launch)); }
 
 u64 bank_bytes(const KernelLaunch& launch) {
-  const u64 fixed_part = sm_of(launch) >= 100 ? 0x380 : 0x210;
+  const u64 fixed_part = layout_of(launch).bytes;
   return round_up(std::max<u64>(fixed_part, launch.kernel->info.parameter_base + launch.parameters.size()), 16);
 }
 
@@ -130,7 +65,7 @@ device::Qmd write_launch_data(Context& context, const KernelLaunch& launch, u64 
   put(at.sm_count, context.gpu().sm_count);
   put(at.shared_window, context.memory().space().shared_window());
   put(at.local_window, context.memory().space().local_window());
-  put(at.user_constants, kernel.banks[kUserConstantBank].address);
+  put(at.user_constants, kernel.banks[sm::kUserConstantBank].address);
   put(at.bank_address, address);
   put(at.parameter_address, address + kernel.info.parameter_base);
   // The reserve comes before the kernel's own shared memory from sm_90, and after it until then.

@@ -20,6 +20,9 @@ class Schedule {
   // Unless it is 0, this decides the order of warps, blocks and streams. The device then works only while the host
   // waits for it, so that what is queued by then does not depend on timing.
   virtual u64 seed() const { return 0; }
+
+  // Without a seed: which of a grid's `clusters` starts as number `turn`, on a GPU that holds `resident` at once.
+  virtual u64 cluster_at(u64 turn, u64 /*clusters*/, u64 /*resident*/) const { return turn; }
 };
 
 // Runs warps one at a time, for a few instructions each.

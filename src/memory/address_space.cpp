@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "support/diagnostic.h"
 
@@ -82,7 +83,8 @@ std::span<AddressSpace::Page> AddressSpace::pages(u64 address, u64 size) const {
   return {&pages_[first], last - first + 1};
 }
 
-void AddressSpace::publish(const Page& page) const {
+void AddressSpace::publish(Page& page) const {
+  page.stamp = 0;
   __atomic_store_n(&ready_[&page - pages_], page.state == Page::kFilled ? page.rights : 0, __ATOMIC_RELEASE);
 }
 
@@ -107,6 +109,19 @@ Rights AddressSpace::rights(u64 address, u64 size) const {
   return common;
 }
 
+// The fast path turns a sealed page down, and the slow one publishes it again.
+std::optional<AddressSpace::Seal> AddressSpace::seal(u64 address) const {
+  const std::scoped_lock lock(mutex_);
+  if (!contains(address)) return std::nullopt;
+  Page& page = pages(address, 1).front();
+  if (page.state == Page::kUnmapped || page.in_file) return std::nullopt;
+  u8* data = device_view(round_down(address, kPageSize));
+  if (std::exchange(page.state, Page::kFilled) == Page::kFresh) fill_fresh({data, kPageSize}, seed_);
+  if (page.stamp == 0) page.stamp = ++stamps_;
+  __atomic_store_n(&ready_[&page - pages_], 0, __ATOMIC_RELEASE);
+  return Seal{page.stamp, page.rights, data};
+}
+
 bool AddressSpace::map_device(u64 address, u64 size, Rights rights) {
   if (!map_at(address + size_, size, kReadWrite, kAnonymous)) return false;
   madvise(device_view(address), size, MADV_HUGEPAGE);
@@ -127,7 +142,7 @@ bool AddressSpace::map_host(u64 address, u64 size, Rights rights) {
 bool AddressSpace::map_file(u64 address, u64 size, int descriptor, u64 offset, bool on_host) {
   if (!map_at(address + size_, size, kReadWrite, MAP_SHARED, descriptor, offset)) return false;
   if (on_host && !map_at(address, size, kReadWrite, MAP_SHARED, descriptor, offset)) return false;
-  set_pages(address, size, {0, Page::kFilled, on_host});
+  set_pages(address, size, {0, Page::kFilled, on_host, true});
   return true;
 }
 

@@ -72,6 +72,16 @@ class AddressSpace {
   // As translate, for a caller that will write every byte, so that fresh pages need not be filled first.
   u8* translate_for_overwrite(u64 address, u64 size) const { return translate_slowly(address, size, kAllRights, true); }
 
+  // A sealed page keeps its stamp until anyone translates an address in it, or changes its mapping or rights. So a
+  // stamp that is met again proves that the page is as it was.
+  struct Seal {
+    u64 stamp;
+    Rights rights;
+    u8* data;  // The start of the page. Reaching it through this breaks no seal.
+  };
+  // Empty if the page is not mapped, or could change unseen: the host, or another mapping, has it too.
+  std::optional<Seal> seal(u64 address) const;
+
   // A copy of what the fast path needs, for a loop to keep in registers.
   struct PageTable {
     u64 base, size, distance;
@@ -94,11 +104,13 @@ class AddressSpace {
     Rights rights;
     State state;
     bool on_host;
+    bool in_file;
+    u64 stamp;  // 0 unless it is sealed.
   };
 
   u8* device_view(u64 address) const { return pointer_to<u8>(address + size_); }
   std::span<Page> pages(u64 address, u64 size) const;
-  void publish(const Page& page) const;
+  void publish(Page& page) const;
   void set_pages(u64 address, u64 size, Page value);
   u8* translate_slowly(u64 address, u64 size, Rights needed, bool overwrite) const;
   u8* translate_host_range(u64 address, u64 size) const;
@@ -107,7 +119,8 @@ class AddressSpace {
   // Two tables by page, which cost nothing where no page was ever mapped. `ready_` has the rights of filled pages.
   Rights* ready_ = nullptr;
   Page* pages_ = nullptr;
-  mutable std::mutex mutex_;  // Guards `pages_`, `unreserved_`, and the filling of fresh pages.
+  mutable std::mutex mutex_;  // Guards `pages_`, the next two, and the filling of fresh pages.
+  mutable u64 stamps_ = 0;
   RangeAllocator unreserved_;
   mutable std::shared_mutex host_ranges_mutex_;
   std::map<u64, u64> host_ranges_;

@@ -1,12 +1,10 @@
 #include "records/activity.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <array>
 
-#include "records/settings.h"
+#include "records/live_page.h"
 #include "support/text.h"
 
 namespace wg::records {
@@ -21,6 +19,8 @@ struct ActivityPage {
 
 namespace {
 
+constexpr std::string_view kExtension = ".activity";
+
 template <size_t kSize>
 void copy_text(const std::string& from, std::array<char, kSize>& to) {
   to[from.copy(to.data(), kSize - 1)] = '\0';
@@ -33,19 +33,7 @@ std::string text_of(const std::array<char, kSize>& stored) {
 
 }  // namespace
 
-ActivityWriter::ActivityWriter() {
-  const std::optional<std::string> folder = environment(kSpoolVariable);
-  if (!folder) return;
-  const Path path = Path(*folder) / text("{}.activity", getpid());
-  const int descriptor = open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-  if (descriptor < 0) return;
-  // Written, not truncated to size: a store to a hole on a full disk would kill the program.
-  if (write_all(descriptor, std::string(sizeof(ActivityPage), '\0'))) {
-    void* page = mmap(nullptr, sizeof(ActivityPage), PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-    if (page != MAP_FAILED) page_ = static_cast<ActivityPage*>(page);
-  }
-  close(descriptor);
-}
+ActivityWriter::ActivityWriter() : page_(static_cast<ActivityPage*>(map_live_page(kExtension, sizeof(ActivityPage)))) {}
 
 ActivityWriter::~ActivityWriter() {
   if (page_ != nullptr) munmap(page_, sizeof(ActivityPage));
@@ -71,11 +59,8 @@ void ActivityWriter::finish(u64 launch) {
 
 std::vector<Activity> read_activities(const Path& spool_folder) {
   std::vector<Activity> activities;
-  std::error_code error;
-  for (const auto& file : std::filesystem::directory_iterator(spool_folder, error)) {
-    if (file.path().extension() != ".activity") continue;
-    ActivityPage page{};
-    read_file(file).value_or("").copy(reinterpret_cast<char*>(&page), sizeof page);
+  for (const std::string& bytes : read_live_pages(spool_folder, kExtension, sizeof(ActivityPage))) {
+    const auto page = load<ActivityPage>(bytes.data());
     if (page.blocks == 0) continue;
     activities.push_back({demangled(text_of(page.kernel)), text_of(page.instruction), page.launch, page.blocks_done,
                           page.blocks, page.block, page.offset});

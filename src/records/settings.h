@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "support/bits.h"
+
 namespace wg::records {
 
 constexpr const char* kSpoolVariable = "WARPGLASS_SPOOL";
@@ -11,6 +13,9 @@ constexpr const char* kThreadsVariable = "WARPGLASS_THREADS";
 constexpr unsigned kMostThreads = 1024;
 constexpr const char* kSeedVariable = "WARPGLASS_SEED";
 constexpr const char* kScheduleVariable = "WARPGLASS_SCHEDULE";
+// 1 reuses the results of repeated launches, and keeps at most so many MiB of them.
+constexpr const char* kSkipRepeatsVariable = "WARPGLASS_SKIP_REPEATS";
+constexpr const char* kRepeatsMemoryVariable = "WARPGLASS_REPEATS_MIB";
 // Colon-separated copies of libcudart_static.a, by which a stripped program's runtime is recognised.
 constexpr const char* kRuntimeArchivesVariable = "WARPGLASS_RUNTIME_ARCHIVES";
 // A Python process sets this itself, to say how its stack can be read.
@@ -25,5 +30,8 @@ constexpr const char* kLaunchSkipVariable = "WARPGLASS_LAUNCH_SKIP";
 constexpr const char* kLaunchCountVariable = "WARPGLASS_LAUNCH_COUNT";
 inline constexpr std::array kInstrumentVariables{kInstrumentVariable, kColdVariable, kKernelsVariable,
                                                  kLaunchSkipVariable, kLaunchCountVariable};
+
+// The whole number in a variable, or `otherwise` if it is unset. Throws BadInput if it is no number, or out of range.
+u64 number_from(const char* variable, u64 otherwise, u64 lowest, u64 highest);
 
 }  // namespace wg::records

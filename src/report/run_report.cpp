@@ -1,12 +1,46 @@
 #include "report/run_report.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "report/json.h"
 
 namespace wg::report {
 
 using records::Record;
+
+namespace {
+
+struct RepeatWords {
+  records::Repeat outcome;
+  std::string_view key, reason;
+};
+
+constexpr std::array<RepeatWords, 8> kSimulated{{
+    {records::Repeat::kNew, "new", "met for the first or second time"},
+    {records::Repeat::kNewInputs, "new_inputs", "on inputs that had changed"},
+    {records::Repeat::kReadsClock, "reads_clock", "reading a clock"},
+    {records::Repeat::kReadsGridId, "reads_grid_id", "reading %gridid"},
+    {records::Repeat::kCallsDriver, "calls_driver", "calling printf, malloc or free"},
+    {records::Repeat::kSharesMemory, "shares_memory", "using pinned, managed or cuMemMap memory"},
+    {records::Repeat::kDisturbed, "disturbed", "running beside other work"},
+    {records::Repeat::kTooLarge, "too_large", "using more memory than WARPGLASS_REPEATS_MIB allows"},
+}};
+
+u64 count_of(const records::RepeatCounts& counts, records::Repeat outcome) {
+  return counts[static_cast<size_t>(outcome)];
+}
+u64 launches_in(const records::RepeatCounts& counts) { return std::accumulate(counts.begin(), counts.end(), u64{0}); }
+
+Json repeats_json(const records::RepeatCounts& counts) {
+  Json simulated = Json::object();
+  for (const RepeatWords& words : kSimulated) simulated[std::string(words.key)] = count_of(counts, words.outcome);
+  return {{"launches", launches_in(counts)},
+          {"reused", count_of(counts, records::Repeat::kReused)},
+          {"simulated", simulated}};
+}
+
+}  // namespace
 
 std::string render_records(const std::vector<Record>& records, std::string_view program) {
   constexpr size_t kMostShown = 50;
@@ -32,7 +66,8 @@ std::string render_records(const std::vector<Record>& records, std::string_view 
   return result;
 }
 
-std::string records_json(const std::vector<Record>& records, int exit_status) {
+std::string records_json(const std::vector<Record>& records, int exit_status,
+                         const std::optional<records::RepeatCounts>& repeats) {
   Json messages = Json::array();
   for (const Record& record : records) {
     messages.push_back({{"kind", record.kind == Record::Kind::kStop ? "stop" : "notice"},
@@ -41,7 +76,19 @@ std::string records_json(const std::vector<Record>& records, int exit_status) {
                         {"remedy", record.diagnostic.remedy},
                         {"command", record.command}});
   }
-  return json_text({{"schema", kSchema}, {"exit_status", exit_status}, {"messages", messages}});
+  Json report{{"schema", kSchema}, {"exit_status", exit_status}, {"messages", messages}};
+  if (repeats) report["repeats"] = repeats_json(*repeats);
+  return json_text(report);
+}
+
+std::string render_repeats(const records::RepeatCounts& counts) {
+  std::string result = text("warpglass: reused {} of {} launch{}\n", count_of(counts, records::Repeat::kReused),
+                            launches_in(counts), launches_in(counts) == 1 ? "" : "es");
+  for (const RepeatWords& words : kSimulated) {
+    if (const u64 count = count_of(counts, words.outcome); count != 0)
+      result += text("  simulated {} {}\n", count, words.reason);
+  }
+  return result;
 }
 
 std::string render_progress(const records::Activity& activity, double seconds, size_t columns) {

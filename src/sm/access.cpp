@@ -47,15 +47,17 @@ u8* locate_global(const Group& group, const Request& request, u64 address, size_
   check_alignment(request, "global", address, place);
   const memory::AddressSpace& memory = *group.launch.memory;
   const Launch& launch = group.launch;
-  u8* data =
-      memory.translate(address, request.bytes, request.kind == AccessKind::kLoad ? launch.to_read : launch.to_write);
-  if (data != nullptr) return data;
+  const auto reach = [&](AccessKind kind) {
+    if (launch.tap != nullptr) return launch.tap->reach(kind, address, request.bytes);
+    return memory.translate(address, request.bytes, kind == AccessKind::kLoad ? launch.to_read : launch.to_write);
+  };
+  if (u8* data = reach(request.kind)) return data;
   constexpr u64 kNearNull = kGiB;
   fail(Fault::Kind::kIllegalAddress, request, "global", address, place,
        address < kNearNull         ? "is at or near a null pointer"
        : !memory.contains(address) ? "is not memory that the GPU can reach; is it a plain host pointer?"
        : memory.translate(address, request.bytes) == nullptr ? "is in no allocation: it is out of bounds, or was freed"
-       : memory.translate(address, request.bytes, launch.to_read) != nullptr
+       : reach(AccessKind::kLoad) != nullptr
            ? "is mapped for reading only"
            : "this GPU has no access to; enable peer access, or set the access of the pool or mapping");
 }

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hooks/observer.h"
+#include "hooks/schedule.h"
 #include "memory/address_space.h"
 #include "sm/code.h"
 
@@ -25,11 +26,24 @@ class Services {
   ~Services() = default;
 };
 
+// Learns all that a launch takes from outside or leaves there, but for its constants and services. The launch is given
+// no rights, so that every fast path turns its accesses down and each arrives here. Any device thread may call it.
+class Tap {
+ public:
+  // Where the global memory is, or null if the launch may not reach it.
+  virtual u8* reach(hooks::AccessKind kind, u64 address, u32 bytes) = 0;
+  virtual void clock_read() = 0;
+
+ protected:
+  ~Tap() = default;
+};
+
 // What a module's reference to an undefined function resolves to. Calling any but `vprintf`, `malloc`, `free` and
 // `__assertfail` stops the run.
 u64 system_call_address(std::string_view name);
 
 constexpr unsigned kConstantBanks = 8;
+constexpr unsigned kUserConstantBank = 3;  // Where `__constant__` variables are.
 // A thread's stack grows down from this local address.
 constexpr u32 kStackTop = 0x00ff'fdc0;
 
@@ -46,6 +60,8 @@ struct Launch {
   memory::Rights to_read = memory::kAllRights, to_write = memory::kAllRights;  // What this device needs of a page.
   Services* services = nullptr;
   hooks::Observer* observer = nullptr;
+  Tap* tap = nullptr;
+  const hooks::Schedule* schedule = nullptr;
   u32 group_size = 1, quantum = 1;
   u64 shuffle = 0;  // Unless it is 0, this chooses the order of warps and blocks.
   u32 sm_count = 1, warps_per_sm = 1, clock_mhz = 1;

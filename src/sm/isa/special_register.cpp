@@ -54,7 +54,10 @@ u64 block_number(const Group& group) {
   return (u64{at.z} * grid.y + at.y) * grid.x + at.x;
 }
 
-u64 cycles(const Group& group, unsigned warp) { return group.launch.start_cycle + group.clock(warp); }
+u64 cycles(const Group& group, unsigned warp) {
+  if (group.launch.tap != nullptr) group.launch.tap->clock_read();
+  return group.launch.start_cycle + group.clock(warp);
+}
 u64 nanoseconds(const Group& group, unsigned warp) { return cycles(group, warp) * 1000 / group.launch.clock_mhz; }
 
 // Blocks are numbered onto SMs in turn, and those that share an SM take successive warp slots.
