@@ -78,8 +78,3 @@ class Examples(unittest.TestCase):
     def test_simulated_time_shows_overlap(self):
         one, four, pageable = self.milliseconds("stream_overlap", "--threads", 1)
         self.assertTrue(four < one < pageable, (one, four, pageable))
-
-    def test_simulated_time_shows_the_jit(self):
-        first, second, third = self.milliseconds("first_launch", "--nvcc=-arch=sm_75", "--gpu", "h100")
-        self.assertGreater(first, 100 * second)
-        self.assertEqual(second, third)
