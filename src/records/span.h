@@ -40,9 +40,14 @@ struct Span {
   u64 ready = 0;      // When its stream came to it; of a window, when the host handed over its second event.
   u64 alone = 0;      // What it would take on an idle GPU.
   u64 amount = 0;     // Bytes or blocks; of a wait, the stream that it waited for.
-  u32 process = 0;    // The reader sets it.
+  std::string cubin;  // Of a kernel that has source lines: a blob of the spool.
+  // The reader sets these.
+  u32 process = 0;
+  std::string source;  // Where a kernel starts, as "train.py:12".
 
-  void fields(auto& visit) { visit(kind, name, start, end, lane, context, device, submitted, ready, alone, amount); }
+  void fields(auto& visit) {
+    visit(kind, name, start, end, lane, context, device, submitted, ready, alone, amount, cubin);
+  }
 };
 
 constexpr u32 kDefaultStream = 1;

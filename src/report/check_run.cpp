@@ -64,7 +64,11 @@ std::string identity(const PlacedFinding& finding) {
     if (const SourceLine* line = is_on_device ? placed.own_device_line() : placed.own_host_line()) {
       place = text("{}:{}", line->file, line->line);
     } else if (is_on_device) {
-      place = text("{}+{}", placed.party.function, placed.party.offset);
+      // A framework's kernel has no lines, and the user's own is the one that launched it.
+      const bool is_frameworks = is_made_by_framework(placed.party.stack) && placed.own_host_line() != nullptr;
+      place = is_frameworks
+                  ? text("{} {}:{}", placed.party.function, placed.own_host_line()->file, placed.own_host_line()->line)
+                  : text("{}+{}", placed.party.function, placed.party.offset);
     } else {
       for (const StackFrame& frame : placed.stack) place += text("{}+{} ", frame.raw.file, frame.raw.offset);
     }

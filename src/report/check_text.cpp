@@ -56,7 +56,8 @@ std::string hint_on_lines(const CheckRun& run) {
   bool device_lacks = false, host_lacks = false;
   for (const PlacedFinding& finding : run.findings) {
     for (const PlacedParty& placed : finding.parties.empty() ? finding.memory : finding.parties) {
-      device_lacks = device_lacks || (!placed.party.cubin.empty() && placed.device.empty());
+      device_lacks = device_lacks || (!placed.party.cubin.empty() && placed.device.empty() &&
+                                      !is_made_by_framework(placed.party.stack));
       host_lacks = host_lacks || (!placed.stack.empty() && placed.own_host_line() == nullptr);
     }
   }

@@ -7,6 +7,7 @@
 #include "report/document.h"
 #include "report/profile_run.h"
 #include "support/text.h"
+#include "toolkit/source_lines.h"
 
 namespace wg::report {
 namespace {
@@ -265,6 +266,21 @@ class Process {
   std::array<Times, kObstacles> host_times_;
 };
 
+void add_sources(const Path& spool, std::vector<Span>& spans) {
+  std::map<std::string, std::set<toolkit::DevicePlace>> starts;
+  for (const Span& span : spans) {
+    if (!span.cubin.empty()) starts[span.cubin].emplace(span.name, 0);
+  }
+  std::map<std::string, std::map<toolkit::DevicePlace, toolkit::InlineChain>> lines;
+  for (const auto& [cubin, places] : starts)
+    lines[cubin] = toolkit::device_lines(records::read_blob(spool, cubin), places);
+  for (Span& span : spans) {
+    if (span.cubin.empty()) continue;
+    const toolkit::InlineChain& chain = lines[span.cubin][{span.name, 0}];
+    if (!chain.empty()) span.source = text("{}:{}", chain.back().file, chain.back().line);
+  }
+}
+
 }  // namespace
 
 Timeline read_timeline(const Path& spool, std::optional<u32> only) {
@@ -278,7 +294,6 @@ Timeline read_timeline(const Path& spool, std::optional<u32> only) {
     if (topic != records::Topic::kSpan || process != only.value_or(process)) return;
     Span span = frame.next<Span>();
     span.process = process;
-    if (span.kind == Kind::kKernel || span.kind == Kind::kLoad) span.name = kernel_name(span.name);
     if (span.kind == Kind::kOverflow) {
       overflows[process] = std::max(overflows[process], span.amount);
     } else if (timeline.spans.size() < records::kMostSpans) {
@@ -288,6 +303,10 @@ Timeline read_timeline(const Path& spool, std::optional<u32> only) {
     }
   });
   for (const auto& [process, count] : overflows) timeline.left_out += count;
+  add_sources(spool, timeline.spans);
+  for (Span& span : timeline.spans) {
+    if (span.kind == Kind::kKernel || span.kind == Kind::kLoad) span.name = kernel_name(span.name);
+  }
   // What encloses comes first.
   std::ranges::stable_sort(timeline.spans, {},
                            [](const Span& span) { return std::tuple(span.process, span.start, ~span.end, span.kind); });

@@ -94,6 +94,7 @@ class Events {
                        {"stream", stream_name(span.lane)},
                        {"queued_ns", span.start - span.submitted},
                        {"alone_ns", span.alone}};
+      if (!span.source.empty()) event["args"]["source"] = span.source;
     }
     if (span.kind == Kind::kStandIn) {
       event["args"].erase("bytes");

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "report/document.h"
@@ -9,7 +10,7 @@ namespace {
 
 using Kind = records::Span::Kind;
 
-constexpr size_t kWindowsListed = 15, kWarningsListed = 10;
+constexpr size_t kKernelsListed = 8, kWindowsListed = 15, kWarningsListed = 10;
 
 std::string time_text(u64 nanoseconds) { return duration_text(static_cast<double>(nanoseconds)); }
 
@@ -44,6 +45,29 @@ void add_totals(Document& document, const Timeline& timeline) {
   if (rows.size() > 1) document.table(rows);
 }
 
+void add_kernels(Document& document, const Timeline& timeline) {
+  struct Total {
+    u64 launches = 0, time = 0;
+  };
+  std::map<std::pair<std::string_view, std::string_view>, Total> totals;
+  for (const records::Span& span : timeline.spans) {
+    if (span.kind != Kind::kKernel) continue;
+    Total& total = totals[{span.name, span.source}];
+    ++total.launches;
+    total.time += span.end - span.start;
+  }
+  std::vector<std::pair<std::pair<std::string_view, std::string_view>, Total>> ranked(totals.begin(), totals.end());
+  std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second.time; });
+  std::vector<Document::Row> rows{{"kernel", "launches", "total ms", "source"}};
+  for (const auto& [kernel, total] : std::span(ranked).first(std::min(ranked.size(), kKernelsListed))) {
+    rows.push_back({std::string(kernel.first.substr(0, 60)), counted(total.launches, ""),
+                    text("{:.3f}", static_cast<double>(total.time) / 1e6), Path(kernel.second).filename()});
+  }
+  if (rows.size() > 1) document.table(rows);
+  if (ranked.size() > kKernelsListed)
+    document.paragraph(text("{} more: see --json or --html.", counted(ranked.size() - kKernelsListed, "kernel")));
+}
+
 }  // namespace
 
 std::string trace_text(const Timeline& timeline, const Analysis& analysis) {
@@ -55,6 +79,7 @@ std::string trace_text(const Timeline& timeline, const Analysis& analysis) {
     document.point(text("It covers the first {}. At least {} more are left out.",
                         counted(timeline.spans.size(), "event"), counted(timeline.left_out, "")));
   add_totals(document, timeline);
+  add_kernels(document, timeline);
 
   const bool has_processes = !timeline.spans.empty() && timeline.spans.front().process != timeline.spans.back().process;
   const auto name_of = [&](const Window& window) {

@@ -75,7 +75,11 @@ std::string demangled(const std::string& symbol) {
   int status = 0;
   const std::unique_ptr<char, void (*)(void*)> name(abi::__cxa_demangle(symbol.c_str(), nullptr, nullptr, &status),
                                                     std::free);
-  return status == 0 ? name.get() : symbol;
+  if (status != 0) return symbol;
+  // Numba tags each name with a serial number and a hundred letters that encode its options.
+  std::string readable = name.get();
+  const size_t serial = readable.find("[abi:v"), end = readable.find("](", serial);
+  return end == std::string::npos ? readable : readable.erase(serial, end + 1 - serial);
 }
 
 std::optional<std::string> environment(const char* name) {

@@ -16,6 +16,11 @@ Tracer::Tracer(const gpus::Gpu& gpu, u32 ordinal) : TimedDevice(gpu, ordinal) {
 
 void Tracer::launch_started(const hooks::LaunchInfo& launch) {
   streams_[launch.channel].kernel = launch.kernel;
+  const auto [cubin, is_new] =
+      cubins_.try_emplace({launch.cubin.data(), launch.cubin.size(), std::string(launch.kernel)});
+  if (is_new && launch.cubin.find(".debug_line") != std::string_view::npos)
+    cubin->second = records::keep_blob(launch.cubin);
+  streams_[launch.channel].cubin = cubin->second;
   TimedDevice::launch_started(launch);
 }
 
@@ -42,7 +47,7 @@ void Tracer::acquired(u32 channel, u64 semaphore, u64 /*value*/, Nanoseconds tim
 void Tracer::kernel_booked(Nanoseconds ready, const hooks::KernelRun& run, const perf::Booking& booking) {
   const Stream& stream = streams_[run.channel];
   log({Kind::kKernel, stream.kernel, booking.start, booking.end, run.channel, context_, ordinal(), stream.submitted,
-       ready, booking.alone, run.blocks});
+       ready, booking.alone, run.blocks, stream.cubin});
 }
 
 void Tracer::copy_booked(Nanoseconds ready, const hooks::CopyRun& copy, const perf::Booking& booking) {

@@ -24,11 +24,12 @@ class Tracer : public perf::TimedDevice {
  private:
   struct Stream {
     hooks::Nanoseconds submitted = 0, now = 0;
-    std::string kernel;
+    std::string kernel, cubin;
   };
 
   u32 context_;
   std::map<u32, Stream> streams_;
+  std::map<std::tuple<const char*, size_t, std::string>, std::string> cubins_;  // By place, size and kernel.
 };
 
 std::unique_ptr<device::Instrument> make_tracer(const gpus::Gpu& gpu, u32 ordinal);

@@ -85,8 +85,8 @@ function timeline(events) {
     const track = tracks.findLast((each) => each.line <= line);
     const span = track?.events.find((each) => each.depth === line - track.line && time >= each.ts - slack && time <= each.ts + each.dur + slack);
     if (!span) return;
-    const { bytes, blocks, stream, queued_ns: queued, alone_ns: alone } = span.args ?? {};
-    readout.replaceChildren(html("b", {}, span.name), `: ${duration(1000 * span.dur)}, from ${duration(1000 * span.ts)}.`, !span.args ? ""
+    const { source, bytes, blocks, stream, queued_ns: queued, alone_ns: alone } = span.args ?? {};
+    readout.replaceChildren(html("b", {}, span.name), source ? ` (${source})` : "", `: ${duration(1000 * span.dur)}, from ${duration(1000 * span.ts)}.`, !span.args ? ""
       : ` ${bytes === undefined ? `${count(blocks)} blocks` : size(bytes)} in ${stream}. It was queued for ${duration(queued)}, and would take ${duration(alone)} alone.`);
   }
 
