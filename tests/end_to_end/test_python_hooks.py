@@ -1,0 +1,79 @@
+"""The hooks that every simulated Python loads, tried on mock frameworks. tests/python has the real ones."""
+
+import json
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+from harness import warpglass
+
+OVERRUN = """
+import ctypes, os
+runtime, pointer = ctypes.CDLL("libcudart.so.13"), ctypes.c_void_p()
+def überschreiben():
+    runtime.cudaMemset(pointer, 0, ctypes.c_size_t(200))
+if os.fork() == 0:
+    runtime.cudaMalloc(ctypes.byref(pointer), ctypes.c_size_t(100))
+    überschreiben()
+    os._exit(0)
+os.wait()
+"""
+
+
+class Hooks(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory(suffix=" é€😀")
+        self.addCleanup(scratch.cleanup)
+        self.folder = Path(scratch.name)
+
+    def write(self, name, content):
+        (self.folder / name).parent.mkdir(exist_ok=True)
+        (self.folder / name).write_text(content, encoding="utf-8")
+        return self.folder / name
+
+    def mock_torch(self, cuda, hip=None):
+        self.write("torch/__init__.py", "from . import version")
+        self.write("torch/version.py", f"__version__, cuda, hip = '2.1.0', {cuda!r}, {hip!r}")
+
+    def python(self, code, **variables):
+        return warpglass("run", sys.executable, "-Bc", code, PYTHONPATH=str(self.folder), **variables)
+
+    def test_tests_stop_on_a_build_that_cannot_use_the_gpu(self):
+        for cuda, hip, words in ((None, None, "the CPU only"), ("11.8", None, "CUDA 11.8"), (None, "6.2", "ROCm")):
+            self.mock_torch(cuda, hip)
+            result = self.python("import unittest, torch; print('skipped')")
+            self.assertEqual((result.returncode, result.stdout), (125, ""))
+            self.assertIn(f"it is built for {words}", result.stderr)
+            self.assertIn("pip install", result.stderr)
+
+    def test_another_program_is_told_and_goes_on(self):
+        self.mock_torch(None)
+        result = self.python("import torch; print('done')")
+        self.assertEqual((result.returncode, result.stdout), (0, "done\n"))
+        self.assertIn("PyTorch 2.1.0 cannot use the simulated GPU", result.stderr)
+
+    def test_a_cpu_build_can_be_allowed(self):
+        self.mock_torch(None)
+        result = self.python("import unittest, torch", WARPGLASS_ALLOW_CPU_ONLY="1")
+        self.assertEqual((result.returncode, result.stderr), (0, ""))
+
+    def test_a_supported_build_is_imported_as_usual(self):
+        self.mock_torch("13.0")
+        result = self.python("import unittest, torch; print(type(torch.__spec__.loader).__name__)")
+        self.assertEqual((result.returncode, result.stdout, result.stderr), (0, "SourceFileLoader\n", ""))
+
+    def test_a_missing_framework_is_still_missing(self):
+        result = warpglass("run", sys.executable, "-Bc", "import sys; sys.path.clear(); import cupy")
+        self.assertIn("No module named 'cupy'", result.stderr)
+
+    def test_the_users_own_sitecustomize_runs(self):
+        self.write("sitecustomize.py", "MARK = 'theirs'")
+        self.assertEqual(self.python("import sitecustomize; print(sitecustomize.MARK)").stdout, "theirs\n")
+
+    def test_check_gives_python_stacks_in_a_forked_child_too(self):
+        program, report = self.write("overrun.py", OVERRUN), self.folder / "report.json"
+        result = warpglass("check", "--json", report, sys.executable, program)
+        (finding,) = json.loads(report.read_text())["findings"]
+        self.assertEqual(finding["locations"], [{"file": str(program), "line": line} for line in (5, 7)])
+        self.assertIn("überschreiben", result.stderr)

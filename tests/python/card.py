@@ -1,0 +1,55 @@
+"""What an H100 computes. To record it again, run on one: python tests/python/card.py"""
+
+import hashlib
+import json
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import torch
+from draws import DRAWS, draw
+from operators import OPERATORS, evaluate
+from transformer import train
+
+RECORD = Path(__file__).parents[1] / "records/pytorch/h100.json"
+RUNS = 3
+
+
+def digest(tensor):
+    data = tensor.flatten().contiguous().view(torch.uint8).numpy().tobytes()
+    return hashlib.sha256(data).hexdigest()[:12]
+
+
+def read():
+    return json.loads(RECORD.read_text())
+
+
+def keep_off_cudnn():
+    """As the simulator does by itself."""
+    torch.backends.cudnn.enabled = False
+    torch.backends.cuda.enable_cudnn_sdp(False)
+
+
+def digests():
+    keep_off_cudnn()
+    found = {f"draw {name}": [digest(draw(name))] for name in DRAWS}
+    for name, operator in OPERATORS.items():
+        if not operator.uses_blas:
+            found[f"operator {name}"] = [digest(tensor) for tensor in evaluate(name, "cuda")]
+    return found
+
+
+def record():
+    """A digest is None where the runs differ. They are processes side by side, which varies the order of atomics."""
+    with ProcessPoolExecutor(RUNS, multiprocessing.get_context("spawn")) as pool:
+        runs = [run.result() for run in [pool.submit(digests) for _ in range(RUNS)]]
+    keep_off_cudnn()
+    entries = {"card": torch.cuda.get_device_name(), "torch": torch.__version__, "losses": train()}
+    for key in runs[0]:
+        entries[key] = [each[0] if len(set(each)) == 1 else None for each in zip(*(run[key] for run in runs))]
+    lines = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in entries.items())
+    RECORD.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+if __name__ == "__main__":
+    record()

@@ -1,0 +1,95 @@
+"""check, profile, trace and compare on Python programs, and what a closed library is told."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+PROGRAMS = Path(__file__).parent / "programs"
+COMMAND = [os.environ["TEST_WARPGLASS"]] if "TEST_WARPGLASS" in os.environ else [sys.executable, "-m", "warpglass"]
+
+
+@pytest.fixture
+def warpglass(tmp_path):
+    def run(command, *arguments, **variables):
+        report = tmp_path / "report.json"
+        words = [*COMMAND, command, "--json", report, *arguments]
+        result = subprocess.run(words, capture_output=True, text=True, env={**os.environ, **variables})
+        result.json = json.loads(report.read_text())
+        return result
+
+    return run
+
+
+def python(name, *arguments):
+    return [sys.executable, str(PROGRAMS / name), *arguments]
+
+
+def line_of(name, mark):
+    lines = (PROGRAMS / name).read_text().splitlines()
+    return next(number for number, line in enumerate(lines, 1) if mark in line)
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "marks"),
+    [
+        pytest.param("triton_overrun.py", "out-of-bounds", ["store", "launch", "allocation"], marks=pytest.mark.quick),
+        ("numba_race.py", "shared-race", ["store", "load", "launch"]),
+        ("cupy_overrun.py", "out-of-bounds", ["launch", "allocation"]),
+        ("torch_streams.py", "stream-race", ["store", "load"]),
+    ],
+)
+def test_check_names_the_python_lines(warpglass, name, kind, marks):
+    result = warpglass("check", *python(name))
+    (finding,) = result.json["findings"]
+    assert (result.returncode, finding["kind"]) == (1, kind)
+    expected = [{"file": str(PROGRAMS / name), "line": line_of(name, f"# The {mark}.")} for mark in marks]
+    assert [place for place in expected if place not in finding["locations"]] == []
+
+
+@pytest.mark.parametrize("program", ["triton_overrun.py masked", "numba_race.py barrier", "torch_streams.py wait"])
+def test_check_passes_the_corrected_program(warpglass, program):
+    result = warpglass("check", *python(*program.split()))
+    assert (result.returncode, result.json["findings"]) == (0, []), result.stderr
+
+
+def test_check_says_when_pooling_hides_bounds(warpglass):
+    result = warpglass("check", *python("triton_overrun.py"), PYTORCH_CUDA_ALLOC_CONF="backend:native")
+    assert "cannot see the bounds of PyTorch's tensors" in result.stderr
+    assert "unset PYTORCH_CUDA_ALLOC_CONF" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["triton_fused.py", "numba_race.py"])
+def test_profile_and_trace_show_python_lines(warpglass, name):
+    assert f"{name}:{line_of(name, '# The store.')}" in warpglass("profile", *python(name)).stderr
+    events = warpglass("trace", *python(name)).json["traceEvents"]
+    (source,) = {event["args"]["source"] for event in events if event.get("cat") == "kernel"}
+    file, line = source.rsplit(":", 1)
+    assert file == str(PROGRAMS / name)
+    assert int(line) - line_of(name, ".jit") in (0, 1)
+
+
+def test_compare_finds_the_line_that_rounds_differently(warpglass):
+    name = "triton_fused.py"
+    result = warpglass("compare", shlex.join(python(name)), shlex.join(python(name, "apart")))
+    assert (result.returncode, result.json["identical"]) == (1, False)
+    assert f"rounds the product before adding at {name}:{line_of(name, '# The store.')}" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("code", "library", "way_round"),
+    [
+        ("import torch; torch.fft.fft(torch.ones(8).cuda())", "cuFFT", "x.cpu()"),
+        ("import torch; torch.linalg.svd(torch.eye(8).cuda())", "cuSOLVER", "a.cpu()"),
+        pytest.param("import cupy; cupy.random.rand(8)", "cuRAND", "default_rng", marks=pytest.mark.quick),
+    ],
+)
+def test_closed_library_stops_by_name(warpglass, code, library, way_round):
+    result = warpglass("run", sys.executable, "-c", code)
+    assert result.returncode == 125
+    assert f"the program uses {library} " in result.stderr
+    assert way_round in result.stderr
