@@ -5,6 +5,7 @@
 #include <set>
 #include <unordered_map>
 
+#include "api/checkpoint.h"
 #include "api/instruments.h"
 #include "api/simulator.h"
 #include "driver/host.h"
@@ -130,6 +131,7 @@ driver::Status Call::make(Api api, bool per_thread_stream, const void* caller, v
       body(arguments);
     } catch (...) {
       status = handle_exception();
+      note_failure(status);
     }
     if (driver::order_observer != nullptr) settle_devices();
   }

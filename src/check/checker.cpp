@@ -202,6 +202,12 @@ class Checker final : public hooks::Observer, public hooks::OrderObserver {
     order_.acquire(channel, semaphore);
   }
 
+  void forget_findings() {
+    const Lock lock(mutex_);
+    process_.findings.forget();
+    process_.origins.forget_reported();
+  }
+
   // A process that a fault has cut short seldom frees anything, and a forked child owns nothing.
   void at_exit() {
     if (getpid() != process_id_) return;
@@ -379,6 +385,10 @@ Observers start(const memory::AddressSpace& memory) {
   records::append_frame(records::Topic::kCheckStarted, {});
   the_checker = new Checker(memory);
   return {*the_checker, *the_checker};
+}
+
+void forget_findings() {
+  if (the_checker != nullptr) the_checker->forget_findings();
 }
 
 }  // namespace wg::check

@@ -14,4 +14,7 @@ struct Observers {
 // Call it once. Each device must run on one thread. Leaks are sought when the process exits.
 Observers start(const memory::AddressSpace& memory);
 
+// What has been reported is reported again when it next occurs. Does nothing before `start`.
+void forget_findings();
+
 }  // namespace wg::check

@@ -91,4 +91,10 @@ void Findings::note_incomplete(std::string why, std::string remedy) {
   if (limits_.insert(why).second) report({FindingKind::kIncomplete, std::move(why), std::move(remedy)});
 }
 
+void Findings::forget() {
+  known_.clear();
+  limits_.clear();
+  reported_ = 0;
+}
+
 }  // namespace wg::check

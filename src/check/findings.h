@@ -24,6 +24,8 @@ class Findings {
   bool is_new(FindingKind kind, u64 place, u64 other = 0);
   void report(records::Finding finding);
   void note_incomplete(std::string why, std::string remedy);
+  // Every finding is new again.
+  void forget();
 
  private:
   std::map<std::pair<std::vector<u64>, std::string>, StackId> stack_ids_;  // By calls and Python traceback.

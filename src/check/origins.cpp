@@ -22,4 +22,8 @@ void Origins::report(Taint taint, std::string_view what, Party sink) {
   findings_.report(std::move(finding));
 }
 
+void Origins::forget_reported() {
+  std::erase_if(numbers_, [&](const auto& entry) { return is_reported(entry.second); });
+}
+
 }  // namespace wg::check

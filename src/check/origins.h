@@ -21,6 +21,8 @@ class Origins {
   bool is_reported(Taint taint) const { return origins_[taint >> 1].parties.empty(); }
   // `what` completes "it reaches ...".
   void report(Taint taint, std::string_view what, Party sink);
+  // A site that has been reported starts a new origin. Values that it gave before stay reported.
+  void forget_reported();
 
  private:
   Taint add(const Site& site, records::Finding finding);
