@@ -1,4 +1,8 @@
 cmake_minimum_required(VERSION 3.22)
+include(cmake/Wheel.cmake)
+if(WARPGLASS_PREBUILT)
+  return()
+endif()
 project(warpglass VERSION 0.1.0 DESCRIPTION "A simulated NVIDIA GPU that you can see into" LANGUAGES CXX ASM)
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")

@@ -13,7 +13,7 @@ find_path(TOML_HEADERS toml++/toml.h REQUIRED)
 find_path(XXHASH_HEADERS xxhash.h REQUIRED)
 
 # For the command alone. libarchive.so would load libxml2 and ICU at every start, so the readers that we use are linked
-# statically. Nettle, which libarchive's zip reader calls, stays shared: apt and GnuTLS put it on every system.
+# statically. Nettle, which libarchive's zip reader calls, is under the LGPL and so stays shared.
 add_library(package_formats INTERFACE)
 foreach(library archive z bz2 lzma)
   find_library(${library}_LIBRARY NAMES lib${library}.a ${library} REQUIRED)

@@ -85,7 +85,6 @@ target_include_directories(wg_api SYSTEM PRIVATE ${WARPGLASS_NVML_HEADERS} ${WAR
 target_include_directories(wg_native SYSTEM PRIVATE ${WARPGLASS_NVML_HEADERS})
 target_compile_definitions(wg_cli PRIVATE WARPGLASS_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(wg_inject PRIVATE WARPGLASS_LIBRARY_FOLDER="${WARPGLASS_LIBRARY_FOLDER}")
-target_compile_definitions(wg_toolkit PRIVATE WARPGLASS_TOOL_FOLDERS="${WARPGLASS_TOOL_FOLDERS}")
 
 # These folders are not where the time goes, and build much sooner so.
 if(NOT WARPGLASS_SANITIZE)

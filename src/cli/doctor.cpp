@@ -6,11 +6,13 @@
 
 #include "cli/command.h"
 #include "cli/output_file.h"
+#include "inject/cuda_home.h"
 #include "records/settings.h"
 #include "records/spool.h"
 #include "report/doctor_report.h"
 #include "support/cache.h"
 #include "support/process.h"
+#include "toolkit/packages.h"
 #include "toolkit/tools.h"
 
 namespace wg::cli {
@@ -20,21 +22,32 @@ using report::Checkup;
 
 // `examine` returns what it found, or throws what is wrong. `needed_for` is empty if every run needs it.
 template <class Examine>
-Checkup checkup(std::string name, std::string needed_for, Examine examine) {
+Checkup checkup(const std::string& name, const std::string& needed_for, Examine examine) {
   try {
-    return {std::move(name), std::move(needed_for), examine(), std::nullopt};
+    return {name, needed_for, examine(), std::nullopt};
   } catch (const Failure& failure) {
-    return {std::move(name), std::move(needed_for), "", failure.diagnostic()};
+    return {name, needed_for, "", failure.diagnostic()};
   }
 }
 
-std::string examine_tool(const std::string& name) {
-  const Path tool = toolkit::require_tool(name);
+std::string examine_tool(const Path& tool) {
   const std::string output = run_tool({tool, "--version"}).output;
   const size_t release = output.find("release ");
   if (release == std::string::npos)
     throw Stop({text("{} does not work", tool.string()), "it does not state its release", "reinstall it"});
   return text("{} ({})", tool.string(), output.substr(release, output.find(',', release) - release));
+}
+
+std::string examine_packages() {
+  const std::vector<Path> folders = toolkit::package_folders();
+  if (!folders.empty()) return joined({folders.begin(), folders.end()}, ", ");
+  throw Stop({"cannot find NVIDIA's Python packages", "the wheel was installed without its dependencies",
+              "install it again, without --no-deps"});
+}
+
+std::string examine_helper(const std::string& name, const std::string& package) {
+  if (const std::optional<Path> tool = toolkit::find_tool(name)) return *tool;
+  throw Stop({text("cannot find {}", name), "it is not on PATH", text("install your system's package {}", package)});
 }
 
 std::string examine_archives() {
@@ -115,12 +128,17 @@ int doctor(const DoctorOptions& options) {
   check_writable(options.json);
   std::vector<Checkup> checkups{checkup("libraries", "", [] { return inject::library_folder().string(); }),
                                 checkup("machine", "", examine_machine)};
-  for (const auto& [tool, use] : {std::pair{"nvdisasm", ""},
-                                  {"ptxas", "programs that carry only PTX"},
-                                  {"nvlink", "cuLinkComplete"},
-                                  {"nvcc", "running .cu files"}}) {
-    checkups.push_back(checkup(tool, use, [name = tool] { return examine_tool(name); }));
+  if (toolkit::is_wheel()) checkups.push_back(checkup("packages", "machines with no toolkit", examine_packages));
+  for (const auto& [tool, use] :
+       {std::pair{"nvdisasm", ""}, {"ptxas", "programs that carry only PTX"}, {"nvlink", "cuLinkComplete"}}) {
+    checkups.push_back(checkup(tool, use, [name = tool] { return examine_tool(toolkit::require_tool(name)); }));
   }
+  checkups.push_back(checkup("nvcc", "running .cu files, and building extensions",
+                             [] { return examine_tool(inject::linking_compiler()); }));
+  checkups.push_back(
+      checkup("host compiler", "nvcc, Triton and torch.compile", [] { return examine_helper("gcc", "g++"); }));
+  checkups.push_back(checkup("addr2line", "the lines of host code in check's findings",
+                             [] { return examine_helper("addr2line", "binutils"); }));
   checkups.push_back(checkup("static runtime", "stripped programs", examine_archives));
   checkups.push_back(checkup("cache", "quick starts", examine_cache));
   if (toolkit::find_tool("ptxas")) checkups.push_back(checkup("launch", "", examine_launch));

@@ -7,11 +7,11 @@
 #include <chrono>
 #include <csignal>
 
+#include "inject/cuda_home.h"
 #include "records/settings.h"
 #include "records/stand_ins.h"
 #include "report/run_report.h"
 #include "support/process.h"
-#include "toolkit/tools.h"
 
 namespace wg::cli {
 namespace {
@@ -56,8 +56,11 @@ Path compile(const std::string& source, const gpus::Machine& machine, const std:
              const Path& folder) {
   const MappedFile readable(source.c_str());
   const Path program = folder / Path(source).stem();
-  std::vector<std::string> command{toolkit::require_tool("nvcc"),     "-O2", "-lineinfo",
-                                   std::filesystem::absolute(source), "-o",  program};
+  const Path nvcc = inject::linking_compiler();
+  std::vector<std::string> command{nvcc, "-O2", "-lineinfo", std::filesystem::absolute(source), "-o", program};
+  // The loader knows nothing of a toolkit that is made of packages.
+  if (const std::optional<Path> home = inject::assembled_cuda_home())
+    command.insert(command.end(), {"-Xlinker", "-rpath", "-Xlinker", *home / "lib64"});
   const auto names_target = [](const std::string& flag) {
     return flag.find("arch") != std::string::npos && flag.starts_with('-');
   };

@@ -1,5 +1,6 @@
 #include "inject/environment.h"
 
+#include "inject/cuda_home.h"
 #include "records/settings.h"
 #include "support/diagnostic.h"
 #include "toolkit/tools.h"
@@ -68,6 +69,7 @@ std::map<std::string, std::string> simulation_environment(const Settings& settin
   pass_on(records::kThreadsVariable, settings.threads);
   pass_on(records::kSeedVariable, settings.seed);
   if (spool) variables[records::kSpoolVariable] = *spool;
+  offer_cuda_home(variables);
   return variables;
 }
 

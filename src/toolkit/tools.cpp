@@ -4,26 +4,60 @@
 
 #include "support/diagnostic.h"
 #include "support/process.h"
+#include "toolkit/packages.h"
 
 namespace wg::toolkit {
 namespace {
 
 std::string override_variable(const std::string& name) {
   std::string variable = "WARPGLASS_";
-  for (const char letter : name) variable += static_cast<char>(letter - 'a' + 'A');
+  for (const char letter : name) variable += static_cast<char>(std::toupper(letter));
   return variable;
 }
 
-std::vector<Path> tool_folders() {
+void add_folders(std::vector<Path>& folders, const std::string& list) {
+  for (const std::string_view folder : split(list, ':')) folders.emplace_back(folder);
+}
+
+std::vector<Path> named_folders() {
   std::vector<Path> folders;
   for (const char* variable : {"CUDA_HOME", "CUDA_PATH"}) {
     if (const auto root = environment(variable)) folders.push_back(Path(*root) / "bin");
   }
-  const std::string path = environment("PATH").value_or("");
-  for (const std::string_view folder : split(path, ':')) folders.emplace_back(folder);
-  for (const std::string_view folder : split(WARPGLASS_TOOL_FOLDERS, ':')) folders.emplace_back(folder);
+  add_folders(folders, environment("PATH").value_or(""));
+  return folders;
+}
+
+// A build leaves the places of its tools in a file, which a wheel does not take.
+std::vector<Path> machine_folders() {
+  std::vector<Path> folders = named_folders();
+  add_folders(folders, read_file(installation() / "share/warpglass/tool-folders").value_or(""));
   folders.emplace_back("/usr/local/cuda/bin");
   return folders;
+}
+
+std::optional<Path> first_in(const std::vector<Path>& folders, const Path& name) {
+  for (const Path& folder : folders) {
+    if (is_executable(folder / name)) return folder / name;
+  }
+  return std::nullopt;
+}
+
+// As CUDA_VERSION, from the header beside a tool, which is quicker to ask than the tool. 0 if there is none.
+u64 release_of(const Path& tool) {
+  constexpr std::string_view kDefinition = "#define CUDA_VERSION ";
+  std::error_code ignored;
+  const Path root = std::filesystem::canonical(tool, ignored).parent_path().parent_path();
+  const std::string header = read_file(root / "include/cuda.h").value_or("");
+  const size_t at = header.find(kDefinition);
+  return at == std::string::npos ? 0 : parse_unsigned(header.substr(at + kDefinition.size(), 5)).value_or(0);
+}
+
+// The wheel's nvdisasm is the release that the parser is tested with. Its ptxas and nvlink give way to a later
+// toolkit's, as they could not read what that one compiles. The compiler is the user's choice.
+bool prefers_package(const std::string& name, const Path& on_machine) {
+  constexpr u64 kPackagedRelease = 13000;
+  return name == "nvdisasm" || (name != "nvcc" && release_of(on_machine) <= kPackagedRelease);
 }
 
 }  // namespace
@@ -32,10 +66,8 @@ std::optional<Path> find_tool(const std::string& name) {
   if (const auto chosen = environment(override_variable(name).c_str())) {
     return is_executable(*chosen) ? std::optional<Path>(*chosen) : std::nullopt;
   }
-  for (const Path& folder : tool_folders()) {
-    if (is_executable(folder / name)) return folder / name;
-  }
-  return std::nullopt;
+  std::optional<Path> packaged = first_in(package_folders(), "bin/" + name), own = first_in(machine_folders(), name);
+  return packaged && (!own || prefers_package(name, *own)) ? packaged : own;
 }
 
 Path require_tool(const std::string& name) {
@@ -44,9 +76,13 @@ Path require_tool(const std::string& name) {
   const std::optional<std::string> chosen = environment(variable.c_str());
   throw Stop({.what = text("cannot find {}", name),
               .cause = chosen ? text("{} is '{}', which is not a program", variable, *chosen)
-                              : "it is in neither CUDA_HOME, PATH nor the toolkit that warpglass was built with",
+                              : "it is in neither CUDA_HOME, PATH nor the tools that warpglass was installed with",
               .remedy = text("install the CUDA toolkit or NVIDIA's Python package {}, and set {} to the program",
                              name == "nvdisasm" ? "nvidia-cuda-nvdisasm" : "nvidia-cuda-nvcc", variable)});
+}
+
+bool environment_names_toolkit() {
+  return environment("CUDA_HOME") || environment("CUDA_PATH") || first_in(named_folders(), "nvcc");
 }
 
 // A reinstall of the same release keeps the size, and a cache carried to another CI runner should stay valid.
@@ -58,9 +94,9 @@ std::string tool_identity(const Path& tool) {
 }
 
 std::vector<Path> static_runtime_archives() {
-  std::vector<Path> roots, archives;
+  std::vector<Path> roots = package_folders(), archives;
   std::error_code error;
-  for (const Path& folder : tool_folders()) {
+  for (const Path& folder : machine_folders()) {
     const Path nvcc = std::filesystem::canonical(folder / "nvcc", error);
     if (!error) roots.push_back(nvcc.parent_path().parent_path());
   }
