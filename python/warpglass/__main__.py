@@ -1,0 +1,3 @@
+from warpglass.launcher import main
+
+main()
