@@ -3,7 +3,7 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 NVCC = $(shell sed -n 's/^WARPGLASS_NVCC:FILEPATH=//p' build/CMakeCache.txt)
 
-.PHONY: all configure demo test package benchmark race-check clean
+.PHONY: all configure demo test wheel test-python package benchmark race-check clean
 
 all: configure
 	cmake --build build --parallel $(JOBS) --target warpglass
@@ -19,6 +19,12 @@ demo: all
 test: configure
 	cmake --build build --parallel $(JOBS)
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure
+
+wheel: all
+	scripts/wheel
+
+test-python: wheel
+	scripts/test-python
 
 package: all
 	cd build && cpack
