@@ -131,7 +131,7 @@ class Computation {
       const Tile bytes = mask_of(tile);
       const Matrix mask(bytes.rows, bytes.columns, false);
       for_each(input,
-               [&](i64 row, i64 column, double x) { *mask.data(row / 8, column) += x > 0 ? 1 << (row % 8) : 0; });
+               [&](i64 row, i64 column, double x) { *mask.data(row / 8, column) += x >= 0 ? 1 << (row % 8) : 0; });
       return member_.store(*epilogue.aux, mask, bytes.row, bytes.column);
     }
     const Matrix kept = input.copy();

@@ -118,8 +118,14 @@ class Capturer : public perf::TimedDevice {
     std::erase_if(unread_, [&](const auto& entry) {
       const bool is_read = from != 0 && from < entry.second.end && entry.first < from + bytes;
       if (is_read) records::append_packed(records::Topic::kReadBack, entry.second.launch);
-      return is_read || (to <= entry.first && entry.second.end <= to + bytes);
+      return is_read || (to != 0 && to <= entry.first && entry.second.end <= to + bytes);
     });
+  }
+
+  // What a stand-in reads may reach the host through it, unseen.
+  void stand_in_reached(u32 channel, const hooks::Lines& lines) override {
+    const u64 last = lines.address + (lines.count - 1) * lines.pitch, first = std::min(lines.address, last);
+    if (!lines.written) copied(channel, 0, first, std::max(lines.address, last) + lines.bytes - first);
   }
 
   bool is_first_pass_ = environment(records::kPassVariable) == records::kOutputsPass;

@@ -120,8 +120,10 @@ void Session::run(const std::map<std::string, std::string>& variables) {
 
   records_ = records::read_spool(spool_);
   say(report::render_records(records_, command_.front()));
-  stand_ins_ = records::read_stand_ins(spool_);
-  if (!stand_ins_.empty()) say(text("warpglass: {}\n", records::stand_in_label(stand_ins_)));
+  if (const std::vector<std::string> names = records::read_stand_ins(spool_); !names.empty()) {
+    records_.insert(records_.begin(), {records::Record::Kind::kStandIn, records::stand_in_label(names)});
+    say(text("warpglass: {}\n", records_.front().diagnostic.what));
+  }
   if (ending.interrupted) {
     for (const records::Activity& activity : records::read_activities(spool_))
       say(report::render_interruption(activity));

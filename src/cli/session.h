@@ -32,8 +32,6 @@ class Session {
   const Path& spool() const { return spool_; }
   const Path& program() const { return program_; }
   const std::vector<records::Record>& records() const { return records_; }
-  // The routines of closed libraries that stand-ins ran.
-  const std::vector<std::string>& stand_ins() const { return stand_ins_; }
   // The program's own, unless a simulation stopped.
   int status() const { return status_; }
   // Whether no signal ended it, and no simulation stopped.
@@ -46,7 +44,6 @@ class Session {
   std::vector<std::string> command_;
   std::map<std::string, std::string> variables_;
   std::vector<records::Record> records_;
-  std::vector<std::string> stand_ins_;
   int status_ = 0;
   bool ran_to_end_ = false;
 };

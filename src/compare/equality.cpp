@@ -4,6 +4,7 @@
 #include <set>
 
 #include "audit/names.h"
+#include "records/stand_ins.h"
 #include "support/diagnostic.h"
 
 namespace wg::compare {
@@ -15,6 +16,10 @@ constexpr u64 kMostPictures = 16;
 
 void require_results(const Run& run, const Program& program, size_t side, const Request& request) {
   const std::string what = text("cannot compare {} ({})", kSideNames[side], program.description());
+  if (run.launches.empty() && !run.stand_ins.empty() && !request.is_filtered) {
+    throw BadInput({what, text("it launched no kernel, and {}", records::stand_in_label(run.stand_ins).what),
+                    "compare two programs that have kernels of their own"});
+  }
   if (run.launches.empty()) {
     throw BadInput(
         {what, request.is_filtered ? "it launched none of the kernels that were chosen" : "it launched no kernel",

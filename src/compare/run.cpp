@@ -4,6 +4,7 @@
 
 #include "audit/names.h"
 #include "records/packing.h"
+#include "records/stand_ins.h"
 #include "support/cache.h"
 #include "support/text.h"
 
@@ -77,6 +78,7 @@ const Launch* Run::find(u32 process, u64 number) const {
 
 Run read_run(const Path& spool) {
   Run run;
+  run.stand_ins = records::read_stand_ins(spool);
   records::read_frames(spool, [&](u32 process, records::Topic topic, records::Unpacker& frame) {
     if (topic == records::Topic::kCapture) run.add(frame.next<records::CapturedLaunch>(), process);
     if (topic == records::Topic::kReadBack) run.mark_read_back(process, frame.next<u64>());

@@ -35,8 +35,9 @@ struct Launch : records::CapturedLaunch {
 };
 
 struct Run {
-  std::vector<Launch> launches;  // By first place.
-  u64 count = 0;                 // With the repeats.
+  std::vector<Launch> launches;        // By first place.
+  u64 count = 0;                       // With the repeats.
+  std::vector<std::string> stand_ins;  // The routines of closed libraries that it called.
 
   void add(const records::CapturedLaunch& launch, u32 process);
   void mark_read_back(u32 process, u64 number);

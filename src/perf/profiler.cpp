@@ -5,6 +5,7 @@
 #include "perf/metrics.h"
 #include "perf/timed_device.h"
 #include "records/packing.h"
+#include "records/span.h"
 
 namespace wg::perf {
 namespace {
@@ -56,6 +57,13 @@ class Profiler final : public TimedDevice {
   void predicted(const LaunchModel& model, const Prediction& prediction) override {
     static Ledger& ledger = *new Ledger;
     ledger.write(machine(), model, prediction, ordinal(), numbers_.extract(model.launch().id).mapped());
+  }
+
+  void stand_in_booked(Nanoseconds /*ready*/, const hooks::StandIn& stand_in, u32 /*channel*/,
+                       const Booking& booking) override {
+    records::append_packed(records::Topic::kSpan, records::Span{.kind = records::Span::Kind::kStandIn,
+                                                                .name = std::string(stand_in.name),
+                                                                .alone = booking.alone});
   }
 
   std::map<u64, u64> numbers_;

@@ -13,8 +13,9 @@ namespace wg::records {
 
 struct Record {
   enum class Kind : u8 {
-    kNotice,  // Explains an error code that the program received. The program goes on.
-    kStop,    // The simulation of this process could not go on.
+    kNotice,   // Explains an error code that the program received. The program goes on.
+    kStop,     // The simulation of this process could not go on.
+    kStandIn,  // Says which routines stand-ins ran. The command adds it, for all processes.
   };
 
   Kind kind = Kind::kNotice;

@@ -26,7 +26,7 @@ void note_stand_in(std::string_view name) {
   const bool is_kept = descriptor >= 0 && write_all(descriptor, text("{}\n", name));
   if (descriptor >= 0) close(descriptor);
   if (!is_kept && noted->size() == 1)
-    std::ignore = write_all(STDERR_FILENO, text("warpglass: {}\n", stand_in_label({std::string(name)})));
+    std::ignore = write_all(STDERR_FILENO, text("warpglass: {}\n", stand_in_label({std::string(name)}).what));
 }
 
 std::vector<std::string> read_stand_ins(const Path& spool) {
@@ -36,11 +36,14 @@ std::vector<std::string> read_stand_ins(const Path& spool) {
   return {names.begin(), names.end()};
 }
 
-std::string stand_in_label(const std::vector<std::string>& names) {
+Diagnostic stand_in_label(const std::vector<std::string>& names) {
   const std::string others = names.size() == 1   ? ""
                              : names.size() == 2 ? text(" and {}", names[1])
                                                  : text(" and {} more", names.size() - 1);
-  return text("a stand-in ran {}{}; its results and times are not the card's", names.front(), others);
+  return {text("a stand-in ran {}{}; its results and times are not the card's", names.front(), others),
+          text("NVIDIA's closed libraries are never simulated, so the host computed {}, and a roofline gave the times",
+               joined(names, ", ")),
+          "compare these results with a tolerance, and time these calls on a real GPU"};
 }
 
 }  // namespace wg::records

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "support/diagnostic.h"
 #include "support/files.h"
 
 namespace wg::records {
@@ -15,7 +16,7 @@ void note_stand_in(std::string_view name);
 // Those of every process, sorted.
 std::vector<std::string> read_stand_ins(const Path& spool);
 
-// One sentence that names a few of them.
-std::string stand_in_label(const std::vector<std::string>& names);
+// `what` is one line, which names a few of them. There must be some.
+Diagnostic stand_in_label(const std::vector<std::string>& names);
 
 }  // namespace wg::records

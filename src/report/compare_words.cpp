@@ -123,6 +123,11 @@ std::vector<std::string> caveats(const Comparison& comparison) {
     if (equality.left_out[side] != 0)
       note(text("Launches of {} that were left out, as they have no partner and their results are not fetched: {}.",
                 kSideNames[side], counted(equality.left_out[side], "")));
+    if (const std::vector<std::string>& names = equality.runs[side]->stand_ins; !names.empty())
+      note(
+          text("In {}, a stand-in ran {}. Its results are not the card's, and count only as the inputs of later "
+               "kernels. Its time is left out.",
+               kSideNames[side], joined(names, ", ")));
     if (!equality.is_repeatable[side])
       note(text("{} gave its kernels other inputs when it ran again, so its schedule was not tested.",
                 kSideNames[side]));

@@ -168,6 +168,10 @@ std::string profile_json(const RunOutcome& outcome, const ProfileRun& run, const
   result["caches"] = run.cold ? "cold" : "warm";
   if (gate) result["baseline"] = gate_json(*gate);
   result["kernels"] = std::move(kernels);
+  result["stand_ins"] = Json::array();
+  for (const auto& [name, totals] : run.stand_ins)
+    result["stand_ins"].push_back(
+        {{"routine", name}, {"calls", totals.launches}, {"roofline_ns", number(totals.nanoseconds)}});
   result["launches_left_out"] = run.total().launches - std::min<u64>(run.total().launches, run.launches.size());
   result["launches"] = std::move(launches);
   if (sources) result["sources"] = sources_json(run.launches);

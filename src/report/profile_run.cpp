@@ -4,6 +4,7 @@
 
 #include "binary/elf.h"
 #include "records/packing.h"
+#include "records/span.h"
 #include "support/text.h"
 #include "toolkit/disassembler.h"
 
@@ -74,6 +75,10 @@ ProfileRun read_profile(const Path& spool) {
       const auto cost = frame.next<records::LaunchCost>();
       if (cost.kernel < kernels.size())
         kernels[cost.kernel]->add({1, cost.nanoseconds, cost.instructions, cost.sectors, cost.wavefronts});
+    } else if (topic == records::Topic::kSpan) {
+      const auto span = frame.next<records::Span>();
+      if (span.kind == records::Span::Kind::kStandIn)
+        run.stand_ins[span.name].add({1, static_cast<double>(span.alone)});
     } else if (topic == records::Topic::kLaunchProfile) {
       auto profile = frame.next<records::LaunchProfile>();
       profile.process = process;

@@ -33,6 +33,8 @@ struct ProfileRun {
   bool filtered = false;
   std::vector<ProfiledLaunch> launches;
   std::map<std::string, KernelTotals> kernels;  // By mangled name. They cover the launches that are left out too.
+  std::map<std::string, KernelTotals>
+      stand_ins;  // By routine. They have no counters, and no part in a total or a baseline.
   std::vector<records::GpuNote> gpus;
 
   KernelTotals total() const;

@@ -26,6 +26,13 @@ const ProfiledLaunch* longest_launch(const ProfileRun& run, const std::string& k
   return found != run.launches.end() && found->kernel == kernel ? &*found : nullptr;
 }
 
+void add_stand_ins(Document& document, const ProfileRun& run) {
+  std::vector<Document::Row> rows{{"stand-in (not the card's time)", "calls", "roofline us"}};
+  for (const auto& [name, totals] : run.stand_ins)
+    rows.push_back({name, counted(totals.launches, ""), text("{:.2f}", totals.nanoseconds / 1e3)});
+  if (rows.size() > 1) document.table(rows);
+}
+
 void add_kernels(Document& document, const ProfileRun& run, const std::vector<std::string>& names) {
   std::vector<Document::Row> rows{{"kernel", "launches", "total us", "share", "bottleneck"}};
   const double total = run.total().nanoseconds;
@@ -174,6 +181,7 @@ std::string profile_text(const ProfileRun& run, const std::optional<Gate>& gate)
     for (const records::GpuNote& gpu : run.gpus) document.point(provenance(gpu));
     if (total.launches > 1) add_kernels(document, run, names);
   }
+  add_stand_ins(document, run);
   for (size_t i = 0; i < std::min(names.size(), kKernelsDetailed); ++i) {
     if (const ProfiledLaunch* launch = longest_launch(run, names[i])) add_launch(document, *launch);
   }

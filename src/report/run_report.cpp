@@ -70,7 +70,9 @@ std::string records_json(const std::vector<Record>& records, int exit_status,
                          const std::optional<records::RepeatCounts>& repeats) {
   Json messages = Json::array();
   for (const Record& record : records) {
-    messages.push_back({{"kind", record.kind == Record::Kind::kStop ? "stop" : "notice"},
+    messages.push_back({{"kind", record.kind == Record::Kind::kStop      ? "stop"
+                                 : record.kind == Record::Kind::kStandIn ? "stand-in"
+                                                                         : "notice"},
                         {"what", record.diagnostic.what},
                         {"cause", record.diagnostic.cause},
                         {"remedy", record.diagnostic.remedy},

@@ -44,8 +44,26 @@ struct Gemm {
 
 Precision as_named() { return {called().type, called().type, called().type, called().type}; }
 
-Precision as_told(cudaDataType a, cudaDataType b, cudaDataType c, cublasComputeType_t compute) {
-  return precision_of(type_of(a), type_of(b), type_of(c), compute);
+// Programs in C may still give the compute type as a type of data, as before CUDA 11.
+cublasComputeType_t modernised(cublasComputeType_t compute) {
+  switch (static_cast<int>(compute)) {
+    case CUDA_R_16F: return CUBLAS_COMPUTE_16F;
+    case CUDA_R_32I: return CUBLAS_COMPUTE_32I;
+    case CUDA_R_32F:
+    case CUDA_C_32F: return CUBLAS_COMPUTE_32F;
+    case CUDA_R_64F:
+    case CUDA_C_64F: return CUBLAS_COMPUTE_64F;
+    default: return compute;
+  }
+}
+
+Precision as_told(cudaDataType a, cudaDataType b, cudaDataType c, cublasComputeType_t compute,
+                  cublasGemmAlgo_t algorithm = CUBLAS_GEMM_DEFAULT) {
+  require_valid((algorithm >= CUBLAS_GEMM_DEFAULT && algorithm <= CUBLAS_GEMM_ALGO23) ||
+                    algorithm == CUBLAS_GEMM_AUTOTUNE ||
+                    (algorithm >= CUBLAS_GEMM_DEFAULT_TENSOR_OP && algorithm <= CUBLAS_GEMM_ALGO15_TENSOR_OP),
+                "there is no such algorithm");
+  return precision_of(type_of(a), type_of(b), type_of(c), modernised(compute));
 }
 
 void gemm(cublasHandle_t handle, cublasOperation_t on_a, cublasOperation_t on_b, i64 m, i64 n, i64 k, const void* alpha,
@@ -78,24 +96,77 @@ void gemm_in_single(cublasHandle_t handle, cublasOperation_t on_a, cublasOperati
 void gemm_ex(cublasHandle_t handle, cublasOperation_t on_a, cublasOperation_t on_b, i64 m, i64 n, i64 k,
              const void* alpha, const void* a, cudaDataType a_type, i64 lda, const void* b, cudaDataType b_type,
              i64 ldb, const void* beta, void* c, cudaDataType c_type, i64 ldc, cublasComputeType_t compute,
-             cublasGemmAlgo_t /*algorithm*/) {
-  Gemm{handle, on_a, on_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc}.run(as_told(a_type, b_type, c_type, compute));
+             cublasGemmAlgo_t algorithm) {
+  Gemm{handle, on_a, on_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc}.run(
+      as_told(a_type, b_type, c_type, compute, algorithm));
 }
 
 void gemm_listed_ex(cublasHandle_t handle, cublasOperation_t on_a, cublasOperation_t on_b, i64 m, i64 n, i64 k,
                     const void* alpha, const void* a, cudaDataType a_type, i64 lda, const void* b, cudaDataType b_type,
                     i64 ldb, const void* beta, const void* c, cudaDataType c_type, i64 ldc, i64 batch,
-                    cublasComputeType_t compute, cublasGemmAlgo_t /*algorithm*/) {
-  Gemm{handle, on_a, on_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc}.run(as_told(a_type, b_type, c_type, compute),
-                                                                             {batch, true});
+                    cublasComputeType_t compute, cublasGemmAlgo_t algorithm) {
+  Gemm{handle, on_a, on_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc}.run(
+      as_told(a_type, b_type, c_type, compute, algorithm), {batch, true});
 }
 
 void gemm_strided_ex(cublasHandle_t handle, cublasOperation_t on_a, cublasOperation_t on_b, i64 m, i64 n, i64 k,
                      const void* alpha, const void* a, cudaDataType a_type, i64 lda, i64 a_stride, const void* b,
                      cudaDataType b_type, i64 ldb, i64 b_stride, const void* beta, void* c, cudaDataType c_type,
-                     i64 ldc, i64 c_stride, i64 batch, cublasComputeType_t compute, cublasGemmAlgo_t /*algorithm*/) {
+                     i64 ldc, i64 c_stride, i64 batch, cublasComputeType_t compute, cublasGemmAlgo_t algorithm) {
   Gemm{handle, on_a, on_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc}.run(
-      as_told(a_type, b_type, c_type, compute), {batch, false, {a_stride, b_stride, c_stride}});
+      as_told(a_type, b_type, c_type, compute, algorithm), {batch, false, {a_stride, b_stride, c_stride}});
+}
+
+// Each group is a batch of its own shape. All arrays are the host's but those of pointers, which run on through the
+// groups.
+template <class Integer>
+void gemm_grouped_as(const Precision& precision, cublasHandle_t handle, const cublasOperation_t* on_a,
+                     const cublasOperation_t* on_b, const Integer* m, const Integer* n, const Integer* k,
+                     const void* alpha, const void* a, const Integer* lda, const void* b, const Integer* ldb,
+                     const void* beta, const void* c, const Integer* ldc, i64 groups, const Integer* sizes) {
+  require_supported(!Routine(handle).has_device_pointers(), "a grouped product takes alpha and beta from the host");
+  check_sizes({groups});
+  const std::initializer_list<const void*> arrays{on_a, on_b, m, n, k, alpha, lda, ldb, beta, ldc, sizes};
+  require_valid(groups == 0 || std::ranges::count(arrays, nullptr) == 0, "an array is null");
+  const auto moved = [](const void* array, i64 index, u64 size) {
+    return pointer_to<const void>(address_of(array) + static_cast<u64>(index) * size);
+  };
+  const u64 scalar = precision.scalar.bytes();
+  for (i64 i = 0, first = 0; i < groups; first += sizes[i++]) {
+    Gemm{handle,
+         on_a[i],
+         on_b[i],
+         m[i],
+         n[i],
+         k[i],
+         moved(alpha, i, scalar),
+         moved(a, first, sizeof a),
+         lda[i],
+         moved(b, first, sizeof b),
+         ldb[i],
+         moved(beta, i, scalar),
+         moved(c, first, sizeof c),
+         ldc[i]}
+        .run(precision, {sizes[i], true});
+  }
+}
+
+template <class Integer>
+void gemm_grouped(cublasHandle_t handle, const cublasOperation_t* on_a, const cublasOperation_t* on_b, const Integer* m,
+                  const Integer* n, const Integer* k, const void* alpha, const void* a, const Integer* lda,
+                  const void* b, const Integer* ldb, const void* beta, const void* c, const Integer* ldc, i64 groups,
+                  const Integer* sizes) {
+  gemm_grouped_as(as_named(), handle, on_a, on_b, m, n, k, alpha, a, lda, b, ldb, beta, c, ldc, groups, sizes);
+}
+
+template <class Integer>
+void gemm_grouped_ex(cublasHandle_t handle, const cublasOperation_t* on_a, const cublasOperation_t* on_b,
+                     const Integer* m, const Integer* n, const Integer* k, const void* alpha, const void* a,
+                     cudaDataType a_type, const Integer* lda, const void* b, cudaDataType b_type, const Integer* ldb,
+                     const void* beta, const void* c, cudaDataType c_type, const Integer* ldc, i64 groups,
+                     const Integer* sizes, cublasComputeType_t compute) {
+  gemm_grouped_as(as_told(a_type, b_type, c_type, compute), handle, on_a, on_b, m, n, k, alpha, a, lda, b, ldb, beta, c,
+                  ldc, groups, sizes);
 }
 
 }  // namespace
@@ -138,6 +209,10 @@ WG_BOTH_WIDTHS(cublasZgemm3m, gemm, kDoubleComplex);
 WG_BOTH_WIDTHS(cublasSgemmEx, gemm_in_single, kSingle);
 WG_BOTH_WIDTHS(cublasCgemmEx, gemm_in_single, kSingleComplex);
 WG_BOTH_WIDTHS(cublasCgemm3mEx, gemm_in_single, kSingleComplex);
+WG_REAL(WG_CUBLAS, gemmGroupedBatched, gemm_grouped<int>);
+WG_REAL(WG_CUBLAS, gemmGroupedBatched_64, gemm_grouped<i64>);
+WG_CUBLAS(cublasGemmGroupedBatchedEx, gemm_grouped_ex<int>);
+WG_CUBLAS(cublasGemmGroupedBatchedEx_64, gemm_grouped_ex<i64>);
 WG_OVERLOADED(cublasGemmEx, gemm_ex);
 WG_OVERLOADED(cublasGemmBatchedEx, gemm_listed_ex);
 WG_OVERLOADED(cublasGemmStridedBatchedEx, gemm_strided_ex);

@@ -7,7 +7,6 @@ namespace {
 
 // The releases that come with CUDA 13.0 and 12.8.
 constexpr int kVersion = 130100, kVersion12 = 120804;
-constexpr u64 kWorkspaceAlignment = 256;
 
 Handles<Library>& libraries() {
   static auto* const all = new Handles<Library>;
@@ -46,16 +45,14 @@ void set_stream(cublasHandle_t handle, cudaStream_t stream) { library_at(handle)
 
 void set_math(cublasHandle_t handle, cublasMath_t mode) {
   Library& library = library_at(handle);
-  constexpr int kFlags = CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION | CUBLAS_FP64_EMULATED_FIXEDPOINT_MATH;
-  require_valid(static_cast<u32>(mode & ~kFlags) <= CUBLAS_FP32_EMULATED_BF16X9_MATH, "there is no such math mode");
+  // The low bits are a mode, or several that emulate.
+  require_valid(static_cast<u32>(mode) < 2 * CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION,
+                "there is no such math mode");
   library.math = mode;
 }
 
 // A stand-in works in the host's memory.
-void set_workspace(cublasHandle_t handle, void* workspace, size_t /*bytes*/) {
-  library_at(handle);
-  require_valid(address_of(workspace) % kWorkspaceAlignment == 0, "the workspace is not aligned to 256 bytes");
-}
+void set_workspace(cublasHandle_t handle, void* /*workspace*/, size_t /*bytes*/) { library_at(handle); }
 
 template <int kRelease>
 void get_version(cublasHandle_t /*handle*/, int* version) {
@@ -92,7 +89,7 @@ const StatusText& text_of(cublasStatus_t status) {
       {CUBLAS_STATUS_INTERNAL_ERROR, "CUBLAS_STATUS_INTERNAL_ERROR", "an internal operation failed"},
       {CUBLAS_STATUS_NOT_SUPPORTED, "CUBLAS_STATUS_NOT_SUPPORTED", "the requested functionality is not supported"},
       {CUBLAS_STATUS_LICENSE_ERROR, "CUBLAS_STATUS_LICENSE_ERROR", "the license check failed"},
-      {CUBLAS_STATUS_SUCCESS, "<unknown>", "<unknown>"},
+      {CUBLAS_STATUS_SUCCESS, "unrecognized status", "unrecognized status"},
   });
   return *std::ranges::find(kTexts.begin(), kTexts.end() - 1, status, &StatusText::status);
 }

@@ -46,6 +46,13 @@ std::optional<Operand> single_at(std::string_view name, const void* pointer) {
   return pointer == nullptr ? std::nullopt : std::optional(Operand::vector(name, kSingle, pointer, 1));
 }
 
+void check_scale_modes(i32 a, i32 b) {
+  constexpr i32 kSquares = CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F;
+  const auto family = [](i32 mode) { return mode == kSquares ? CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F : mode; };
+  require_valid(family(a) == family(b), "the scale modes of A and B do not go together");
+  require_supported(a != kSquares || b != kSquares, "only one of A and B may be scaled by squares");
+}
+
 // For A, or for B transposed: `outer` rows, and `inner` columns that are summed over.
 std::optional<BlockScale> scale_of(std::string_view name, const Scaling& scaling, i64 outer, i64 inner) {
   if (scaling.factors == nullptr) return std::nullopt;
@@ -84,9 +91,15 @@ class Plan {
         k_(product_.a.columns()) {
     require_valid(has_shape(product_.a, m_, k_) && has_shape(product_.b, k_, n_) && has_shape(product_.c, m_, n_),
                   "the shapes of A, B, C and D do not fit each other");
+    require_valid(product_.c.is_transposed == product_.d.is_transposed, "C and D must be in one order");
+    require_valid(is_fp8(product_.d.type) || (matmul_.d_scale.factors == nullptr && matmul_.d_largest == nullptr),
+                  "only a D of FP8 has a scale or an amax");
     require_supported(matmul_.on_c == CUBLAS_OP_N && matmul_.fill == CUBLAS_FILL_MODE_FULL,
                       "C must be whole, and not transposed");
     is_fp8(product_.a.type) ? plan_fp8() : plan_precision();
+    require_supported(
+        matmul_.pointer_mode <= CUBLASLT_POINTER_MODE_DEVICE || product_.a.type == kInt8 || context().gpu().sm < 90,
+        "on this GPU, alpha can be a vector only for 8-bit integers");
     plan_epilogue();
   }
 
@@ -95,6 +108,10 @@ class Plan {
     const Epilogue& epilogue = product_.epilogue;
     require_valid(matmul_.bias != nullptr || !(epilogue.bias || epilogue.sums),
                   "the epilogue needs a bias, and its pointer is null");
+    require_valid(matmul_.bias == nullptr || epilogue.bias || epilogue.sums,
+                  "a bias is given, and the epilogue has none");
+    require_supported(matmul_.aux == nullptr || epilogue.aux || epilogue.activation == Activation::kNone,
+                      "an auxiliary matrix is given, and the activation has none");
     require_valid(matmul_.aux != nullptr || !epilogue.aux,
                   "the epilogue needs an auxiliary matrix, and its pointer is null");
     const auto on_device = [&](std::string_view name, const void* first, i64 length) {
@@ -120,15 +137,18 @@ class Plan {
 
   void plan_precision() {
     const Type c = product_.c.type;
-    const bool is_quantised = c == kInt8 && scalar_ == kSingle;
+    const bool is_quantised =
+        c == kInt8 && (compute_type() == CUBLAS_COMPUTE_32I || compute_type() == CUBLAS_COMPUTE_32I_PEDANTIC);
+    require_valid(!is_quantised || scalar_ == kSingle, "a D of 8-bit integers needs the scale type CUDA_R_32F");
     const Precision precision =
         precision_of(product_.a.type, product_.b.type, is_quantised ? kInt32 : c, compute_type());
     require_supported(product_.d.type == c && (is_quantised || scalar_ == precision.scalar),
                       "D must have C's type, and the scale type must suit the compute type");
+    require_supported(product_.a.type != kInt8 || (product_.a.step | product_.b.step) % 4 == 0,
+                      "with 8-bit integers, the leading dimensions of A and B must be multiples of 4");
     allows_tf32_ = precision.allows_tf32;
-    for (const void* pointer : {matmul_.a_scale.factors, matmul_.b_scale.factors, matmul_.c_scale.factors,
-                                matmul_.d_scale.factors, matmul_.d_largest})
-      require_valid(pointer == nullptr, "only a product of FP8 matrices takes scales, or finds its largest element");
+    for (const void* pointer : {matmul_.a_scale.factors, matmul_.b_scale.factors, matmul_.c_scale.factors})
+      require_valid(pointer == nullptr, "only a product of FP8 matrices takes scales");
   }
 
   void plan_fp8() {
@@ -143,12 +163,15 @@ class Plan {
     for (const Operand* operand : {&product_.a, &product_.b, &product_.c, &product_.d})
       require_supported(operand->step % (16 / operand->type.bytes()) == 0,
                         "with FP8, every column must be aligned to 16 bytes");
+    check_scale_modes(matmul_.a_scale.mode, matmul_.b_scale.mode);
     product_.a_scale = scale_of("A's scale", matmul_.a_scale, m_, k_);
     if (const std::optional<BlockScale> scale = scale_of("B's scale", matmul_.b_scale, n_, k_))
       product_.b_scale = BlockScale{scale->factors.transposed(), scale->columns, scale->rows};
     if (matmul_.d_scale.mode != CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F || matmul_.d_out_scale.factors != nullptr)
       throw not_modelled(text("scaling D by blocks in {}", called().name));
-    if (is_fp8(d)) product_.epilogue.d_scale = single_at("D's scale", matmul_.d_scale.factors);
+    if (const std::optional<Operand> factor = single_at("C's scale", matmul_.c_scale.factors))
+      product_.c_scale = BlockScale{*factor};
+    product_.epilogue.d_scale = single_at("D's scale", matmul_.d_scale.factors);
     product_.epilogue.d_largest = single_at("D's amax", matmul_.d_largest);
   }
 

@@ -45,7 +45,10 @@ struct VectorProduct {
 
 void gemv(cublasHandle_t handle, cublasOperation_t operation, i64 m, i64 n, const void* alpha, const void* a, i64 lda,
           const void* x, i64 incx, const void* beta, void* y, i64 incy) {
-  VectorProduct(handle, alpha, applied(operation, matrix("A", a, m, n, lda)), x, incx, beta, y, incy).run();
+  VectorProduct product(handle, alpha, applied(operation, matrix("A", a, m, n, lda)), x, incx == 0 ? 1 : incx, beta, y,
+                        incy);
+  product.product.b.step = incx;  // Whatever the manual says, the library takes 0 here.
+  product.run();
 }
 void gemv_listed(cublasHandle_t handle, cublasOperation_t operation, i64 m, i64 n, const void* alpha, const void* a,
                  i64 lda, const void* x, i64 incx, const void* beta, const void* y, i64 incy, i64 batch) {

@@ -24,6 +24,7 @@ cublasStatus_t status_for(driver::Status error) {
     case cudaErrorMemoryAllocation: return CUBLAS_STATUS_ALLOC_FAILED;
     case cudaErrorNoDevice:
     case cudaErrorInvalidDevice: return CUBLAS_STATUS_NOT_INITIALIZED;
+    case cudaErrorStreamCaptureUnsupported: return CUBLAS_STATUS_INTERNAL_ERROR;
     default: return CUBLAS_STATUS_EXECUTION_FAILED;
   }
 }

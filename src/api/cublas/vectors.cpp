@@ -104,6 +104,7 @@ template <Reduction kReduction>
 void measure_ex(cublasHandle_t handle, i64 n, const void* x, cudaDataType x_type, i64 incx, void* result,
                 cudaDataType result_type, cudaDataType execution) {
   const Type type = floating_type(x_type);
+  require_supported(kReduction == Reduction::kNorm || type.real().bytes() > 2, "it takes no 16-bit types");
   require_supported(type_of(result_type) == type.real(), "the result must be real, and as wide as the vector's parts");
   execution_type(type_of(execution).is_complex ? type : type.real(), execution);
   reduce_as(kReduction, handle, forward_vector(type, x, n, incx), result, type.real());

@@ -22,8 +22,8 @@ void check_edge(const Node& from, const Work& to, cudaGraphEdgeData data) {
   const bool is_early = data.type == cudaGraphDependencyTypeProgrammatic;
   require(data.to_port == 0 && data.type <= cudaGraphDependencyTypeProgrammatic &&
           data.from_port <= cudaGraphKernelNodePortLaunchCompletion);
-  require((data.from_port == 0 && !is_early) || is<KernelLaunch>(from));
-  require(!is_early || std::holds_alternative<KernelLaunch>(to));
+  require((data.from_port == 0 && !is_early) || node_type(from.work) == cudaGraphNodeTypeKernel);
+  require(!is_early || node_type(to) == cudaGraphNodeTypeKernel);
 }
 
 void link(Node& from, Node& to, cudaGraphEdgeData data) {

@@ -50,7 +50,9 @@ function gateCard(gate) {
 
 function profilePage(report) {
   const gate = report.baseline && gateCard(report.baseline);
-  if (!report.kernels.length) return [card(null, "No kernel was profiled."), gate];
+  const standIns = report.stand_ins?.length > 0 && card("Stand-ins, whose results and times are not the card's", table(["routine", "#calls", "#roofline time"],
+    report.stand_ins.map((each) => [html("code", {}, each.routine), count(each.calls), duration(each.roofline_ns)])));
+  if (!report.kernels.length) return [card(null, "No kernel was profiled."), standIns, gate];
   const total = sum(report.kernels.map((kernel) => kernel.duration_ns)), time = (launch) => launch.metrics["gpu__time_duration.sum"];
   const bySymbol = new Map(report.kernels.map((kernel) => [kernel.symbol, []]));
   for (const launch of report.launches) bySymbol.get(launch.symbol)?.push(launch);
@@ -78,5 +80,5 @@ function profilePage(report) {
   const list = card(`${duration(total)} in kernels, with ${report.caches} caches`, html("div", { class: "scroll short" }, kernels), picker,
     report.launches_left_out > 0 && faint(`${count(report.launches_left_out)} launches count only in these totals.`));
   choose(0);
-  return [gate, list, detail];
+  return [gate, list, standIns, detail];
 }

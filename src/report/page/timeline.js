@@ -2,7 +2,7 @@
 
 const CATEGORIES = {
   kernel: ["green", "kernel"], "copy-in": ["blue", "copy in"], "copy-out": ["sky", "copy out"], "copy-within": ["violet", "copy or fill on the GPU"],
-  call: ["grey", "call"], host: ["wash", "host code"], staging: ["amber", "staging"], jit: ["red", "JIT, first load"], load: ["red"],
+  "stand-in": ["amber", "stand-in, not the card's time"], call: ["grey", "call"], host: ["wash", "host code"], staging: ["amber", "staging"], jit: ["red", "JIT, first load"], load: ["red"],
   nvtx: ["mark", "NVTX, event pair"], window: ["mark"], wait: ["rule", "wait"],
 };
 

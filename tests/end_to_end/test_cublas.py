@@ -1,0 +1,131 @@
+"""The stand-ins for cuBLAS and cuBLASLt: their answers against a card's, and what each command makes of them."""
+
+import json
+import re
+import subprocess
+import tempfile
+import unittest
+from pathlib import Path
+
+from harness import BUILD, HERE, LIBRARIES, build, target, warpglass
+
+SOURCE = HERE / "cublas.cu"
+LABEL = "warpglass: a stand-in ran cublasSgemm; its results and times are not the card's\n"
+SUMS = r"=(\S+)/(\S+)"
+
+
+def linked(source, *flags):
+    headers = re.findall(r"WARPGLASS_CUBLAS_HEADERS:PATH=(.*)", (BUILD / "CMakeCache.txt").read_text())[0]
+    return build(source, f"-I{headers}", "-lcublas", "-lcublasLt", "-O0", *flags)
+
+
+def program():
+    return linked(SOURCE, target(90), "-lineinfo", "-g")
+
+
+class Cublas(unittest.TestCase):
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+
+    def report(self, command, *arguments):
+        done = warpglass(command, "--gpu", "h100", "--json", self.folder / "r.json", *arguments)
+        return done, json.loads((self.folder / "r.json").read_text())
+
+    def test_statuses_and_results_are_those_of_the_card(self):
+        done = warpglass("run", "--gpu", "h100", linked(HERE / "cublas_answers.cpp"))
+        recorded = (HERE / "cublas_answers.txt").read_text().splitlines()
+        self.assertEqual((done.returncode, len(done.stdout.splitlines())), (0, len(recorded)), done.stderr)
+        for ours, theirs in zip(done.stdout.splitlines(), recorded):
+            with self.subTest(theirs):
+                self.assertEqual(re.sub(SUMS, "", ours), re.sub(SUMS, "", theirs))
+                for (total, _), (expected, size) in zip(re.findall(SUMS, ours), re.findall(SUMS, theirs)):
+                    self.assertAlmostEqual(float(total), float(expected), delta=1e-3 * float(size))
+
+    def test_run_says_once_that_a_stand_in_was_used(self):
+        done, report = self.report("run", "sh", "-c", f"{program()} product && {program()} product")
+        self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "96\n96\n", LABEL))
+        self.assertEqual([message["kind"] for message in report["messages"]], ["stand-in"])
+
+    def test_a_graph_reads_scalars_and_pointers_when_it_is_replayed(self):
+        done = warpglass("check", program(), "graph")
+        self.assertEqual((done.returncode, done.stdout), (0, "96\n288\n"), done.stderr)
+
+    def test_results_do_not_depend_on_the_threads(self):
+        one, several = (warpglass("run", "--threads", count, program(), "large").stdout for count in (1, 4))
+        self.assertGreater(float.fromhex(one), 0)
+        self.assertEqual(one, several)
+
+    def test_check_finds_each_bug_at_its_line_and_its_correction_is_clean(self):
+        lines = enumerate(SOURCE.read_text().splitlines(), 1)
+        marks = [
+            (*found.groups(), number) for number, line in lines if (found := re.search(r"  // (\w+): ([a-z-]+)$", line))
+        ]
+        self.assertEqual(len(marks), 7)
+        for scenario, kind, line in marks:
+            with self.subTest(scenario):
+                done, report = self.report("check", program(), scenario)
+                self.assertEqual(
+                    (done.returncode, [found["kind"] for found in report["findings"]]), (1, [kind]), done.stderr
+                )
+                self.assertIn({"file": str(SOURCE), "line": line}, report["findings"][0]["locations"], done.stderr)
+                done, _ = self.report("check", program(), scenario, "fixed")
+                self.assertEqual(done.returncode, 0, done.stderr)
+
+    def test_a_wild_pointer_size_or_pivot_faults_as_a_kernel_would(self):
+        for scenario in ("host", "huge", "huge_triangle", "pivots"):
+            with self.subTest(scenario):
+                done = warpglass("run", program(), scenario)
+                self.assertEqual(done.stdout, "0\n" * (scenario == "host") + "error 700\n", done.stderr)
+                self.assertIn("illegal address in the stand-in for cublasS", done.stderr)
+
+    def test_a_refusal_is_explained(self):
+        done = warpglass("run", program(), "refused")
+        self.assertEqual(done.stdout, "7\n7\n")
+        self.assertIn("the leading dimension of A is 23, and must be at least 24", done.stderr)
+        self.assertIn("alpha is in device memory", done.stderr)
+        self.assertNotIn("a stand-in ran", done.stderr)
+
+    def test_a_call_with_no_stand_in_stops_the_run(self):
+        done = warpglass("run", program(), "unknown")
+        self.assertEqual((done.returncode, done.stdout), (125, ""))
+        self.assertIn("the cuBLAS call cublasSrotmg_v2 is not modelled", done.stderr)
+
+    def test_trace_shows_the_call_and_a_labelled_span_on_its_stream(self):
+        done, report = self.report("trace", program(), "product")
+        self.assertRegex(done.stderr, r"stand-ins \(not the card's time\) +1 ")
+        events = [event for event in report["traceEvents"] if event["name"].startswith("cublasSgemm")]
+        self.assertEqual(
+            {(event["cat"], event["name"]) for event in events},
+            {("call", "cublasSgemm_v2"), ("stand-in", "cublasSgemm (stand-in)")},
+        )
+        span = next(event for event in events if event["cat"] == "stand-in")
+        self.assertEqual(span["args"]["stream"], "stream 1")
+        self.assertIn("not the card's", span["args"]["time"])
+
+    def test_profile_keeps_stand_ins_apart_from_kernels(self):
+        done, report = self.report("profile", program(), "product")
+        self.assertRegex(done.stderr, r"stand-in \(not the card's time\).*\n.*cublasSgemm +1 ")
+        self.assertEqual([kernel["kernel"] for kernel in report["kernels"]], ["fill"])
+        self.assertEqual([(each["routine"], each["calls"]) for each in report["stand_ins"]], [("cublasSgemm", 1)])
+
+    def test_explain_and_compare_carry_the_label(self):
+        done, report = self.report("explain", program(), "product")
+        self.assertIn(LABEL, done.stderr)
+        self.assertEqual((report["launch"]["kernel"], report["messages"][0]["kind"]), ("fill", "stand-in"))
+        done, report = self.report("compare", program(), program(), "graph")
+        self.assertTrue(report["identical"], done.stderr)
+        self.assertIn(
+            "In B, a stand-in ran cublasSgemmBatched. Its results are not the card's", " ".join(report["caveats"])
+        )
+
+    def test_each_release_has_its_soname_and_symbol_version_and_hides_the_host_blas(self):
+        def symbols(name):
+            return subprocess.check_output(["nm", "-D", "--defined-only", LIBRARIES / name], text=True)
+
+        for release in (12, 13):
+            self.assertIn(f"cublasSetEnvironmentMode@@libcublas.so.{release}\n", symbols(f"libcublas.so.{release}"))
+            self.assertIn(f"cublasLtMatmul@@libcublasLt.so.{release}\n", symbols(f"libcublasLt.so.{release}"))
+        self.assertNotRegex(symbols("libwarpglass-core.so"), r"bli_|gemm")
+        for name, version in (("/nowhere/libcublasLt-1a.so.12", "120804\n"), ("libcublasLt.so", "130100\n")):
+            ask = f"import ctypes; print(ctypes.CDLL('{name}').cublasLtGetVersion())"
+            self.assertEqual(warpglass("run", "python3", "-c", ask).stdout, version)
