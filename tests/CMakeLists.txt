@@ -19,7 +19,7 @@ target_compile_options(unit_tests PRIVATE -O0)
 target_compile_definitions(unit_tests PRIVATE FIXTURES="${CMAKE_CURRENT_BINARY_DIR}")
 target_compile_definitions(unit_tests PRIVATE CARD_ROUNDS="${PROJECT_SOURCE_DIR}/benchmarks/compare/h100/rounds.txt")
 target_link_libraries(unit_tests PRIVATE wg_driver wg_check wg_audit wg_compare GTest::gtest_main)
-target_link_libraries(unit_tests PRIVATE wg_perf wg_report wg_blas)
+target_link_libraries(unit_tests PRIVATE wg_perf wg_report wg_blas wg_capture)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit ENVIRONMENT ${cache_setting} TIMEOUT 600)
 
 function(add_python_test name)

@@ -1,7 +1,6 @@
 #include "api/simulator.h"
 
 #include <pthread.h>
-#include <sched.h>
 
 #include "api/coverage.h"
 #include "api/instruments.h"
@@ -13,16 +12,12 @@
 #include "records/settings.h"
 #include "repeats/skipper.h"
 #include "sm/table.h"
+#include "support/host_limits.h"
 
 namespace wg::api {
 namespace {
 
 using records::number_from;
-
-u64 usable_cores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? static_cast<u64>(CPU_COUNT(&cores)) : 1;
-}
 
 std::vector<gpus::Gpu> gpus_of(const std::vector<gpus::Card>& cards) {
   std::vector<gpus::Gpu> models;
@@ -120,7 +115,8 @@ void Simulator::initialise() {
   sm::instruction_table();
   options_.observer = coverage_observer();
   options_.make_instrument = chosen_instrument();
-  options_.threads = low_word(number_from(records::kThreadsVariable, usable_cores(), 1, records::kMostThreads));
+  options_.threads = low_word(number_from(records::kThreadsVariable, std::min(usable_cores(), records::kMostThreads), 1,
+                                          records::kMostThreads));
   if (environment(records::kScheduleVariable))
     options_.schedule = new hooks::ShuffledSchedule(number_from(records::kScheduleVariable, 0, 0, ~u64{0}));
   // An instrument must see every launch, and another schedule is asked for in order to run each anew.

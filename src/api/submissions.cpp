@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include <set>
+#include <map>
 
 #include "capture/instrument.h"
 #include "capture/submission.h"
@@ -25,14 +25,16 @@ std::vector<capture::Variable> variables_of(const driver::Module& module) {
 
 class Announcer final : public driver::Watcher {
  public:
-  void allocated(u64 address) override { addresses_.insert(address); }
+  void allocated(u64 address, u64 size, u64 id) override { allocations_.add({address, size, id}); }
+  void freed(u64 address) override { allocations_.remove(address); }
 
   void submitting(driver::Context& context, const driver::KernelLaunch& launch, u64 data) override {
     const driver::Kernel& kernel = *launch.kernel;
-    refresh(context.memory());
+    const auto [variables, is_new] = variables_.try_emplace(kernel.module.id());
+    if (is_new) variables->second = variables_of(kernel.module);
     capture::Submission submission{.memory = &context.memory().space(),
-                                   .allocations = allocations_,
-                                   .variables = variables_of(kernel.module),
+                                   .allocations = allocations_.now(),
+                                   .variables = variables->second,
                                    .parameter_base = kernel.info.parameter_base,
                                    .arguments = launch.parameters};
     for (const auto& [address, bytes] : kernel.banks) submission.banks.push_back({address, bytes});
@@ -41,21 +43,8 @@ class Announcer final : public driver::Watcher {
   }
 
  private:
-  // Launches that are queued together share one list.
-  void refresh(driver::Memory& memory) {
-    std::vector<capture::Extent> living;
-    std::erase_if(addresses_, [&](u64 address) {
-      const driver::Allocation* allocation = memory.find(address);
-      if (allocation == nullptr || allocation->address != address) return true;
-      living.push_back({address, allocation->size, allocation->id});
-      return false;
-    });
-    if (allocations_ == nullptr || *allocations_ != living)
-      allocations_ = std::make_shared<std::vector<capture::Extent>>(std::move(living));
-  }
-
-  std::set<u64> addresses_;
-  std::shared_ptr<const std::vector<capture::Extent>> allocations_;
+  capture::AllocationHistory allocations_;
+  std::map<u64, std::vector<capture::Variable>> variables_;  // By module.
 };
 
 }  // namespace

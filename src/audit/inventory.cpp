@@ -11,6 +11,7 @@
 
 #include "binary/closed_libraries.h"
 #include "binary/unpacking.h"
+#include "support/host_limits.h"
 
 namespace wg::audit {
 namespace {
@@ -56,7 +57,8 @@ class ImageReader {
       bytes += job.image->unpacked_size;
       if (job.room <= kOrdinaryImage) own_room_ = std::max(own_room_, job.room);
     }
-    const u64 threads = std::min({u64{std::thread::hardware_concurrency()}, kMostThreads, bytes / kBytesWorthAThread});
+    static const u64 cores = usable_cores();
+    const u64 threads = std::min({cores, kMostThreads, bytes / kBytesWorthAThread});
     std::vector<std::jthread> helpers;
     for (u64 i = 1; i < threads; ++i) helpers.emplace_back([this] { work(); });
     work();

@@ -21,22 +21,15 @@ Footprint::Footprint(const Submission& submission) : submission_(submission) {
   for (const Variable& variable : submission.variables) starts_[variable.address].variable = variable.name;
   for (u32 offset = 0; offset + 8 <= submission.arguments.size(); offset += 8) {
     const u64 address = load<u64>(&submission.arguments[offset]);
-    if (allocation_at(address) != nullptr) starts_[address].pointer = std::min(starts_[address].pointer, offset);
+    if (allocation_at(address)) starts_[address].pointer = std::min(starts_[address].pointer, offset);
   }
-}
-
-const Extent* Footprint::allocation_at(u64 address) const {
-  const auto after = std::ranges::upper_bound(*submission_.allocations, address, {}, &Extent::address);
-  if (after == submission_.allocations->begin()) return nullptr;
-  const Extent& candidate = *std::prev(after);
-  return address - candidate.address < candidate.size ? &candidate : nullptr;
 }
 
 // The end of a range is an address too.
 bool Footprint::is_pointer(u32 offset) const {
   if (offset + 8 > submission_.arguments.size()) return false;
   const u64 address = load<u64>(&submission_.arguments[offset]);
-  return allocation_at(address) != nullptr || allocation_at(address - 1) != nullptr;
+  return allocation_at(address) || allocation_at(address - 1);
 }
 
 Footprint::Buffer* Footprint::buffer_at(u64 address) {
@@ -45,8 +38,8 @@ Footprint::Buffer* Footprint::buffer_at(u64 address) {
   if (const auto after = buffers_.upper_bound(address); after != buffers_.begin() && holds(std::prev(after)->second))
     return latest_ = &std::prev(after)->second;
 
-  const Extent* allocation = allocation_at(address);
-  if (allocation == nullptr) return nullptr;
+  const std::optional<Extent> allocation = allocation_at(address);
+  if (!allocation) return nullptr;
   const auto next = starts_.upper_bound(address);
   const bool is_named = next != starts_.begin() && std::prev(next)->first >= allocation->address;
   records::BufferUse use = is_named ? std::prev(next)->second : records::BufferUse{};

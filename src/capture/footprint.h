@@ -41,7 +41,7 @@ class Footprint {
     u64 bytes_read = 0;
   };
 
-  const Extent* allocation_at(u64 address) const;
+  std::optional<Extent> allocation_at(u64 address) const { return submission_.allocations->allocation_at(address); }
   Buffer* buffer_at(u64 address);
   void read(Buffer& buffer, u64 offset, u64 bytes);
   void write(Buffer& buffer, u64 offset, u64 bytes);

@@ -91,7 +91,7 @@ class Capturer : public perf::TimedDevice {
     record.wavefronts = cost.wavefronts;
     if (!is_first_launch(record.kernel)) return;
     std::error_code error;
-    record.cubin = records::keep_blob(model.launch().cubin);
+    record.cubin = records::keep_cubin(model.launch().cubin);
     record.executable = std::filesystem::read_symlink("/proc/self/exe", error);
   }
 
@@ -105,8 +105,9 @@ class Capturer : public perf::TimedDevice {
       Watched& watched = node.mapped();
       watched.watcher->finish(watched.record);
       for (const records::BufferUse& buffer : watched.record.buffers) {
-        if (buffer.is_output())
-          unread_[buffer.address + buffer.written_begin] = {buffer.address + buffer.written_end, watched.record.number};
+        if (!buffer.is_output()) continue;
+        unread_[buffer.address + buffer.written_begin] = {buffer.address + buffer.written_end, watched.record.number};
+        longest_written_ = std::max(longest_written_, buffer.written_end - buffer.written_begin);
       }
     } catch (const Failure& failure) {
       records::stop_process(failure.diagnostic());
@@ -115,11 +116,14 @@ class Capturer : public perf::TimedDevice {
 
   // A launch whose result the program never fetches may be a warm-up.
   void copied(u32 /*channel*/, u64 to, u64 from, u64 bytes) override {
-    std::erase_if(unread_, [&](const auto& entry) {
-      const bool is_read = from != 0 && from < entry.second.end && entry.first < from + bytes;
-      if (is_read) records::append_packed(records::Topic::kReadBack, entry.second.launch);
-      return is_read || (to != 0 && to <= entry.first && entry.second.end <= to + bytes);
-    });
+    auto entry = unread_.lower_bound(from - std::min(from, longest_written_));
+    while (from != 0 && entry != unread_.end() && entry->first < from + bytes) {
+      const bool is_read = from < entry->second.end;
+      if (is_read) records::append_packed(records::Topic::kReadBack, entry->second.launch);
+      entry = is_read ? unread_.erase(entry) : std::next(entry);
+    }
+    for (entry = unread_.lower_bound(to); to != 0 && entry != unread_.end() && entry->first < to + bytes;)
+      entry = entry->second.end <= to + bytes ? unread_.erase(entry) : std::next(entry);
   }
 
   // What a stand-in reads may reach the host through it, unseen.
@@ -134,6 +138,7 @@ class Capturer : public perf::TimedDevice {
   u64 latest_id_ = 0;
   LaunchWatcher* latest_watcher_ = nullptr;
   std::map<u64, Written> unread_;  // By the first byte written.
+  u64 longest_written_ = 0;
 };
 
 // The second schedule: warps run alone and in short turns, and blocks start in another order.

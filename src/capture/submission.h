@@ -3,16 +3,11 @@
 
 #include <memory>
 
+#include "capture/allocation_history.h"
 #include "memory/address_space.h"
 #include "records/capture.h"
 
 namespace wg::capture {
-
-struct Extent {
-  u64 address = 0, size = 0, id = 0;
-
-  bool operator==(const Extent&) const = default;
-};
 
 struct Variable {
   u64 address = 0;
@@ -21,7 +16,7 @@ struct Variable {
 
 struct Submission {
   const memory::AddressSpace* memory = nullptr;
-  std::shared_ptr<const std::vector<Extent>> allocations;  // By address.
+  std::shared_ptr<const AllocationHistory::Moment> allocations;
   std::vector<Variable> variables;
   std::vector<Extent> banks;  // The constant banks but the first, by number.
   u32 parameter_base = 0;

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "check/causality.h"
+#include "support/host_limits.h"
 
 namespace wg::check {
 
@@ -84,7 +85,10 @@ class Shadow {
     const u64 page = offset / ShadowPage::kBytes;
     if (page / kGroup >= groups_.size()) groups_.resize(page / kGroup + 1);
     std::unique_ptr<Group>& group = groups_[page / kGroup];
-    if (group == nullptr) group = std::make_unique<Group>();
+    if (group == nullptr) {
+      claim_host_memory(kGroup * ShadowPage::kBytes * 4);  // Two stamps for each word is usual.
+      group = std::make_unique<Group>();
+    }
     return (*group)[page % kGroup];
   }
   void clear(u64 offset, u64 bytes) {

@@ -7,6 +7,7 @@
 #include <cerrno>
 #include <csignal>
 
+#include "cli/process_tree.h"
 #include "support/diagnostic.h"
 #include "support/process.h"
 
@@ -42,37 +43,79 @@ pid_t start(const std::vector<std::string>& command, const std::map<std::string,
   const std::string& program = command.front();
   errno = posix_spawnp(&child, located(program, variables).c_str(), nullptr, &attributes, c_strings(command).data(),
                        c_strings(environment_with(variables)).data());
-  if (errno == 0) return child;
+  const bool started = errno == 0;
   const std::string cause = system_error_text();
+  posix_spawnattr_destroy(&attributes);
+  if (started) return child;
   const bool only_here = program.find('/') == std::string::npos && is_executable(program);
   throw BadInput({text("cannot run {}", program), cause,
                   only_here ? text("write ./{} for the program in this folder", program)
                             : "check the path, and that it is an executable or a script that starts with #!"});
 }
 
+// Holds back a child's end and requests to stop, so that they can be waited for.
+class HeldSignals {
+ public:
+  HeldSignals() {
+    sigemptyset(&held_);
+    for (const int signal : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP}) sigaddset(&held_, signal);
+    sigprocmask(SIG_BLOCK, &held_, &before_);
+    std::ignore = std::signal(SIGCHLD, SIG_DFL);  // Were it ignored, the program's status would be lost.
+  }
+  HeldSignals(const HeldSignals&) = delete;
+  HeldSignals& operator=(const HeldSignals&) = delete;
+  ~HeldSignals() { sigprocmask(SIG_SETMASK, &before_, nullptr); }
+
+  const sigset_t& before() const { return before_; }
+  // Its number is 0 if none came.
+  siginfo_t take(std::chrono::nanoseconds patience) const {
+    const timespec wait{0, patience.count()};
+    siginfo_t signal{};
+    return sigtimedwait(&held_, &signal, &wait) > 0 ? signal : siginfo_t{};
+  }
+
+ private:
+  sigset_t held_{}, before_{};
+};
+
+// Orphans that have come to us are reaped on the way.
+bool has_ended(pid_t child, int& status) {
+  pid_t ended = 0;
+  do {
+    ended = waitpid(-1, &status, WNOHANG);
+  } while (ended > 0 && ended != child);
+  return ended != 0;
+}
+
 }  // namespace
 
 Ending run_child(const std::vector<std::string>& command, const std::map<std::string, std::string>& variables,
-                 const std::function<void()>& tick) {
-  sigset_t watched, before;
-  sigemptyset(&watched);
-  for (const int signal : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP}) sigaddset(&watched, signal);
-  sigprocmask(SIG_BLOCK, &watched, &before);
-  std::ignore = std::signal(SIGCHLD, SIG_DFL);  // Were it ignored, the program's status would be lost.
-  const pid_t child = start(command, variables, before);
+                 const Watch& watch) {
+  using Clock = std::chrono::steady_clock;
+  constexpr Clock::duration kTick = std::chrono::milliseconds(200);
+  const HeldSignals signals;
+  std::optional<ProcessTree> tree;
+  if (watch.deadline) tree.emplace();
+  const pid_t child = start(command, variables, signals.before());
 
   Ending ending;
   int status = 0;
-  while (waitpid(child, &status, WNOHANG) == 0) {
-    constexpr timespec kTick{0, 200'000'000};
-    siginfo_t sender{};
-    const int signal = sigtimedwait(&watched, &sender, &kTick);
-    if (signal < 0) tick();
-    if (signal < 0 || signal == SIGCHLD) continue;
+  while (!has_ended(child, status)) {
+    const Clock::duration left = watch.deadline ? *watch.deadline - Clock::now() : kTick;
+    if (tree && left <= Clock::duration::zero()) {
+      watch.before_killing();
+      tree->kill_all();
+      return {.status = 128 + SIGKILL, .timed_out = true};
+    }
+    const siginfo_t signal = signals.take(std::min(left, kTick));
+    if (signal.si_signo == 0) watch.tick();
+    if (signal.si_signo == 0 || signal.si_signo == SIGCHLD) continue;
     ending.interrupted = true;
     // The terminal signals the whole group, the program included.
-    if (sender.si_code != SI_KERNEL) kill(child, signal);
+    if (signal.si_code != SI_KERNEL) kill(child, signal.si_signo);
   }
+  // A request that reached the program first must not cost its report.
+  while (const int signal = signals.take({}).si_signo) ending.interrupted = ending.interrupted || signal != SIGCHLD;
   ending.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
   ending.status = ending.signal != 0 ? 128 + ending.signal : WEXITSTATUS(status);
   ending.interrupted = ending.interrupted || ending.signal == SIGINT;

@@ -3,18 +3,15 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <csignal>
-
 #include "records/settings.h"
 
 namespace wg::cli {
 namespace {
 
-// Gives each run the standard streams and the signal mask that the first one had, or streams that show nothing.
+// Gives each run the standard streams that the first one had, or streams that show nothing.
 class Stage {
  public:
   explicit Stage(bool is_quiet) : input_offset_(lseek(STDIN_FILENO, 0, SEEK_CUR)) {
-    sigprocmask(SIG_SETMASK, nullptr, &signals_);
     const int nowhere = is_quiet ? open("/dev/null", O_WRONLY | O_CLOEXEC) : -1;
     if (nowhere < 0) return;
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
@@ -31,12 +28,10 @@ class Stage {
       close(copy);
     }
     if (input_offset_ >= 0) lseek(STDIN_FILENO, input_offset_, SEEK_SET);
-    sigprocmask(SIG_SETMASK, &signals_, nullptr);
   }
 
  private:
   off_t input_offset_;
-  sigset_t signals_{};
   std::vector<std::pair<int, int>> saved_;
 };
 
@@ -73,6 +68,10 @@ Path ComparedProgram::run(std::string_view pass, const std::string& focus) {
     }
     if (session.status() == 0) return session.spool();
     const std::string what = text("cannot compare {} ({})", side_, description());
+    if (!session.records().empty() && session.records().back().timeout) {
+      const Diagnostic& timeout = session.records().back().diagnostic;
+      throw TimedOut({text("{}: it {}", what, timeout.what), timeout.cause, timeout.remedy});
+    }
     if (session.status() == Stop::kExitStatus && !session.records().empty())
       throw Stop(is_again ? session.records().back().diagnostic
                           : Diagnostic{what, "its run was stopped", "see the message above"});

@@ -143,7 +143,7 @@ int doctor(const DoctorOptions& options) {
   checkups.push_back(checkup("cache", "quick starts", examine_cache));
   if (toolkit::find_tool("ptxas")) checkups.push_back(checkup("launch", "", examine_launch));
 
-  std::ignore = write_all(STDOUT_FILENO, report::render_checkups(checkups));
+  print(report::render_checkups(checkups));
   if (options.json) write_file(*options.json, report::checkups_json(checkups));
   return std::ranges::any_of(checkups, &Checkup::is_fatal) ? 1 : 0;
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "records/settings.h"
-#include "report/run_report.h"
 
 namespace wg::cli {
 namespace {
@@ -31,18 +30,14 @@ bool wants_native(const inject::Settings& settings) {
 }
 
 NativeSession::NativeSession(std::string_view name, const ProgramOptions& options, const native::Card& card)
-    : built_(name, built_for(options, card)), command_(options.command) {
+    : built_(name, built_for(options, card)), command_(options.command), timeout_(options.timeout) {
   command_.front() = built_.program();
 }
 
 void NativeSession::run(std::map<std::string, std::string> variables) {
   variables.merge(native::reporting_environment(inject::library_folder()));
   variables[records::kSpoolVariable] = spool();
-  const Ending ending = run_child(command_, variables, [] {});
-  records_ = records::read_spool(spool());
-  say(report::render_records(records_, command_.front()));
-  const bool stopped = std::ranges::count(records_, records::Record::Kind::kStop, &records::Record::kind) != 0;
-  status_ = stopped ? Stop::kExitStatus : ending.status;
+  outcome_ = run_watched(command_, command_.front(), std::move(variables), spool(), timeout_);
 }
 
 }  // namespace wg::cli

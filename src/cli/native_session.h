@@ -17,14 +17,14 @@ class NativeSession {
   void run(std::map<std::string, std::string> variables);
 
   const Path& spool() const { return built_.spool(); }
-  const std::vector<records::Record>& records() const { return records_; }
-  int status() const { return status_; }
+  const std::vector<records::Record>& records() const { return outcome_.records; }
+  int status() const { return outcome_.status; }
 
  private:
   Session built_;  // It compiles a .cu file and owns the spool, and never runs.
   std::vector<std::string> command_;
-  std::vector<records::Record> records_;
-  int status_ = 0;
+  std::optional<double> timeout_;
+  WatchedRun outcome_;
 };
 
 }  // namespace wg::cli

@@ -19,4 +19,9 @@ void check_writable(const std::optional<std::string>& path) {
   if (!existed) unlink(path->c_str());
 }
 
+void print(std::string_view words) {
+  if (!write_all(STDOUT_FILENO, words) && errno != EPIPE)
+    throw Stop({"cannot write to standard output", system_error_text(), "check where the output goes"});
+}
+
 }  // namespace wg::cli

@@ -2,6 +2,7 @@
 
 #include "cli/on_card.h"
 #include "cli/timed_command.h"
+#include "support/replace_file.h"
 
 namespace wg::cli {
 namespace {
@@ -63,7 +64,7 @@ int profile(const ProfileOptions& options) {
                         std::ranges::all_of(run.launches, &records::LaunchProfile::complete);
   if (outcome.exit_status == 0 && ((gate && !gate->passed) || (options.save_baseline && !is_sound)))
     outcome.exit_status = 1;
-  if (options.save_baseline && is_sound) write_file(*options.save_baseline, report::baseline_json(after));
+  if (options.save_baseline && is_sound) replace_file(*options.save_baseline, report::baseline_json(after));
   write_reports(options, [&](bool for_page) { return report::profile_json(outcome, run, gate, for_page); });
   say(report::profile_text(run, gate));
   if (options.save_baseline && !is_sound)

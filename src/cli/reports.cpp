@@ -28,7 +28,7 @@ void Reports::write(const Render& text) const {
       write_file(path, render());
     }
   }
-  std::ignore = write_all(STDOUT_FILENO, (*shown)());
+  print((*shown)());
 }
 
 }  // namespace wg::cli

@@ -1,55 +1,16 @@
 #include "cli/session.h"
 
-#include <sys/ioctl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <chrono>
-#include <csignal>
 
 #include "inject/cuda_home.h"
 #include "records/settings.h"
 #include "records/stand_ins.h"
-#include "report/run_report.h"
 #include "support/process.h"
 
 namespace wg::cli {
 namespace {
 
-// Shows a kernel on the terminal once it has run for a second, and takes the line away when it ends.
-class Progress {
- public:
-  explicit Progress(Path spool)
-      : spool_(std::move(spool)), enabled_(isatty(STDERR_FILENO) == 1 && environment("TERM") != "dumb") {}
-
-  void update() {
-    if (!enabled_) return;
-    const std::vector<records::Activity> running = records::read_activities(spool_);
-    const auto now = std::chrono::steady_clock::now();
-    if (running.empty() || running.front().launch != launch_) {
-      launch_ = running.empty() ? 0 : running.front().launch;
-      since_ = now;
-      return clear();
-    }
-    const double seconds = std::chrono::duration<double>(now - since_).count();
-    if (seconds < 1) return;
-    winsize window{};
-    const size_t columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 1 ? window.ws_col : 80;
-    // The cursor goes back to the start, so the program's next line overwrites this one.
-    say(text("\r{}\x1b[K\r", report::render_progress(running.front(), seconds, columns)));
-    shown_ = true;
-  }
-
-  void clear() {
-    if (std::exchange(shown_, false)) say("\x1b[K");
-  }
-
- private:
-  Path spool_;
-  bool enabled_, shown_ = false;
-  u64 launch_ = 0;
-  std::chrono::steady_clock::time_point since_;
-};
+constexpr double kLongestTimeout = 10'000'000;
 
 // Builds for the chosen GPUs, with the features of their architectures alone.
 Path compile(const std::string& source, const gpus::Machine& machine, const std::vector<std::string>& flags,
@@ -81,22 +42,24 @@ Path compile(const std::string& source, const gpus::Machine& machine, const std:
 
 }  // namespace
 
-void say(std::string_view message) { std::ignore = write_all(STDERR_FILENO, message); }
-
 void declare_program(Options& options, std::string_view name, ProgramOptions& chosen) {
   options.settings(chosen.settings);
   options.value("--nvcc", chosen.nvcc_flags, "A flag for compiling a .cu file, as --nvcc=-DSIZE=4; may be repeated");
+  options.value("--timeout", chosen.timeout, "End the program after so many seconds, and say where its warps stood");
   options.program(chosen.command);
   options.footer(text("The program and its arguments come last: warpglass {} [OPTIONS] PROGRAM [ARGUMENTS]", name));
 }
 
 Session::Session(std::string_view name, const ProgramOptions& options)
-    : spool_(scratch_.path() / "spool"), command_(options.command) {
+    : spool_(scratch_.path() / "spool"), command_(options.command), timeout_(options.timeout) {
   if (command_.empty())
     throw BadInput({"bad usage", text("{} was given no program", name),
                     text("name one after the options: warpglass {} ./app", name)});
+  if (timeout_ && !(*timeout_ > 0 && *timeout_ <= kLongestTimeout))
+    throw BadInput({"bad usage", text("--timeout is a number of seconds, above 0 and up to {}", kLongestTimeout),
+                    "write --timeout 60"});
   variables_ = inject::simulation_environment(options.settings, spool_);
-  std::filesystem::create_directory(spool_);
+  records::create_spool(spool_);
   named_program_ = command_.front();
   if (named_program_.ends_with(".cu")) {
     std::filesystem::create_directory(scratch_.path() / "program");
@@ -114,25 +77,11 @@ void Session::run(const std::map<std::string, std::string>& variables) {
     if (environment(name)) variables_[name] = "";
   }
   for (const auto& [name, value] : variables) variables_[name] = value;
-  Progress progress(spool_);
-  const Ending ending = run_child(command_, variables_, [&] { progress.update(); });
-  progress.clear();
-
-  records_ = records::read_spool(spool_);
-  say(report::render_records(records_, command_.front()));
+  outcome_ = run_watched(command_, named_program_, variables_, spool_, timeout_);
   if (const std::vector<std::string> names = records::read_stand_ins(spool_); !names.empty()) {
-    records_.insert(records_.begin(), {records::Record::Kind::kStandIn, records::stand_in_label(names)});
-    say(text("warpglass: {}\n", records_.front().diagnostic.what));
+    outcome_.records.insert(records().begin(), {records::Record::Kind::kStandIn, records::stand_in_label(names)});
+    say(text("warpglass: {}\n", records().front().diagnostic.what));
   }
-  if (ending.interrupted) {
-    for (const records::Activity& activity : records::read_activities(spool_))
-      say(report::render_interruption(activity));
-  } else if (ending.signal != 0 && ending.signal != SIGPIPE) {
-    say(text("warpglass: {} was ended by a signal: {}\n", printable(named_program_), strsignal(ending.signal)));
-  }
-  const bool stopped = std::ranges::count(records_, records::Record::Kind::kStop, &records::Record::kind) != 0;
-  status_ = stopped ? Stop::kExitStatus : ending.status;
-  ran_to_end_ = !stopped && !ending.interrupted && ending.signal == 0;
 }
 
 }  // namespace wg::cli

@@ -3,9 +3,8 @@
 
 #include <map>
 
-#include "cli/child.h"
 #include "cli/command.h"
-#include "records/spool.h"
+#include "cli/watched_run.h"
 
 namespace wg::cli {
 
@@ -13,13 +12,11 @@ struct ProgramOptions {
   inject::Settings settings;
   std::vector<std::string> nvcc_flags;
   std::vector<std::string> command;
+  std::optional<double> timeout;
 };
 
-// The machine, --nvcc and the program. `name` is the command's.
+// The machine, --nvcc, --timeout and the program. `name` is the command's.
 void declare_program(Options& options, std::string_view name, ProgramOptions& chosen);
-
-// Our words go to standard error, as standard output is the program's.
-void say(std::string_view message);
 
 class Session {
  public:
@@ -31,11 +28,11 @@ class Session {
 
   const Path& spool() const { return spool_; }
   const Path& program() const { return program_; }
-  const std::vector<records::Record>& records() const { return records_; }
-  // The program's own, unless a simulation stopped.
-  int status() const { return status_; }
+  const std::vector<records::Record>& records() const { return outcome_.records; }
+  // The program's own, unless a simulation stopped or the time was up.
+  int status() const { return outcome_.status; }
   // Whether no signal ended it, and no simulation stopped.
-  bool ran_to_end() const { return ran_to_end_; }
+  bool ran_to_end() const { return outcome_.ran_to_end; }
 
  private:
   ScratchFolder scratch_;
@@ -43,9 +40,8 @@ class Session {
   std::string named_program_;
   std::vector<std::string> command_;
   std::map<std::string, std::string> variables_;
-  std::vector<records::Record> records_;
-  int status_ = 0;
-  bool ran_to_end_ = false;
+  std::optional<double> timeout_;
+  WatchedRun outcome_;
 };
 
 }  // namespace wg::cli

@@ -7,12 +7,17 @@
 
 #include "device/stand_in_task.h"
 #include "gpus/occupancy.h"
+#include "records/spool.h"
 
 namespace wg::device {
 namespace {
 
 // Memory that a channel waits on can change with no doorbell.
 constexpr std::chrono::microseconds kSemaphorePoll{500};
+
+// Made beforehand and never destroyed: there may be no memory left to make it with.
+const Diagnostic& kOutOfMemory = *new Diagnostic{"the host has run out of memory", "the simulator was refused more",
+                                                 "free some memory, raise the limit on it, or choose a smaller GPU"};
 
 // The program's signals and floating-point mode are its own, and a new thread would inherit both.
 void isolate_thread() {
@@ -40,7 +45,11 @@ Device::Device(gpus::Gpu gpu, const memory::AddressSpace& memory, Listener& list
   if (options_.schedule == nullptr) options_.schedule = &default_schedule_;
   shuffle_ = options_.schedule->seed();
   if (shuffle_ != 0) options_.threads = 1;
-  for (u32 i = 0; i < options_.threads; ++i) threads_.emplace_back([this] { work(); });
+  try {
+    for (u32 i = 0; i < options_.threads; ++i) threads_.emplace_back([this] { work_or_stop(); });
+  } catch (const std::exception&) {
+    if (threads_.empty()) throw;  // The host allows no more threads, and any number gives the same results.
+  }
 }
 
 void Device::shut_down() {
@@ -140,10 +149,38 @@ void Device::fail() {
   interrupt_.notify_all();
 }
 
+// An exception that left the thread would abort the program with no word of why.
+void Device::work_or_stop() {
+  try {
+    work();
+  } catch (const Failure& failure) {
+    listener_.on_stop(failure.diagnostic());
+  } catch (const std::bad_alloc&) {
+    listener_.on_stop(kOutOfMemory);
+  } catch (const std::exception& error) {
+    listener_.on_stop({"the simulator failed", error.what(), "report this as a bug"});
+  }
+}
+
+// The last thread to leave its turn records where the warps are. The command then ends the process, so that the host
+// never goes on as if the work were done.
+void Device::stand_still(std::unique_lock<std::mutex>& lock) {
+  constexpr std::chrono::seconds kPatience{60};
+  if (in_turn_ == 0 && !std::exchange(stands_still_, true)) {
+    listener_.flush_output();
+    records::flush_standard_output();
+    for (const Running& running : tasks_) running.task->record_standing();
+  }
+  lock.unlock();
+  std::this_thread::sleep_for(kPatience);
+  throw Stop({"the time is up", "this process has outlived the command that was given --timeout", "raise --timeout"});
+}
+
 void Device::work() {
   isolate_thread();
   std::unique_lock lock(mutex_);
   while (!stopping_ || !tasks_.empty()) {
+    if (!tasks_.empty() && deadline_.has_passed()) stand_still(lock);
     if (is_held_back(lock)) continue;
     try {
       const bool any_released = serve_channels();
@@ -295,6 +332,7 @@ std::unique_ptr<Task> Device::make_stand_in(const Channel& channel, u32 token) {
 }
 
 void Device::take_turn(std::list<Running>::iterator running, std::unique_lock<std::mutex>& lock) {
+  ++in_turn_;
   lock.unlock();
   Task::Turn turn = Task::Turn::kProgressed;
   std::optional<Diagnostic> stop;
@@ -302,13 +340,11 @@ void Device::take_turn(std::list<Running>::iterator running, std::unique_lock<st
     turn = running->task->run();
   } catch (const Failure& failure) {
     stop = failure.diagnostic();
-  } catch (const std::bad_alloc&) {
-    stop = {"the host has run out of memory", "the blocks that are resident do not fit",
-            "free some memory, or choose a smaller GPU"};
   }
   if (stop) listener_.on_stop(*stop);
   if (turn == Task::Turn::kStalled) std::this_thread::yield();  // It may be the host that it waits for.
   lock.lock();
+  --in_turn_;
   if (stop) fail();
 
   if (!running->task->release()) {

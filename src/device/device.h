@@ -11,6 +11,7 @@
 #include <thread>
 
 #include "device/channel.h"
+#include "device/deadline.h"
 #include "device/estimated_timing.h"
 #include "device/grid.h"
 #include "device/shortcut.h"
@@ -42,6 +43,8 @@ class Listener : public sm::Services {
   virtual void on_error(const Error& error) = 0;
   // The simulator itself cannot go on. If this returns, the device fails.
   virtual void on_stop(const Diagnostic& diagnostic) = 0;
+  // Writes what kernels have printed to the program's streams.
+  virtual void flush_output() = 0;
 
  protected:
   ~Listener() = default;
@@ -89,7 +92,9 @@ class Device {
     u64 stalls = 0;
   };
 
+  void work_or_stop();
   void work();
+  void stand_still(std::unique_lock<std::mutex>& lock);
   bool is_held_back(std::unique_lock<std::mutex>& lock);
   std::list<Running>::iterator claim_task();
   bool serve_channels();
@@ -109,6 +114,7 @@ class Device {
   ClusterPool clusters_;
   records::ActivityWriter activity_;
   std::unique_ptr<Shortcut> shortcut_;
+  Deadline deadline_;
 
   std::mutex mutex_;  // Guards the rest.
   std::condition_variable work_arrived_, interrupt_;
@@ -123,7 +129,9 @@ class Device {
   bool failed_ = false;  // From then on it runs nothing.
   bool stopping_ = false;
   bool has_news_ = false;  // The channels have not been served since a doorbell rang or a task ended.
-  u32 settling_ = 0;       // Hosts in `settle`.
+  u32 in_turn_ = 0;        // Threads that are running a task.
+  bool stands_still_ = false;
+  u32 settling_ = 0;  // Hosts in `settle`.
   u64 shuffle_ = 0;
   bool is_awaited_ = false, is_hurried_ = false;
   std::vector<std::thread> threads_;

@@ -1,5 +1,7 @@
 #include "device/grid.h"
 
+#include "device/deadline.h"
+
 namespace wg::device {
 namespace {
 
@@ -123,6 +125,13 @@ void GridTask::publish(const sm::Cluster& cluster, u64 finished) const {
                      .blocks = launch_.info.grid.count(),
                      .block = cluster.last_block(),
                      .offset = u64{pc} * 16 - code_->function_at(pc).offset});
+}
+
+void GridTask::record_standing() {
+  std::vector<const sm::Cluster*> resident;
+  for (const std::unique_ptr<sm::Cluster>& cluster : parked_) resident.push_back(cluster.get());
+  device::record_standing(launch_, resident, finished_);
+  activity_.finish(launch_.info.id);
 }
 
 void GridTask::fail(const sm::Fault& fault) {

@@ -31,6 +31,7 @@ class GridTask final : public Task {
   Turn run() override;
   bool release() override;
   void abort() override { aborted_ = true; }
+  void record_standing() override;
   std::optional<Error> error() const override { return error_; }
   hooks::Nanoseconds finish(hooks::Timing& timing, hooks::Nanoseconds ready) override;
 

@@ -32,6 +32,8 @@ class Task {
   // After each run. Returns true when the task has ended, which it does once.
   virtual bool release() = 0;
   virtual void abort() = 0;
+  // When the time is up, and no thread is in `run`.
+  virtual void record_standing() {}
 
   // After the end.
   virtual std::optional<Error> error() const = 0;

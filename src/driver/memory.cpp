@@ -123,14 +123,15 @@ void Memory::add(Allocation made) {
   made.id = ++last_id_;
   if (order_observer != nullptr) order_observer->allocated(info_of(made));
   const u64 address = made.address;
+  if (watcher != nullptr) watcher->allocated(address, made.size, made.id);
   allocations_[address] = std::move(made);
-  if (watcher != nullptr) watcher->allocated(address);
 }
 
 Allocation Memory::remove(u64 address) {
   auto entry = allocations_.extract(address);
   require(!entry.empty());
   if (order_observer != nullptr) order_observer->freed(address, false);
+  if (watcher != nullptr) watcher->freed(address);
   return std::move(entry.mapped());
 }
 
@@ -138,6 +139,7 @@ void Memory::remove_all_of(const Context& owner) {
   std::erase_if(allocations_, [&](const auto& entry) {
     const bool is_owned = entry.second.owner == &owner;
     if (is_owned && order_observer != nullptr) order_observer->freed(entry.first, true);
+    if (is_owned && watcher != nullptr) watcher->freed(entry.first);
     return is_owned;
   });
 }

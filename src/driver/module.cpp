@@ -6,6 +6,7 @@
 #include "driver/host_observer.h"
 #include "driver/library.h"
 #include "gpus/occupancy.h"
+#include "records/packing.h"
 
 namespace wg::driver {
 namespace {
@@ -58,6 +59,7 @@ std::shared_ptr<Module> Module::load(Context& context, std::string cubin, Manage
 }
 
 Module::~Module() {
+  records::forget_cubin(cubin_.content());
   if (code_ != nullptr) context_.device().detach_code(*code_);
   for (const u64 address : allocations_) context_.memory().remove(address);
 }

@@ -11,8 +11,7 @@ namespace wg::driver {
 
 class Services final : public device::Listener {
  public:
-  // Writes what kernels have printed to the program's streams.
-  void flush_output();
+  void flush_output() override;
   // Gives `malloc` its memory.
   void set_heap(u64 address, u64 size);
   // The first fault's code, for good.

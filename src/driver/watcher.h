@@ -11,7 +11,8 @@ struct KernelLaunch;
 // Called with the driver's lock.
 class Watcher {
  public:
-  virtual void allocated(u64 address) = 0;
+  virtual void allocated(u64 address, u64 size, u64 id) = 0;
+  virtual void freed(u64 address) = 0;
   // The launch's own data, constant bank 0 among it, starts at `data`.
   virtual void submitting(Context& context, const KernelLaunch& launch, u64 data) = 0;
 

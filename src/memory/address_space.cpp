@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "support/diagnostic.h"
+#include "support/host_limits.h"
 
 namespace wg::memory {
 namespace {
@@ -187,6 +188,7 @@ u8* AddressSpace::translate_slowly(u64 address, u64 size, Rights needed, bool ov
     return page.state == Page::kUnmapped || (needed != kAllRights && (page.rights & needed) == 0);
   };
   if (range.empty() || std::ranges::any_of(range, is_barred)) return nullptr;
+  claim_host_memory(static_cast<u64>(std::ranges::count(range, Page::kFresh, &Page::state)) * kPageSize);
   u64 start = round_down(address, kPageSize);
   for (Page& page : range) {
     const bool covered = overwrite && start >= address && start + kPageSize <= address + size;

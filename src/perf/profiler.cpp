@@ -30,7 +30,7 @@ class Ledger {
     if (instructions_ < records::kMostInstructionsShown &&
         shapes_.emplace(cost.kernel, device, launch.grid.count(), launch.block.count()).second) {
       add_instructions(model, prediction, profile);
-      profile.cubin = records::keep_blob(launch.cubin);
+      profile.cubin = records::keep_cubin(launch.cubin);
       instructions_ += profile.instructions.size() + profile.schedule.size();
     }
     records::append_packed(records::Topic::kLaunchProfile, profile);

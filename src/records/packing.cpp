@@ -4,15 +4,34 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <map>
+#include <mutex>
 #include <set>
 
 #include "records/settings.h"
 #include "records/spool.h"
+#include "support/replace_file.h"
 
 namespace wg::records {
 namespace {
 
-constexpr size_t kHeaderBytes = sizeof(u32) + sizeof(Topic);
+// The size, the topic, and a checksum. Reports trust what a frame holds, and one thread's frame may follow part of
+// another's when the disk fills.
+constexpr size_t kHeaderBytes = sizeof(u32) + sizeof(Topic) + sizeof(u64);
+
+u64 checksum(Topic topic, std::string_view bytes) {
+  return scramble(std::hash<std::string_view>{}(bytes) + static_cast<u64>(topic));
+}
+
+struct KeptCubins {
+  std::mutex mutex;
+  std::map<const char*, std::string> names;
+};
+
+KeptCubins& kept_cubins() {
+  static auto* const instance = new KeptCubins;
+  return *instance;
+}
 
 }  // namespace
 
@@ -25,7 +44,7 @@ void append_frame(Topic topic, std::string_view bytes) {
   }();
   if (path == nullptr) return;
   Packer header;
-  header(static_cast<u32>(bytes.size()), topic);
+  header(static_cast<u32>(bytes.size()), topic, checksum(topic, bytes));
   const int descriptor = open(path->c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
   if (descriptor < 0 && errno == ENOENT) return;  // The process has outlived the command that reports on it.
   const bool written = descriptor >= 0 && write_all(descriptor, header.bytes() + std::string(bytes));
@@ -34,24 +53,31 @@ void append_frame(Topic topic, std::string_view bytes) {
   if (!written) stop_process({text("cannot write {}", path->string()), cause, "make room there, or set TMPDIR"});
 }
 
-void read_frames(const Path& folder, const std::function<void(u32, Topic, Unpacker&)>& visit) {
+bool read_frames(const Path& folder, const std::function<void(u32, Topic, Unpacker&)>& visit) {
   std::set<Path> files;
   std::error_code error;
   for (const auto& file : std::filesystem::directory_iterator(folder, error)) {
     if (file.path().extension() == ".frames" && file.file_size(error) != 0) files.insert(file);
   }
   u32 process = 0;
+  bool all_whole = true;
   for (const Path& path : files) {
     const MappedFile file(path.c_str());
-    for (std::string_view rest = as_text(file.bytes()); rest.size() >= kHeaderBytes;) {
-      const size_t size = load<u32>(rest.data());
-      if (size > rest.size() - kHeaderBytes) break;  // The writer was killed in mid-frame.
-      Unpacker frame(rest.substr(kHeaderBytes, size));
-      visit(process, load<Topic>(rest.data() + sizeof(u32)), frame);
+    std::string_view rest = as_text(file.bytes());
+    while (rest.size() >= kHeaderBytes) {
+      Unpacker header(rest);
+      const size_t size = header.next<u32>();
+      const auto topic = header.next<Topic>();
+      const std::string_view bytes = rest.substr(kHeaderBytes, size);
+      if (bytes.size() != size || header.next<u64>() != checksum(topic, bytes)) break;
+      Unpacker frame(bytes);
+      visit(process, topic, frame);
       rest.remove_prefix(kHeaderBytes + size);
     }
+    all_whole = all_whole && rest.empty();
     ++process;
   }
+  return all_whole;
 }
 
 std::string keep_blob(std::string_view content) {
@@ -60,11 +86,23 @@ std::string keep_blob(std::string_view content) {
   std::string name = text("{:016x}-{}.blob", std::hash<std::string_view>{}(content), content.size());
   const Path path = Path(*folder) / name;
   try {
-    if (access(folder->c_str(), F_OK) == 0 && access(path.c_str(), F_OK) != 0) write_file(path, content);
+    if (access(folder->c_str(), F_OK) == 0 && access(path.c_str(), F_OK) != 0) replace_file(path, content);
   } catch (const Stop& stop) {
     stop_process(stop.diagnostic());
   }
   return name;
+}
+
+std::string keep_cubin(std::string_view cubin) {
+  const std::scoped_lock lock(kept_cubins().mutex);
+  std::string& name = kept_cubins().names[cubin.data()];
+  if (name.empty()) name = keep_blob(cubin);
+  return name;
+}
+
+void forget_cubin(std::string_view cubin) {
+  const std::scoped_lock lock(kept_cubins().mutex);
+  kept_cubins().names.erase(cubin.data());
 }
 
 std::string read_blob(const Path& folder, const std::string& name) {

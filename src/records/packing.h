@@ -57,7 +57,9 @@ class Unpacker {
  private:
   template <class T>
   void take(T& value) {
-    if constexpr (std::is_trivially_copyable_v<T>) {
+    if constexpr (std::is_same_v<T, bool>) {
+      value = rest_.empty() ? value : next<u8>() != 0;
+    } else if constexpr (std::is_trivially_copyable_v<T>) {
       if (rest_.size() >= sizeof value) value = load<T>(rest_.data());
       rest_.remove_prefix(std::min(rest_.size(), sizeof value));
     } else if constexpr (requires { value.size(); }) {
@@ -85,11 +87,12 @@ enum class Topic : u8 {
   kTrail,
   kMeasured,
   kCheckStarted,
-  kFinding
+  kFinding,
+  kStanding,
 };
 
-// Appends one frame to this process's file, in one write. Does nothing without a spool folder. Throws Stop if the
-// disk is full.
+// Appends one frame to this process's file, in one write. Does nothing without a spool folder. Stops the process if
+// the disk is full.
 void append_frame(Topic topic, std::string_view bytes);
 
 template <class T>
@@ -100,11 +103,15 @@ void append_packed(Topic topic, const T& value) {
 }
 
 // Visits every whole frame, a process at a time, in the order in which the processes first wrote. They are numbered
-// from 0.
-void read_frames(const Path& folder, const std::function<void(u32 process, Topic, Unpacker&)>& visit);
+// from 0. Returns false if some process's file ends in a frame that is damaged or cut short.
+bool read_frames(const Path& folder, const std::function<void(u32 process, Topic, Unpacker&)>& visit);
 
 // Keeps a large input, such as a cubin, once under a name that depends on its content. Returns that name.
 std::string keep_blob(std::string_view content);
+// The same for the cubin of a loaded module, which is read once however many of its kernels ask. It is known by its
+// address, so the module must forget it when it is unloaded.
+std::string keep_cubin(std::string_view cubin);
+void forget_cubin(std::string_view cubin);
 std::string read_blob(const Path& folder, const std::string& name);
 
 }  // namespace wg::records

@@ -2,10 +2,14 @@
 
 #include <fcntl.h>
 #include <nlohmann/json.hpp>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
+#include <atomic>
 #include <chrono>
+#include <climits>
 #include <cstdio>
 #include <map>
 
@@ -13,6 +17,24 @@
 
 namespace wg::records {
 namespace {
+
+// It stands beside the folder, whose files may be moved from one spool to another.
+constexpr const char* kSeal = ".seal";
+
+// Anything else in a field's place counts as absent.
+template <class T>
+T field_of(const nlohmann::json& record, const char* key) {
+  const auto found = record.find(key);
+  if (found == record.end()) return {};
+  return (std::is_integral_v<T> ? found->is_number_integer() : found->is_string()) ? found->get<T>() : T{};
+}
+
+// It may be memory that has run out.
+void break_seal(const char* folder) {
+  std::array<char, PATH_MAX> path{};
+  std::ignore = std::snprintf(path.data(), path.size(), "%s%s", folder, kSeal);
+  unlink(path.data());
+}
 
 bool append_line(const Path& folder, const std::string& line) {
   const Path path = folder / text("{}.records", getpid());
@@ -24,6 +46,16 @@ bool append_line(const Path& folder, const std::string& line) {
 }
 
 }  // namespace
+
+void create_spool(const Path& folder) {
+  if (mkdir(folder.c_str(), 0700) != 0)
+    throw Stop({text("cannot make {}", folder.string()), system_error_text(), "make room there, or set TMPDIR"});
+  write_file(folder.string() + kSeal, "");
+}
+
+bool is_sealed(const Path& folder) {
+  return access(folder.c_str(), F_OK) == 0 && access((folder.string() + kSeal).c_str(), F_OK) == 0;
+}
 
 std::string this_command() {
   std::string command = read_file("/proc/self/cmdline").value_or("");
@@ -39,15 +71,32 @@ void append(Record::Kind kind, const Diagnostic& diagnostic) {
                               {"what", diagnostic.what},
                               {"cause", diagnostic.cause},
                               {"remedy", diagnostic.remedy}};
-  const std::string line = record.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) + "\n";
+  // The line before may have been cut short.
+  const std::string line = "\n" + record.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) + "\n";
   const std::optional<std::string> folder = environment(kSpoolVariable);
-  if (!folder || !append_line(*folder, line)) std::ignore = write_all(STDERR_FILENO, render(diagnostic));
+  if (folder && append_line(*folder, line)) return;
+  if (folder && kind == Record::Kind::kStop) break_seal(folder->c_str());
+  std::ignore = write_all(STDERR_FILENO, render(diagnostic));
+}
+
+// Another thread may hold the stream's lock for good, so it is only tried.
+void flush_standard_output() {
+  if (ftrylockfile(stdout) != 0) return;
+  std::ignore = fflush_unlocked(stdout);
+  funlockfile(stdout);
 }
 
 void stop_process(const Diagnostic& diagnostic) {
-  append(Record::Kind::kStop, diagnostic);
-  // Another thread may hold the stream's lock for good, so it is only tried.
-  if (ftrylockfile(stdout) == 0) std::ignore = fflush_unlocked(stdout);
+  // Other threads often meet the same trouble, and one account of it is enough.
+  static std::atomic_flag is_stopping;
+  while (is_stopping.test_and_set()) pause();
+  try {
+    append(Record::Kind::kStop, diagnostic);
+  } catch (const std::bad_alloc&) {
+    if (const char* folder = std::getenv(kSpoolVariable)) break_seal(folder);
+    std::ignore = write_all(STDERR_FILENO, "warpglass: the host has run out of memory\n");
+  }
+  flush_standard_output();
   _exit(Stop::kExitStatus);
 }
 
@@ -60,11 +109,11 @@ std::vector<Record> read_spool(const Path& folder) {
     for (const std::string_view line : split(content, '\n')) {
       const nlohmann::json record = nlohmann::json::parse(line, nullptr, false);
       if (!record.is_object()) continue;  // The writer was killed in mid-line.
-      by_time.emplace(
-          record.value("time", i64{0}),
-          Record{.kind = record.value("kind", "") == "stop" ? Record::Kind::kStop : Record::Kind::kNotice,
-                 .diagnostic = {record.value("what", ""), record.value("cause", ""), record.value("remedy", "")},
-                 .command = record.value("command", "")});
+      const auto words = [&](const char* key) { return field_of<std::string>(record, key); };
+      by_time.emplace(field_of<i64>(record, "time"),
+                      Record{.kind = words("kind") == "stop" ? Record::Kind::kStop : Record::Kind::kNotice,
+                             .diagnostic = {words("what"), words("cause"), words("remedy")},
+                             .command = words("command")});
     }
   }
   std::vector<Record> records;

@@ -67,6 +67,9 @@ class GatedTask : public Task {
     return inner_->release();
   }
   void abort() override { inner_->abort(); }
+  void record_standing() override {
+    if (inner_ != nullptr) inner_->record_standing();
+  }
   std::optional<device::Error> error() const override { return inner_->error(); }
   Nanoseconds finish(hooks::Timing& timing, Nanoseconds ready) override { return inner_->finish(timing, ready); }
 

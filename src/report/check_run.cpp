@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "records/activity.h"
 #include "records/packing.h"
 
 namespace wg::report {
@@ -108,17 +109,27 @@ std::vector<SourceLine> PlacedFinding::locations() const {
 CheckRun read_check(const Path& spool) {
   CheckRun run;
   std::vector<records::Finding> found;
-  records::read_frames(spool, [&](u32 /*process*/, records::Topic topic, records::Unpacker& frame) {
-    run.saw_device = run.saw_device || topic == records::Topic::kCheckStarted;
-    if (topic != records::Topic::kFinding) return;
-    auto finding = frame.next<records::Finding>();
-    // Python need not destroy its objects as it ends, so a framework's memory may stay behind with no bug.
-    if (finding.kind == records::FindingKind::kLeak && !finding.parties.empty() &&
-        is_made_by_framework(finding.parties.front().stack))
-      return;
-    if (finding.kind != records::FindingKind::kIncomplete) return found.push_back(std::move(finding));
-    add_once(run.limits, {"the check is incomplete", finding.summary, finding.remedy});
-  });
+  const bool is_whole =
+      records::read_frames(spool, [&](u32 /*process*/, records::Topic topic, records::Unpacker& frame) {
+        run.saw_device = run.saw_device || topic == records::Topic::kCheckStarted;
+        if (topic != records::Topic::kFinding) return;
+        auto finding = frame.next<records::Finding>();
+        // Python need not destroy its objects as it ends, so a framework's memory may stay behind with no bug.
+        if (finding.kind == records::FindingKind::kLeak && !finding.parties.empty() &&
+            is_made_by_framework(finding.parties.front().stack))
+          return;
+        if (finding.kind != records::FindingKind::kIncomplete) return found.push_back(std::move(finding));
+        add_once(run.limits, {"the check is incomplete", finding.summary, finding.remedy});
+      });
+  if (!is_whole)
+    run.limits.push_back({"the check is incomplete", "a process was killed while it reported", "check again"});
+  // A process that exits says so itself.
+  for (const records::Activity& activity :
+       run.limits.empty() ? records::read_activities(spool) : std::vector<records::Activity>{}) {
+    add_once(run.limits, {"the check is incomplete",
+                          text("{} was still running when its process, or the program, ended", activity.kernel),
+                          "wait for every process, synchronise before each ends, and see that none is killed"});
+  }
 
   Placer placer(spool, found);
   std::map<std::string, size_t> known;

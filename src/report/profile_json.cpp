@@ -180,7 +180,9 @@ std::string profile_json(const RunOutcome& outcome, const ProfileRun& run, const
 
 std::string baseline_json(const Baseline& baseline) {
   Json kernels = Json::object();
-  for (const auto& [name, totals] : baseline.kernels) kernels[name] = totals_json(totals);
+  // An ordered object would search all its keys for each new one.
+  for (const auto& [name, totals] : baseline.kernels)
+    kernels.get_ref<Json::object_t&>().push_back({name, totals_json(totals)});
   return json_text({{"format", kBaselineFormat},
                     {"version", Baseline::kVersion},
                     {"warpglass", baseline.release},
@@ -194,11 +196,13 @@ Baseline parse_baseline(std::string_view content, const std::string& path) {
                        const std::string& remedy = "write one with warpglass profile --save-baseline") {
     return BadInput({text("bad baseline {}", path), cause, remedy});
   };
-  const Json file = Json::parse(content, nullptr, false);
+  // Unlike an ordered object, this kind is filled without searching or copying, so no size or depth can hurt.
+  const nlohmann::json file = nlohmann::json::parse(content, nullptr, false);
   if (!file.is_object()) throw bad("it is not a JSON object in UTF-8");
   try {
     if (file.value("format", "") != kBaselineFormat)
       throw bad(file.contains("launches") ? "it is a report from --json" : "it is no warpglass baseline");
+    if (file.at("version").is_structured()) throw bad("its version is not a number");
     if (file.at("version") != Baseline::kVersion)
       throw bad(text("it has version {}, and this release reads {}", file.at("version").dump(), Baseline::kVersion),
                 "use a newer warpglass, or save it again");

@@ -36,8 +36,12 @@ std::vector<std::string> ProfileRun::by_time() const {
 const std::vector<SourcePlace>& SourceLines::of(const std::string& blob, const std::string& function) {
   const auto [entry, is_new] = known_.try_emplace({blob, function});
   std::vector<SourcePlace>& places = entry->second;
-  const std::string content = is_new ? records::read_blob(spool_, blob) : "";
-  if (content.find(".debug_line") == std::string::npos) return places;
+  if (!is_new || without_lines_.contains(blob)) return places;
+  const std::string content = records::read_blob(spool_, blob);
+  if (content.find(".debug_line") == std::string::npos) {
+    without_lines_.insert(blob);
+    return places;
+  }
   const binary::Elf cubin(as_bytes(content));
   const std::vector<binary::Symbol> symbols = cubin.symbols();
   const auto symbol = std::ranges::find(symbols, function, &binary::Symbol::name);

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 
 #include "records/profile.h"
 #include "support/files.h"
@@ -56,6 +57,7 @@ class SourceLines {
 
   Path spool_;
   std::map<std::pair<std::string, std::string>, std::vector<SourcePlace>> known_;
+  std::set<std::string> without_lines_;
 };
 
 // "saxpy<float>", without the return type and parameters.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "report/json.h"
+#include "report/timeout_report.h"
 
 namespace wg::report {
 
@@ -80,6 +80,9 @@ std::string records_json(const std::vector<Record>& records, int exit_status,
   }
   Json report{{"schema", kSchema}, {"exit_status", exit_status}, {"messages", messages}};
   if (repeats) report["repeats"] = repeats_json(*repeats);
+  for (const Record& record : records) {
+    if (record.timeout) report["timeout"] = timeout_json(*record.timeout);
+  }
   return json_text(report);
 }
 

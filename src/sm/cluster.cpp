@@ -6,6 +6,7 @@
 
 #include "hooks/schedule.h"
 #include "sm/dispatch.h"
+#include "sm/waits.h"
 #include "support/text.h"
 
 namespace wg::sm {
@@ -13,21 +14,6 @@ namespace {
 
 // So many failed waits with no phase completed and nothing else awaited cannot be a loop with a time-out.
 constexpr u64 kHopelessWaits = 1 << 22;
-
-std::string describe_wait(const Block& block, const Split& split) {
-  switch (split.wait) {
-    case Wait::kBarrier: {
-      const Barrier& barrier = block.barrier(split.barrier);
-      const u32 expected = barrier.expected != 0 ? barrier.expected : count_bits(block.living);
-      return split.barrier >= Block::kWarpgroupBarrier
-                 ? "for the rest of the warpgroup"
-                 : text("on barrier {}, which {} of {} warps have reached", split.barrier, barrier.arrivals, expected);
-    }
-    case Wait::kClusterBarrier: return "on the cluster's barrier";
-    case Wait::kNone: return "on an mbarrier";
-    default: return text("for lanes {:#010x} of the warp", split.partners);
-  }
-}
 
 }  // namespace
 
@@ -105,9 +91,7 @@ void Cluster::throw_deadlock() const {
     const Block& block = *blocks_[rank];
     for (const unsigned index : SetBits(block.living)) {
       const Warp& warp = block.warps[index];
-      std::vector<Split> splits(warp.parked().begin(), warp.parked().end());
-      if (warp.active != 0) splits.push_back({warp.active, warp.pc});
-      for (const Split& split : splits) {
+      for (const Split& split : splits_of(warp)) {
         Waiters& waiters =
             places[{split.pc, text("of block {} {}", to_string(block.index), describe_wait(block, split))}];
         waiters.pc = split.pc - 1;  // A split waits with its counter past the instruction.

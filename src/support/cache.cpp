@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <pwd.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -24,6 +25,19 @@ bool is_our_entry(const std::string& name) {
   return name.size() >= kKeyLength && name.find_first_not_of("0123456789abcdef") >= kKeyLength;
 }
 
+// A write past `ulimit -f` would kill the user's program.
+u64 largest_file() {
+  rlimit limit{};
+  return getrlimit(RLIMIT_FSIZE, &limit) == 0 ? limit.rlim_cur : RLIM_INFINITY;
+}
+
+// To list the folder after every entry would make filling it quadratic. So an entry's key decides, with a chance in
+// proportion to its size, and the folder outgrows its limit by about a 64th in between.
+bool is_turn_to_evict(const std::string& key, u64 bytes, u64 byte_limit) {
+  const u64 stride = std::max<u64>(byte_limit / 64, 1);
+  return XXH3_64bits(key.data(), key.size()) % stride < bytes;
+}
+
 }  // namespace
 
 std::string content_key(std::initializer_list<std::string_view> parts) {
@@ -44,6 +58,10 @@ Path DiskCache::default_root() {
 std::optional<std::string> DiskCache::get(const std::string& key) const {
   if (byte_limit_ == 0) return std::nullopt;
   const Path path = folder_ / key;
+  // A pipe in an entry's place would never end.
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || static_cast<u64>(status.st_size) > byte_limit_)
+    return std::nullopt;
   std::optional<std::string> entry = read_file(path);
   if (!entry || entry->size() < kKeyLength) return std::nullopt;
   const std::string checksum = entry->substr(entry->size() - kKeyLength);
@@ -54,7 +72,7 @@ std::optional<std::string> DiskCache::get(const std::string& key) const {
 }
 
 void DiskCache::put(const std::string& key, std::string_view value) const {
-  if (value.size() + kKeyLength > byte_limit_) return;
+  if (value.size() + kKeyLength > std::min(byte_limit_, largest_file())) return;
   std::error_code ignored;
   std::filesystem::create_directories(folder_, ignored);
   std::string partial = folder_ / (key + ".XXXXXX");
@@ -63,7 +81,7 @@ void DiskCache::put(const std::string& key, std::string_view value) const {
   const bool written = write_all(descriptor, value) && write_all(descriptor, content_key({key, value}));
   close(descriptor);
   if (!written || rename(partial.c_str(), (folder_ / key).c_str()) != 0) unlink(partial.c_str());
-  evict_least_recently_used();
+  if (is_turn_to_evict(key, value.size() + kKeyLength, byte_limit_)) evict_least_recently_used();
 }
 
 // What a killed writer left behind counts towards the limit and ages out like any entry.

@@ -39,12 +39,13 @@ bool write_all(int descriptor, std::string_view content) {
 
 void write_file(const Path& path, std::string_view content) {
   const int descriptor = open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
-  const bool written = descriptor >= 0 && write_all(descriptor, content);
-  const std::string problem = written ? "" : system_error_text();
-  if (descriptor >= 0) close(descriptor);
-  if (!written) {
-    throw Stop({text("cannot write {}", path.string()), problem, "check that the folder is writable and has room"});
-  }
+  bool written = descriptor >= 0 && write_all(descriptor, content);
+  // A network's file system may report a full disk only now.
+  if (descriptor >= 0 && close(descriptor) != 0) written = false;
+  if (written) return;
+  const std::string problem = system_error_text();
+  if (descriptor >= 0) std::ignore = truncate(path.c_str(), 0);  // Half a report could pass for a whole one.
+  throw Stop({text("cannot write {}", path.string()), problem, "check that the folder is writable and has room"});
 }
 
 ScratchFolder::ScratchFolder() {

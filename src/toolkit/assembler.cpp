@@ -18,15 +18,25 @@ DiskCache jit_cache() {
   return {folder ? Path(*folder) / "warpglass" : DiskCache::default_root() / "jit", limit};
 }
 
+// A tool that ran out of disk may leave the start of a cubin, which must never reach the cache.
+bool is_whole(std::string_view cubin) {
+  try {
+    return !binary::Elf(as_bytes(cubin)).sections().empty() && binary::Elf::extent(as_bytes(cubin)) <= cubin.size();
+  } catch (const BadInput&) {
+    return false;
+  }
+}
+
 Assembled produce(std::vector<std::string> command, binary::Target target, const ScratchFolder& scratch) {
   const Path output = scratch.path() / "output.cubin";
   command.insert(command.end(), {"-arch=sm_" + target.number(), "-o", output});
   const ToolResult result = run_tool(command);
   Assembled assembled{.cubin = read_file(output).value_or(""), .log = std::string(trim(result.errors))};
-  if (!result.succeeded || !binary::Elf::has_magic(as_bytes(assembled.cubin))) assembled.cubin.clear();
-  // A tool that was killed has not judged its input.
-  if (assembled.cubin.empty() && assembled.log.empty()) {
-    throw Stop({text("{} failed", command.front()), "it ended with neither a result nor a message",
+  if (!result.succeeded) assembled.cubin.clear();
+  // Neither of these is a judgement of the input.
+  if (result.succeeded ? !is_whole(assembled.cubin) : assembled.log.empty()) {
+    throw Stop({text("{} failed", command.front()),
+                result.succeeded ? "it left no whole cubin" : "it ended with neither a result nor a message",
                 "check that it runs, and that the machine has memory and disk space to spare"});
   }
   const std::string folder = scratch.path().string() + "/";

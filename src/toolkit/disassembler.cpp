@@ -84,7 +84,7 @@ std::string disassemble(Bytes code, binary::Target target) {
   u64 next_offset = 0;
   for (const std::string_view line : split(result.output, '\n')) {
     const std::optional<ListingLine> parsed = parse_line(line);
-    if (!parsed || parsed->offset != next_offset) continue;
+    if (!parsed || parsed->offset != next_offset || parsed->instruction.empty()) continue;
     lines.append(parsed->instruction).push_back('\n');
     next_offset += kInstructionBytes;
   }
@@ -94,17 +94,30 @@ std::string disassemble(Bytes code, binary::Target target) {
   return lines;
 }
 
+std::string listing_with_lines(std::string_view cubin, const std::string& option) {
+  try {
+    const Path tool = require_tool("nvdisasm");
+    const DiskCache cache(DiskCache::default_root() / "sass", DiskCache::kDefaultLimit);
+    const std::string key = content_key({option, tool_identity(tool), cubin});
+    if (std::optional<std::string> cached = cache.get(key)) return *std::move(cached);
+    const ScratchFolder scratch;
+    const Path input = scratch.path() / "module.cubin";
+    write_file(input, cubin);
+    const ToolResult result = run_tool({tool, "--no-dataflow", "--print-code", option, input});
+    if (result.succeeded) cache.put(key, result.output);
+    return result.output;
+  } catch (const Stop&) {
+    return {};
+  }
+}
+
 std::optional<std::string> source_line(std::string_view cubin, std::string_view section_name, u64 offset) {
   if (cubin.find(".debug_line") == std::string_view::npos) return std::nullopt;
-  const ScratchFolder scratch;
-  const Path input = scratch.path() / "module.cubin";
-  write_file(input, cubin);
-  const ToolResult result =
-      run_tool({require_tool("nvdisasm"), "--no-dataflow", "--print-code", "--print-line-info", input});
+  const std::string listing = listing_with_lines(cubin, "--print-line-info");
   const std::string label = text("{}:", section_name);
   bool inside = false;
   std::optional<std::string> place;
-  for (const std::string_view line : split(result.output, '\n')) {
+  for (const std::string_view line : split(listing, '\n')) {
     inside = inside || trim(line) == label;
     if (!inside) continue;
     if (std::optional<std::string> marker = parse_line_marker(line)) place = std::move(marker);

@@ -3,9 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "support/cache.h"
+#include "support/diagnostic.h"
 #include "support/process.h"
 #include "support/text.h"
+#include "toolkit/disassembler.h"
 #include "toolkit/tools.h"
 
 namespace wg::toolkit {
@@ -15,17 +16,13 @@ u32 leading_number(std::string_view words) {
   return low_word(parse_unsigned(words.substr(0, words.find_first_not_of("0123456789"))).value_or(0));
 }
 
-std::string listing_with_lines(std::string_view cubin) {
-  const Path tool = require_tool("nvdisasm");
-  const DiskCache cache(DiskCache::default_root() / "sass", DiskCache::kDefaultLimit);
-  const std::string key = content_key({"inlined lines", tool_identity(tool), cubin});
-  if (std::optional<std::string> cached = cache.get(key)) return *std::move(cached);
-  const ScratchFolder scratch;
-  const Path input = scratch.path() / "module.cubin";
-  write_file(input, cubin);
-  const ToolResult result = run_tool({tool, "--no-dataflow", "--print-code", "--print-line-info-inline", input});
-  if (result.succeeded) cache.put(key, result.output);
-  return result.output;
+// A finding is still worth reporting without its lines.
+std::string output_if_any(const std::vector<std::string>& command) {
+  try {
+    return run_tool(command).output;
+  } catch (const Stop&) {
+    return {};
+  }
 }
 
 // With DWARF 5, addr2line 2.40 gives a unit's first lines to the unit's own file, which under nvcc is a temporary one.
@@ -34,10 +31,10 @@ void correct_first_file(const Path& binary, std::map<u64, InlineChain>& found) {
   const auto is_wrong = [](const auto& entry) { return entry.second.front().file.ends_with(".cudafe1.cpp"); };
   const std::optional<Path> tool = std::ranges::any_of(found, is_wrong) ? find_tool("readelf") : std::nullopt;
   if (!tool) return;
-  const ToolResult result = run_tool({*tool, "--wide", "--debug-dump=decodedline", binary});
+  const std::string output = output_if_any({*tool, "--wide", "--debug-dump=decodedline", binary});
   std::map<u64, std::string_view> names;
   std::map<std::string_view, std::string_view> paths;
-  for (std::string_view row : split(result.output, '\n')) {
+  for (std::string_view row : split(output, '\n')) {
     if (row.ends_with(':')) {
       row.remove_suffix(1);
       paths.emplace(row.substr(row.rfind('/') + 1), row);
@@ -61,7 +58,7 @@ void correct_first_file(const Path& binary, std::map<u64, InlineChain>& found) {
 std::map<DevicePlace, InlineChain> device_lines(std::string_view cubin, const std::set<DevicePlace>& places) {
   constexpr std::string_view kSection = ".section\t.text.", kFile = "//## File \"", kLine = "\", line ";
   if (cubin.find(".debug_line") == std::string_view::npos) return {};
-  const std::string listing = listing_with_lines(cubin);
+  const std::string listing = listing_with_lines(cubin, "--print-line-info-inline");
 
   std::map<DevicePlace, InlineChain> found;
   DevicePlace place;
@@ -92,8 +89,8 @@ std::map<u64, InlineChain> host_lines(const Path& binary, const std::set<u64>& o
   if (!tool) return {};
   std::vector<std::string> command{*tool, "--addresses", "--functions", "--inlines", "--demangle", "-e", binary};
   for (const u64 offset : offsets) command.push_back(text("{:#x}", offset));
-  const ToolResult result = run_tool(command);
-  const std::vector<std::string_view> lines = split(result.output, '\n');
+  const std::string output = output_if_any(command);
+  const std::vector<std::string_view> lines = split(output, '\n');
 
   std::map<u64, InlineChain> found;
   u64 offset = 0;

@@ -1,0 +1,52 @@
+// The allocations as each queued launch knew them. A copy of the list for each would cost launches times allocations.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "support/bits.h"
+
+namespace wg::capture {
+
+struct Extent {
+  u64 address = 0, size = 0, id = 0;
+};
+
+// Any thread may use it.
+class AllocationHistory {
+ public:
+  // What was allocated at one moment. The history must outlive it.
+  struct Moment {
+    const AllocationHistory& history;
+    u64 time;
+
+    std::optional<Extent> allocation_at(u64 address) const { return history.find(address, time); }
+  };
+
+  void add(const Extent& extent);
+  void remove(u64 address);
+  std::shared_ptr<const Moment> now();
+
+ private:
+  struct Life {
+    Extent extent;
+    u64 start = 0, end = ~u64{0};
+
+    bool covers(u64 address, u64 time) const {
+      return address - extent.address < extent.size && start <= time && time < end;
+    }
+  };
+
+  std::optional<Extent> find(u64 address, u64 time) const;
+
+  mutable std::mutex mutex_;
+  u64 time_ = 0;  // Counts changes.
+  std::map<u64, Life> living_;
+  std::deque<Life> freed_;  // In the order of their ends, as far back as the oldest moment that is still held.
+  std::deque<std::weak_ptr<const Moment>> moments_;
+};
+
+}  // namespace wg::capture

@@ -1,0 +1,117 @@
+#include "cli/watched_run.h"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <csignal>
+#include <thread>
+
+#include "cli/child.h"
+#include "records/standing.h"
+#include "report/run_report.h"
+#include "report/timeout_report.h"
+#include "support/host_limits.h"
+
+namespace wg::cli {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using records::Record;
+
+// Shows a kernel on the terminal once it has run for a second, and takes the line away when it ends.
+class Progress {
+ public:
+  explicit Progress(Path spool)
+      : spool_(std::move(spool)), enabled_(isatty(STDERR_FILENO) == 1 && environment("TERM") != "dumb") {}
+
+  void update() {
+    if (!enabled_) return;
+    const std::vector<records::Activity> running = records::read_activities(spool_);
+    const auto now = std::chrono::steady_clock::now();
+    if (running.empty() || running.front().launch != launch_) {
+      launch_ = running.empty() ? 0 : running.front().launch;
+      since_ = now;
+      return clear();
+    }
+    const double seconds = std::chrono::duration<double>(now - since_).count();
+    if (seconds < 1) return;
+    winsize window{};
+    const size_t columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 1 ? window.ws_col : 80;
+    // The cursor goes back to the start, so the program's next line overwrites this one.
+    say(text("\r{}\x1b[K\r", report::render_progress(running.front(), seconds, columns)));
+    shown_ = true;
+  }
+
+  void clear() {
+    if (std::exchange(shown_, false)) say("\x1b[K");
+  }
+
+ private:
+  Path spool_;
+  bool enabled_, shown_ = false;
+  u64 launch_ = 0;
+  std::chrono::steady_clock::time_point since_;
+};
+
+// Devices know the deadline too. Each finishes its turn, records where its warps stand, and takes back its activity.
+void wait_for_standings(const Path& spool) {
+  constexpr std::chrono::milliseconds kShortest{300}, kLongest{10'000}, kStep{20};
+  const Clock::time_point end = Clock::now() + kLongest;
+  std::this_thread::sleep_for(kShortest);
+  while (!records::read_activities(spool).empty() && Clock::now() < end) std::this_thread::sleep_for(kStep);
+}
+
+Diagnostic killed_for_memory(const ControlGroups& groups) {
+  const std::optional<u64> limit = groups.room().limit;
+  return {"the system killed a process for want of memory",
+          limit ? text("this container may use {} MiB", *limit / kMiB) : "the host's memory ran out during the run",
+          "use less memory, run fewer programs at once, or allow more memory"};
+}
+
+Diagnostic lost_records(const Path& spool) {
+  return {"some records of this run were lost",
+          text("a process could not write to {}, or the program removed that folder", spool.string()),
+          "make room there, or set TMPDIR to another folder"};
+}
+
+}  // namespace
+
+void say(std::string_view message) { std::ignore = write_all(STDERR_FILENO, message); }
+
+WatchedRun run_watched(const std::vector<std::string>& command, std::string_view name,
+                       std::map<std::string, std::string> variables, const Path& spool, std::optional<double> timeout) {
+  Progress progress(spool);
+  Watch watch{.tick = [&] { progress.update(); }, .before_killing = [&] { wait_for_standings(spool); }};
+  if (timeout) {
+    const auto deadline = Clock::now() + std::chrono::ceil<Clock::duration>(std::chrono::duration<double>(*timeout));
+    watch.deadline = deadline;
+    variables[records::kDeadlineVariable] =
+        std::to_string(std::chrono::nanoseconds(deadline.time_since_epoch()).count());
+  }
+  const ControlGroups groups;
+  const u64 earlier_kills = groups.out_of_memory_kills();
+  const Ending ending = run_child(command, variables, watch);
+  progress.clear();
+
+  WatchedRun run{records::read_spool(spool)};
+  const std::string& program = command.front();
+  // The victim may have been a stranger, so a run that succeeds hears nothing of it.
+  if (ending.status != 0 && groups.out_of_memory_kills() > earlier_kills)
+    run.records.push_back({Record::Kind::kNotice, killed_for_memory(groups), program});
+  if (!records::is_sealed(spool)) run.records.push_back({Record::Kind::kStop, lost_records(spool), program});
+  if (ending.timed_out) run.records.push_back(report::timeout_record(spool, timeout.value_or(0), program));
+  say(report::render_records(run.records, program));
+  if (ending.interrupted) {
+    for (const records::Activity& activity : records::read_activities(spool))
+      say(report::render_interruption(activity));
+  } else if (ending.signal != 0 && ending.signal != SIGPIPE) {
+    say(text("warpglass: {} was ended by a signal: {}\n", printable(name), strsignal(ending.signal)));
+  }
+  const bool stopped = std::ranges::count(run.records, Record::Kind::kStop, &Record::kind) != 0;
+  run.status = ending.timed_out ? records::Timeout::kExitStatus : stopped ? Stop::kExitStatus : ending.status;
+  run.ran_to_end = !stopped && !ending.interrupted && ending.signal == 0;
+  return run;
+}
+
+}  // namespace wg::cli
