@@ -5,10 +5,7 @@
 
 #include "gpus/catalog.h"
 #include "support/diagnostic.h"
-
-#define TOML_HEADER_ONLY 1
-#define TOML_ENABLE_FORMATTERS 0
-#include <toml++/toml.h>
+#include "support/toml.h"
 
 namespace wg::audit {
 namespace {
@@ -179,7 +176,7 @@ Fleet parse_fleet(std::string_view toml, std::string_view origin) {
   if (toml.starts_with("\xff\xfe") || toml.starts_with("\xfe\xff"))
     throw bad({1, "it is saved as UTF-16", "save it as UTF-8"});
   try {
-    Fleet fleet = read_fleet(toml::parse(toml, origin));
+    Fleet fleet = read_fleet(parse_toml(toml, origin));
     fleet.origin = origin;
     return fleet;
   } catch (const Mistake& mistake) {

@@ -7,10 +7,7 @@
 #include "gpus/catalog.h"
 #include "support/diagnostic.h"
 #include "support/files.h"
-
-#define TOML_HEADER_ONLY 1
-#define TOML_ENABLE_FORMATTERS 0
-#include <toml++/toml.h>
+#include "support/toml.h"
 
 namespace wg::gpus {
 namespace {
@@ -170,7 +167,7 @@ Gpu parse_profile(std::string_view toml, std::string_view origin) {
     throw BadInput({text("bad GPU profile {}", origin), "it is saved as UTF-16", "save it as UTF-8"});
   }
   try {
-    return ProfileReader(toml::parse(toml, origin), origin).read();
+    return ProfileReader(parse_toml(toml, origin), origin).read();
   } catch (const toml::parse_error& error) {
     throw BadInput({text("bad GPU profile at {}:{}", origin, error.source().begin.line),
                     std::string(error.description()), "correct the line; a profile is TOML"});

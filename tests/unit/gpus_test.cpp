@@ -46,6 +46,12 @@ TEST(Profile, AMistakeNamesItsLine) {
   EXPECT_EQ(refusal("name = \"x\"\n"), "bad GPU profile mine.toml: it has no 'compute_capability'");
 }
 
+TEST(Profile, AKeyCannotNestDeeplyEnoughToOverflowTheStack) {
+  std::string key = "a";
+  for (int i = 0; i < 200'000; ++i) key += ".a";
+  EXPECT_THROW(parse_profile(key + " = 1", "deep.toml"), BadInput);
+}
+
 TEST(Occupancy, EqualsTheToolkitsCalculator) {
   std::mt19937 random(1);
   for (int i = 0; i < 100'000; ++i) {
