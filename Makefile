@@ -3,7 +3,7 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 NVCC = $(shell sed -n 's/^WARPGLASS_NVCC:FILEPATH=//p' build/CMakeCache.txt)
 
-.PHONY: all configure demo test wheel test-python package benchmark race-check clean
+.PHONY: all configure demo test wheel test-python package bench benchmark race-check clean
 
 all: configure
 	cmake --build build --parallel $(JOBS) --target warpglass
@@ -29,7 +29,7 @@ test-python: wheel
 package: all
 	cd build && cpack
 
-benchmark: all
+bench benchmark: all
 	python3 benchmarks/run.py --warpglass build/bin/warpglass --nvcc $(NVCC)
 
 # The simulator and a program with eight host threads, both under ThreadSanitizer.

@@ -4,14 +4,27 @@
 from __future__ import annotations
 
 import argparse
+import json
 import os
+import re
 import subprocess
-import tempfile
+import sys
 import time
+from collections import Counter, defaultdict
+from dataclasses import dataclass
 from pathlib import Path
+from statistics import geometric_mean, median
 
 HERE = Path(__file__).resolve().parent
 PROGRAMS = HERE.parent / "tests" / "programs"
+
+
+def output(*command: str | Path, **variables: str) -> list[list[str]]:
+    """The words of each line that a command prints."""
+    done = subprocess.run(command, capture_output=True, text=True, env=os.environ | variables, check=False)
+    if done.returncode != 0:
+        raise SystemExit(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
+    return [line.split() for line in done.stdout.splitlines()]
 
 
 def cost(*command: str | Path, repeats: int = 5) -> tuple[float, float]:
@@ -27,31 +40,87 @@ def cost(*command: str | Path, repeats: int = 5) -> tuple[float, float]:
     return min(run[0] for run in runs), min(run[1] for run in runs)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--warpglass", required=True)
-    parser.add_argument("--nvcc", default="nvcc")
-    arguments = parser.parse_args()
-    run = [arguments.warpglass, "run"]
-    with tempfile.TemporaryDirectory() as folder:
+@dataclass
+class Bench:
+    warpglass: str
+    nvcc: str
+    folder: Path
+    rounds: int
 
-        def build(source: Path) -> Path:
-            program = Path(folder) / source.stem
-            subprocess.run([arguments.nvcc, "-O2", "-arch=sm_90", f"-I{PROGRAMS}", source, "-o", program], check=True)
-            return program
+    def build(self, source: Path) -> Path:
+        program = self.folder / source.stem
+        changed = max(path.stat().st_mtime for path in [source, *source.parent.glob("*.h")])
+        if not program.exists() or program.stat().st_mtime < changed:
+            target = "-gencode=arch=compute_90a,code=sm_90a"
+            output(self.nvcc, "-std=c++17", "-O2", target, f"-I{PROGRAMS}", source, "-o", program)
+        return program
 
-        speed = build(HERE / "speed.cu")
-        subprocess.run([*run, "--threads", "1", speed], check=True)
+    def instructions(self, program: Path) -> dict[str, int]:
+        """The warp instructions of one run of each kernel, as `profile` counts them. Kept until the program changes."""
+        report = program.with_suffix(".json")
+        if not report.exists() or report.stat().st_mtime < program.stat().st_mtime:
+            output(self.warpglass, "profile", "--json", report, program, RUNS="1")
+        counts: Counter[str] = Counter()
+        for launch in json.loads(report.read_text())["launches"]:
+            counts[launch["kernel"].split("(")[0]] += launch["metrics"]["smsp__inst_executed.sum"]
+        return counts
+
+    def opencl(self) -> dict[str, float]:
+        program = self.folder / "opencl"
+        try:
+            output("c++", "-O2", HERE / "opencl.cpp", "-o", program, "-lOpenCL")
+            lines = output(program, POCL_MAX_PTHREAD_COUNT="1", POCL_CPU_MAX_CU_COUNT="1")
+        except (SystemExit, OSError):
+            print("No times for PoCL: install pocl-opencl-icd and ocl-icd-opencl-dev.", file=sys.stderr)
+            return {}
+        return {name: float(milliseconds) for name, milliseconds in lines}
+
+    def kernels(self) -> None:
+        programs = [self.build(source) for source in sorted((HERE / "kernels").glob("*.cu"), reverse=True)]
+        counts = {name: count for program in programs for name, count in self.instructions(program).items()}
+        compiled = self.opencl()
+        times: dict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
+        for program in programs * self.rounds:
+            for name, simulated, plain in output(self.warpglass, "run", "--threads", "1", program):
+                times[program.name, name].append((float(simulated), float(plain)))
+
+        print(f"One thread; medians of {self.rounds} rounds, each the least processor time of three runs.")
+        print("| Kernel | Simulated, ms | Loop, ms | Ratio | Its range | M warp instructions/s | Ratio to PoCL |")
+        print("|---|---|---|---|---|---|---|")
+        ratios: dict[str, list[float]] = defaultdict(list)
+        rates = []
+        for (family, name), pairs in times.items():
+            ours, theirs = (median(column) for column in zip(*pairs))
+            each = [pair[0] / pair[1] for pair in pairs]
+            ratios["the textbook loops" if family == "textbook" else "the other loops"].append(median(each))
+            rates.append(counts[name] / ours / 1e3)
+            if name in compiled:
+                ratios["PoCL"].append(ours / compiled[name])
+            to_pocl = f"{ours / compiled[name]:.2f}" if name in compiled else ""
+            spread = f"{median(each):.2f} | {min(each):.2f} to {max(each):.2f}"
+            print(f"| {name:<11} | {ours:6.1f} | {theirs:6.1f} | {spread} | {rates[-1]:5.0f} | {to_pocl} |")
+        for label, values in ratios.items():
+            print(f"Geometric mean of the ratios to {label}: {geometric_mean(values):.2f}")
+        print(f"Median rate: {median(rates):.0f} million warp instructions a second")
+
+    def scaling(self) -> None:
+        program, cores = self.build(HERE / "scaling.cu"), len(os.sched_getaffinity(0))
+        counts = sorted({cores} | {2**power for power in range(cores.bit_length())})
+        times = [float(output(self.warpglass, "run", "--threads", str(count), program)[0][1]) for count in counts]
+        for count, milliseconds in zip(counts, times):
+            print(
+                f"Mandelbrot with --threads {count}: {milliseconds:.0f} ms, {times[0] / milliseconds:.1f} times as fast"
+            )
+
+    def check(self) -> None:
+        program = self.build(HERE / "kernels" / "textbook.cu")
         for side in ("2048", "6656"):
             for name in ("run", "check"):
-                figures = cost(arguments.warpglass, name, "--threads", "1", speed, side, repeats=1)
+                figures = cost(self.warpglass, name, "--threads", "1", program, side, repeats=1)
                 print("{} at side {}: {:.0f} ms, {:.0f} MB".format(name, side, *figures))
 
-        mandelbrot = build(PROGRAMS / "classics" / "mandelbrot.cu")
-        one, two = (cost(*run, "--threads", threads, mandelbrot, "4096")[0] for threads in "12")
-        print(f"Mandelbrot at side 4096: {one:.0f} ms on one thread, {two:.0f} ms on two ({one / two:.2f} times)")
-
-        launches = build(HERE / "launches.cu")
+    def start(self) -> None:
+        launches, run = self.build(HERE / "launches.cu"), [self.warpglass, "run"]
         for label, command in [
             ("no CUDA, alone", [launches, "0"]),
             ("no CUDA, under warpglass", [*run, launches, "0"]),
@@ -59,6 +128,33 @@ def main() -> None:
             ("100,000 launches", [*run, launches, "100000"]),
         ]:
             print("{}: {:.1f} ms, {:.0f} MB".format(label, *cost(*command)))
+
+
+def conditions() -> str:
+    processor = Path("/proc/cpuinfo").read_text()
+    model = ", ".join(re.findall(r"^(?:model name|cpu family|model)\s*: (.*)", processor, re.MULTILINE)[:3][::-1])
+    widths = ["ssse3"] + [width for width, flag in [("avx2", "avx2"), ("avx512", "avx512vl")] if flag in processor]
+    ceiling = os.environ.get("WARPGLASS_SIMD")
+    width = ceiling if ceiling in widths else widths[-1]
+    return (
+        f"{model} (name, model, family); {len(os.sched_getaffinity(0))} cores; {width}; load {os.getloadavg()[0]:.1f}"
+    )
+
+
+def main() -> None:
+    parts = {"kernels": Bench.kernels, "scaling": Bench.scaling, "start": Bench.start, "check": Bench.check}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--warpglass", required=True)
+    parser.add_argument("--nvcc", default="nvcc")
+    parser.add_argument("--folder", type=Path, default=HERE.parent / "build" / "bench", help="keeps the programs")
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--only", choices=parts, action="append")
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    bench = Bench(arguments.warpglass, arguments.nvcc, arguments.folder, arguments.rounds)
+    print(conditions())
+    for name in arguments.only or parts:
+        parts[name](bench)
 
 
 if __name__ == "__main__":

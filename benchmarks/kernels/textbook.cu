@@ -1,10 +1,5 @@
-// Times eight kernels beside the plain single-threaded C++ loop that does the same job.
-// Build with -O2 and simulate on one thread. Prints time ratios: below 1, the simulator is faster.
-#include <algorithm>
-#include <chrono>
-#include <cmath>
-
-#include "case.h"
+// Eight kernels from the textbooks.
+#include "race.h"
 
 __host__ __device__ inline int escape(int pixel, int side) {
   const float c_re = 3.0f * float(pixel % side) / side - 2.0f, c_im = 3.0f * float(pixel / side) / side - 1.5f;
@@ -43,7 +38,6 @@ __host__ __device__ inline unsigned scramble(unsigned x) {
   return x;
 }
 
-__device__ inline int thread_index() { return blockDim.x * blockIdx.x + threadIdx.x; }
 __global__ void saxpy(const float* x, const float* y, float* out) {
   out[thread_index()] = 1.7f * x[thread_index()] + y[thread_index()];
 }
@@ -85,77 +79,45 @@ __global__ void sgemm(const float* a, const float* b, float* c, int n) {
   c[row * n + column] = dot;
 }
 
-template <class Work>
-double best_seconds(Work work) {
-  double best = 1e9;
-  for (int run = 0; run < 3; ++run) {
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    best = std::min(best, std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
-  }
-  return best;
-}
-
 // The argument, a multiple of 256 from 2048 up, scales the four kernels that stream through memory.
 int main(int argc, char** argv) {
   const int side = argc > 1 ? std::atoi(argv[1]) : 2048, n = side * side, mask = (1 << std::ilogb(n)) - 1;
-  Rng rng(5);
-  const auto random = [&](size_t) { return rng.f32(0, 1); };
-  const std::vector<float> a = generate<float>(n, random), b = generate<float>(n, random);
-  std::vector<float> want(n);
+  const std::vector<float> a = random_floats(n, 1), b = random_floats(n, 2);
   Buffer<float> device_a(a), device_b(b), out(n);
-  double log_sum = 0;
-  int kernels = 0;
-
-  // Runs `launch` and `element` for each of `count` outputs, and checks that the two agree.
-  const auto race = [&](const char* name, int count, auto launch, auto element) {
-    const double simulated = best_seconds([&] {
-      launch();
-      CHECK(cudaDeviceSynchronize());
-    });
-    const double plain = best_seconds([&] {
-      for (int i = 0; i < count; ++i) want[i] = element(i);
-    });
-    const std::vector<float> got = out.read();
-    int wrong = 0;
-    for (int i = 0; i < count; ++i) wrong += !(std::fabs(got[i] - want[i]) <= 1e-3f * std::fabs(want[i]));
-    if (wrong > count / 100) {  // Fusion alone moves a few Mandelbrot pixels.
-      std::printf("%s: %d wrong results\n", name, wrong);
-      std::exit(1);
-    }
-    std::printf("%-10s %8.2f ms  plain %8.2f ms  ratio %.3f\n", name, simulated * 1e3, plain * 1e3, simulated / plain);
-    log_sum += std::log(simulated / plain);
-    ++kernels;
+  const auto race_each = [&](const char* name, int count, auto launch, auto element, size_t may_differ = 0) {
+    race(name, out, count, launch, each(count, element), may_differ);
   };
 
-  race(
+  race_each(
       "saxpy", n, [&] { saxpy<<<n / 256, 256>>>(device_a, device_b, out); }, [&](int i) { return 1.7f * a[i] + b[i]; });
-  race(
-      "mandelbrot", 512 * 512, [&] { mandelbrot<<<1024, 256>>>(out, 512); }, [&](int i) { return escape(i, 512); });
-  race(
+  race_each(
+      "mandelbrot", 512 * 512, [&] { mandelbrot<<<1024, 256>>>(out, 512); }, [&](int i) { return escape(i, 512); },
+      1000);
+  race_each(
       "stencil", n, [&] { stencil<<<n / 256, 256>>>(device_a, out, side); },
-      [&](int i) { return blur(a.data(), i % side, i / side, side); });
-  race(
+      [&](int i) {
+        return side == 2048 ? blur(a.data(), i % 2048, i / 2048, 2048) : blur(a.data(), i % side, i / side, side);
+      });
+  race_each(
       "nbody", 4096, [&] { nbody<<<16, 256>>>(device_a, out, 4096); },
       [&](int i) { return potential(a.data(), i, 4096); });
-  race(
+  race_each(
       "hash", 1 << 20, [&] { hash<<<4096, 256>>>(out); }, [&](int i) { return scramble(i) >> 8; });
-  race(
+  race_each(
       "gather", n, [&] { gather<<<n / 256, 256>>>(device_a, out, mask); },
       [&](int i) { return a[i * 2654435761u >> 7 & mask]; });
-  race(
+  race_each(
       "reduce", n / 4096, [&] { reduce<<<n / 4096, 256>>>(device_a, out); },
       [&](int block) {
         float sum = 0;
         for (int i = 0; i < 4096; ++i) sum += a[block * 4096 + i];
         return sum;
       });
-  race(
+  race_each(
       "sgemm", 384 * 384, [&] { sgemm<<<dim3(24, 24), dim3(16, 16)>>>(device_a, device_b, out, 384); },
       [&](int i) {
         float dot = 0;
         for (int k = 0; k < 384; ++k) dot += a[i / 384 * 384 + k] * b[k * 384 + i % 384];
         return dot;
       });
-  std::printf("geomean %.3f\n", std::exp(log_sum / kernels));
 }
