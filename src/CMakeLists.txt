@@ -93,11 +93,15 @@ if(NOT WARPGLASS_SANITIZE)
   endforeach()
 endif()
 
-# Handlers come in three widths. The narrowest needs SSSE3, which every x86-64 processor since 2011 has.
-target_compile_options(wg_sm PRIVATE -mssse3)
+# Handlers come in three widths. The narrowest needs SSSE3 and POPCNT, as x86-64 processors have had since 2011.
+target_compile_options(wg_sm PRIVATE -mssse3 -mpopcnt)
 # GCC would lift the addresses that whole and partial warps share out of both loops, and then spill them.
 target_compile_options(wg_sm PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-code-hoisting>)
 target_compile_definitions(wg_sm PRIVATE "HWY_DISABLED_TARGETS=~(HWY_SSSE3|HWY_AVX2|HWY_AVX3)")
+set(WARPGLASS_ONE_WIDTH "" CACHE STRING "Compile handlers for SSSE3, AVX2 or AVX3 alone, which is quicker")
+if(WARPGLASS_ONE_WIDTH)
+  target_compile_definitions(wg_sm PRIVATE HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=HWY_${WARPGLASS_ONE_WIDTH})
+endif()
 
 # The built-in profiles, as the rows of an array.
 set(profile_rows "")

@@ -19,6 +19,8 @@ constexpr std::chrono::microseconds kSemaphorePoll{500};
 const Diagnostic& kOutOfMemory = *new Diagnostic{"the host has run out of memory", "the simulator was refused more",
                                                  "free some memory, raise the limit on it, or choose a smaller GPU"};
 
+std::atomic<u32> devices = 0;  // That the process has made.
+
 // The program's signals and floating-point mode are its own, and a new thread would inherit both.
 void isolate_thread() {
   std::fesetenv(FE_DFL_ENV);
@@ -33,6 +35,7 @@ void isolate_thread() {
 
 Device::Device(gpus::Gpu gpu, const memory::AddressSpace& memory, Listener& listener, const Options& options)
     : gpu_(std::move(gpu)), memory_(memory), listener_(listener), options_(options), estimate_(gpu_) {
+  ++devices;
   if (options_.make_instrument != nullptr) {
     instrument_ = options_.make_instrument(gpu_, options_.ordinal);
     options_.observer = &instrument_->observer();
@@ -303,6 +306,7 @@ std::unique_ptr<Task> Device::make_grid(const Channel& channel, const Channel::G
                     .schedule = options_.schedule,
                     .group_size = std::clamp(options_.schedule->group_size(qmd.registers), 1U, sm::kMaxWarps),
                     .quantum = std::clamp(options_.schedule->quantum(), 1U, 1U << 24),
+                    .is_alone = options_.threads == 1 && devices == 1,
                     .shuffle = shuffle_ == 0 ? 0 : shuffle_ = scramble(shuffle_) | 1,
                     .sm_count = gpu_.sm_count,
                     .warps_per_sm = gpu_.threads_per_sm / sm::kLanes,

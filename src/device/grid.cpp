@@ -6,7 +6,9 @@ namespace wg::device {
 namespace {
 
 // A thread reports back after about a millisecond's work, so that other channels are served.
-constexpr u64 kSliceInstructions = 1 << 18;
+constexpr u64 kSliceInstructions = 1 << 19;
+// Short clusters are admitted in batches of about this much work, as the shared counter would cost more than they do.
+constexpr u64 kBatchInstructions = 1 << 13, kLargestBatch = 32;
 
 // A card starts blocks a wave at a time, and programs count on that, so a seed moves them only within their wave.
 u64 cluster_in_turn(const sm::Launch& launch, u64 turn, u64 clusters, u64 resident) {
@@ -54,7 +56,11 @@ bool GridTask::claim() {
 }
 
 // After a finish the parked go first, as they probably waited for it. After a stall a newcomer does.
-bool GridTask::next_cluster(std::unique_ptr<sm::Cluster>& cluster, bool prefer_parked) {
+bool GridTask::next_cluster(std::unique_ptr<sm::Cluster>& cluster, Batch& batch, u64 wanted, bool prefer_parked) {
+  if (batch.next != batch.end) {
+    start(cluster, batch.next++);
+    return true;
+  }
   if (parked_count_.load(std::memory_order_relaxed) != 0) {
     const std::scoped_lock lock(mutex_);
     const bool full = parked_.size() + running_ > resident_limit_;
@@ -65,11 +71,16 @@ bool GridTask::next_cluster(std::unique_ptr<sm::Cluster>& cluster, bool prefer_p
       return true;
     }
   }
-  const u64 index = next_.fetch_add(1, std::memory_order_relaxed);
-  if (index >= clusters_) return false;
-  if (cluster == nullptr) cluster = pool_.take();
-  cluster->start(launch_, cluster_in_turn(launch_, index, clusters_, resident_limit_));
+  const u64 first = next_.fetch_add(wanted, std::memory_order_relaxed);
+  if (first >= clusters_) return false;
+  batch = {first + 1, std::min(first + wanted, clusters_)};
+  start(cluster, first);
   return true;
+}
+
+void GridTask::start(std::unique_ptr<sm::Cluster>& cluster, u64 turn) {
+  if (cluster == nullptr) cluster = pool_.take();
+  cluster->start(launch_, cluster_in_turn(launch_, turn, clusters_, resident_limit_));
 }
 
 Task::Turn GridTask::run() {
@@ -80,15 +91,18 @@ Task::Turn GridTask::run() {
 
   std::unique_ptr<sm::Cluster> cluster;
   hooks::Work work;
-  u64 finished = 0;
+  Batch batch;
+  u64 finished = 0, wanted = 1;
   bool unfinished = false;
   try {
-    while (!unfinished && !aborted_ && work.warp_instructions < kSliceInstructions &&
-           next_cluster(cluster, finished != 0 || !was_stalling)) {
+    while (!unfinished && !aborted_ && (work.warp_instructions < kSliceInstructions || batch.next != batch.end) &&
+           next_cluster(cluster, batch, wanted, finished != 0 || !was_stalling)) {
       unfinished = cluster->run(work) != sm::Cluster::Outcome::kFinished;
       finished += unfinished ? 0 : 1;
       if (!unfinished && launch_.observer != nullptr)
         launch_.observer->cluster_finished(launch_.info, cluster->block(0).index);
+      if (batch.next == batch.end && launch_.observer == nullptr && launch_.shuffle == 0 && !has_parked_)
+        wanted = std::clamp<u64>(kBatchInstructions * finished / (work.warp_instructions + 1), 1, kLargestBatch);
     }
   } catch (const sm::Fault& fault) {
     fail(fault);
@@ -104,7 +118,14 @@ Task::Turn GridTask::run() {
     pool_.give(std::move(cluster));
     return Turn::kProgressed;
   }
+  has_parked_ = true;
   parked_.push_back(std::move(cluster));
+  // It may be waiting for the rest of its batch.
+  for (; batch.next != batch.end; ++batch.next) {
+    std::unique_ptr<sm::Cluster> unstarted;
+    start(unstarted, batch.next);
+    parked_.push_back(std::move(unstarted));
+  }
   parked_count_ = parked_.size();
   // Every resident cluster has had a turn, and none has finished.
   const u64 round = std::min(resident_limit_, clusters_ - finished_);

@@ -36,8 +36,14 @@ class GridTask final : public Task {
   hooks::Nanoseconds finish(hooks::Timing& timing, hooks::Nanoseconds ready) override;
 
  private:
+  // The clusters that a thread has admitted and not yet started.
+  struct Batch {
+    u64 next = 0, end = 0;
+  };
+
   bool may_admit() const { return next_.load(std::memory_order_relaxed) < clusters_; }
-  bool next_cluster(std::unique_ptr<sm::Cluster>& cluster, bool prefer_parked);
+  bool next_cluster(std::unique_ptr<sm::Cluster>& cluster, Batch& batch, u64 wanted, bool prefer_parked);
+  void start(std::unique_ptr<sm::Cluster>& cluster, u64 turn);
   void publish(const sm::Cluster& cluster, u64 finished) const;
   void fail(const sm::Fault& fault);
 
@@ -50,6 +56,7 @@ class GridTask final : public Task {
 
   alignas(64) std::atomic<u64> next_ = 0;
   alignas(64) std::atomic<bool> aborted_ = false;
+  std::atomic<bool> has_parked_ = false;  // Some cluster did not finish in one turn.
   std::atomic<u64> parked_count_ = 0;
 
   std::mutex mutex_;  // Guards the rest.

@@ -5,6 +5,8 @@
 namespace wg::sm {
 
 void Launch::number_threads() {
+  plane = Plane(info.block);
+  for (size_t axis = 0; axis < 3; ++axis) thread_formulas[axis] = plane.thread_index(info.block, axis);
   for (std::vector<u32>& indices : thread_indices) indices.resize(size_t{warps()} * kLanes);
   Dim3 at{0, 0, 0};
   for (u32 thread = 0; thread < warps() * kLanes; ++thread) {
@@ -31,6 +33,13 @@ void Block::prepare(const Launch& for_launch) {
   registers_ = reinterpret_cast<u32*>(storage_.data());
   shared_ = storage_.data() + register_bytes;
   local_ = reinterpret_cast<u32*>(shared_ + shared_room);
+
+  constexpr u64 kMostTables = 8;
+  const u64 teams = launch->observer != nullptr ? 1 : divide_up(launch->warps(), launch->group_size);
+  table_mask_ = low_word(std::min(std::bit_ceil(teams), kMostTables) - 1);
+  formulas_.assign(size_t{table_mask_ + 1} * kRows, {});
+  for (u32 table = 0; table <= table_mask_; ++table)
+    std::fill_n(formulas(table), kSinkRow, Formula{.warps = kAllLanes});
   if (!moved) return;
   std::fill(row(kZeroRow), row(kSinkRow), 0);
   memory::fill_fresh({shared_, launch->shared_bytes}, 0);
@@ -59,6 +68,28 @@ void Block::arrive(u8 barrier, unsigned warp, u32 lanes, u32 expected_warps) {
   barriers_[barrier].lanes[warp] |= lanes;
   count_warp(barrier, warp);
   release_if_complete(barrier);
+}
+
+void Block::arrive_whole(u8 barrier, u32 whole_warps, u32 pc) {
+  Barrier& state = barriers_[barrier];
+  for (const unsigned warp : SetBits(whole_warps)) {
+    warps[warp].park({kAllLanes, pc, Wait::kBarrier, barrier});
+    state.lanes[warp] = 0;
+  }
+  runnable &= ~whole_warps;
+  barriers_in_use_ |= 1U << barrier;
+  state.expected = 0;
+  state.arrived_warps |= whole_warps;
+  state.arrivals += count_bits(whole_warps);
+  release_if_complete(barrier);
+}
+
+bool Block::pass_together(u8 barrier, u32 whole_warps) {
+  if (whole_warps != living || bit(barriers_in_use_, barrier)) return false;
+  u64 latest = 0;
+  for (const unsigned warp : SetBits(whole_warps)) latest = std::max(latest, warps[warp].cycles);
+  for (const unsigned warp : SetBits(whole_warps)) warps[warp].cycles = latest;
+  return true;
 }
 
 void Block::count_warp(u8 barrier, unsigned warp) {
@@ -101,6 +132,17 @@ void Block::lanes_exited(unsigned warp) {
   settle(warp);
   for (const unsigned in_use : SetBits(barriers_in_use_)) {
     count_warp(static_cast<u8>(in_use), warp);
+    release_if_complete(static_cast<u8>(in_use));
+  }
+  cluster.lanes_exited();
+}
+
+void Block::exit_whole(u32 whole_warps) {
+  for (const unsigned warp : SetBits(whole_warps)) warps[warp].exit(kAllLanes);
+  living &= ~whole_warps;
+  runnable &= ~whole_warps;
+  for (const unsigned in_use : SetBits(barriers_in_use_)) {
+    for (const unsigned warp : SetBits(whole_warps)) count_warp(static_cast<u8>(in_use), warp);
     release_if_complete(static_cast<u8>(in_use));
   }
   cluster.lanes_exited();

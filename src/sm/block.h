@@ -33,6 +33,8 @@ class Block {
   void start(Dim3 at, u32 rank_in_cluster);
 
   u32* row(Row index) const { return registers_ + size_t{index} * stride_; }
+  // The formulas of every row, for the team of warps with this number. Large blocks have fewer tables than teams.
+  Formula* formulas(u32 team) { return &formulas_[size_t{team & table_mask_} * kRows]; }
   size_t stride() const { return stride_; }
   u8* shared() const { return shared_; }
   // Local memory is interleaved by word, as on the card, so a spill is a copy of one row.
@@ -42,9 +44,14 @@ class Block {
   void settle(unsigned warp);
   // `expected_warps` is 0 for the whole block. A waiting warp must be parked first.
   void arrive(u8 barrier, unsigned warp, u32 lanes, u32 expected_warps);
+  // The same for a mask of warps that come whole, and wait for the whole block. It parks them at `pc`.
+  void arrive_whole(u8 barrier, u32 whole_warps, u32 pc);
+  // Whether these are all the warps that a barrier waits for. If so, they have passed it.
+  bool pass_together(u8 barrier, u32 whole_warps);
   Barrier& barrier(u8 index) { return barriers_[index]; }
   const Barrier& barrier(u8 index) const { return barriers_[index]; }
   void lanes_exited(unsigned warp);
+  void exit_whole(u32 whole_warps);
 
   Cluster& cluster;
   const Launch* launch = nullptr;
@@ -53,7 +60,7 @@ class Block {
 
   // Masks of warps. A resting warp seems to spin, and sits out the rest of the block's turn.
   u32 living = 0, runnable = 0, resting = 0;
-  std::array<std::array<u32, kMaxWarps>, kPredicates> predicates{};
+  alignas(64) std::array<std::array<u32, kMaxWarps>, kPredicates> predicates{};
   std::array<Warp, kMaxWarps> warps{};
 
  private:
@@ -61,6 +68,8 @@ class Block {
   void release_if_complete(u8 index);
 
   Pages storage_;
+  std::vector<Formula> formulas_;
+  u32 table_mask_ = 0;
   u32* registers_ = nullptr;
   u8* shared_ = nullptr;
   u32* local_ = nullptr;

@@ -22,6 +22,7 @@ void Cluster::start(const Launch& launch, u64 index) {
     launch_ = &launch;
     prepared_for_ = launch.info.id;
     size_ = static_cast<u32>(launch.cluster.count());
+    teams_ = divide_up(launch.warps(), launch.group_size);
     while (blocks_.size() < size_) blocks_.push_back(std::make_unique<Block>(*this));
     for (u32 rank = 0; rank < size_; ++rank) blocks_[rank]->prepare(launch);
     any_arrived_ = true;
@@ -44,12 +45,10 @@ void Cluster::start(const Launch& launch, u64 index) {
 bool Cluster::run_block(Block& block, hooks::Work& work) {
   if ((block.runnable & ~block.resting) == 0) return false;
   last_block_ = block.index;
-  const u32 team_size = launch_->group_size;
-  const u64 teams = divide_up(launch_->warps(), team_size);
   if (shuffle_ != 0) shuffle_ = scramble(shuffle_) | 1;
-  for (u64 turn = 0; turn < teams; ++turn) {
-    const u64 team = shuffle_ == 0 ? turn : hooks::shuffled(turn, teams, shuffle_ >> 1);
-    budget_ -= run_team(block, low_word(low_mask(team_size) << (team * team_size)), work, last_pc_);
+  for (u64 turn = 0; turn < teams_; ++turn) {
+    const u64 team = shuffle_ == 0 ? turn : hooks::shuffled(turn, teams_, shuffle_ >> 1);
+    budget_ -= run_team(block, low_word(team), work, last_pc_);
   }
   return true;
 }

@@ -60,6 +60,7 @@ class Cluster {
   u64 prepared_for_ = 0;
   std::vector<std::unique_ptr<Block>> blocks_;
   u32 size_ = 0;
+  u64 teams_ = 0;  // In each block.
   i64 budget_ = 0;
   u64 shuffle_ = 0;
   Dim3 last_block_;

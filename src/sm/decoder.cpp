@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sm/group.h"
+#include "sm/isa/shortcuts.h"
 #include "sm/table.h"
 #include "support/text.h"
 
@@ -48,12 +49,12 @@ Op decode(OpDetail& detail, const Site& site) {
     }
     if (row == nullptr) Decoder::refuse(text("the opcode {} has no row in the instruction table", instruction.opcode));
     row->decode(decoder);
-    return decoder.finish();
+    return decoder.finish(row->lane_wise);
   } catch (const Refusal& refusal) {
     detail.refusal = refusal.what();
     detail.effects = {};
     Op op;
-    op.run = stop_not_modelled;
+    op.run = op.shortcut = stop_not_modelled;
     op.detail = &detail;
     return op;
   }
@@ -62,7 +63,9 @@ Op decode(OpDetail& detail, const Site& site) {
 Op end_of_function() {
   static const auto* const detail = new OpDetail{.instruction = sass::parse("(end of function)")};
   Op op;
-  op.run = [](const Op&, Group&) { throw Fault(Fault::Kind::kInvalidPc, "it ran past the end of a function"); };
+  op.run = op.shortcut = [](const Op&, Group&) {
+    throw Fault(Fault::Kind::kInvalidPc, "it ran past the end of a function");
+  };
   op.detail = detail;
   return op;
 }
@@ -74,13 +77,15 @@ Decoder::Decoder(OpDetail& detail, const Site& site)
 
 void Decoder::refuse(const std::string& reason) { throw Refusal(reason); }
 
-Op Decoder::finish() {
+Op Decoder::finish(bool lane_wise) {
   if (!modifiers_.empty()) refuse(text("its row does not know the modifier .{}", modifiers_.front()));
   refuse_leftover_suffix();
   if (operands_left() != 0) refuse("it has more operands than its row knows");
   op_.guard = predicate_of(instruction().guard);
   using enum Op::Lanes;
   op_.lanes = op_.guard.always() ? (uniform_ ? kUniform : kActive) : uniform_ ? kGuardedUniform : kGuarded;
+  const bool has_results = outs_ == 1 ? op_.out_words <= 2 : outs_ == 0 && out_predicates_ != 0;
+  if (op_.shortcut == nullptr) op_.shortcut = lane_wise && has_results && !reads_rows_ ? shortcuts().once : op_.run;
   return op_;
 }
 
@@ -152,7 +157,10 @@ Predicate Decoder::predicate_of(const Operand& operand) {
   return {index, operand.inverted};
 }
 
-Row Decoder::out(unsigned words) { return op_.out.at(outs_++) = register_row(take_plain_operand(), words, true); }
+Row Decoder::out(unsigned words) {
+  if (outs_ == 0) op_.out_words = static_cast<u8>(words);
+  return op_.out.at(outs_++) = register_row(take_plain_operand(), words, true);
+}
 
 void Decoder::out_predicate() {
   const u16 read = effects().predicates_read;
@@ -211,6 +219,7 @@ bool Decoder::in(Type type) {
 }
 
 Row Decoder::in_registers(unsigned words, bool may_be_negated) {
+  reads_rows_ = true;
   const bool only_negated = may_be_negated && !peek().absolute && !peek().inverted;
   return register_row(only_negated ? take_operand() : take_plain_operand(), words, false);
 }

@@ -118,13 +118,17 @@ class Decoder {
   }
   void run(Handler handler) { op_.run = handler; }
 
+  // Gives the instruction a handler from isa/shortcuts.h, or one of its own that defines a formula.
+  void shortcut(Handler handler) { op_.shortcut = handler; }
+
   // For a mode too large for the Op, whose mode is then a pointer to it.
   template <class Mode>
   void run_by_pointer(Handler handler, const Mode& mode) {
     run(handler, (detail_.kept = std::make_shared<Mode>(mode)).get());
   }
 
-  Op finish();
+  // `lane_wise` says that a lane's results depend only on that lane's sources.
+  Op finish(bool lane_wise);
 
  private:
   using Words = std::vector<std::string_view>;
@@ -156,7 +160,7 @@ class Decoder {
   Words modifiers_, suffixes_;
   size_t next_ = 0;
   size_t outs_ = 0, out_predicates_ = 0, in_predicates_ = 0, sources_ = 0, addresses_ = 0;
-  bool uniform_ = false;
+  bool uniform_ = false, reads_rows_ = false;
 };
 
 }  // namespace wg::sm

@@ -22,26 +22,74 @@ class Group {
  public:
   static constexpr u32 kDissolved = 0xffff'ffff;
 
-  Group(Block& of_block, hooks::Work& counted)
-      : block(of_block), launch(*of_block.launch), work(counted), registers_(block.row(0)), stride_(block.stride()) {}
+  Group(Block& of_block, u32 team, hooks::Work& counted)
+      : block(of_block),
+        launch(*of_block.launch),
+        work(counted),
+        plane(launch.plane),
+        registers_(block.row(0)),
+        stride_(block.stride()),
+        formulas_(block.formulas(team)) {}
 
-  u32* row(Row index) const { return registers_ + index * stride_; }
-  size_t stride() const { return stride_; }
+  // There are three ways to a row's words, and each keeps its formula true. They write only executing warps.
+  [[gnu::always_inline]] const u32* read(Row index) const {
+    if (formulas_[index].unwritten != 0) [[unlikely]]
+      write_out(index);
+    return registers_ + index * stride_;
+  }
+  // To read and write.
+  u32* row(Row index) const {
+    read(index);
+    if (index >= kSinkRow) formulas_[index].warps &= ~warps;
+    return registers_ + index * stride_;
+  }
+  // To write every executing lane. The old values may be lost at once, so take the sources first.
+  [[gnu::always_inline]] u32* overwrite(Row index) const {
+    Formula& formula = formulas_[index];
+    if ((formula.unwritten & ~whole_warps) != 0) [[unlikely]]
+      write_out(index);
+    formula.warps &= ~warps;
+    formula.unwritten = 0;
+    return registers_ + index * stride_;
+  }
+
+  const Formula& formula(Row index) const { return formulas_[index]; }
+  [[gnu::always_inline]] bool is_uniform(Row index) const {
+    return (warps & ~formulas_[index].warps) == 0 && formulas_[index].value.is_uniform();
+  }
+  // Observed runs use no formulas, which makes them the reference for those that do.
+  bool may_define() const { return whole_warps == warps && launch.observer == nullptr; }
+  // Sets a register without touching its words.
+  [[gnu::always_inline]] void define(Row index, Affine value) const {
+    Formula& formula = formulas_[index];
+    const u32 in_warps = warps;
+    if ((formula.unwritten & ~in_warps) != 0) [[unlikely]]
+      write_out(index);
+    formula.value.base = value.base, formula.value.x = value.x, formula.value.y = value.y;
+    formula.warps = formula.unwritten = in_warps;
+  }
 
   // The value of an immediate or constant.
-  u32 scalar(const Source& source) const {
+  [[gnu::always_inline]] u32 scalar(const Source& source) const {
     const u32 word =
         source.kind == Source::Kind::kImmediate ? source.value : launch.constant<u32>(source.bank, source.value);
     return (word & source.keep) ^ source.flip;
   }
+  // The value of a source that every executing lane is known to share.
+  std::optional<u32> uniform(const Source& source) const {
+    if (source.kind != Source::Kind::kRow) return scalar(source);
+    if (!is_uniform(source.row)) return std::nullopt;
+    return (formulas_[source.row].value.base & source.keep) ^ source.flip;
+  }
   Words words(const Op& op, size_t index) {
     const Source& source = op.in[index];
-    if (source.kind == Source::Kind::kRow) return {row(source.row), ~size_t{0}, source.keep, source.flip};
-    splats[index].fill(scalar(source));
+    const std::optional<u32> value = uniform(source);
+    if (!value) return {read(source.row), ~size_t{0}, source.keep, source.flip};
+    splats[index].fill(*value);
     return {splats[index].data(), 0, 0xffff'ffff, 0};
   }
   // A uniform register, or any register as its first executing lane sees it.
-  u32 first_value(Row index, unsigned warp) const { return row(index)[warp * kLanes + lowest_bit(lanes[warp])]; }
+  u32 first_value(Row index, unsigned warp) const { return read(index)[warp * kLanes + lowest_bit(lanes[warp])]; }
   u64 first_pair(Row index, unsigned warp) const {
     return join(first_value(index, warp), first_value(index + 1, warp));
   }
@@ -69,8 +117,8 @@ class Group {
   }
 
   u64 address(const Address& parts, size_t place) const {
-    return (join(row(parts.low)[place], row(parts.high)[place]) << parts.shift) +
-           join(row(parts.uniform_low)[place], row(parts.uniform_high)[place]) + static_cast<u64>(i64{parts.offset});
+    return (join(read(parts.low)[place], read(parts.high)[place]) << parts.shift) +
+           join(read(parts.uniform_low)[place], read(parts.uniform_high)[place]) + static_cast<u64>(i64{parts.offset});
   }
 
   // Calls `visit(warp, place)` for each executing lane, in order.
@@ -99,6 +147,7 @@ class Group {
   Block& block;
   const Launch& launch;
   hooks::Work& work;
+  const Plane plane;
 
   u32 pc = 0, next = 0;
   u64 cycles = 0;       // Since the group formed.
@@ -106,13 +155,20 @@ class Group {
   u32 warps = 0;        // The members that have an executing lane.
   u32 whole_warps = 0;  // Those in which all 32 execute.
   u32 whole_members = 0;
+  u32 narrowed_warps = 0;      // The members in which a guard idles some active lane.
   const u32* lanes = nullptr;  // The executing lanes, by warp.
-  std::array<u32, kMaxWarps> active, guarded;
+  alignas(64) std::array<u32, kMaxWarps> active{}, guarded;
   alignas(64) std::array<std::array<u32, kLanes>, std::tuple_size_v<decltype(Op::in)>> splats;
 
  private:
+  [[gnu::noinline, gnu::cold]] void write_out(Row index) const {
+    Formula& formula = formulas_[index];
+    sm::write_out(plane, formula.value, std::exchange(formula.unwritten, 0), registers_ + index * stride_);
+  }
+
   u32* registers_;
   size_t stride_;
+  Formula* formulas_;
 };
 
 }  // namespace wg::sm

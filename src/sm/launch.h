@@ -8,6 +8,7 @@
 #include "hooks/observer.h"
 #include "hooks/schedule.h"
 #include "memory/address_space.h"
+#include "sm/affine.h"
 #include "sm/code.h"
 
 namespace wg::sm {
@@ -63,13 +64,16 @@ struct Launch {
   Tap* tap = nullptr;
   const hooks::Schedule* schedule = nullptr;
   u32 group_size = 1, quantum = 1;
-  u64 shuffle = 0;  // Unless it is 0, this chooses the order of warps and blocks.
+  bool is_alone = false;  // The process has one device, which has one host thread.
+  u64 shuffle = 0;        // Unless it is 0, this chooses the order of warps and blocks.
   u32 sm_count = 1, warps_per_sm = 1, clock_mhz = 1;
   u64 resident_blocks = 1;
   u64 start_cycle = 0;
 
   // threadIdx.x, .y and .z for every lane of the block's warps.
   std::array<std::vector<u32>, 3> thread_indices;
+  Plane plane;
+  std::array<std::optional<Affine>, 3> thread_formulas;
   void number_threads();
 
   u32 threads() const { return static_cast<u32>(info.block.count()); }

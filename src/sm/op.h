@@ -74,9 +74,12 @@ struct Op {
   enum class Lanes : u8 { kActive, kGuarded, kUniform, kGuardedUniform };
 
   Handler run = nullptr;
+  // Takes the place of `run` when every executing warp is whole and nobody watches. It may be `run` itself.
+  Handler shortcut = nullptr;
   Lanes lanes = Lanes::kActive;
   Predicate guard;
-  u16 cycles = 0;  // A rough cost, for the simulated clock.
+  u16 cycles = 0;    // A rough cost, for the simulated clock.
+  u8 out_words = 0;  // In the first destination.
   std::array<Row, 2> out{kSinkRow, kSinkRow};
   std::array<u8, 2> out_predicate{kSinkPredicate, kSinkPredicate};
   std::array<Predicate, 3> in_predicate{kNever, kNever, kNever};

@@ -23,15 +23,17 @@ void apply_simd_ceiling() {
 Rows* build_table() {
   apply_simd_ceiling();
   auto* table = new Rows;
-  for (const auto family :
-       {async_copy_rows,  atomic_rows,     barrier_rows,        bit_field_rows,   collective_rows,
-        control_rows,     convert_rows,    fp32_rows,           fp64_rows,        half_rows,
-        integer_rows,     load_store_rows, logic_rows,          matrix_move_rows, mbarrier_rows,
-        mma_rows,         mufu_rows,       packed_integer_rows, predicate_rows,   special_register_rows,
-        tensor_copy_rows, texture_rows,    warpgroup_mma_rows}) {
-    const Rows rows = family();
-    table->insert(table->end(), rows.begin(), rows.end());
-  }
+  const auto add = [&](std::initializer_list<Rows (*)()> families, bool lane_wise) {
+    for (const auto family : families) {
+      for (const InstructionRow& row : family()) table->emplace_back(row).lane_wise = lane_wise;
+    }
+  };
+  // Arithmetic on floats is lane-wise too, but its sources agree too seldom to be worth asking.
+  add({bit_field_rows, convert_rows, half_rows, integer_rows, logic_rows, mufu_rows, packed_integer_rows}, true);
+  add({async_copy_rows, atomic_rows, barrier_rows, collective_rows, control_rows, fp32_rows, fp64_rows, load_store_rows,
+       matrix_move_rows, mbarrier_rows, mma_rows, predicate_rows, shuffle_rows, special_register_rows, tensor_copy_rows,
+       texture_rows, warpgroup_mma_rows},
+      false);
   std::ranges::sort(*table, {}, &InstructionRow::opcode);
   return table;
 }

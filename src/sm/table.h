@@ -14,6 +14,7 @@ struct InstructionRow {
   // PTX that makes ptxas emit this opcode, one pattern to a line. The differential tester generates its kernels from
   // these; tools/differential/pattern.h gives the notation.
   std::string_view ptx = {};
+  bool lane_wise = false;  // Set for whole families, in which a lane's results depend only on that lane's sources.
 };
 
 using Rows = std::vector<InstructionRow>;
@@ -43,6 +44,7 @@ Rows mma_rows();
 Rows mufu_rows();
 Rows packed_integer_rows();
 Rows predicate_rows();
+Rows shuffle_rows();
 Rows special_register_rows();
 Rows tensor_copy_rows();
 Rows texture_rows();

@@ -138,6 +138,13 @@ void Warp::leave_convergence(u8 barrier, u32 partners, u32 lanes) {
 }
 
 void Warp::wake(Wait wait, u8 barrier) {
+  if (const Split& only = parked_[0];
+      parked_count_ == 1 && active == 0 && only.wait == wait && only.barrier == barrier) {
+    active = only.lanes;
+    pc = only.pc;
+    parked_count_ = 0;
+    return;
+  }
   for (unsigned i = parked_count_; i-- > 0;) {
     if (parked_[i].wait == wait && parked_[i].barrier == barrier) make_ready(i);
   }

@@ -2,7 +2,7 @@
 // Each is done at once, which is one of the orders that the card allows.
 #include "sm/isa/async_copy.h"
 
-#include "sm/access.h"
+#include "sm/isa/addresses.h"
 #include "sm/isa/mbarrier.h"
 #include "sm/isa/per_lane.h"
 
@@ -15,21 +15,40 @@ struct SmallCopy {
 };
 
 // A false predicate writes zeros. With .ZFILL the low bits of the source address count the zeros at the end.
-void copy_to_shared(const Op& op, Group& group) {
+void copy_one_lane(const Op& op, Group& group, unsigned warp, size_t place) {
   const auto [bytes, fills] = op.mode<SmallCopy>();
-  group.for_each_lane([&, bytes = bytes, fills = fills](unsigned warp, size_t place) {
-    u8* to =
-        locate(group, {Space::kShared, AccessKind::kStore, bytes}, group.address(op.address[0], place), place).data;
-    const u64 address = group.address(op.address[1], place);
-    const u32 zeros = fills ? low_word(address) & (bytes - 1) : 0;
-    const u32 copied = bit(group.predicate(op.in_predicate[0], warp), place % kLanes) ? bytes - zeros : 0;
-    if (copied != 0) {
-      std::memcpy(to, locate(group, {Space::kGlobal, AccessKind::kLoad, copied, bytes}, address - zeros, place).data,
-                  copied);
+  u8* to = locate(group, {Space::kShared, AccessKind::kStore, bytes}, group.address(op.address[0], place), place).data;
+  const u64 address = group.address(op.address[1], place);
+  const u32 zeros = fills ? low_word(address) & (bytes - 1) : 0;
+  const u32 copied = bit(group.predicate(op.in_predicate[0], warp), place % kLanes) ? bytes - zeros : 0;
+  if (copied != 0) {
+    std::memcpy(to, locate(group, {Space::kGlobal, AccessKind::kLoad, copied, bytes}, address - zeros, place).data,
+                copied);
+  }
+  if (copied != bytes) std::memset(to + copied, 0, bytes - copied);
+  group.work.global_bytes += copied;
+}
+
+void copy_to_shared(const Op& op, Group& group) {
+  const u32 bytes = op.mode<SmallCopy>().bytes;
+  const Windows targets(group, {Space::kShared, AccessKind::kStore, bytes}, op.address[0]);
+  const Windows sources(group, {Space::kGlobal, AccessKind::kLoad, bytes}, op.address[1]);
+  for (const unsigned warp : SetBits(group.warps)) {
+    const Window to = targets.of(warp), from = sources.of(warp);
+    const u32 whole =
+        to.origin != 0 && from.origin != 0 ? group.lanes[warp] & group.predicate(op.in_predicate[0], warp) : 0;
+    for (const unsigned lane : SetBits(group.lanes[warp])) {
+      const size_t place = warp * kLanes + lane;
+      if (!bit(whole, lane)) {
+        copy_one_lane(op, group, warp, place);
+      } else if (bytes == 16) {
+        std::memcpy(to.at(place), from.at(place), 16);
+      } else {
+        std::memcpy(to.at(place), from.at(place), bytes);
+      }
     }
-    if (copied != bytes) std::memset(to + copied, 0, bytes - copied);
-    group.work.global_bytes += copied;
-  });
+    group.work.global_bytes += u64{count_bits(whole)} * bytes;
+  }
 }
 
 void decode_copy_to_shared(Decoder& decoder) {

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "sm/access.h"
+#include "sm/isa/addresses.h"
 #include "sm/isa/mbarrier.h"
 #include "sm/isa/per_lane.h"
 
@@ -24,6 +24,12 @@ u64 combine_floats(const Update& update, Format format, u64 old, u64 operand) {
   // A double has more than twice the bits of the narrower formats, so rounding twice is rounding once.
   const auto flush = [&](u64 bits) { return update.flushes ? format.flushed(bits) : bits; };
   return flush(narrow(format, widen(format, flush(old)) + widen(format, flush(operand))));
+}
+
+[[gnu::always_inline]] inline u32 add_floats(u32 old, u32 operand, bool flushes) {
+  const auto flush = [&](u32 bits) { return flushes ? low_word(kFp32.flushed(bits)) : bits; };
+  const u32 sum = bits_of(as_float(flush(old)) + as_float(flush(operand)));
+  return kFp32.is_nan(sum) ? low_word(kFp32.nan()) : flush(sum);
 }
 
 template <class T>
@@ -75,6 +81,7 @@ struct Atomic {
   Update update;
   Space space = Space::kGlobal;
   bool reports_success = false;  // CAST gives whether it stored, not the old value.
+  bool reaches_system = false;   // The host may update the same memory.
   Row operand = kZeroRow, expected = kZeroRow;
 };
 
@@ -93,7 +100,7 @@ void atomic(const Op& op, Group& group) {
       const size_t place = warp * kLanes + lane;
       const auto read = [&](Row first) {
         u128 value = 0;
-        for (unsigned i = 0; i < words; ++i) value |= u128{group.row(static_cast<Row>(first + i))[place]} << (32 * i);
+        for (unsigned i = 0; i < words; ++i) value |= u128{group.read(static_cast<Row>(first + i))[place]} << (32 * i);
         return value;
       };
       const u64 address = group.address(op.address[0], place);
@@ -117,23 +124,82 @@ void atomic(const Op& op, Group& group) {
   }
 }
 
-// Each lane adds one.
-void count_lanes(const Op& op, Group& group) {
-  group.for_each_lane([&](unsigned /*warp*/, size_t place) {
-    u8* memory =
-        locate(group, {Space::kShared, AccessKind::kAtomic, 4}, group.address(op.address[0], place), place).data;
-    store(memory, (group.row(op.out[0])[place] = load<u32>(memory)) + 1);
-  });
+// Lanes that update one word take their turns at a copy of it, so other host threads have one chance to interfere.
+template <class Combine>
+void update_together(u8* memory, u32 lanes, u32* olds, Combine combined) {
+  const std::atomic_ref<u32> cell(*reinterpret_cast<u32*>(memory));
+  std::array<u32, kLanes> seen;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  for (u32 old = cell.load();;) {
+    u32 value = old;
+    for (const unsigned lane : SetBits(lanes)) value = combined(seen[lane] = value, lane);
+    if (value == old || cell.compare_exchange_weak(old, value)) break;
+  }
+  for (const unsigned lane : SetBits(lanes)) olds[lane] = seen[lane];
+}
+
+enum class WordUpdate : u8 { kCount, kAdd, kAddFloats, kAny };
+
+// For one word, in global or shared memory.
+template <WordUpdate kKind>
+void atomic_on_words(const Op& op, Group& group) {
+  const auto mode = op.mode<Atomic>();
+  const Request request{mode.space, AccessKind::kAtomic, 4};
+  const bool contended = mode.space != Space::kShared && (mode.reaches_system || !group.launch.is_alone);
+  const Windows windows(group, request, op.address[0]);
+  for (const unsigned warp : SetBits(group.warps)) {
+    const size_t first = size_t{warp} * kLanes;
+    const u32 lanes = group.lanes[warp], *operands = group.read(mode.operand) + first,
+              *expected = group.read(mode.expected) + first;
+    u32* olds = group.row(op.out[0]) + first;
+    const auto combined = [&, flushes = mode.update.flushes](u32 old, unsigned lane) {
+      if constexpr (kKind == WordUpdate::kCount) return old + 1;
+      if constexpr (kKind == WordUpdate::kAdd) return old + operands[lane];
+      if constexpr (kKind == WordUpdate::kAddFloats) return add_floats(old, operands[lane], flushes);
+      return combine(mode.update, old, operands[lane], expected[lane]);
+    };
+    const Window window = windows.of(warp);
+    if (window.origin == 0) {
+      for (const unsigned lane : SetBits(lanes)) {
+        update_together(locate(group, request, group.address(op.address[0], first + lane), first + lane).data,
+                        1U << lane, olds, combined);
+      }
+    } else if (!contended) {
+      for (const unsigned lane : SetBits(lanes)) {
+        u8* memory = window.at(first + lane);
+        const u32 old = load<u32>(memory);
+        store(memory, combined(old, lane));
+        olds[lane] = old;
+      }
+    } else {
+      for (u32 rest = lanes; rest != 0;) {
+        u8* memory = window.at(first + lowest_bit(rest));
+        const u32 before = rest;
+        while (rest != 0 && window.at(first + lowest_bit(rest)) == memory) rest &= rest - 1;
+        update_together(memory, before ^ rest, olds, combined);
+      }
+    }
+  }
+  for (const unsigned warp : SetBits(group.warps)) group.set_predicate(op.out_predicate[0], warp, kAllLanes);
+  if (mode.space != Space::kShared) group.work.global_bytes += u64{count_bits(group.warps)} * kLanes * 4;
+}
+
+Handler handler_for(const Atomic& mode) {
+  if (mode.update.bytes != 4 || mode.space == Space::kGeneric || mode.reports_success) return atomic;
+  if (mode.update.operation != Operation::kAdd) return atomic_on_words<WordUpdate::kAny>;
+  return !mode.update.format           ? atomic_on_words<WordUpdate::kAdd>
+         : mode.update.format == kFp32 ? atomic_on_words<WordUpdate::kAddFloats>
+                                       : atomic_on_words<WordUpdate::kAny>;
 }
 
 template <Space kSpace, bool kReturns>
 void decode_atomic(Decoder& decoder) {
   if (kSpace == Space::kShared && decoder.flag("ARRIVE")) return decode_ampere_arrive(decoder);
   if (kSpace != Space::kShared) decoder.require("E");
+  const bool reaches_system = decoder.flag("SYS");
   decode_memory_hints(decoder);
   decoder.hints({"SPIN"});  // Lets the card fail a lane early, for the loop around it to retry.
   const bool counts = kSpace == Space::kShared && decoder.flag("POPC");
-  Atomic mode{.update = {}, .space = kSpace};
+  Atomic mode{.update = {}, .space = kSpace, .reaches_system = reaches_system};
   mode.reports_success = std::ranges::count(decoder.instruction().modifiers, "CAST") != 0;
   mode.update = decode_update(decoder);
   const unsigned words = (mode.update.bytes + 3U) / 4;
@@ -141,11 +207,11 @@ void decode_atomic(Decoder& decoder) {
   if (kReturns && !decoder.next_is(Decoder::Kind::kAddress)) decoder.out(words);
   decoder.address(kSpace != Space::kShared, {kSpace, AccessKind::kAtomic, mode.update.bytes});
   if (counts && mode.update.operation == Operation::kIncrement && mode.update.bytes == 4)
-    return decoder.run(count_lanes);
+    return decoder.run(atomic_on_words<WordUpdate::kCount>, mode);
   if (counts) Decoder::refuse("its row counts lanes only with .INC.32");
   if (mode.update.operation == Operation::kCompareAndSwap) mode.expected = decoder.in_registers(words);
   mode.operand = decoder.in_registers(words);
-  decoder.run(atomic, mode);
+  decoder.run(handler_for(mode), mode);
 }
 
 }  // namespace

@@ -35,6 +35,14 @@ void block_barrier(const Op& op, Group& group) {
   }
 }
 
+// __syncthreads() in whole warps.
+void synchronise(const Op& op, Group& group) {
+  const auto barrier = static_cast<u8>(op.in[0].value & 15);
+  if (group.warps == group.members && group.block.pass_together(barrier, group.warps)) return;
+  group.dissolve();
+  group.block.arrive_whole(barrier, group.warps, group.pc + 1);
+}
+
 void decode_block_barrier(Decoder& decoder) {
   using enum Barrier::Reduction;
   decoder.hints({"DEFER_BLOCKING"});
@@ -48,6 +56,9 @@ void decode_block_barrier(Decoder& decoder) {
   if (decoder.operands_left() > 0 && !decoder.next_is_predicate()) decoder.in();
   if (mode.reduction != kNone) decoder.in_predicate();
   mode.packed = decoder.op().in[0].row != kZeroRow && decoder.op().in[0].row == decoder.op().in[1].row;
+  const Source &id = decoder.op().in[0], &count = decoder.op().in[1];
+  if (mode.waits && mode.reduction == kNone && id.kind == Source::Kind::kImmediate && id.is_plain() && count.is_zero())
+    decoder.shortcut(synchronise);
   decoder.run(block_barrier, mode);
 }
 

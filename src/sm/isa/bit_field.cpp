@@ -1,6 +1,7 @@
 // Counting, finding, masking and permuting bits.
 #include "sm/isa/modes.h"
 #include "sm/isa/per_lane.h"
+#include "sm/isa/permute_vectors.h"
 
 namespace wg::sm {
 namespace {
@@ -86,6 +87,7 @@ void decode_permute(Decoder& decoder) {
                                                                         {"ECR", {0x0000, 0x1110, 0x2210, 0x3210}},
                                                                         {"RC16", {0x1010, 0x3232, 0x1010, 0x3232}}});
   plain<permute_bytes>(decoder);
+  if (decoder.op().in[1].kind == Source::Kind::kImmediate) decoder.run(constant_permute_handler());
   if (selectors) decoder.run(per_lane<permute_by_mode>, *selectors);
 }
 

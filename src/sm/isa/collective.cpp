@@ -1,7 +1,6 @@
-// Instructions that look across the lanes of a warp: shuffles, votes, matches and reductions.
+// Instructions that look across the lanes of a warp: votes, matches and reductions.
 #include "sm/isa/modes.h"
 #include "sm/isa/per_lane.h"
-#include "sm/isa/shuffle.h"
 
 namespace wg::sm {
 namespace {
@@ -12,51 +11,6 @@ WarpWords read_warp(const Words& words, unsigned warp) {
   WarpWords values = load<WarpWords>(words.of_warp(size_t{warp} * kLanes));
   for (u32& value : values) value = (value & words.keep) ^ words.flip;
   return values;
-}
-
-struct Routes {
-  std::array<u8, kLanes> source;
-  u32 in_range;
-};
-
-template <Shuffle kMode>
-Routes plan_routes(const WarpWords& steps, const WarpWords& limits) {
-  Routes routes{};
-  for (unsigned lane = 0; lane < kLanes; ++lane) {
-    const i32 source = source_lane(kMode, static_cast<i32>(lane), steps[lane], limits[lane]);
-    routes.source[lane] = static_cast<u8>(source < 0 ? static_cast<i32>(lane) : source);
-    routes.in_range |= u32{source >= 0} << lane;
-  }
-  return routes;
-}
-
-template <Shuffle kMode>
-void shuffle(const Op& op, Group& group) {
-  const Words values = group.words(op, 0), steps = group.words(op, 1), limits = group.words(op, 2);
-  const bool same_for_all = (steps.warp_mask | limits.warp_mask) == 0;
-  Routes routes{};
-  for (const unsigned warp : SetBits(group.warps)) {
-    if (!same_for_all || warp == lowest_bit(group.warps)) {
-      routes = plan_routes<kMode>(read_warp(steps, warp), read_warp(limits, warp));
-    }
-    const WarpWords before = read_warp(values, warp);
-    u32* out = group.row(op.out[0]) + size_t{warp} * kLanes;
-    if (group.lanes[warp] == kAllLanes) {
-      for (unsigned lane = 0; lane < kLanes; ++lane) out[lane] = before[routes.source[lane]];
-    } else {
-      for (const unsigned lane : SetBits(group.lanes[warp])) out[lane] = before[routes.source[lane]];
-    }
-    group.set_predicate(op.out_predicate[0], warp, routes.in_range);
-  }
-}
-
-void decode_shuffle(Decoder& decoder) {
-  using enum Shuffle;
-  decoder.out_predicate();
-  decoder.out();
-  for (int i = 0; i < 3; ++i) decoder.in();
-  decoder.run(decoder.required<Handler>(
-      {{"IDX", shuffle<kIndex>}, {"UP", shuffle<kUp>}, {"DOWN", shuffle<kDown>}, {"BFLY", shuffle<kButterfly>}}));
 }
 
 enum class Vote : u8 { kAll, kAny, kSame };
@@ -182,11 +136,17 @@ void to_uniform(const Op& op, Group& group) {
   }
 }
 
+void define_uniform(const Op& op, Group& group) {
+  const std::optional<u32> value = group.uniform(op.in[0]);
+  value ? group.define(op.out[0], {*value}) : op.run(op, group);
+}
+
 void decode_to_uniform(Decoder& decoder) {
   decoder.hints({"FILL", "BROADCAST"});  // They say why the lanes agree.
   decoder.out_predicates_if_present();
   decoder.out();
   decoder.in();
+  if (decoder.op().out_predicate[0] == kSinkPredicate) decoder.shortcut(define_uniform);
   decoder.run(decoder.flag("OR") ? to_uniform<true> : to_uniform<false>);
 }
 
@@ -194,10 +154,6 @@ void decode_to_uniform(Decoder& decoder) {
 
 Rows collective_rows() {
   return {
-      {"SHFL", decode_shuffle, R"(
-         shfl.sync.<up|down|bfly|idx>.b32 #r|#p, $r, $<s|r>, <31|0|0x181f|0x1c00|$r>, -1;
-         shfl.sync.<up|down|bfly|idx>.b32 #r, $r, <1|5>, <0=0x1800|0x181f|0x181f|0x181f>, $t;
-         mov.b32 %t0, $r; vote.sync.ballot.b32 %t1, $P, -1; mov.u32 %t2, %lanemask_eq; and.b32 %t2, %t2, %t1; setp.eq.b32 %q0, %t2, 0; @%q0 bra L; bfind.u32 %t2, %t1; shfl.sync.idx.b32 %t0, %t0, %t2, 31, %t1; L: mov.b32 #r, %t0;)"},
       {"VOTE", decode_vote, R"(
          vote.sync.<all.pred #p|any.pred #p|uni.pred #p|ballot.b32 #r>, $p, <-1|$t>;)"},
       {"VOTEU", decode_vote, "activemask.b32 #r;"},

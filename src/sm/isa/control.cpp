@@ -54,6 +54,10 @@ void branch_lanes(const Op& op, Group& group, Taken taken) {
 }
 
 void branch(const Op& op, Group& group) {
+  if (group.narrowed_warps == 0 && op.in_predicate[0].always()) {
+    group.next = op.mode<u32>();
+    return;
+  }
   branch_lanes(op, group, [&](unsigned warp) { return lanes_taking(op, group, warp); });
 }
 
@@ -173,7 +177,9 @@ void decode_load_address(Decoder& decoder) {
 
 void exit(const Op& op, Group& group) {
   group.dissolve();
-  for (const unsigned warp : SetBits(group.warps)) {
+  const u32 whole = op.in_predicate[0].always() && group.launch.observer == nullptr ? group.whole_warps : 0;
+  if (whole != 0) group.block.exit_whole(whole);
+  for (const unsigned warp : SetBits(group.warps & ~whole)) {
     group.block.warps[warp].exit(lanes_taking(op, group, warp));
     group.block.lanes_exited(warp);
   }
@@ -185,6 +191,7 @@ void decode_exit(Decoder& decoder) {
 }
 
 void set_up_convergence(const Op& op, Group& group) {
+  if (group.may_define()) return group.define(op.out[0], {kAllLanes});
   for (const unsigned warp : SetBits(group.warps)) group.set_all(op.out[0], warp, group.lanes[warp]);
 }
 
@@ -224,7 +231,8 @@ struct Convergence {
 
 void converge(const Op& op, Group& group) {
   u32 diverged = 0;
-  for (const unsigned warp : SetBits(group.warps)) diverged |= group.lanes[warp] ^ group.block.warps[warp].alive;
+  for (const unsigned warp : SetBits(group.warps & ~group.whole_warps))
+    diverged |= group.lanes[warp] ^ group.block.warps[warp].alive;
   if (diverged == 0 && op.mode<Convergence>().wait != Wait::kExclusive &&
       op.mode<Convergence>().wait != Wait::kCollective)
     return;

@@ -1,9 +1,9 @@
-// Conversions. Those between 32-bit integers and floats, which every integer division uses, run in vectors.
+// Conversions. The common ones run in vectors, or as one instruction of the host.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "sm/isa/convert.cpp"
 #include <hwy/foreach_target.h>
 
-#include "sm/isa/simd-inl.h"
+#include "sm/isa/narrow_floats-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace wg::sm::HWY_NAMESPACE {
@@ -50,6 +50,21 @@ void words_to_floats(const Op& op, Group& group) {
   });
 }
 
+void short_integers_to_floats(const Op& op, Group& group) {
+  const Input<> value(op, group, 0);
+  const auto mode = op.mode<Conversion>();
+  const u32 mask = low_word(low_mask(mode.integer.bits)), sign = mode.integer.is_signed ? mask / 2 + 1 : 0;
+  assign(op, group, [&](auto slot) WG_INLINE {
+    const Vector bits = hn::ShiftRightSame(value(slot), mode.source_shift) & splat(mask);
+    return as_words(hn::ConvertTo(kF32, as_signed((bits ^ splat(sign)) - splat(sign))));
+  });
+}
+
+template <class Integer>
+u64 word_to_double(u32 word) {
+  return bits_of(static_cast<double>(static_cast<Integer>(word)));
+}
+
 void decode_integer_to_float(Decoder& decoder) {
   Conversion mode{.to = decode_format(decoder).value_or(kFp32),
                   .integer = decode_integer_type(decoder).value_or(IntegerType{}),
@@ -64,6 +79,9 @@ void decode_integer_to_float(Decoder& decoder) {
   if (mode.integer.bits < 32) {
     mode.source_shift = decoder.suffix_choice<u8>({{"B1", 8}, {"B2", 16}, {"B3", 24}, {"H1", 16}}).value_or(0);
   }
+  if (mode.to == kFp32 && mode.integer.bits < 32) return decoder.run(short_integers_to_floats, mode);
+  if (mode.to == kFp64 && mode.integer.bits == 32)
+    return decoder.run(mode.integer.is_signed ? per_lane<word_to_double<i32>> : per_lane<word_to_double<u32>>);
   if (mode.to != kFp32 || mode.integer.bits != 32)
     return run_per_lane<integer_to_float>(decoder, mode.to.width(), mode);
   decoder.run(mode.integer.is_signed ? words_to_floats<true> : words_to_floats<false>, mode);
@@ -126,6 +144,26 @@ void decode_round(Decoder& decoder) {
   run_per_lane<round_to_whole>(decoder, mode.from.width(), mode);
 }
 
+// The host treats a NaN as the card does.
+u64 float_to_double(u32 bits) { return bits_of(static_cast<double>(as_float(bits))); }
+u32 double_to_float(u64 bits) { return bits_of(static_cast<float>(as_double(bits))); }
+
+// To nearest. The source at `kLow` gives the low half, and one before it the high half.
+template <Format kFormat, size_t kLow>
+void floats_to_halves(const Op& op, Group& group) {
+  const Input<> high(op, group, 0), low(op, group, kLow);
+  assign(op, group, [&](auto slot) WG_INLINE {
+    return narrowed<kFormat>(low(slot)) | (kLow == 0 ? splat(0) : hn::ShiftLeft<16>(narrowed<kFormat>(high(slot))));
+  });
+}
+
+template <size_t kLow>
+Handler halves_handler(const Conversion& mode) {
+  if (mode.from != kFp32 || mode.rounding != Rounding::kNearest || mode.flushes || mode.relu || mode.stays_finite)
+    return nullptr;
+  return mode.to == kFp16 ? floats_to_halves<kFp16, kLow> : mode.to == kBf16 ? floats_to_halves<kBf16, kLow> : nullptr;
+}
+
 void decode_float_to_float(Decoder& decoder) {
   Conversion mode;
   mode.to = decode_format(decoder).value_or(kFp32);
@@ -134,7 +172,11 @@ void decode_float_to_float(Decoder& decoder) {
   mode.flushes = decoder.flag("FTZ");
   decoder.out(mode.to == kFp64 ? 2 : 1);
   decode_float_source(decoder, mode);
+  if (const Handler handler = halves_handler<0>(mode)) return decoder.run(handler);
   move_sign_into_mode(decoder, mode);
+  const bool is_plain = mode.rounding == Rounding::kNearest && !mode.flushes && !mode.absolute && !mode.negated;
+  if (is_plain && mode.from == kFp32 && mode.to == kFp64) return decoder.run(per_lane<float_to_double>);
+  if (is_plain && mode.from == kFp64 && mode.to == kFp32) return decoder.run(per_lane<double_to_float>);
   run_per_lane<float_to_float>(decoder, mode.to.width(), mode);
 }
 
@@ -217,6 +259,8 @@ void decode_pack(Decoder& decoder) {
   }
   if (shape.merges) decoder.in();
   if (shape.floats == 1 && !decoder.op().in[2].is_zero()) Decoder::refuse("its row merges one element only with zero");
+  if (const Handler handler = halves_handler<1>(mode); handler != nullptr && shape.floats != 0)
+    return decoder.run(handler);
   decoder.run(is_tf32 ? per_lane<to_tf32> : shape.floats == 0 ? per_lane<repack_pair> : per_lane<pack_floats>, mode);
 }
 

@@ -53,7 +53,8 @@ HWY_INLINE Vector saturated(Vector words) {
 
 template <Operation kOperation, Form kForm>
 void arithmetic(const Op& op, Group& group) {
-  const Input<kForm != Form::kPlain> a(op, group, 0), b(op, group, 1), c(op, group, 2);
+  using Operand = Input<kForm != Form::kPlain>;
+  const Operand a(op, group, 0), b(op, group, 1), c = kOperation == Operation::kFused ? Operand(op, group, 2) : a;
   if constexpr (kForm != Form::kGeneral) {
     assign(op, group, [&](auto slot) WG_INLINE { return compute<kOperation>(a(slot), b(slot), c(slot)); });
   } else {
@@ -141,26 +142,19 @@ void compare(const Op& op, Group& group) {
   const Input<> in_a(op, group, 0), in_b(op, group, 1);
   const auto mode = op.mode<Comparison>();
   const u32 opposite = mode.relations == kOrdered ? 0 : kAllLanes;
+  const auto truths_of = [&](unsigned warp) WG_INLINE {
+    return opposite ^ lanes_where(warp, [&](auto slot) WG_INLINE {
+             const Floats a = as_floats(mode.flushes ? flushed(in_a(slot)) : in_a(slot));
+             const Floats b = as_floats(mode.flushes ? flushed(in_b(slot)) : in_b(slot));
+             return related<kOrdered>(a, b);
+           });
+  };
+  if (!mode.writes_register) return assign_comparison(op, group, mode.join, truths_of);
+  u32* out = group.overwrite(op.out[0]);
   for (const unsigned warp : SetBits(group.warps)) {
-    const u32 truths = opposite ^ lanes_where(warp, [&](auto slot) WG_INLINE {
-                         const Floats a = as_floats(mode.flushes ? flushed(in_a(slot)) : in_a(slot));
-                         const Floats b = as_floats(mode.flushes ? flushed(in_b(slot)) : in_b(slot));
-                         if constexpr (kOrdered == (kLess | kEqual)) return a <= b;
-                         if constexpr (kOrdered == (kGreater | kEqual)) return a >= b;
-                         auto result = hn::FirstN(kF32, 0);
-                         if constexpr ((kOrdered & kLess) != 0) result = hn::Or(result, a < b);
-                         if constexpr ((kOrdered & kEqual) != 0) result = hn::Or(result, a == b);
-                         if constexpr ((kOrdered & kGreater) != 0) result = hn::Or(result, a > b);
-                         return result;
-                       });
-    if (!mode.writes_register) {
-      set_comparison(op, group, warp, mode.join, truths);
-      continue;
-    }
-    const u32 result = joined(mode.join, truths, group.predicate(op.in_predicate[0], warp));
-    for_each_slot(group, warp, [&](auto slot) WG_INLINE {
-      slot.write(group.row(op.out[0]), hn::IfThenElseZero(slot.select(result), splat(kOne)));
-    });
+    const u32 result = joined(mode.join, truths_of(warp), group.predicate(op.in_predicate[0], warp));
+    for_each_slot(group, warp,
+                  [&](auto slot) WG_INLINE { slot.write(out, hn::IfThenElseZero(slot.select(result), splat(kOne))); });
   }
 }
 

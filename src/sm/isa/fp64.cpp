@@ -63,7 +63,7 @@ HWY_INLINE Doubles compute(V a, V b, V c) {
 
 template <Operation kOperation>
 void arithmetic(const Op& op, Group& group) {
-  const Operand a(op, group, 0), b(op, group, 1), c(op, group, 2);
+  const Operand a(op, group, 0), b(op, group, 1), c = kOperation == Operation::kFused ? Operand(op, group, 2) : b;
   const HostRounding rounding(op.mode<Operand::Signs>().rounding);
   assign_pair(op, group, [&](auto slot) WG_INLINE {
     const Pair x = a.value(slot), y = b.value(slot), z = c.value(slot);
@@ -98,8 +98,26 @@ struct Comparison {
   Join join;
 };
 
-// .MIN and .MAX prepare a select. The first predicate says to take a, and the second that both are NaN.
+// A comparison that holds for NaN is the opposite of one that does not.
+template <u8 kOrdered>
 void compare(const Op& op, Group& group) {
+  const PlainInput a(op, group, 0), b(op, group, 2);
+  const Input<> a_high(op, group, 1), b_high(op, group, 3);
+  const auto mode = op.mode<Comparison>();
+  const u32 opposite = mode.relations == kOrdered ? 0 : kAllLanes;
+  const auto test = [](auto x, auto y) WG_INLINE {
+    return as_words(hn::VecFromMask(kF64, related<kOrdered>(as_doubles(x), as_doubles(y))));
+  };
+  assign_comparison(op, group, mode.join, [&](unsigned warp) WG_INLINE {
+    return opposite ^ lanes_where(warp, [&](auto slot) WG_INLINE {
+             const Pair x{a(slot), a_high(slot)}, y{b(slot), b_high(slot)};
+             return hn::MaskFromVec(hn::OddEven(test(x.odd(), y.odd()), test(x.even(), y.even())));
+           });
+  });
+}
+
+// .MIN and .MAX prepare a select. The first predicate says to take a, and the second that both are NaN.
+void compare_for_extreme(const Op& op, Group& group) {
   const auto mode = op.mode<Comparison>();
   const Words a = group.words(op, 0), a_high = group.words(op, 1), b = group.words(op, 2), b_high = group.words(op, 3);
   for (const unsigned warp : SetBits(group.warps)) {
@@ -107,15 +125,10 @@ void compare(const Op& op, Group& group) {
     for (const unsigned lane : SetBits(group.lanes[warp])) {
       const size_t place = warp * kLanes + lane;
       const u64 x = join(a[place], a_high[place]), y = join(b[place], b_high[place]);
-      if (mode.kind == Comparison::Kind::kRelation) {
-        first |= u32{holds(mode.relations, as_double(x), as_double(y))} << lane;
-      } else {
-        first |= u32{!kFp64.is_nan(x) && extreme(kFp64, x, y, mode.kind == Comparison::Kind::kMinimum, false) == x}
-                 << lane;
-        second |= u32{kFp64.is_nan(x) && kFp64.is_nan(y)} << lane;
-      }
+      first |= u32{!kFp64.is_nan(x) && extreme(kFp64, x, y, mode.kind == Comparison::Kind::kMinimum, false) == x}
+               << lane;
+      second |= u32{kFp64.is_nan(x) && kFp64.is_nan(y)} << lane;
     }
-    if (mode.kind == Comparison::Kind::kRelation) second = ~first;
     const u32 incoming = group.predicate(op.in_predicate[0], warp);
     group.set_predicate(op.out_predicate[0], warp, joined(mode.join, first, incoming));
     group.set_predicate(op.out_predicate[1], warp, joined(mode.join, second, incoming));
@@ -131,7 +144,10 @@ void decode_compare(Decoder& decoder) {
   decoder.in(Type::kF64);
   decoder.in(Type::kF64);
   decoder.in_predicate();
-  decoder.run(compare, mode);
+  constexpr std::array<Handler, 8> kByRelations{compare<0>, compare<1>, compare<2>, compare<3>,
+                                                compare<4>, compare<5>, compare<6>, compare<7>};
+  const size_t ordered = (mode.relations & kUnordered) != 0 ? mode.relations ^ 15 : mode.relations;
+  decoder.run(kind == kRelation ? kByRelations[ordered] : compare_for_extreme, mode);
 }
 
 }  // namespace

@@ -58,7 +58,7 @@ Sparsity decode_sparsity(Decoder& decoder) {
 }
 
 u32 WarpTile::word(Row first, unsigned index, unsigned lane) const {
-  return first == kZeroRow ? 0 : group_.row(static_cast<Row>(first + index))[place_ + lane];
+  return first == kZeroRow ? 0 : group_.read(static_cast<Row>(first + index))[place_ + lane];
 }
 
 // NOLINTNEXTLINE(cppcoreguidelines-pro-type-member-init): the tile is large, and is filled before it is read.

@@ -1,7 +1,7 @@
 // FP16 and BF16 arithmetic and comparison, two to a register.
 #include <cmath>
 
-#include "sm/isa/modes.h"
+#include "sm/isa/half_vectors.h"
 #include "sm/isa/per_lane.h"
 
 namespace wg::sm {
@@ -9,44 +9,6 @@ namespace {
 
 // The NaN with which a tensor copy fills what lies outside its tensor.
 constexpr u64 kOutOfBounds = 0x7ff7;
-
-// Which halves of a source feed the low and the high result.
-enum class Swizzle : u8 { kBoth, kLow, kHigh, kMinusHighAndLow, kWholeFloat };
-
-struct HalfMode {
-  bool is_bf16 = false;
-  std::array<Swizzle, 3> swizzles{};
-  bool flushes = false, saturates = false, relu = false;
-  bool zeroes_out_of_bounds = false;
-  bool nan_wins = false, xor_sign = false;
-  bool gives_one = false;  // A true comparison gives 1.0, not all ones.
-  bool both_halves = false;
-  u8 relations = 0;
-  Join join = Join::kAnd;
-
-  Format format() const { return is_bf16 ? kBf16 : kFp16; }
-
-  u64 element(size_t source, u32 word, unsigned half) const {
-    u64 bits = 0;
-    switch (swizzles[source]) {
-      case Swizzle::kBoth: bits = (word >> (16 * half)) & 0xffff; break;
-      case Swizzle::kLow: bits = word & 0xffff; break;
-      case Swizzle::kHigh: bits = word >> 16; break;
-      case Swizzle::kMinusHighAndLow: bits = half == 0 ? (word >> 16) ^ 0x8000 : word & 0xffff; break;
-      case Swizzle::kWholeFloat: bits = convert(format(), kFp32, word, Rounding::kZero); break;
-    }
-    return flushes ? format().flushed(bits) : bits;
-  }
-  double value(size_t source, u32 word, unsigned half) const {
-    return is_bf16 ? widen(kBf16, element(source, word, half)) : widen(kFp16, element(source, word, half));
-  }
-
-  u32 finished(double value) const {
-    u64 bits = flushes ? narrow_flushed(format(), value) : is_bf16 ? narrow(kBf16, value) : narrow(kFp16, value);
-    if (saturates) bits = format().saturated(bits);
-    return relu && format().is_negative(bits) ? 0 : low_word(bits);
-  }
-};
 
 // A sum that was rounded gets an odd last bit, so that rounding it again to a narrow format cannot go wrong.
 double sum_rounded_to_odd(double a, double b) {
@@ -112,14 +74,19 @@ HalfMode decode_arithmetic(Decoder& decoder, size_t sources) {
   return mode;
 }
 
-void decode_add(Decoder& decoder) {
-  decoder.run(decoder.flag("F32") ? per_lane<add_to_float> : per_lane<add>, decode_arithmetic(decoder, 2));
+void run_arithmetic(Decoder& decoder, HalfOperation operation, Handler handler, const HalfMode& mode) {
+  decoder.shortcut(half_vector_handler(operation, mode));
+  decoder.run(handler, mode);
 }
 
-void decode_multiply(Decoder& decoder) { decoder.run(per_lane<multiply>, decode_arithmetic(decoder, 2)); }
+void decode_add(Decoder& decoder) {
+  const bool to_float = decoder.flag("F32");
+  run_arithmetic(decoder, to_float ? HalfOperation::kAddToFloat : HalfOperation::kAdd,
+                 to_float ? per_lane<add_to_float> : per_lane<add>, decode_arithmetic(decoder, 2));
+}
 
-void fill(const Op& op, Group& group) {
-  for (const unsigned warp : SetBits(group.warps)) group.set_all(op.out[0], warp, op.mode<u32>());
+void decode_multiply(Decoder& decoder) {
+  run_arithmetic(decoder, HalfOperation::kMultiply, per_lane<multiply>, decode_arithmetic(decoder, 2));
 }
 
 void decode_multiply_add(Decoder& decoder) {
@@ -130,10 +97,11 @@ void decode_multiply_add(Decoder& decoder) {
   for (size_t i = 0; i < known.size(); ++i) {
     const Source& source = decoder.op().in[i];
     if (source.kind == Source::Kind::kConstant || source.row != kZeroRow)
-      return decoder.run(per_lane<multiply_add>, mode);
+      return run_arithmetic(decoder, HalfOperation::kMultiplyAdd, per_lane<multiply_add>, mode);
     known[i] = (source.value & source.keep) ^ source.flip;
   }
-  decoder.run(fill, multiply_add(known[0], known[1], known[2], mode));
+  decoder.shortcut(fill_handler());
+  decoder.run(fill_handler(), multiply_add(known[0], known[1], known[2], mode));
 }
 
 u32 min_max(u32 a, u32 b, bool minimum, HalfMode mode) {

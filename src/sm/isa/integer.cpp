@@ -3,21 +3,14 @@
 #define HWY_TARGET_INCLUDE "sm/isa/integer.cpp"
 #include <hwy/foreach_target.h>
 
+#include "sm/isa/integer_modes.h"
 #include "sm/isa/packed_integer.h"
+#include "sm/isa/shortcuts.h"
 #include "sm/isa/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace wg::sm::HWY_NAMESPACE {
 namespace {
-
-// A negated source arrives with its bits flipped. The 1 that completes it takes part in the carry, so -0 carries.
-struct Addition {
-  u32 negations = 0;
-  u32 shift = 0;
-  u32 shifted_flip = 0;  // LEA negates after it shifts.
-  bool sign_extends = false;
-  bool high_only = false;
-};
 
 // Adds words and counts the carries.
 struct Sum {
@@ -39,22 +32,26 @@ bool uses_carries(const Op& op) {
 template <class Compute>
 HWY_INLINE void with_carries(const Op& op, const Group& group, Compute compute) {
   const u32 negations = op.mode<Addition>().negations;
-  const bool any_carry_in = !op.in_predicate[0].never() || !op.in_predicate[1].never();
-  for (const unsigned warp : SetBits(group.warps)) {
-    const u32 first = group.predicate(op.in_predicate[0], warp), second = group.predicate(op.in_predicate[1], warp);
-    u32 one = 0, two = 0;
-    for_each_slot(group, warp, [&](auto slot) WG_INLINE {
-      Vector carry_in = splat(negations);
-      if (any_carry_in) {
-        carry_in = carry_in - hn::VecFromMask(kU32, slot.select(first)) - hn::VecFromMask(kU32, slot.select(second));
-      }
-      const auto carries = as_signed(compute(slot, carry_in));
-      one |= slot.bits(carries > hn::Set(kI32, 0));
-      two |= slot.bits(carries > hn::Set(kI32, 1));
-    });
-    group.set_predicate(op.out_predicate[0], warp, one);
-    group.set_predicate(op.out_predicate[1], warp, two);
-  }
+  const size_t carries_in = !op.in_predicate[1].never() ? 2 : !op.in_predicate[0].never() ? 1 : 0;
+  const bool has_second = op.out_predicate[1] != kSinkPredicate;
+  for_each_warp_slot(group, [&](auto warps) WG_INLINE {
+    Vector ones = splat(0), twos = ones;
+    for (const unsigned warp : SetBits(warps.executing)) {
+      u32 one = 0, two = 0;
+      for_each_slot(group, warp, [&](auto slot) WG_INLINE {
+        Vector carry_in = splat(negations);
+        for (size_t i = 0; i < carries_in; ++i)
+          carry_in = carry_in - hn::VecFromMask(kU32, slot.select(group.predicate(op.in_predicate[i], warp)));
+        const auto carries = as_signed(compute(slot, carry_in));
+        one |= slot.bits(carries > hn::Set(kI32, 0));
+        if (has_second) two |= slot.bits(carries > hn::Set(kI32, 1));
+      });
+      ones = with_mask(ones, warp, one);
+      twos = with_mask(twos, warp, two);
+    }
+    set_predicates(group, warps, op.out_predicate[0], ones);
+    set_predicates(group, warps, op.out_predicate[1], twos);
+  });
 }
 
 void decode_carries_in(Decoder& decoder, bool extended) {
@@ -70,7 +67,7 @@ void add(const Op& op, Group& group) {
 
 void add_with_carries(const Op& op, Group& group) {
   const Input<> a(op, group, 0), b(op, group, 1), c(op, group, 2);
-  u32* out = group.row(op.out[0]);
+  u32* out = group.overwrite(op.out[0]);
   with_carries(op, group, [&](auto slot, Vector carry_in) WG_INLINE {
     Sum sum{a(slot)};
     sum.add(b(slot));
@@ -84,7 +81,7 @@ void add_with_carries(const Op& op, Group& group) {
 void add_pairs(const Op& op, Group& group) {
   const Input<> a(op, group, 0), a_high(op, group, 1), b(op, group, 2), b_high(op, group, 3), c(op, group, 4),
       c_high(op, group, 5);
-  u32* out = group.row(op.out[0]);
+  u32 *out = group.overwrite(op.out[0]), *out_high = group.overwrite(op.out[0] + 1);
   with_carries(op, group, [&](auto slot, Vector carry_in) WG_INLINE {
     Sum low{a(slot)}, high{a_high(slot)};
     low.add(b(slot));
@@ -94,7 +91,7 @@ void add_pairs(const Op& op, Group& group) {
     high.add(c_high(slot));
     high.add(low.carries);
     slot.write(out, low.value);
-    slot.write(out + group.stride(), high.value);
+    slot.write(out_high, high.value);
     return high.carries;
   });
 }
@@ -108,6 +105,7 @@ void decode_add(Decoder& decoder) {
   for (unsigned term = 0; term < kTerms; ++term) mode.negations += decoder.in(wide ? Type::kInt64 : Type::kInt) ? 1 : 0;
   decode_carries_in(decoder, extended);
   const Op& op = decoder.op();
+  if (!wide) decoder.shortcut(uses_carries(op) ? shortcuts().add_with_carries : shortcuts().add);
   decoder.run(wide                      ? add_pairs
               : uses_carries(op)        ? add_with_carries
               : has_plain_registers(op) ? add<false>
@@ -131,7 +129,7 @@ void multiply_add(const Op& op, Group& group) {
 void multiply_add_with_carries(const Op& op, Group& group) {
   const PlainInput a(op, group, 0), b(op, group, 1);
   const Input<> c(op, group, 2);
-  u32* out = group.row(op.out[0]);
+  u32* out = group.overwrite(op.out[0]);
   with_carries(op, group, [&](auto slot, Vector carry_in) WG_INLINE {
     Sum sum{a(slot) * b(slot)};
     sum.add(c(slot));
@@ -165,8 +163,8 @@ void multiply_wide_with_carries(const Op& op, Group& group) {
   const PlainInput a(op, group, 0), b(op, group, 1);
   const Input<> c(op, group, 2), c_high(op, group, 3);
   const bool high_only = op.mode<Addition>().high_only;
-  u32* out_low = group.row(high_only ? kSinkRow : op.out[0]);
-  u32* out_high = group.row(high_only ? op.out[0] : op.out[0] + 1);
+  u32* out_low = group.overwrite(high_only ? kSinkRow : op.out[0]);
+  u32* out_high = group.overwrite(high_only ? op.out[0] : op.out[0] + 1);
   with_carries(op, group, [&](auto slot, Vector carry_in) WG_INLINE {
     const Pair product = full_product<kSigned>(a(slot), b(slot));
     Sum low{product.low}, high{product.high};
@@ -184,7 +182,7 @@ void multiply_wide_with_carries(const Op& op, Group& group) {
 void decode_multiply_add(Decoder& decoder) {
   decoder.hints({"MOV", "IADD", "SHL"});  // The disassembler's names for special operands.
   const bool is_signed = !decoder.flag("U32"), wide = decoder.flag("WIDE"), extended = decoder.flag("X");
-  Addition mode{.high_only = decoder.flag("HI")};
+  Addition mode{.high_only = decoder.flag("HI"), .is_signed = is_signed};
   decoder.out(wide ? 2 : 1);
   decoder.out_predicates_if_present();
   decoder.in();
@@ -195,14 +193,17 @@ void decode_multiply_add(Decoder& decoder) {
   decode_carries_in(decoder, extended);
 
   const bool simple = !uses_carries(op) && has_plain_registers(op) && mode.negations == 0;
-  if (wide && simple) return decoder.run(is_signed ? multiply_wide<true> : multiply_wide<false>);
+  if ((wide || mode.high_only) && !uses_carries(op)) decoder.shortcut(shortcuts().multiply_wide);
+  if (wide && simple) return decoder.run(is_signed ? multiply_wide<true> : multiply_wide<false>, mode);
   if (wide || mode.high_only) {
     return decoder.run(is_signed ? multiply_wide_with_carries<true> : multiply_wide_with_carries<false>, mode);
   }
   if (simple && op.in[0].is_zero()) {
     op.in[0] = op.in[2];
+    decoder.shortcut(shortcuts().move);
     return decoder.run(move<false>);
   }
+  decoder.shortcut(uses_carries(op) ? shortcuts().multiply_add_with_carries : shortcuts().multiply_add);
   decoder.run(uses_carries(op) ? multiply_add_with_carries : simple ? multiply_add<false> : multiply_add<true>, mode);
 }
 
@@ -220,7 +221,7 @@ void shift_add(const Op& op, Group& group) {
     return (top | hn::ShiftRightSame(hn::ShiftRight<1>(low), 31 - shift)) ^ splat(mode.shifted_flip);
   };
   if constexpr (kCarries) {
-    u32* out = group.row(op.out[0]);
+    u32* out = group.overwrite(op.out[0]);
     with_carries(op, group, [&](auto slot, Vector carry_in) WG_INLINE {
       Sum sum{shifted(slot)};
       sum.add(b(slot));
@@ -244,15 +245,9 @@ void decode_shift_add(Decoder& decoder) {
   if (!decoder.op().in[2].is_plain()) Decoder::refuse("its high word may not be inverted");
   mode.shift = static_cast<u32>(decoder.number()) & 31;
   decode_carries_in(decoder, extended);
+  decoder.shortcut(uses_carries(decoder.op()) ? shortcuts().shift_add_with_carries : shortcuts().shift_add);
   decoder.run(uses_carries(decoder.op()) ? shift_add<true> : shift_add<false>, mode);
 }
-
-struct Comparison {
-  u8 relations = 0;
-  Join join = Join::kAnd;
-  u32 bias = 0;  // Flipping the top bit lets a signed comparison order unsigned words.
-  bool wide = false, extended = false;
-};
 
 u32 lanes_holding(u8 relations, u32 less, u32 equal) {
   return ((relations & kLess) != 0 ? less : 0) | ((relations & kEqual) != 0 ? equal : 0) |
@@ -263,24 +258,45 @@ u32 lanes_holding(u8 relations, u32 less, u32 equal) {
 template <Relation kRelation>
 void compare(const Op& op, Group& group) {
   const PlainInput a(op, group, 0), b(op, group, 1);
-  const auto mode = op.mode<Comparison>();
+  const auto mode = op.mode<IntegerComparison>();
   const u32 opposite = mode.relations == kRelation ? 0 : kAllLanes;
-  for (const unsigned warp : SetBits(group.warps)) {
-    const u32 truths = lanes_where(warp, [&](auto slot) WG_INLINE {
-      if constexpr (kRelation == kEqual) return as_signed(a(slot)) == as_signed(b(slot));
-      const auto x = as_signed(a(slot) ^ splat(mode.bias)), y = as_signed(b(slot) ^ splat(mode.bias));
-      return kRelation == kLess ? x < y : x > y;
-    });
-    set_comparison(op, group, warp, mode.join, truths ^ opposite);
-  }
+  assign_comparison(op, group, mode.join, [&](unsigned warp) WG_INLINE {
+    return opposite ^ lanes_where(warp, [&](auto slot) WG_INLINE {
+             if constexpr (kRelation == kEqual) return as_signed(a(slot)) == as_signed(b(slot));
+             const auto x = as_signed(a(slot) ^ splat(mode.bias)), y = as_signed(b(slot) ^ splat(mode.bias));
+             return kRelation == kLess ? x < y : x > y;
+           });
+  });
 }
 
 // With .EX the sources are the high words of a longer number, and a predicate holds the verdict on the low ones.
+void compare_high_words(const Op& op, Group& group) {
+  const auto mode = op.mode<IntegerComparison>();
+  const PlainInput a(op, group, 0), b(op, group, 1);
+  const Vector if_less = splat(lanes_holding(mode.relations, kAllLanes, 0)),
+               if_greater = splat(lanes_holding(mode.relations, 0, 0));
+  for_each_warp_slot(group, [&](auto warps) WG_INLINE {
+    Vector less = splat(0), greater = less;
+    for (const unsigned warp : SetBits(warps.executing)) {
+      const auto biased = [&](const PlainInput& input, auto slot)
+                              WG_INLINE { return as_signed(input(slot) ^ splat(mode.bias)); };
+      less = with_mask(less, warp,
+                       lanes_where(warp, [&](auto slot) WG_INLINE { return biased(a, slot) < biased(b, slot); }));
+      greater = with_mask(greater, warp,
+                          lanes_where(warp, [&](auto slot) WG_INLINE { return biased(a, slot) > biased(b, slot); }));
+    }
+    const Vector if_equal = predicates(group, warps, op.in_predicate[1]);
+    set_comparisons(op, group, warps, mode.join,
+                    (less & if_less) | (greater & if_greater) | hn::AndNot(less | greater, if_equal));
+  });
+}
+
+// For every other form.
 void compare_long(const Op& op, Group& group) {
-  const auto mode = op.mode<Comparison>();
+  const auto mode = op.mode<IntegerComparison>();
   const PlainInput a(op, group, 0), b(op, group, mode.wide ? 2 : 1);
   const PlainInput a_top(op, group, mode.wide ? 1 : 0), b_top(op, group, mode.wide ? 3 : 1);
-  for (const unsigned warp : SetBits(group.warps)) {
+  assign_comparison(op, group, mode.join, [&](unsigned warp) WG_INLINE {
     u32 less = lanes_where(warp, [&](auto slot) WG_INLINE {
       return as_signed(a_top(slot) ^ splat(mode.bias)) < as_signed(b_top(slot) ^ splat(mode.bias));
     });
@@ -291,12 +307,13 @@ void compare_long(const Op& op, Group& group) {
     }
     u32 truths = lanes_holding(mode.relations, less, equal);
     if (mode.extended) truths = (truths & ~equal) | (group.predicate(op.in_predicate[1], warp) & equal);
-    set_comparison(op, group, warp, mode.join, truths);
-  }
+    return truths;
+  });
 }
 
 void decode_compare(Decoder& decoder) {
-  Comparison mode{.relations = static_cast<u8>(decode_relations(decoder) & ~kUnordered), .join = decode_join(decoder)};
+  IntegerComparison mode{.relations = static_cast<u8>(decode_relations(decoder) & ~kUnordered),
+                         .join = decode_join(decoder)};
   const IntegerType type = decode_integer_type(decoder).value_or(IntegerType{32, true});
   if (type.bits < 32) Decoder::refuse("its row compares only 32 and 64 bits");
   mode.bias = type.is_signed ? 0 : 0x8000'0000;
@@ -310,16 +327,21 @@ void decode_compare(Decoder& decoder) {
   if (mode.extended) decoder.in_predicate();
   constexpr std::array<Handler, 8> kByRelations{compare_long,      compare<kLess>,  compare<kEqual>, compare<kGreater>,
                                                 compare<kGreater>, compare<kEqual>, compare<kLess>,  compare_long};
-  decoder.run(mode.wide || mode.extended ? compare_long : kByRelations[mode.relations], mode);
+  if (!mode.wide) decoder.shortcut(shortcuts().compare);
+  decoder.run(mode.wide ? compare_long : mode.extended ? compare_high_words : kByRelations[mode.relations], mode);
 }
 
-// The predicate chooses the minimum.
+// The predicate chooses the minimum. VIADDMNMX first adds two of its three sources.
+template <bool kAdds>
 void min_max(const Op& op, Group& group) {
-  const Input<> a(op, group, 0), b(op, group, 1);
-  const Vector bias = splat(op.mode<Comparison>().bias);
+  const Input<> first(op, group, 0), second(op, group, 1), b = kAdds ? Input<>(op, group, 2) : second;
+  const Vector ones = splat(u32{op.in[0].flip != 0} + u32{op.in[1].flip != 0});
+  const auto a = [&](auto slot) WG_INLINE { return kAdds ? first(slot) + second(slot) + ones : first(slot); };
+  const Vector bias = splat(op.mode<IntegerComparison>().bias);
+  const Predicate which = op.in_predicate[0];
   assign(op, group, [&](auto slot) WG_INLINE {
     const Mask less = word_mask(as_signed(a(slot) ^ bias) < as_signed(b(slot) ^ bias));
-    const Mask minimum = slot.select(group.predicate(op.in_predicate[0], slot.warp()));
+    const Mask minimum = slot.select(group.predicate(which, slot.warp()));
     return hn::IfThenElse(hn::Xor(less, minimum), b(slot), a(slot));
   });
 }
@@ -344,7 +366,21 @@ void decode_min_max(Decoder& decoder) {
   decoder.in_predicate();
   if (decoder.next_is_predicate() && !decoder.in_predicate().never()) Decoder::refuse("it chains a comparison");
   if (wide) return decoder.run(type.is_signed ? per_lane<min_max_pair<i64>> : per_lane<min_max_pair<u64>>);
-  decoder.run(min_max, Comparison{.bias = type.is_signed ? 0 : 0x8000'0000});
+  decoder.run(min_max<false>, IntegerComparison{.bias = type.is_signed ? 0 : 0x8000'0000});
+}
+
+void decode_add_min_max(Decoder& decoder) {
+  const std::vector<std::string>& modifiers = decoder.instruction().modifiers;
+  const bool inverts = std::ranges::any_of(decoder.instruction().operands, [](const sass::Operand& operand) {
+    return operand.inverted && operand.kind != Decoder::Kind::kPredicate;
+  });
+  if (inverts || modifiers.size() > 1 || (!modifiers.empty() && modifiers[0] != "U32"))
+    return decode_packed_add_min_max(decoder);
+  const IntegerComparison mode{.bias = decoder.flag("U32") ? 0x8000'0000 : 0};
+  decoder.out();
+  for (const Type type : {Type::kInt, Type::kInt, Type::kBits}) decoder.in(type);
+  decoder.in_predicate();
+  decoder.run(min_max<true>, mode);
 }
 
 void absolute(const Op& op, Group& group) {
@@ -413,6 +449,9 @@ Rows integer_rows_for_width() {
          90: mov.b32 %t0, $R; mov.b32 %t1, $r; <min|max>.<s|u>16x2 %t2, %t0, %t1; mov.b32 {%v0, %v1}, %t2; { .reg .b16 a, b; mov.b32 {a, b}, %t0; setp.eq.<1=s|u>16 #p, %v0, a; setp.eq.<1=s|u>16 #p, %v1, b; } mov.b32 #r, %t2;
          90: <min|max><.u16x2|.s16x2|.relu.s16x2|.relu.s32> #r, $r, $r;
          mov.b32 %t0, $r; mov.b32 %t1, $r; <min|max>.s32 #r, %t0, %t1; setp.<=le|ge>.s32 #p, %t0, %t1;)"},
+      {"VIADDMNMX", decode_add_min_max, R"(
+         <add|sub>.s32 %t0, $r, $r; <min|max>.<s|u>32 #r, %t0, $r;
+         90: add.s16x2 %t0, $r, $r; <min|max><.u16x2|.s16x2|.relu.s16x2> #r, %t0, $r;)"},
       {"IABS", decode_absolute, "abs.s32 #r, $r; abs.s64 #l, $l; neg.s64 #l, $l;"},
   };
 }

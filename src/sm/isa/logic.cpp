@@ -3,6 +3,8 @@
 #define HWY_TARGET_INCLUDE "sm/isa/logic.cpp"
 #include <hwy/foreach_target.h>
 
+#include "sm/isa/integer_modes.h"
+#include "sm/isa/shortcuts.h"
 #include "sm/isa/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -19,6 +21,7 @@ void decode_move(Decoder& decoder) {
   const bool wide = decoder.flag("64");
   decoder.out(wide ? 2 : 1);
   decoder.in(wide ? Type::kBits64 : Type::kBits);
+  if (!wide) decoder.shortcut(shortcuts().move);
   decoder.run(wide ? move_pair : has_plain_registers(decoder.op()) ? move<false> : move<true>);
 }
 
@@ -28,6 +31,7 @@ void decode_convergence_move(Decoder& decoder) {
   // Each lane has its own copy of the barrier, which the next BSSY overwrites, so there is nothing to clear.
   decoder.hints({"CLEAR"});
   Op& op = decoder.op();
+  decoder.shortcut(shortcuts().move);
   if (decoder.next_is(Decoder::Kind::kName)) {
     op.out[0] = static_cast<Row>(kConvergenceRow + decode_convergence_barrier(decoder));
     decoder.in();
@@ -38,12 +42,13 @@ void decode_convergence_move(Decoder& decoder) {
   decoder.run(move<true>);
 }
 
-template <bool kFlushes>
+template <bool kModified, bool kFlushes = false>
 void select(const Op& op, Group& group) {
-  const Input<> a(op, group, 0), b(op, group, 1);
+  const Input<kModified> a(op, group, 0), b(op, group, 1);
+  const u32* masks = group.block.predicates[op.in_predicate[0].index].data();
+  const u32 negation = 0 - u32{op.in_predicate[0].negated};
   assign(op, group, [&](auto slot) WG_INLINE {
-    const Vector chosen =
-        hn::IfThenElse(slot.select(group.predicate(op.in_predicate[0], slot.warp())), a(slot), b(slot));
+    const Vector chosen = hn::IfThenElse(slot.select(masks[slot.warp()] ^ negation), a(slot), b(slot));
     return kFlushes ? flushed(chosen) : chosen;
   });
 }
@@ -62,7 +67,11 @@ void decode_select(Decoder& decoder) {
   decoder.out(wide ? 2 : 1);
   for (int i = 0; i < 2; ++i) decoder.in(wide ? Type::kBits64 : kType);
   decoder.in_predicate();
-  decoder.run(wide ? select_pair : flushes ? select<true> : select<false>);
+  if (kType == Type::kBits && !wide) decoder.shortcut(shortcuts().select);
+  decoder.run(wide                                ? select_pair
+              : flushes                           ? select<true, true>
+              : has_plain_registers(decoder.op()) ? select<false>
+                                                  : select<true>);
 }
 
 // Any function of three bits is an exclusive-or of products. Bit abc of the result says whether that product occurs.
@@ -91,16 +100,16 @@ void logic(const Op& op, Group& group) {
   };
   if (op.out_predicate[0] == kSinkPredicate) return assign(op, group, compute);
 
-  u32* out = group.row(op.out[0]);
-  for (const unsigned warp : SetBits(group.warps)) {
+  u32* out = group.overwrite(op.out[0]);
+  assign_comparison(op, group, Join::kOr, [&](unsigned warp) WG_INLINE {
     u32 zeros = 0;
     for_each_slot(group, warp, [&](auto slot) WG_INLINE {
       const Vector result = compute(slot);
       slot.write(out, result);
       zeros |= slot.bits(result == splat(0));
     });
-    group.set_predicate(op.out_predicate[0], warp, ~zeros | group.predicate(op.in_predicate[0], warp));
-  }
+    return ~zeros;
+  });
 }
 
 template <int... kTables>
@@ -118,17 +127,13 @@ void decode_logic(Decoder& decoder) {
   if (!has_plain_registers(decoder.op())) Decoder::refuse("its sources may not be inverted");
   const i64 table = decoder.number() & 0xff;
   decoder.in_predicate();
+  decoder.shortcut(shortcuts().logic);
   // a & b, a | b, a ^ b, a ^ b ^ c and a | (b & c) are nine in ten of all uses.
   decoder.run(logic_for<0xc0, 0xfc, 0x3c, 0x96, 0xf8>(table), static_cast<u32>(table));
 }
 
-struct Shift {
-  u32 count_mask, count_limit;
-  bool is_signed, high;
-};
-
 // Shifts the 64 bits high:low and keeps one word. The type only bounds the count, and makes a right shift signed.
-template <bool kLeft, bool kMayPassWord>
+template <bool kLeft>
 void funnel_shift(const Op& op, Group& group) {
   const PlainInput in_low(op, group, 0), in_count(op, group, 1), in_high(op, group, 2);
   const auto mode = op.mode<Shift>();
@@ -138,18 +143,32 @@ void funnel_shift(const Op& op, Group& group) {
     const Vector fill = !kLeft && mode.is_signed ? sign_fill(high) : splat(0);
     const bool has_neighbour = kLeft == mode.high;
     Vector kept = mode.high ? high : low, beside = has_neighbour ? (kLeft ? low : high) : fill;
-    Vector count = in_count(slot);
-    if constexpr (kMayPassWord) {
-      count = hn::Min(count & splat(mode.count_mask), splat(mode.count_limit));
-      const Mask past_one = word_mask(as_signed(count) > hn::Set(kI32, 31));
-      kept = hn::IfThenElse(count == splat(64), fill, hn::IfThenElse(past_one, beside, kept));
-      beside = hn::IfThenElse(past_one, fill, beside);
-      count = count & splat(31);
-    }
+    Vector count = hn::Min(in_count(slot) & splat(mode.count_mask), splat(mode.count_limit));
+    const Mask past_one = word_mask(as_signed(count) > hn::Set(kI32, 31));
+    kept = hn::IfThenElse(count == splat(64), fill, hn::IfThenElse(past_one, beside, kept));
+    beside = hn::IfThenElse(past_one, fill, beside);
+    count = count & splat(31);
     const Vector rest = count ^ splat(31);
     if constexpr (kLeft) return (kept << count) | (hn::ShiftRight<1>(beside) >> rest);
     return (kept >> count) | ((beside + beside) << rest);
   });
+}
+
+// The same for a count from 1 to 31.
+template <bool kLeft, bool kHigh>
+void shift_by_constant(const Op& op, Group& group) {
+  const u32 count = op.in[1].value;
+  if constexpr (kLeft == kHigh) {
+    const PlainInput low(op, group, 0), high(op, group, 2);
+    const Vector up = splat(kLeft ? count : 32 - count), down = splat(32) - up;
+    assign(op, group, [&](auto slot) WG_INLINE { return (high(slot) << up) | (low(slot) >> down); });
+  } else {
+    const PlainInput value(op, group, kHigh ? 2 : 0);
+    const u32 sign = op.mode<Shift>().is_signed ? 0x8000'0000 : 0;
+    assign(op, group, [&](auto slot) WG_INLINE {
+      return kLeft ? value(slot) << splat(count) : ((value(slot) ^ splat(sign)) >> splat(count)) - splat(sign >> count);
+    });
+  }
 }
 
 void decode_funnel_shift(Decoder& decoder) {
@@ -159,15 +178,19 @@ void decode_funnel_shift(Decoder& decoder) {
   const Shift mode{.count_mask = decoder.flag("W") ? type.bits - 1U : 0xffff'ffff,
                    .count_limit = type.bits,
                    .is_signed = type.is_signed,
-                   .high = decoder.flag("HI")};
+                   .high = decoder.flag("HI"),
+                   .left = left};
   decoder.out();
   for (int i = 0; i < 3; ++i) decoder.in();
   if (!has_plain_registers(decoder.op())) Decoder::refuse("its sources may not be inverted");
+  decoder.shortcut(shortcuts().funnel_shift);
   const Source& count = decoder.op().in[1];
-  if (count.kind == Source::Kind::kImmediate && count.value < 32) {
-    return decoder.run(left ? funnel_shift<true, false> : funnel_shift<false, false>, mode);
+  if (count.kind == Source::Kind::kImmediate && count.value - 1 < 31) {
+    return decoder.run(left ? (mode.high ? shift_by_constant<true, true> : shift_by_constant<true, false>)
+                            : (mode.high ? shift_by_constant<false, true> : shift_by_constant<false, false>),
+                       mode);
   }
-  decoder.run(left ? funnel_shift<true, true> : funnel_shift<false, true>, mode);
+  decoder.run(left ? funnel_shift<true> : funnel_shift<false>, mode);
 }
 
 }  // namespace

@@ -1,19 +1,26 @@
 // Moves of 8 x 8 matrices of 16-bit elements. Lane 4r + c holds columns 2c and 2c + 1 of row r.
-#include "sm/access.h"
+#include "sm/isa/addresses.h"
 #include "sm/isa/modes.h"
 #include "sm/isa/per_lane.h"
 
 namespace wg::sm {
 namespace {
 
-using Matrix = std::array<std::array<u16, 8>, 8>;
+using Line = u16 __attribute__((vector_size(16)));
+using Matrix = std::array<Line, 8>;
 
-Matrix transposed(const Matrix& matrix) {
-  Matrix result{};
-  for (size_t row = 0; row < 8; ++row) {
-    for (size_t column = 0; column < 8; ++column) result[column][row] = matrix[row][column];
+// Interleaving the upper half of the lines with the lower half, three times, transposes them.
+Matrix transposed(Matrix matrix) {
+#pragma GCC unroll 3
+  for (int round = 0; round < 3; ++round) {
+    const Matrix before = matrix;
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; ++i) {
+      matrix[2 * i] = __builtin_shufflevector(before[i], before[i + 4], 0, 8, 1, 9, 2, 10, 3, 11);
+      matrix[2 * i + 1] = __builtin_shufflevector(before[i], before[i + 4], 4, 12, 5, 13, 6, 14, 7, 15);
+    }
   }
-  return result;
+  return matrix;
 }
 
 struct MatrixMove {
@@ -26,11 +33,15 @@ template <bool kStore>
 void move_matrices(const Op& op, Group& group) {
   const auto mode = op.mode<MatrixMove>();
   const Request request{Space::kShared, kStore ? AccessKind::kStore : AccessKind::kLoad, 16};
+  const Windows windows(group, request, op.address[0]);
   for (const unsigned warp : SetBits(group.warps)) {
     const size_t first = size_t{warp} * kLanes;
-    std::array<u8*, kLanes> rows{};
+    const Window window = group.lanes[warp] == kAllLanes ? windows.of(warp) : Window{};
+    std::array<u8*, kLanes> rows;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     for (size_t lane = 0; lane < size_t{8} * mode.count; ++lane) {
-      rows[lane] = locate(group, request, group.address(op.address[0], first + lane), first + lane).data;
+      rows[lane] = window.origin != 0
+                       ? window.at(first + lane)
+                       : locate(group, request, group.address(op.address[0], first + lane), first + lane).data;
     }
     for (unsigned index = 0; index < mode.count; ++index) {
       u32* registers = group.row(static_cast<Row>(op.out[0] + index)) + first;

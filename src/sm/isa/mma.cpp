@@ -4,6 +4,7 @@
 #include "sm/isa/fragments.h"
 #include "sm/isa/per_lane.h"
 #include "sm/isa/quad_pair_mma.h"
+#include "sm/isa/tensor_vectors.h"
 
 namespace wg::sm {
 namespace {
@@ -15,9 +16,21 @@ struct WarpMma {
   Rounding rounding = Rounding::kNearest;
 };
 
+bool multiply_in_vectors(const WarpMma& mode, const Group& group, unsigned warp, Row out) {
+  const TensorVectors& vectors = tensor_vectors();
+  const MatrixShape& shape = mode.shape;
+  RowFactors a;     // NOLINT(cppcoreguidelines-pro-type-member-init)
+  ColumnFactors b;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  return vectors.widen_columns(shape, column_words(shape, group, warp, mode.b.first), mode.b.negated, b) &&
+         vectors.widen_rows(shape, row_words(shape, group, warp, mode.a.first), mode.a.negated, a) &&
+         vectors.multiply(shape, a, b, group, warp, mode.c.first, out);
+}
+
 void multiply_matrices(const Op& op, Group& group) {
   const WarpMma& mode = *op.mode<const WarpMma*>();
+  const bool in_vectors = has_vector_form(mode.shape) && !mode.c.negated;
   for (const unsigned warp : SetBits(group.warps)) {
+    if (in_vectors && multiply_in_vectors(mode, group, warp, op.out[0])) continue;
     WarpTile registers(group, warp, mode.shape, mode.sparsity);
     registers.read_a(mode.a);
     registers.read_b(mode.b);

@@ -81,12 +81,11 @@ inline Join decode_join(Decoder& decoder) {
 
 constexpr u32 joined(Join join, u32 a, u32 b) { return join == Join::kAnd ? a & b : join == Join::kOr ? a | b : a ^ b; }
 
-// The first destination gets the comparison and the second its opposite, each joined with the incoming predicate.
-inline void set_comparison(const Op& op, const Group& group, unsigned warp, Join join, u32 truths) {
-  const u32 incoming = group.predicate(op.in_predicate[0], warp);
-  group.set_predicate(op.out_predicate[0], warp, joined(join, truths, incoming));
-  if (op.out_predicate[1] == kSinkPredicate) return;
-  group.set_predicate(op.out_predicate[1], warp, joined(join, ~truths, incoming));
+// Applies a truth table to each bit of three words. Its bit abc is the result for those inputs.
+constexpr u32 look_up(u32 table, u32 a, u32 b, u32 c) {
+  const auto choose = [](u32 mask, u32 zero, u32 one) { return zero ^ (mask & (zero ^ one)); };
+  const auto by_c = [&](unsigned row) { return choose(c, 0 - u32{bit(table, row)}, 0 - u32{bit(table, row + 1)}); };
+  return choose(a, choose(b, by_c(0), by_c(2)), choose(b, by_c(4), by_c(6)));
 }
 
 inline std::optional<IntegerType> decode_integer_type(Decoder& decoder) {

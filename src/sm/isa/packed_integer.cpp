@@ -163,6 +163,8 @@ void decode_packed_add(Decoder& decoder) {
   decoder.run(per_lane<add>, mode);
 }
 
+void decode_packed_add_min_max(Decoder& decoder) { decode_three_way<add_min_max, Type::kInt>(decoder); }
+
 void decode_packed_min_max(Decoder& decoder) {
   Packing mode = decode_packing(decoder);
   mode.relu = decoder.flag("RELU");
@@ -183,9 +185,6 @@ Rows packed_integer_rows() {
       {"VIMNMX3", decode_three_way<min_max_of_three, Type::kBits>, R"(
          <min|max>.<s|u>32 %t0, $R, $R; <0=min|max>.<=s|u>32 #r, %t0, $R;
          90: <min|max><.u16x2|.s16x2> %t0, $r, $r; <0=min|max><=.u16x2|.relu.s16x2> #r, %t0, $r;)"},
-      {"VIADDMNMX", decode_three_way<add_min_max, Type::kInt>, R"(
-         <add|sub>.s32 %t0, $r, $r; <min|max>.<s|u>32 #r, %t0, $r;
-         90: add.s16x2 %t0, $r, $r; <min|max><.u16x2|.s16x2|.relu.s16x2> #r, %t0, $r;)"},
       {"VABSDIFF", decode_absolute_difference<32>, R"(
          sad.<u|s>32 #r, $r, $r, $r;
          sad.<u|s><16 #w, $w, $w, $w|64 #l, $l, $l, $l>;

@@ -6,6 +6,7 @@
 namespace wg::sm {
 
 void decode_packed_add(Decoder& decoder);
+void decode_packed_add_min_max(Decoder& decoder);
 void decode_packed_min_max(Decoder& decoder);
 // Goes on from the sources of a minimum or maximum that also says which of them it took.
 void decode_min_max_with_verdict(Decoder& decoder, IntegerType type);

@@ -65,8 +65,8 @@ template <auto kFunction, class Result, class... Parameters>
 struct Loop {
   // Constructed with braces, which evaluate left to right.
   Loop(const Op& op, Group& group, const Argument<Parameters>... arguments) {
-    u32* low = group.row(op.out[0]);
-    u32* high = low + group.stride();
+    u32* low = group.overwrite(op.out[0]);
+    u32* high = kSources<Result> == 2 ? group.overwrite(op.out[0] + 1) : nullptr;
     for (const unsigned warp : SetBits(group.warps)) {
       u32 truths = 0;
       for (const unsigned lane : SetBits(group.lanes[warp])) {

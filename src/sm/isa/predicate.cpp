@@ -10,15 +10,6 @@ struct PredicateLogic {
   std::array<bool, 3> reads_sign{};  // That input is the sign of a register.
 };
 
-constexpr u32 look_up(u8 table, const std::array<u32, 3>& inputs) {
-  u32 result = 0;
-  for (const unsigned row : SetBits(table)) {
-    result |= (bit(row, 2) ? inputs[0] : ~inputs[0]) & (bit(row, 1) ? inputs[1] : ~inputs[1]) &
-              (bit(row, 0) ? inputs[2] : ~inputs[2]);
-  }
-  return result;
-}
-
 void predicate_logic(const Op& op, Group& group) {
   const auto mode = op.mode<PredicateLogic>();
   for (const unsigned warp : SetBits(group.warps)) {
@@ -32,7 +23,18 @@ void predicate_logic(const Op& op, Group& group) {
       const Words words = group.words(op, sources++);
       for (unsigned lane = 0; lane < kLanes; ++lane) inputs[i] |= (words[warp * kLanes + lane] >> 31) << lane;
     }
-    for (size_t i = 0; i < 2; ++i) group.set_predicate(op.out_predicate[i], warp, look_up(mode.tables[i], inputs));
+    for (size_t i = 0; i < 2; ++i)
+      group.set_predicate(op.out_predicate[i], warp, look_up(mode.tables[i], inputs[0], inputs[1], inputs[2]));
+  }
+}
+
+// The common form: three predicates in, and one out.
+void simple_predicate_logic(const Op& op, Group& group) {
+  const u8 table = op.mode<PredicateLogic>().tables[0];
+  const auto [a, b, c] = op.in_predicate;
+  for (const unsigned warp : SetBits(group.warps)) {
+    group.set_predicate(op.out_predicate[0], warp,
+                        look_up(table, group.predicate(a, warp), group.predicate(b, warp), group.predicate(c, warp)));
   }
 }
 
@@ -51,7 +53,8 @@ void decode_predicate_logic(Decoder& decoder) {
     }
   }
   for (u8& table : mode.tables) table = static_cast<u8>(decoder.number());
-  decoder.run(predicate_logic, mode);
+  const bool is_simple = mode.reads_sign == std::array<bool, 3>{} && decoder.op().out_predicate[1] == kSinkPredicate;
+  decoder.run(is_simple ? simple_predicate_logic : predicate_logic, mode);
 }
 
 // P0 to P6 stand for the low bits of one byte.

@@ -68,6 +68,12 @@ struct Slot {
   unsigned warp() const { return static_cast<unsigned>(warp_place / kLanes); }
   // This slot's part of a warp's predicate.
   HWY_INLINE Mask select(u32 warp_mask) const { return hn::TestBit(splat(warp_mask), lane_bits(lane)); }
+  HWY_INLINE u32 own_lanes() const { return (executing >> lane) & low_mask(kWidth); }
+  HWY_INLINE Vector read(const u32* row) const { return hn::Load(kU32, row + warp_place + lane); }
+  // With another value for idle lanes.
+  HWY_INLINE Vector read(const u32* row, Vector idle) const {
+    return kWholeWarp ? read(row) : hn::IfThenElse(select(executing), read(row), idle);
+  }
   HWY_INLINE void write(u32* row, Vector value) const {
     u32* words = row + warp_place;
     if constexpr (!kWholeWarp) value = hn::IfThenElse(select(executing), value, hn::Load(kU32, words + lane));
@@ -89,11 +95,17 @@ class Input {
  public:
   HWY_INLINE Input(const Op& op, Group& group, size_t index) {
     const Source& source = op.in[index];
-    if (source.kind == Source::Kind::kRow) {
-      words_ = {group.row(source.row), ~size_t{0}, source.keep, source.flip};
+    u32 word = 0;
+    if (source.kind != Source::Kind::kRow) {
+      word = group.scalar(source);
+    } else if (const Formula& formula = group.formula(source.row);
+               formula.unwritten != 0 && group.is_uniform(source.row)) {
+      word = kModified ? (formula.value.base & source.keep) ^ source.flip : formula.value.base;
+    } else {
+      words_ = {group.read(source.row), ~size_t{0}, source.keep, source.flip};
       return;
     }
-    const Vector value = splat(group.scalar(source));
+    const Vector value = splat(word);
 #pragma GCC unroll 4
     for (unsigned lane = 0; lane < kLanes; lane += kWidth) hn::Store(value, kU32, &group.splats[index][lane]);
     words_ = {group.splats[index].data(), 0, 0xffff'ffff, 0};
@@ -132,19 +144,71 @@ HWY_INLINE void for_each_slot(const Group& group, unsigned warp, Visit visit) {
   for_each_slot_of<false>(warp, executing, visit);
 }
 
-// Calls `visit(slot)` across the group. Two loops keep the masking of partial warps out of the common one.
+// Calls `visit(slot)` across a mask of warps. Two loops keep the masking of partial warps out of the common one.
+template <class Visit>
+HWY_INLINE void for_each_slot_among(const Group& group, u32 warps, Visit visit) {
+  const u32 partial = warps & ~group.whole_warps, *lanes = group.lanes;
+  for (const unsigned warp : SetBits(warps & group.whole_warps)) for_each_slot_of<true>(warp, kAllLanes, visit);
+  for (const unsigned warp : SetBits(partial)) for_each_slot_of<false>(warp, lanes[warp], visit);
+}
+
+// Calls `visit(slot)` across the group.
 template <class Visit>
 HWY_INLINE void for_each_slot(const Group& group, Visit visit) {
-  const u32 partial = group.warps & ~group.whole_warps;
-  for (const unsigned warp : SetBits(group.whole_warps)) for_each_slot_of<true>(warp, kAllLanes, visit);
-  for (const unsigned warp : SetBits(partial)) for_each_slot_of<false>(warp, group.lanes[warp], visit);
+  for_each_slot_among(group, group.warps, visit);
+}
+
+// A word for each lane of one warp, which the compiler can keep in the host's registers.
+struct WarpVectors {
+  std::array<Vector, kLanes / kWidth> parts;
+
+  template <class S>
+  HWY_INLINE Vector operator[](const S& slot) const {
+    return parts[slot.lane / kWidth];
+  }
+};
+
+template <class Compute>
+HWY_INLINE WarpVectors warp_vectors(unsigned warp, Compute compute) {
+  WarpVectors result{};
+  for_each_slot_of<true>(warp, kAllLanes,
+                         [&](auto slot) WG_INLINE { result.parts[slot.lane / kWidth] = compute(slot); });
+  return result;
+}
+
+// Picks from a table of `kSize` words, of which `part(first)` gives one vector.
+template <size_t kSize, class Part>
+HWY_INLINE Vector look_up_lanes(Vector indices, Part part) {
+  const auto within = hn::IndicesFromVec(kU32, indices & splat(kWidth - 1));
+  Vector result = hn::TableLookupLanes(part(0), within);
+#pragma GCC unroll 8
+  for (size_t first = kWidth; first < kSize; first += kWidth) {
+    const Mask reaches = word_mask(as_signed(indices) > as_signed(splat(low_word(first) - 1)));
+    result = hn::IfThenElse(reaches, hn::TableLookupLanes(part(first), within), result);
+  }
+  return result;
+}
+
+// Plane::above_base, for every lane.
+HWY_INLINE WarpVectors lane_parts(const Plane& plane, Affine value) {
+  return warp_vectors(0, [&](auto slot) WG_INLINE {
+    const Vector lanes = lane_numbers(slot.lane), y = lanes >> splat(plane.width_bits());
+    return splat(value.x) * (lanes - (y << splat(plane.width_bits()))) + splat(value.y) * y;
+  });
 }
 
 // Writes `compute(slot)` to the destination register in every executing lane of the group.
 template <class Compute>
 HWY_INLINE void assign(const Op& op, const Group& group, Compute compute) {
-  u32* out = group.row(op.out[0]);
+  u32* out = group.overwrite(op.out[0]);
   for_each_slot(group, [&](auto slot) WG_INLINE { slot.write(out, compute(slot)); });
+}
+
+// Writes one value to every executing lane.
+HWY_INLINE void assign_uniform(const Group& group, Row row, u32 value) {
+  if (group.may_define()) return group.define(row, {value});
+  u32* out = group.overwrite(row);
+  for_each_slot(group, [&](auto slot) WG_INLINE { slot.write(out, splat(value)); });
 }
 
 // The lanes of a warp in which `test(slot)` holds.
@@ -153,6 +217,79 @@ HWY_INLINE u32 lanes_where(unsigned warp, Test test) {
   u32 truths = 0;
   for_each_slot_of<true>(warp, kAllLanes, [&](auto slot) WG_INLINE { truths |= slot.bits(test(slot)); });
   return truths;
+}
+
+// A predicate is a word for each warp, so one vector holds it for several. In these slots a lane stands for a warp.
+using WarpSlot = Slot<false>;
+
+template <class Visit>
+HWY_INLINE void for_each_warp_slot(u32 warps, Visit visit) {
+  for (u32 rest = warps; rest != 0;) {
+    const unsigned first = lowest_bit(rest) / kWidth * kWidth;
+    const u32 own = rest & (low_word(low_mask(kWidth)) << first);
+    visit(WarpSlot{0, first, own});
+    rest ^= own;
+  }
+}
+template <class Visit>
+HWY_INLINE void for_each_warp_slot(const Group& group, Visit visit) {
+  for_each_warp_slot(group.warps, visit);
+}
+
+HWY_INLINE Vector predicates(const Group& group, const WarpSlot& slot, Predicate which) {
+  return slot.read(group.block.predicates[which.index].data()) ^ splat(0 - u32{which.negated});
+}
+
+// Writes the executing lanes.
+HWY_INLINE void set_predicates(const Group& group, const WarpSlot& slot, u8 index, Vector value) {
+  if (index == kSinkPredicate) return;
+  u32* masks = group.block.predicates[index].data() + slot.lane;
+  const Vector lanes = hn::IfThenElseZero(slot.select(slot.executing), hn::LoadU(kU32, group.lanes + slot.lane));
+  const Vector old = hn::Load(kU32, masks);
+  hn::Store(old ^ ((old ^ value) & lanes), kU32, masks);
+}
+
+HWY_INLINE void fill_predicate(const Group& group, u8 index, bool value) {
+  if (index == kSinkPredicate) return;
+  for_each_warp_slot(group, [&](auto slot) WG_INLINE { set_predicates(group, slot, index, splat(0 - u32{value})); });
+}
+
+// The value of a predicate, if it is the same in all 32 lanes of every executing warp.
+HWY_INLINE std::optional<bool> agreed(const Group& group, Predicate which) {
+  if (which.index == kTruePredicate) return !which.negated;
+  u32 all = 0, none = 0;
+  for_each_warp_slot(group, [&](auto slot) WG_INLINE {
+    all |= slot.bits(predicates(group, slot, which) == splat(kAllLanes));
+    none |= slot.bits(predicates(group, slot, which) == splat(0));
+  });
+  if ((group.warps & ~all) == 0) return true;
+  return (group.warps & ~none) == 0 ? std::optional(false) : std::nullopt;
+}
+
+// `masks` with one warp's word, which was 0, set.
+HWY_INLINE Vector with_mask(Vector masks, unsigned warp, u32 mask) {
+  alignas(64) static constexpr auto kOneHot = lane_table([](u32 lane) { return lane == kWidth - 1 ? kAllLanes : 0; });
+  return masks | (splat(mask) & hn::LoadU(kU32, &kOneHot[kWidth - 1 - warp % kWidth]));
+}
+
+// The first destination gets the comparison and the second its opposite, each joined with the incoming predicate.
+HWY_INLINE void set_comparisons(const Op& op, const Group& group, const WarpSlot& slot, Join join, Vector truths) {
+  const Vector incoming = predicates(group, slot, op.in_predicate[0]);
+  const auto joined = [&](Vector a) WG_INLINE {
+    return join == Join::kAnd ? a & incoming : join == Join::kOr ? a | incoming : a ^ incoming;
+  };
+  set_predicates(group, slot, op.out_predicate[0], joined(truths));
+  set_predicates(group, slot, op.out_predicate[1], joined(hn::Not(truths)));
+}
+
+// The same, where `truths_of(warp)` gives the lanes in which the comparison holds.
+template <class TruthsOf>
+HWY_INLINE void assign_comparison(const Op& op, const Group& group, Join join, TruthsOf truths_of) {
+  for_each_warp_slot(group, [&](auto slot) WG_INLINE {
+    Vector truths = splat(0);
+    for (const unsigned warp : SetBits(slot.executing)) truths = with_mask(truths, warp, truths_of(warp));
+    set_comparisons(op, group, slot, join, truths);
+  });
 }
 
 // 64-bit values lie in two rows. Even and odd lanes each make a vector of them, with no shuffles.
@@ -175,8 +312,7 @@ struct Pair {
 // As `assign`, for a pair of registers.
 template <class Compute>
 HWY_INLINE void assign_pair(const Op& op, const Group& group, Compute compute) {
-  u32* low = group.row(op.out[0]);
-  u32* high = low + group.stride();
+  u32 *low = group.overwrite(op.out[0]), *high = group.overwrite(op.out[0] + 1);
   for_each_slot(group, [&](auto slot) WG_INLINE {
     const Pair result = compute(slot);
     slot.write(low, result.low);
@@ -198,6 +334,18 @@ HWY_INLINE V fused(V a, V b, V c) {
   for (size_t i = 0; i < lanes[0].size(); ++i) lanes[0][i] = std::fma(lanes[0][i], lanes[1][i], lanes[2][i]);
   return hn::LoadU(tag, lanes[0].data());
 #endif
+}
+
+// Whether one of a set of relations holds between floats or doubles. None does for a NaN.
+template <u8 kRelations, class V>
+HWY_INLINE auto related(V a, V b) {
+  if constexpr (kRelations == (kLess | kEqual)) return a <= b;
+  if constexpr (kRelations == (kGreater | kEqual)) return a >= b;
+  auto result = hn::FirstN(hn::DFromV<V>(), 0);
+  if constexpr ((kRelations & kLess) != 0) result = hn::Or(result, a < b);
+  if constexpr ((kRelations & kEqual) != 0) result = hn::Or(result, a == b);
+  if constexpr ((kRelations & kGreater) != 0) result = hn::Or(result, a > b);
+  return result;
 }
 
 // Subnormal floats become zeros of the same sign.

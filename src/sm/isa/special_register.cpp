@@ -14,6 +14,15 @@ void read_thread_index(const Op& op, Group& group) {
   assign(op, group, [&](auto slot) WG_INLINE { return hn::LoadU(kU32, indices + slot.place()); });
 }
 
+void define_thread_index(const Op& op, Group& group) {
+  const std::optional<Affine>& index = group.launch.thread_formulas[op.mode<size_t>()];
+  index ? group.define(op.out[0], *index) : op.run(op, group);
+}
+
+void define_lane_index(const Op& op, Group& group) {
+  size_t{1} << group.plane.width_bits() == kLanes ? group.define(op.out[0], {0, 1, 0}) : op.run(op, group);
+}
+
 enum class LaneValue : u8 { kNumber, kEqual, kLess, kLessOrEqual, kGreater, kGreaterOrEqual };
 
 void read_lane_value(const Op& op, Group& group) {
@@ -35,18 +44,25 @@ using WarpValue = u64 (*)(const Group&, unsigned warp);
 
 template <bool kWide>
 void read_warp_value(const Op& op, Group& group) {
+  u32 *low = group.overwrite(op.out[0]), *high = kWide ? group.overwrite(op.out[0] + 1) : nullptr;
   for (const unsigned warp : SetBits(group.warps)) {
     const u64 value = op.mode<WarpValue>()(group, warp);
     for_each_slot(group, warp, [&](auto slot) WG_INLINE {
-      slot.write(group.row(op.out[0]), splat(low_word(value)));
-      if (kWide) slot.write(group.row(op.out[0] + 1), splat(high_word(value)));
+      slot.write(low, splat(low_word(value)));
+      if (kWide) slot.write(high, splat(high_word(value)));
     });
   }
 }
 
+// For a value that is the same in every warp.
+void define_block_value(const Op& op, Group& group) {
+  const u64 value = op.mode<WarpValue>()(group, 0);
+  group.define(op.out[0], {low_word(value)});
+  if (op.out_words == 2) group.define(op.out[0] + 1, {high_word(value)});
+}
+
 void read_block_index(const Op& op, Group& group) {
-  const Vector index = splat(group.block.index.*op.mode<u32 Dim3::*>());
-  assign(op, group, [&](auto /*slot*/) WG_INLINE { return index; });
+  assign_uniform(group, op.out[0], group.block.index.*op.mode<u32 Dim3::*>());
 }
 
 u64 block_number(const Group& group) {
@@ -104,9 +120,14 @@ void decode_special_register(Decoder& decoder) {
   constexpr std::array<std::string_view, 6> kLaneValues{"SR_LANEID", "SR_EQMASK", "SR_LTMASK",
                                                         "SR_LEMASK", "SR_GTMASK", "SR_GEMASK"};
   for (size_t i = 0; !wide && !kUniform && i < kLaneValues.size(); ++i) {
-    if (i < kThreadIndices.size() && name == kThreadIndices[i]) return decoder.run(read_thread_index, i);
+    if (i < kThreadIndices.size() && name == kThreadIndices[i]) {
+      decoder.shortcut(define_thread_index);
+      return decoder.run(read_thread_index, i);
+    }
+    if (name == "SR_LANEID") decoder.shortcut(define_lane_index);
     if (name == kLaneValues[i]) return decoder.run(read_lane_value, static_cast<LaneValue>(i));
   }
+  if (name == "SRZ" || name == "SR_CgaCtaId" || name == "SR_SWINHI") decoder.shortcut(define_block_value);
   decoder.run(wide ? read_warp_value<true> : read_warp_value<false>, find_warp_value(name));
 }
 
@@ -122,18 +143,36 @@ struct ConstantLoad {
   }
 };
 
-void load_fixed_constant(const Op& op, Group& group) {
+HWY_INLINE void load_constant_at(const Op& op, const Group& group, u32 address) {
   const auto mode = op.mode<ConstantLoad>();
-  for (unsigned index = 0; index < mode.size.words(); ++index) {
-    const Vector value = splat(mode.word(group.launch, static_cast<u32>(op.address[0].offset), index));
-    u32* out = group.row(static_cast<Row>(op.out[0] + index));
-    for_each_slot(group, [&](auto slot) WG_INLINE { slot.write(out, value); });
-  }
+  for (unsigned index = 0; index < mode.size.words(); ++index)
+    assign_uniform(group, static_cast<Row>(op.out[0] + index), mode.word(group.launch, address, index));
+}
+
+void load_fixed_constant(const Op& op, Group& group) {
+  load_constant_at(op, group, static_cast<u32>(op.address[0].offset));
+}
+
+template <unsigned kWords>
+void define_constant(const Op& op, Group& group) {
+  const std::span<const u8> bank = group.launch.banks[op.mode<ConstantLoad>().bank];
+  const size_t offset = op.address[0].offset & 0xffff;
+  if (offset + kWords * sizeof(u32) > bank.size()) return op.run(op, group);
+  const auto words = load<std::array<u32, kWords>>(&bank[offset]);
+  const Row out = op.out[0];
+  group.define(out, {words.front()});
+  if (kWords == 2) group.define(out + 1, {words.back()});
 }
 
 void load_indexed_constant(const Op& op, Group& group) {
+  const Address& parts = op.address[0];
+  if (group.is_uniform(parts.low) && group.is_uniform(parts.uniform_low)) {
+    return load_constant_at(op, group,
+                            group.formula(parts.low).value.base + group.formula(parts.uniform_low).value.base +
+                                static_cast<u32>(parts.offset));
+  }
   const auto mode = op.mode<ConstantLoad>();
-  const u32* indices = group.row(op.address[0].low);
+  const u32* indices = group.read(parts.low);
   for (const unsigned warp : SetBits(group.warps)) {
     // The lanes of a warp nearly always ask for one address.
     for (u32 rest = group.lanes[warp]; rest != 0;) {
@@ -159,8 +198,10 @@ void decode_load_constant(Decoder& decoder) {
   decoder.out(size.words());
   const ConstantLoad mode{size, decoder.constant_address(size.bytes)};
   const Address& address = decoder.op().address[0];
-  decoder.run(address.low == kZeroRow && address.uniform_low == kZeroRow ? load_fixed_constant : load_indexed_constant,
-              mode);
+  const bool fixed = address.low == kZeroRow && address.uniform_low == kZeroRow;
+  if (fixed && size.bytes == 4) decoder.shortcut(define_constant<1>);
+  if (fixed && size.bytes == 8) decoder.shortcut(define_constant<2>);
+  decoder.run(fixed ? load_fixed_constant : load_indexed_constant, mode);
 }
 
 // ptxas parks values in the return address register when it has no others to spare.

@@ -2,10 +2,13 @@
 #include "sm/access.h"
 #include "sm/isa/fragments.h"
 #include "sm/isa/per_lane.h"
+#include "sm/isa/tensor_vectors.h"
 #include "sm/tensor_map.h"
 
 namespace wg::sm {
 namespace {
+
+constexpr unsigned kMostColumns = 256;
 
 struct SharedOperand {
   bool transposed = false, negated = false;
@@ -36,22 +39,51 @@ class SharedMatrix {
         swizzle_((4 - low_word(field(descriptor, 63, 62))) % 4) {}
 
   Tile::Factor at(unsigned index, unsigned k) const {
-    const u32 span = 16U << swizzle_;
-    const u32 along = (operand_.transposed ? index : k) * type_.bits / 8, across = operand_.transposed ? k : index;
-    const bool exchanged = operand_.transposed && swizzle_ == 0;
-    const u32 offset = along % span + along / span * (exchanged ? stride_ : leading_) + across % 8 * span +
-                       across / 8 * (exchanged ? leading_ : stride_);
-    const u32 address = swizzled(start_ + offset - phase_, swizzle_) + phase_;
-    const u32 word_address = address & ~3U;
-    const u8* memory = word_address + u64{4} <= group_.launch.shared_bytes
-                           ? group_.block.shared() + word_address
-                           : locate(group_, {Space::kShared, AccessKind::kLoad, 4}, word_address, place_).data;
-    Tile::Factor factor = Tile::factor(type_, load<u32>(memory) >> (address % 4 * 8 + k * type_.bits % 8));
+    const u32 address = address_of(index, k);
+    Tile::Factor factor =
+        Tile::factor(type_, load<u32>(memory_at(address & ~3U, 4)) >> (address % 4 * 8 + k * type_.bits % 8));
     if (operand_.negated) factor.value = -factor.value;
     return factor;
   }
 
+  // Calls `take(i, word of the depth, bits)` for eight rows or columns. Only 16-bit elements may be transposed.
+  template <class Take>
+  void for_each_word(unsigned first, unsigned depth, Take take) const {
+    const unsigned per_word = type_.per_word();
+    for (unsigned k = 0; operand_.transposed && k < depth; k += 2) {
+      const auto low = line<u16>(first, k), high = line<u16>(first, k + 1);
+#pragma GCC unroll 8
+      for (unsigned i = 0; i < 8; ++i) take(i, k / 2, low[i] | (u32{high[i]} << 16));
+    }
+    for (unsigned word = 0; !operand_.transposed && word * per_word < depth; word += 4) {
+      for (unsigned i = 0; i < 8; ++i) {
+        const auto words = line<u32>(first + i, word * per_word);
+#pragma GCC unroll 4
+        for (unsigned j = 0; j < 4; ++j) take(i, word + j, words[j]);
+      }
+    }
+  }
+
  private:
+  u32 address_of(unsigned index, unsigned k) const {
+    const u32 span_bits = 4 + swizzle_;
+    const u32 along = (operand_.transposed ? index : k) * type_.bits / 8, across = operand_.transposed ? k : index;
+    const bool exchanged = operand_.transposed && swizzle_ == 0;
+    const u32 offset = (along & low_word(low_mask(span_bits))) +
+                       (along >> span_bits) * (exchanged ? stride_ : leading_) + (across % 8 << span_bits) +
+                       across / 8 * (exchanged ? leading_ : stride_);
+    return swizzled(start_ + offset - phase_, swizzle_) + phase_;
+  }
+  const u8* memory_at(u32 address, u32 bytes) const {
+    return u64{address} + bytes <= group_.launch.shared_bytes
+               ? group_.block.shared() + address
+               : locate(group_, {Space::kShared, AccessKind::kLoad, bytes}, address, place_).data;
+  }
+  template <class T>
+  std::array<T, 16 / sizeof(T)> line(unsigned index, unsigned k) const {
+    return load<std::array<T, 16 / sizeof(T)>>(memory_at(address_of(index, k), 16));
+  }
+
   const Group& group_;
   size_t place_;
   ElementType type_;
@@ -60,32 +92,92 @@ class SharedMatrix {
   unsigned swizzle_;
 };
 
-void multiply_matrices(const Op& op, Group& group) {
+Row sums_of(const Op& op, const Group& group, unsigned warp, unsigned tile) {
+  const WarpgroupMma& mode = *op.mode<const WarpgroupMma*>();
+  const bool accumulates = group.predicate(op.in_predicate[0], warp) != 0 && mode.c.first != kZeroRow;
+  return accumulates ? static_cast<Row>(mode.c.first + tile * mode.shape.sum_registers()) : kZeroRow;
+}
+
+// `tiles` has a bit for every eight columns.
+void multiply_tiles(const Op& op, const Group& group, unsigned warp, u32 tiles) {
   const WarpgroupMma& mode = *op.mode<const WarpgroupMma*>();
   const MatrixShape& shape = mode.shape;
+  const size_t place = size_t{warp} * kLanes;
+  WarpTile registers(group, warp, shape, mode.sparsity);
+  Tile& tile = registers.tile;
+  if (mode.a_registers) {
+    registers.read_a(*mode.a_registers);
+  } else {
+    const SharedMatrix a(group, place, group.first_pair(mode.descriptors, warp), shape.a, mode.a);
+    for (unsigned row = 0; row < Tile::kRows; ++row) {
+      for (unsigned term = 0; term < tile.terms; ++term) tile.a[row][term] = a.at(warp % 4 * Tile::kRows + row, term);
+    }
+  }
+  const SharedMatrix b(group, place, group.first_pair(mode.descriptors + 2, warp), shape.b, mode.b);
+  for (const unsigned index : SetBits(tiles)) {
+    for (unsigned column = 0; column < Tile::kColumns; ++column) {
+      for (unsigned k = 0; k < shape.depth; ++k) tile.set_b(k, column, b.at(index * Tile::kColumns + column, k));
+    }
+    registers.read_sums({sums_of(op, group, warp, index)});
+    multiply(tile, shape.accumulation);
+    registers.write_sums(static_cast<Row>(op.out[0] + index * shape.sum_registers()));
+  }
+}
+
+u32 all_tiles(const MatrixShape& shape) { return low_word(low_mask(shape.columns / Tile::kColumns)); }
+
+void multiply_matrices(const Op& op, Group& group) {
+  for (const unsigned warp : SetBits(group.warps))
+    multiply_tiles(op, group, warp, all_tiles(op.mode<const WarpgroupMma*>()->shape));
+}
+
+bool widen_rows(const WarpgroupMma& mode, const Group& group, unsigned warp, RowFactors& factors) {
+  const MatrixShape& shape = mode.shape;
+  if (const std::optional<Fragment> a = mode.a_registers)
+    return tensor_vectors().widen_rows(shape, row_words(shape, group, warp, a->first), a->negated, factors);
+  const SharedMatrix a(group, size_t{warp} * kLanes, group.first_pair(mode.descriptors, warp), shape.a, mode.a);
+  RowWords words{};
+  for (unsigned half = 0; half < 2; ++half) {
+    a.for_each_word(warp % 4 * Tile::kRows + 8 * half, shape.depth, [&](unsigned row, unsigned word, u32 bits) {
+      words[word / 4 * 2 + half][row * 4 + word % 4] = bits;
+    });
+  }
+  return tensor_vectors().widen_rows(shape, words, mode.a.negated, factors);
+}
+
+using AllColumns = std::array<ColumnFactors, kMostColumns / Tile::kColumns>;
+
+// Returns the tiles that have a vector form.
+u32 widen_columns(const WarpgroupMma& mode, const SharedMatrix& b, AllColumns& factors) {
+  u32 tiles = 0;
+  for (const unsigned tile : SetBits(all_tiles(mode.shape))) {
+    ColumnWords words{};
+    b.for_each_word(tile * Tile::kColumns, mode.shape.depth,
+                    [&](unsigned column, unsigned word, u32 bits) { words[word][column_place(column)] = bits; });
+    tiles |= u32{tensor_vectors().widen_columns(mode.shape, words, mode.b.negated, factors[tile])} << tile;
+  }
+  return tiles;
+}
+
+// The warps of a warpgroup share B.
+void multiply_in_vectors(const Op& op, Group& group) {
+  const WarpgroupMma& mode = *op.mode<const WarpgroupMma*>();
+  const MatrixShape& shape = mode.shape;
+  RowFactors a;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  AllColumns b;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::optional<u64> widened;
+  u32 usable = 0;
   for (const unsigned warp : SetBits(group.warps)) {
-    const size_t place = size_t{warp} * kLanes;
-    WarpTile registers(group, warp, shape, mode.sparsity);
-    Tile& tile = registers.tile;
-    if (mode.a_registers) {
-      registers.read_a(*mode.a_registers);
-    } else {
-      const SharedMatrix a(group, place, group.first_pair(mode.descriptors, warp), shape.a, mode.a);
-      for (unsigned row = 0; row < Tile::kRows; ++row) {
-        for (unsigned term = 0; term < tile.terms; ++term) tile.a[row][term] = a.at(warp % 4 * Tile::kRows + row, term);
-      }
+    const u64 descriptor = group.first_pair(mode.descriptors + 2, warp);
+    if (std::exchange(widened, descriptor) != descriptor)
+      usable = widen_columns(mode, {group, size_t{warp} * kLanes, descriptor, shape.b, mode.b}, b);
+    u32 left = all_tiles(shape);
+    for (const unsigned tile : SetBits(widen_rows(mode, group, warp, a) ? usable : 0)) {
+      const auto out = static_cast<Row>(op.out[0] + tile * shape.sum_registers());
+      left ^= u32{tensor_vectors().multiply(shape, a, b[tile], group, warp, sums_of(op, group, warp, tile), out)}
+              << tile;
     }
-    const SharedMatrix b(group, place, group.first_pair(mode.descriptors + 2, warp), shape.b, mode.b);
-    const bool accumulates = group.predicate(op.in_predicate[0], warp) != 0 && mode.c.first != kZeroRow;
-    for (unsigned first = 0; first < shape.columns; first += Tile::kColumns) {
-      for (unsigned column = 0; column < Tile::kColumns; ++column) {
-        for (unsigned k = 0; k < shape.depth; ++k) tile.set_b(k, column, b.at(first + column, k));
-      }
-      const unsigned skipped = first / Tile::kColumns * shape.sum_registers();
-      registers.read_sums({accumulates ? static_cast<Row>(mode.c.first + skipped) : kZeroRow});
-      multiply(tile, shape.accumulation);
-      registers.write_sums(static_cast<Row>(op.out[0] + skipped));
-    }
+    if (left != 0) multiply_tiles(op, group, warp, left);
   }
 }
 
@@ -98,6 +190,7 @@ void decode_warpgroup_mma(Decoder& decoder) {
   if (extents.size() != 2) Decoder::refuse("its row does not know its shape");
   shape.columns = static_cast<u16>(round_down(parse_unsigned(extents[0]).value_or(0), Tile::kColumns));
   shape.depth = static_cast<u16>(parse_unsigned(extents[1]).value_or(0));
+  if (shape.columns > kMostColumns) Decoder::refuse("its row does not know its shape");
   decode_matrix_types(decoder, kFamily, shape);
 
   const unsigned sum_registers = shape.columns / Tile::kColumns * shape.sum_registers();
@@ -111,7 +204,8 @@ void decode_warpgroup_mma(Decoder& decoder) {
   if (shape.sparse) mode.sparsity = decode_sparsity(decoder);
   if (decoder.operands_left() > 0 && decoder.name() != "gsb0")
     Decoder::refuse("its row knows only the scoreboard gsb0");
-  decoder.run_by_pointer(multiply_matrices, mode);
+  const bool in_vectors = has_vector_form(shape) && (shape.a.bits == 16 || (!mode.a.transposed && !mode.b.transposed));
+  decoder.run_by_pointer(in_vectors ? multiply_in_vectors : multiply_matrices, mode);
 }
 
 // Once a warp has waited, the whole warpgroup's product is done: one thread may then hand the operands back.

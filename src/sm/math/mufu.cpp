@@ -83,6 +83,8 @@ std::span<const Segment> reciprocal_table() { return kReciprocal; }
 std::span<const Segment> inverse_root_table() { return kInverseRoot; }
 std::span<const Segment> root_table() { return kRoot; }
 std::span<const Segment> exp2_table() { return kPower; }
+std::span<const Segment> log2_table() { return kLogarithm; }
+std::span<const Segment> sine_table() { return kSine; }
 
 u32 reciprocal(u32 x) {
   if (is_special(x)) return kFp32.is_nan(x) ? kNan : x & kSign;

@@ -32,5 +32,7 @@ std::span<const Segment> reciprocal_table();
 std::span<const Segment> inverse_root_table();
 std::span<const Segment> root_table();
 std::span<const Segment> exp2_table();
+std::span<const Segment> log2_table();
+std::span<const Segment> sine_table();
 
 }  // namespace wg::sm::mufu

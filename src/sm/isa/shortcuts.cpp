@@ -1,0 +1,262 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "sm/isa/shortcuts.cpp"
+#include "sm/isa/shortcuts.h"
+
+#include <hwy/foreach_target.h>
+
+#include "sm/isa/integer_modes.h"
+#include "sm/isa/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace wg::sm::HWY_NAMESPACE {
+namespace {
+
+// A shortcut changes nothing unless it returns true.
+using Shortcut = bool (*)(const Op&, Group&);
+
+template <Shortcut kShortcut>
+HWY_NOINLINE void or_in_lanes(const Op& op, Group& group) {
+  if (!kShortcut(op, group)) op.run(op, group);
+}
+
+// Most instructions on data fail this test, so it stands alone and needs no stack frame. Other sources name RZ.
+template <size_t kSources, Shortcut kShortcut>
+void if_known(const Op& op, Group& group) {
+  u32 known = group.warps;
+#pragma GCC unroll 6
+  for (size_t i = 0; i < kSources; ++i) known &= group.formula(op.in[i].row).warps;
+  if (known != group.warps) return op.run(op, group);
+  or_in_lanes<kShortcut>(op, group);
+}
+
+// An integer source, whose only modifier flips every bit.
+HWY_INLINE Affine term(const Op& op, const Group& group, size_t index) {
+  const Source& source = op.in[index];
+  const u32 scalar = HWY_UNLIKELY(source.kind == Source::Kind::kConstant)
+                         ? group.launch.constant<u32>(source.bank, source.value)
+                         : source.value;
+  const Affine& value = group.formula(source.row).value;
+  const Affine sum{value.base + scalar, value.x, value.y};
+  return HWY_UNLIKELY(source.flip != 0) ? sum.flipped(source.flip) : sum;
+}
+
+bool run_once(const Op& op, Group& group) {
+  for (const Source& source : op.in) {
+    if (!group.formula(source.row).value.is_uniform()) return false;
+  }
+  for (const Predicate predicate : op.in_predicate) {
+    if (!agreed(group, predicate)) return false;
+  }
+  constexpr Row kResultRow = kSinkRow + 2;
+  static constexpr auto kFirstLanes = lane_table([](u32 /*warp*/) { return 1U; });
+  Op alone = op;
+  alone.out[0] = kResultRow;
+  const u32 warps = group.warps, *lanes = std::exchange(group.lanes, kFirstLanes.data());
+  const unsigned warp = lowest_bit(warps);
+  group.warps = 1U << warp;
+  group.whole_warps = 0;
+  op.run(alone, group);
+  group.warps = group.whole_warps = warps;
+  group.lanes = lanes;
+  for (unsigned i = 0; i < op.out_words; ++i)
+    group.define(static_cast<Row>(op.out[0] + i), {group.first_value(static_cast<Row>(kResultRow + i), warp)});
+  for (const u8 index : op.out_predicate) fill_predicate(group, index, bit(group.block.predicates[index][warp], 0));
+  return true;
+}
+
+HWY_INLINE bool move(const Op& op, Group& group) {
+  group.define(op.out[0], term(op, group, 0));
+  return true;
+}
+
+HWY_INLINE bool select(const Op& op, Group& group) {
+  const std::optional<bool> first = agreed(group, op.in_predicate[0]);
+  if (first) group.define(op.out[0], term(op, group, *first ? 0 : 1));
+  return first.has_value();
+}
+
+// Carries only grow with the terms, so they are the same in every lane if they are at the two ends.
+template <bool kCarries, class... Terms>
+HWY_INLINE bool define_sum(const Op& op, Group& group, Terms... terms) {
+  u32 carry_in = op.mode<Addition>().negations;
+#pragma GCC unroll 2
+  for (size_t i = 0; i < (kCarries ? 2 : 0); ++i) {
+    const std::optional<bool> carry = agreed(group, op.in_predicate[i]);
+    if (!carry) return false;
+    carry_in += u32{*carry};
+  }
+  Affine sum{carry_in};
+  u64 least = carry_in, most = carry_in, ends = 0;
+  const auto add = [&](Affine value) WG_INLINE {
+    const u64 end = value.base + group.plane.reach(value);
+    sum = sum + value;
+    least += value.base;
+    most += end;
+    ends |= end;
+  };
+  (add(terms), ...);
+  if (kCarries && (op.out_predicate[0] != kSinkPredicate || op.out_predicate[1] != kSinkPredicate)) {
+    if (high_word(ends | (least ^ most)) != 0) return false;
+    for (u32 i = 0; i < 2; ++i) fill_predicate(group, op.out_predicate[i], high_word(least) > i);
+  }
+  group.define(op.out[0], sum);
+  return true;
+}
+
+template <bool kCarries>
+HWY_INLINE bool add(const Op& op, Group& group) {
+  return define_sum<kCarries>(op, group, term(op, group, 0), term(op, group, 1), term(op, group, 2));
+}
+
+// Puts the factor that varies first. A product is affine only if the other does not.
+HWY_INLINE bool order_factors(Affine& a, Affine& b) {
+  if (b.is_uniform()) return true;
+  if (!a.is_uniform()) return false;
+  const u32 factor = a.base;
+  a = {b.base, b.x, b.y};
+  b = {factor};
+  return true;
+}
+
+template <bool kCarries>
+HWY_INLINE bool multiply_add(const Op& op, Group& group) {
+  Affine a = term(op, group, 0), b = term(op, group, 1);
+  return order_factors(a, b) && define_sum<kCarries>(op, group, a * b.base, term(op, group, 2));
+}
+
+// Without carries. The high word of the result must be the same in every lane.
+HWY_INLINE bool multiply_wide(const Op& op, Group& group) {
+  const Plane& plane = group.plane;
+  const auto mode = op.mode<Addition>();
+  Affine a = term(op, group, 0), b = term(op, group, 1);
+  if (!order_factors(a, b)) return false;
+  const Affine c = term(op, group, 2), c_high = term(op, group, 3);
+  const u32 bias = mode.is_signed ? 0x8000'0000 : 0;
+  const auto extended = [&](u32 word) { return u64{word ^ bias} - bias; };
+  const bool descends = (b.base & bias) != 0 && !a.is_uniform();
+  if (!c_high.is_uniform() || descends || plane.wraps(a + Affine{bias}) || plane.wraps(c)) return false;
+  const u64 least = extended(a.base) * extended(b.base) + join(c.base, c_high.base) + mode.negations;
+  if (high_word(low_word(least) + plane.reach(a) * b.base + plane.reach(c)) != 0) return false;
+  if (!mode.high_only) group.define(op.out[0], a * b.base + c + Affine{mode.negations});
+  group.define(mode.high_only ? op.out[0] : op.out[0] + 1, {high_word(least)});
+  return true;
+}
+
+// The word that starts at bit `first`, from 0 to 32, of high:low.
+HWY_INLINE std::optional<Affine> word_at(const Plane& plane, Affine low, Affine high, u32 first) {
+  if (first % 32 == 0) return first == 0 ? low : high;
+  const std::optional<Affine> part = plane.shifted_right(low, first);
+  return part ? std::optional(*part + (high << (32 - first))) : std::nullopt;
+}
+
+template <bool kCarries>
+HWY_INLINE bool shift_add(const Op& op, Group& group) {
+  const Plane& plane = group.plane;
+  const auto mode = op.mode<Addition>();
+  const Affine a = term(op, group, 0);
+  const auto add_to = [&](Affine shifted) WG_INLINE {
+    return define_sum<kCarries>(op, group, shifted.flipped(mode.shifted_flip), term(op, group, 1));
+  };
+  if (!mode.high_only) return add_to(a << mode.shift);
+  const std::optional<Affine> shifted = mode.sign_extends ? plane.shifted_right(a, std::min(32 - mode.shift, 31U), true)
+                                                          : word_at(plane, a, term(op, group, 2), 32 - mode.shift);
+  return shifted && add_to(*shifted);
+}
+
+HWY_INLINE bool compare(const Op& op, Group& group) {
+  const auto mode = op.mode<IntegerComparison>();
+  const Affine to_unsigned{mode.bias ^ 0x8000'0000};
+  const Affine a = term(op, group, 0) + to_unsigned, b = term(op, group, 1) + to_unsigned;
+  const u64 a_end = a.base + group.plane.reach(a), b_end = b.base + group.plane.reach(b);
+  if (high_word(a_end | b_end) != 0) return false;
+  const bool may_be_equal = a.base <= b_end && b.base <= a_end;
+  const u32 possible = (a.base < b_end ? kLess : 0) | (a_end > b.base ? kGreater : 0) | (may_be_equal ? kEqual : 0);
+  u32 relations = mode.relations;
+  if (mode.extended && may_be_equal) {
+    const std::optional<bool> low_words = agreed(group, op.in_predicate[1]);
+    if (!low_words) return false;
+    relations = (relations & ~u32{kEqual}) | (*low_words ? kEqual : 0);
+  }
+  const bool always = (possible & ~relations) == 0;
+  if (!always && (possible & relations) != 0) return false;
+  for_each_warp_slot(
+      group, [&](auto slot) WG_INLINE { set_comparisons(op, group, slot, mode.join, splat(always ? kAllLanes : 0)); });
+  return true;
+}
+
+// One source may vary, if the bits of it that come through are one run, and none is inverted.
+HWY_INLINE bool logic(const Op& op, Group& group) {
+  const Plane& plane = group.plane;
+  const Affine a = term(op, group, 0), b = term(op, group, 1), c = term(op, group, 2);
+  const u32 in_a = plane.varying_bits(a), in_b = plane.varying_bits(b), in_c = plane.varying_bits(c);
+  if (u32{in_a != 0} + u32{in_b != 0} + u32{in_c != 0} > 1) return false;
+  const auto evaluate = [&](u32 x, u32 y, u32 z) { return look_up(op.mode<u32>(), x, y, z); };
+  Affine result{evaluate(a.base, b.base, c.base)};
+  const u32 varying = in_a | in_b | in_c;
+  if (varying != 0) {
+    const u32 with_zeros = evaluate(a.base & ~in_a, b.base & ~in_b, c.base & ~in_c);
+    const u32 kept = with_zeros ^ evaluate(a.base | in_a, b.base | in_b, c.base | in_c);
+    std::optional<Affine> part = kept == 0 ? Affine{} : in_a != 0 ? a : in_b != 0 ? b : c;
+    if (kept != 0 && kept != varying) {
+      const u32 first = lowest_bit(kept), end = std::bit_width(kept);
+      const std::optional<Affine> below = plane.low_bits(*part, first);
+      if (end < 32) part = plane.low_bits(*part, end);
+      if (count_bits(kept) != end - first || !below || !part) return false;
+      part = *part - *below;
+    }
+    if ((with_zeros & kept) != 0) return false;
+    result = {result.base, part->x, part->y};
+  }
+  if (op.out_predicate[0] != kSinkPredicate) {
+    const std::optional<bool> incoming = agreed(group, op.in_predicate[0]);
+    if (!incoming || !result.is_uniform()) return false;
+    fill_predicate(group, op.out_predicate[0], *incoming || result.base != 0);
+  }
+  group.define(op.out[0], result);
+  return true;
+}
+
+HWY_INLINE bool funnel_shift(const Op& op, Group& group) {
+  const Plane& plane = group.plane;
+  const auto mode = op.mode<Shift>();
+  const Affine low = term(op, group, 0), count = term(op, group, 1), high = term(op, group, 2);
+  if (!count.is_uniform() || count.base >= 32) return run_once(op, group);
+  const std::optional<Affine> result =
+      mode.left
+          ? (mode.high ? word_at(plane, low, high, 32 - count.base) : low << count.base)
+          : (mode.high ? plane.shifted_right(high, count.base, mode.is_signed) : word_at(plane, low, high, count.base));
+  if (result) group.define(op.out[0], *result);
+  return result.has_value();
+}
+
+}  // namespace
+
+const Shortcuts* shortcuts_for_width() {
+  static constexpr Shortcuts kShortcuts{.once = if_known<6, run_once>,
+                                        .move = if_known<1, move>,
+                                        .select = if_known<2, select>,
+                                        .add = if_known<3, add<false>>,
+                                        .add_with_carries = if_known<3, add<true>>,
+                                        .multiply_add = if_known<3, multiply_add<false>>,
+                                        .multiply_add_with_carries = if_known<3, multiply_add<true>>,
+                                        .multiply_wide = if_known<4, multiply_wide>,
+                                        .shift_add = if_known<3, shift_add<false>>,
+                                        .shift_add_with_carries = if_known<3, shift_add<true>>,
+                                        .compare = if_known<2, compare>,
+                                        .logic = if_known<3, logic>,
+                                        .funnel_shift = if_known<3, funnel_shift>};
+  return &kShortcuts;
+}
+
+}  // namespace wg::sm::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace wg::sm {
+
+HWY_EXPORT(shortcuts_for_width);
+
+const Shortcuts& shortcuts() { return *HWY_DYNAMIC_DISPATCH(shortcuts_for_width)(); }
+
+}  // namespace wg::sm
+#endif

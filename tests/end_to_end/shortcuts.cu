@@ -1,0 +1,197 @@
+// Holds each fast path of the interpreter to a reference. test_shortcuts.py adds random programs.
+#include <cuda_bf16.h>
+#include <cuda_fp16.h>
+
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "case.h"
+
+using u32 = uint32_t;
+using u64 = uint64_t;
+using i64 = int64_t;
+
+void expect(bool holds, const char* what, int trial, size_t index) {
+  if (holds) return;
+  std::printf("%s differs in trial %d, at %zu\n", what, trial, index);
+  std::exit(1);
+}
+
+struct Results {
+  u32* next;
+  u32 stride;
+  __host__ __device__ void put(u32 value) { *next = value, next += stride; }
+};
+
+__host__ __device__ void meet() {
+#ifdef __CUDA_ARCH__
+  __syncthreads();
+#endif
+}
+
+template <int kNumber>
+__host__ __device__ void compute(uint3 t, u32 block, uint3 p, u64 start, const u32* table, Results out);
+#define PROGRAM(number, ...)                                                                                        \
+  template <>                                                                                                       \
+  __host__ __device__ void compute<number>(uint3 t, u32 block, uint3 p, u64 start, const u32* table, Results out) { \
+    u32 v0 = t.x, v1 = t.x + p.x, v2 = t.y * 64 + t.x, v3 = p.y, v4 = block * 256 + t.x;                            \
+    u64 wide = start + t.x;                                                                                         \
+    __VA_ARGS__                                                                                                     \
+  }
+// PROGRAMS
+
+template <int kNumber>
+__global__ void indices(uint3 p, u64 start, const u32* table, u32* out) {
+  const u32 size = blockDim.x * blockDim.y * blockDim.z;
+  const u32 thread = blockIdx.x * size + (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
+  compute<kNumber>(threadIdx, blockIdx.x, p, start, table, {out + thread, gridDim.x * size});
+}
+
+// The host is the reference. Parameters lie near the places where words wrap and carry.
+template <int kNumber>
+void check_indices(const std::vector<u32>& table, const u32* device_table) {
+  const dim3 shapes[] = {{32},    {256},    {100},   {640},   {16, 16},  {8, 8},
+                         {64, 4}, {32, 12}, {96, 2}, {20, 5}, {4, 4, 4}, {1, 64}};
+  Rng rng(kNumber);
+  const auto word = [&] {
+    const u32 near[] = {0, 0, 0x8000'0000, 1u << rng.below(32), rng.u32()}, away[] = {0, rng.below(9), rng.below(300)};
+    return near[rng.below(5)] + away[rng.below(3)] * (rng.below(2) ? 1 : -1);
+  };
+  for (int trial = 0; trial < 96; ++trial) {
+    const dim3 shape = shapes[trial % std::size(shapes)];
+    const u32 size = shape.x * shape.y * shape.z, threads = 3 * size;
+    const uint3 p{word(), word(), word()};
+    const u64 start = u64{word()} << 32 | word();
+    std::vector<u32> want(32 * threads);
+    for (u32 i = 0; i < threads; ++i) {
+      const uint3 t{i % shape.x, i / shape.x % shape.y, i % size / shape.x / shape.y};
+      compute<kNumber>(t, i / size, p, start, table.data(), {&want[i], threads});
+    }
+    Buffer<u32> out(want.size());
+    indices<kNumber><<<3, shape>>>(p, start, device_table, out);
+    const std::vector<u32> got = out.read();
+    const size_t index = std::mismatch(got.begin(), got.end(), want.begin()).first - got.begin();
+    expect(index == got.size(), "a program's statement", 1000 * kNumber + trial, index / threads);
+  }
+}
+
+template <int... kNumbers>
+void check_indices(std::integer_sequence<int, kNumbers...>) {
+  Rng rng(1);
+  const std::vector<u32> table = generate<u32>(1 << 14, [&](size_t) { return rng.u32(); });
+  const Buffer<u32> device_table(table);
+  (check_indices<kNumbers>(table, device_table), ...);
+}
+
+template <class Pair>
+__global__ void halves(const Pair* in, Pair* out) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  const Pair a = in[3 * i], b = in[3 * i + 1], c = in[3 * i + 2];
+  out[3 * i] = __hadd2(a, c), out[3 * i + 1] = __hmul2(a, b), out[3 * i + 2] = __hfma2(a, b, c);
+}
+
+// A warp that is not whole takes no shortcut. The mask keeps the exponents of BF16 moderate.
+template <class Pair>
+void check_halves(u32 keep, u32 set) {
+  constexpr int n = 31 * 32 * 64;
+  Rng rng(keep);
+  const Buffer<u32> in(
+      generate<u32>(3 * n, [&](size_t) { return (rng.u32() & (rng.below(2) ? rng.u32() : ~0u) & keep) | set; }));
+  const Buffer<u32> whole(3 * n), partial(3 * n);
+  halves<<<n / 32, 32>>>(reinterpret_cast<Pair*>(in.ptr), reinterpret_cast<Pair*>(whole.ptr));
+  halves<<<n / 31, 31>>>(reinterpret_cast<Pair*>(in.ptr), reinterpret_cast<Pair*>(partial.ptr));
+  expect(whole.read() == partial.read(), "half arithmetic", set, 0);
+}
+
+// Lanes that agree take the scalar form of a function.
+__global__ void functions(const float* in, float* out, int lanes) {
+  const int i = (blockIdx.x * blockDim.x + threadIdx.x) / lanes;
+  const float x = in[i];
+  out[4 * i] = __log2f(fabsf(x)), out[4 * i + 1] = __sinf(x), out[4 * i + 2] = __cosf(x),
+          out[4 * i + 3] = rsqrtf(fabsf(x));
+}
+
+void check_functions() {
+  constexpr int n = 1 << 16;
+  Rng rng(3);
+  const Buffer<float> in(generate<float>(n, [&](size_t i) {
+    return i % 4 == 0 ? 1 + rng.f32(-1e-4f, 1e-4f) : ldexpf(rng.f32(-1, 1), 8 - rng.below(30));
+  }));
+  const Buffer<u32> varied(4 * n), agreed(4 * n);
+  functions<<<n / 32, 32>>>(in, reinterpret_cast<float*>(varied.ptr), 1);
+  functions<<<n, 32>>>(in, reinterpret_cast<float*>(agreed.ptr), 32);
+  expect(varied.read() == agreed.read(), "a special function", 0, 0);
+}
+
+// An infinity in the last row of A sends the whole tile down the general path, and changes no other row.
+__global__ void tiles(const uint4* in, uint4* out, bool spoil) {
+  const int i = blockIdx.x * 32 + threadIdx.x;
+  uint4 a = in[3 * i], b = in[3 * i + 1], c = in[3 * i + 2], d = c, e = c;
+  if (spoil && threadIdx.x == 31) a.y = 0x7f80'7c00;
+#define MMA(shape_and_types, d)                                                                              \
+  asm("mma.sync.aligned." shape_and_types " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};" \
+      : "+r"(d.x), "+r"(d.y), "+r"(d.z), "+r"(d.w)                                                           \
+      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y))
+  MMA("m16n8k16.row.col.f32.f16.f16.f32", c);
+  MMA("m16n8k16.row.col.f32.bf16.bf16.f32", d);
+  MMA("m16n8k8.row.col.f32.tf32.tf32.f32", e);
+  asm("mma.sync.aligned.m16n8k16.row.col.f16.f16.f16.f16 {%0, %1}, {%2, %3, %4, %5}, {%6, %7}, {%0, %1};"
+      : "+r"(b.z), "+r"(b.w)
+      : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
+  if (threadIdx.x < 28) out[4 * i] = c, out[4 * i + 1] = d, out[4 * i + 2] = e, out[4 * i + 3] = b;
+}
+
+void check_tiles() {
+  constexpr int n = 32 * 64;
+  Rng rng(2);
+  // Kept and set bits: wide and narrow ranges, subnormal halves, and positive sums that overflow a word.
+  for (const auto [keep, set] : {std::pair{0x9fff'9fffu, 0x2000'2000u},
+                                 {0x87ff'87ff, 0x3800'3800},
+                                 {0x8fff'8fff, 0x3000'3000},
+                                 {0x83ff'8fff, 0x3c00'0000},
+                                 {0x0003'0003, 0x3ffc'3ffc},
+                                 {0x8fff'8fff, 0x5000'5000}}) {
+    const Buffer<u32> in(generate<u32>(12 * n, [&, keep = keep, set = set](size_t) {
+      return keep >> 31 != 0 && rng.below(8) == 0 ? 0 : (rng.u32() & keep) | set;
+    }));
+    const Buffer<u32> quick(16 * n), general(16 * n);
+    tiles<<<n / 32, 32>>>(reinterpret_cast<uint4*>(in.ptr), reinterpret_cast<uint4*>(quick.ptr), false);
+    tiles<<<n / 32, 32>>>(reinterpret_cast<uint4*>(in.ptr), reinterpret_cast<uint4*>(general.ptr), true);
+    expect(quick.read() == general.read(), "a matrix product", set, 0);
+  }
+}
+
+// Short blocks are admitted in batches. Late ones then wait for their neighbours on both sides.
+__global__ void take_tickets(u32* counters, u32* tickets, u32* arrived) {
+  const u32 i = blockIdx.x * blockDim.x + threadIdx.x;
+  tickets[i] = atomicAdd(&counters[i / 5 % 3], 1 + i / gridDim.x / blockDim.x) * 3 + i / 5 % 3;
+  if (threadIdx.x != 0) return;
+  atomicExch(&arrived[blockIdx.x], 1);
+  while (blockIdx.x >= gridDim.x - 100 && atomicAdd(&arrived[blockIdx.x ^ 1], 0) == 0) __nanosleep(1);
+}
+
+void check_atomics() {
+  constexpr u32 kBlocks = 3000, n = kBlocks * 64;
+  Buffer<u32> counters(3), tickets(n), arrived(kBlocks);
+  counters.zero(), arrived.zero();
+  take_tickets<<<kBlocks, 64>>>(counters, tickets, arrived);
+  std::vector<u32> got = tickets.read();
+  std::sort(got.begin(), got.end());
+  for (u32 i = 0; i < n; ++i) expect(got[i] == i, "a ticket", 0, i);
+}
+
+int main() {
+  check_indices(std::make_integer_sequence<int, kPrograms>());
+  std::puts("indices");
+  check_halves<__half2>(~0u, 0);
+  check_halves<__nv_bfloat162>(0x8fff'8fff, 0x3000'3000);
+  check_halves<__nv_bfloat162>(~0u, 0);
+  std::puts("halves");
+  check_functions();
+  std::puts("functions");
+  check_tiles();
+  std::puts("tiles");
+  check_atomics();
+  std::puts("atomics");
+}
