@@ -12,6 +12,7 @@ endif()
 
 option(WARPGLASS_TESTS "Build the tests and tools" ON)
 option(WARPGLASS_WERROR "Treat warnings as errors" OFF)
+option(WARPGLASS_FUZZ "Instrument for libFuzzer; needs Clang" OFF)
 set(WARPGLASS_SANITIZE "" CACHE STRING "Sanitizers for the unit tests, as for -fsanitize=")
 
 include(cmake/Settings.cmake)
@@ -25,6 +26,7 @@ if(WARPGLASS_TESTS)
   enable_testing()
   add_subdirectory(tools)
   add_subdirectory(tools/census census)  # The program takes the name build/tools/census.
+  add_subdirectory(tools/fuzz fuzz)
   add_subdirectory(tests)
 endif()
 

@@ -1,9 +1,16 @@
 # Short names for the CMake build in build/. Each target first installs what the machine lacks.
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+CLANG = $(shell command -v clang++-22 || command -v clang++)
+SANITIZE ?= address,undefined
+SANITIZED = build-$(firstword $(subst $(comma), ,$(SANITIZE)))
+CTEST_FLAGS ?=
+comma := ,
+FUZZ_SECONDS ?= 3600
+FUZZ_TARGETS ?=
 NVCC = $(shell sed -n 's/^WARPGLASS_NVCC:FILEPATH=//p' build/CMakeCache.txt)
 
-.PHONY: all configure demo test wheel test-python package bench benchmark race-check clean
+.PHONY: all configure demo test wheel test-python package bench benchmark race-check sanitize clang fuzz clean
 
 all: configure
 	cmake --build build --parallel $(JOBS) --target warpglass
@@ -40,6 +47,25 @@ race-check: configure
 	  -Lbuild-threads/lib/warpglass -lcuda tests/end_to_end/processes.cu -o build-threads/processes
 	for scenario in threads random_graphs random_pool graph_across; do WARPGLASS_DEVICES=2 WARPGLASS_THREADS=4 \
 	  LD_LIBRARY_PATH=build-threads/lib/warpglass build-threads/processes $$scenario || exit; done
+
+# The suite under a sanitizer; also with SANITIZE=thread. The loader gives the auditor a world of its own, where no
+# sanitizer can follow, so that one library comes from the ordinary build.
+sanitize: all clang
+	cmake -S . -B $(SANITIZED) -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=$(CLANG) -DWARPGLASS_SANITIZE=$(SANITIZE)
+	cmake --build $(SANITIZED) --parallel $(JOBS)
+	cp build/lib/warpglass/libwarpglass-audit.so $(SANITIZED)/lib/warpglass/
+	TEST_SANITIZE=1 ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0:handle_segv=0 TSAN_OPTIONS=halt_on_error=1:handle_segv=0 \
+	  ctest --test-dir $(SANITIZED) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
+
+clang:
+	@scripts/setup --clang
+
+# Coverage-guided, under AddressSanitizer and UndefinedBehaviorSanitizer. docs/limits.md describes the targets.
+fuzz: clang
+	cmake -S . -B build-fuzz -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=$(CLANG) -DWARPGLASS_FUZZ=ON \
+	  -DWARPGLASS_SANITIZE=address,undefined
+	cmake --build build-fuzz --parallel $(JOBS) --target fuzz
+	python3 -B tools/fuzz/run.py build-fuzz --seconds $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 clean:
 	rm -rf build build-*

@@ -36,6 +36,18 @@ if(WARPGLASS_SANITIZE)
   add_compile_definitions(HWY_COMPILE_ONLY_STATIC) # One vector width keeps this build short.
   add_link_options(-fsanitize=${WARPGLASS_SANITIZE})
 endif()
+# Programs are not built with the sanitizer, so the command preloads its runtime for the simulator's sake.
+if(WARPGLASS_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  string(SUBSTRING ${WARPGLASS_SANITIZE} 0 1 letter) # asan or tsan
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.${letter}san-x86_64.so
+                  OUTPUT_VARIABLE WARPGLASS_SANITIZER_RUNTIME OUTPUT_STRIP_TRAILING_WHITESPACE)
+  get_filename_component(runtime_folder ${WARPGLASS_SANITIZER_RUNTIME} DIRECTORY)
+  add_link_options(-shared-libsan -Wl,-rpath,${runtime_folder})
+endif()
+if(WARPGLASS_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link -w)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS) # An index past an array inside a structure escapes AddressSanitizer.
+endif()
 
 # Makes the sources in src/<name>, and in its SUBFOLDERS, the library wg_<name>. The other arguments are what it may
 # depend on.

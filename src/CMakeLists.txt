@@ -85,6 +85,9 @@ target_include_directories(wg_api SYSTEM PRIVATE ${WARPGLASS_NVML_HEADERS} ${WAR
 target_include_directories(wg_native SYSTEM PRIVATE ${WARPGLASS_NVML_HEADERS})
 target_compile_definitions(wg_cli PRIVATE WARPGLASS_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(wg_inject PRIVATE WARPGLASS_LIBRARY_FOLDER="${WARPGLASS_LIBRARY_FOLDER}")
+if(WARPGLASS_SANITIZER_RUNTIME)
+  target_compile_definitions(wg_inject PRIVATE WARPGLASS_SANITIZER_RUNTIME="${WARPGLASS_SANITIZER_RUNTIME}")
+endif()
 
 # These folders are not where the time goes, and build much sooner so.
 if(NOT WARPGLASS_SANITIZE)

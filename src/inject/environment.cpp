@@ -58,6 +58,9 @@ std::map<std::string, std::string> simulation_environment(const Settings& settin
       {"PYTHONPATH", with_item("PYTHONPATH", folder / "python")},
       {records::kRuntimeArchivesVariable,
        environment(records::kRuntimeArchivesVariable).value_or(joined({archives.begin(), archives.end()}, ":"))}};
+#ifdef WARPGLASS_SANITIZER_RUNTIME
+  variables["LD_PRELOAD"] = with_item("LD_PRELOAD", WARPGLASS_SANITIZER_RUNTIME);
+#endif
   const auto pass_on = [&](const char* name, const auto& value) {
     if (value) variables[name] = text("{}", *value);
   };

@@ -1,0 +1,139 @@
+"""Measures how each command's CPU time and peak memory grow when its job grows tenfold. docs/limits.md has the results.
+
+A command also has a cost that no job changes, which would hide the growth. So each runs at size 1 too, and that is
+taken off both. Every figure is the least of several runs, on a warm cache.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+HERE = Path(__file__).resolve().parent
+# The usual size of each job of scaling.cu, and of those that only files have.
+PROGRAM_JOBS = {
+    "launches": 2000,
+    "threads": 400_000,
+    "allocations": 1000,
+    "tensors": 1000,
+    "pool": 1000,
+    "kernels": 300,
+    "modules": 300,
+    "events": 1000,
+    "streams": 100,
+    "graph_nodes": 1000,
+}
+FILE_JOBS = {"audit": {"kernels": 300, "files": 1000}, "sass": {"kernels": 300, "instructions": 1000}}
+PROGRAM_COMMANDS = {"run": [], "check": ["--leak-check=no"], "profile": [], "trace": [], "explain": [], "compare": []}
+# Tenfold, with room for logarithms and caches; and the least differences that are not noise.
+MOST_GROWTH, LEAST_SECONDS, LEAST_MIB = 15, 0.02, 2.0
+
+
+class Cost(NamedTuple):
+    seconds: float
+    mib: float
+
+
+def ptx_kernel(name: str, additions: int) -> str:
+    steps = "ld.global.u32 v, [p]; add.u32 v, v, 1; st.global.u32 [p], v;"
+    if additions > 1:
+        steps = steps.replace("global", "volatile.global") * additions
+    return f""".visible .entry {name}(.param .u64 buffer) {{
+  .reg .u64 p; .reg .u32 v, t;
+  ld.param.u64 p, [buffer]; cvta.to.global.u64 p, p;
+  mov.u32 v, %ctaid.x; mov.u32 t, %tid.x; mad.lo.u32 v, v, 32, t; mad.wide.u32 p, v, 4, p;
+  {steps} ret;
+}}
+"""
+
+
+class Bench:
+    def __init__(self, warpglass: Path, nvcc: str, folder: Path, repeats: int) -> None:
+        self.warpglass, self.nvcc, self.folder, self.repeats = warpglass, nvcc, folder, repeats
+        self.program = folder / "scaling"
+        libraries = f"-L{warpglass.parents[1]}/lib/warpglass"
+        subprocess.run([nvcc, "-O2", HERE / "scaling.cu", libraries, "-lcuda", "-o", self.program], check=True)
+
+    def cubin(self, kernels: int = 1, instructions: int = 1) -> Path:
+        path = self.folder / f"{kernels}-{instructions}.cubin"
+        if not path.exists():
+            body = "".join(ptx_kernel(f"k{index}", instructions // 3) for index in range(kernels))
+            path.with_suffix(".ptx").write_text(f".version 8.0\n.target sm_90\n.address_size 64\n{body}")
+            subprocess.run([self.nvcc, "-cubin", "-arch=sm_90", path.with_suffix(".ptx"), "-o", path], check=True)
+        return path
+
+    def files(self, count: int) -> Path:
+        folder, content = self.folder / f"{count}-files", self.cubin().read_bytes()
+        folder.mkdir()
+        for index in range(count):
+            (folder / f"{index}.cubin").write_bytes(content)
+        return folder
+
+    def arguments(self, command: str, job: str, size: int) -> list[str | Path]:
+        kernels = size if job == "kernels" else 1
+        if command == "audit":
+            return ["--gpu=h100", self.files(size) if job == "files" else self.cubin(kernels)]
+        if command == "sass":
+            return [self.cubin(kernels, size if job == "instructions" else 1), "k0"]
+        programs = [self.program] * (2 if command == "compare" else 1)
+        return ["--gpu=h100", *PROGRAM_COMMANDS[command], *programs, job, str(size), self.cubin(kernels)]
+
+    def measure(self, command: str, job: str, size: int) -> Cost:
+        line = [self.warpglass, command, "--json", self.folder / "report.json", *self.arguments(command, job, size)]
+        costs = []
+        for _ in range(self.repeats):
+            # GNU time's child starts small. Ours would start with the peak of this process.
+            usage = self.folder / "usage"
+            done = subprocess.run(["time", "-o", usage, "-f", "%U %S %M", *line], capture_output=True, check=False)
+            if done.returncode != 0:
+                sys.exit(f"{command} failed on {size} {job}:\n{done.stderr.decode()}")
+            user, system, kib = map(float, usage.read_text().split())
+            costs.append(Cost(user + system, kib / 1024))
+        return Cost(min(cost.seconds for cost in costs), min(cost.mib for cost in costs))
+
+
+def growth(fixed: float, usual: float, large: float, least: float) -> float:
+    return max(large - fixed, least) / max(usual - fixed, least)
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--warpglass", type=Path, default=HERE.parent / "build/bin/warpglass")
+    parser.add_argument("--nvcc", default="nvcc")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--command", action="append", help="only this one; may be repeated")
+    parser.add_argument("--job", action="append", help="only this one; may be repeated")
+    options = parser.parse_args()
+
+    too_fast = False
+    print(
+        "| Command | Job | Usual size | CPU s | At ten times | Growth | MiB | At ten times | Growth |",
+        "|---" * 9 + "|",
+        sep="\n",
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ.setdefault("WARPGLASS_CACHE", f"{folder}/cache")
+        bench = Bench(options.warpglass.resolve(), options.nvcc, Path(folder), options.repeats)
+        for command, jobs in {**dict.fromkeys(PROGRAM_COMMANDS, PROGRAM_JOBS), **FILE_JOBS}.items():
+            for job, size in jobs.items():
+                if command not in (options.command or [command]) or job not in (options.job or [job]):
+                    continue
+                fixed, usual, large = (bench.measure(command, job, each) for each in (1, size, 10 * size))
+                in_time = growth(fixed.seconds, usual.seconds, large.seconds, LEAST_SECONDS)
+                in_memory = growth(fixed.mib, usual.mib, large.mib, LEAST_MIB)
+                too_fast = too_fast or max(in_time, in_memory) > MOST_GROWTH
+                print(
+                    f"| `{command}` | {job} | {size:,} | {usual.seconds:.2f} | {large.seconds:.2f} | {in_time:.1f}"
+                    f" | {usual.mib:.0f} | {large.mib:.0f} | {in_memory:.1f} |",
+                    flush=True,
+                )
+    return int(too_fast)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,187 @@
+// Runs SASS text as a kernel: plain, under the checker, and under the cycle model. It may fault, or loop until its
+// turns are spent, but the simulator must survive it.
+//
+// The input's first four letters choose the architecture, the threads, the blocks and the cluster. The rest of that
+// line is ignored, and every other line is an instruction.
+#include <cmath>
+
+#include "check/checker.h"
+#include "fuzz/sass_mutator.h"
+#include "fuzz/target.h"
+#include "gpus/catalog.h"
+#include "perf/kernel_timer.h"
+#include "perf/metrics.h"
+#include "sm/cluster.h"
+#include "support/text.h"
+
+namespace wg::fuzz {
+namespace {
+
+constexpr u64 kDataBytes = 64 * kKiB, kCodeAddress = 0x1000'0000'0000;
+constexpr u32 kSharedBytes = 16 * kKiB, kTurns = 6, kChannel = 1;
+
+class NoServices final : public sm::Services {
+  void print(std::string_view /*message*/) override {}
+  void report_assertion(std::string_view /*message*/) override {}
+  u64 allocate(u64 /*bytes*/) override { return 0; }
+  bool free(u64 /*address*/) override { return false; }
+};
+
+// One allocation, which every parameter points to. It holds small numbers and pointers to itself.
+struct World {
+  World() : data(space.reserve(memory::kPageSize).value()) {
+    expect(space.map_device(data, memory::kPageSize, memory::kAllRights), "the host has a page to spare");
+    for (size_t at = 0x160; at < bank.size(); at += sizeof data) store(&bank[at], data);
+    for (const size_t at : {0x28, 0x37c}) store(&bank[at], sm::kStackTop);
+    store(&bank[0x18], space.shared_window());
+    for (const size_t at : {0x20, 0x2f8}) store(&bank[at], space.local_window());
+  }
+
+  void reset() const {
+    u8* bytes = space.translate(data, memory::kPageSize);
+    std::memset(bytes, 0, kDataBytes);
+    for (u64 word = 0; word < 512; ++word) store(bytes + 8 * word, word % 4 == 3 ? data + 128 * word : word % 37);
+  }
+
+  memory::AddressSpace space{kGiB, 0};
+  u64 data;
+  std::array<u8, 0x400> bank{};
+  NoServices services;
+  u64 launches = 0;
+};
+
+World& world() {
+  static World& instance = *new World;
+  return instance;
+}
+
+// The text reaches the decoder as nvdisasm's would. Control bits and immediate floats come from a hash of it.
+std::unique_ptr<sm::Code> assemble(std::span<const std::string_view> lines, u32 sm) {
+  std::string listing, bytes;
+  for (const std::string_view line : lines) {
+    listing += text("/*{:04x}*/ {} ;\n", bytes.size(), line);
+    const u64 hash = std::hash<std::string_view>{}(line);
+    bytes.append(as_text({reinterpret_cast<const u8*>(std::array{hash, scramble(hash)}.data()), 16}));
+  }
+  set_tool_output(listing);
+  std::vector<sm::Function> functions{{"k", 0, bytes.size()}};
+  bytes.resize(bytes.size() + sm::Code::kAlignment);
+  return std::make_unique<sm::Code>(kCodeAddress, bytes, functions, binary::Target{sm}, "");
+}
+
+// Gives every cluster a few turns, as the work distributor would.
+void take_turns(const sm::Launch& launch) {
+  std::vector<sm::Cluster> clusters(launch.clusters());
+  for (u64 index = 0; index < clusters.size(); ++index) clusters[index].start(launch, index);
+  std::vector<bool> finished(clusters.size());
+  hooks::Work work;
+  for (u32 turn = 0; turn < kTurns * clusters.size(); ++turn) {
+    const size_t index = turn % clusters.size();
+    if (finished[index] || clusters[index].run(work) != sm::Cluster::Outcome::kFinished) continue;
+    finished[index] = true;
+    if (launch.observer != nullptr) launch.observer->cluster_finished(launch.info, clusters[index].block(0).index);
+  }
+}
+
+// `before_launch` gets the launch's number.
+void run(Bytes input, hooks::Observer* observer, const std::function<void(u64)>& before_launch = nullptr) {
+  const std::vector<std::string_view> lines = split(as_text(input), '\n');
+  if (lines.size() < 2 || lines.front().size() < 4) return;
+  const auto choose = [&](size_t letter, std::initializer_list<u32> values) {
+    return values.begin()[static_cast<u8>(lines.front()[letter] - '0') % values.size()];
+  };
+  const u32 sm = choose(0, {90, 75, 80, 89, 100, 120}), cluster = sm >= 90 ? choose(3, {1, 2}) : 1;
+  const std::unique_ptr<sm::Code> code = assemble(std::span(lines).subspan(1), sm);
+  World& in = world();
+  in.reset();
+  sm::Launch launch{.info = {.id = ++in.launches,
+                             .channel = kChannel,
+                             .kernel = "k",
+                             .grid = {cluster * choose(2, {1, 2})},
+                             .block = {choose(1, {32, 1, 45, 64, 128, 160})},
+                             .cluster = {cluster},
+                             .registers = 255,
+                             .shared_bytes = kSharedBytes,
+                             .local_bytes = kKiB,
+                             .barriers = 16,
+                             .constants = in.bank},
+                    .code = code.get(),
+                    .entry = code->enter(kCodeAddress).value()};
+  launch.cluster = launch.info.cluster;
+  launch.shared_bytes = launch.info.shared_bytes;
+  launch.local_bytes = launch.info.local_bytes;
+  launch.banks[0] = launch.banks[3] = launch.banks[4] = in.bank;
+  launch.texture_pool = in.data;
+  launch.memory = &in.space;
+  launch.services = &in.services;
+  launch.observer = observer;
+  launch.group_size = 4;
+  launch.quantum = 64;
+  launch.number_threads();
+
+  if (before_launch) before_launch(launch.info.id);
+  if (observer != nullptr) observer->launch_started(launch.info);
+  try {
+    take_turns(launch);
+  } catch (const sm::Fault& fault) {
+    expect(!fault.cause.empty(), "a fault has a cause");
+    expect(code->ops()[fault.pc].detail != nullptr, "a fault is at an instruction");
+  }
+  if (observer != nullptr) observer->launch_finished(launch.info);
+}
+
+void plain(Bytes input) { run(input, nullptr); }
+
+void checked(Bytes input) {
+  constexpr u64 kProgress = 0x1000;
+  static const check::Observers checker = [] {
+    const check::Observers made = check::start(world().space);
+    made.of_driver.allocated({kProgress, 16, hooks::AllocationInfo::Kind::kDriver});
+    return made;
+  }();
+  static u64 queued = 0;
+  u64 sequence = 0;
+  run(input, &checker.of_device, [&](u64 launch) {
+    checker.of_driver.allocated({world().data, kDataBytes, hooks::AllocationInfo::Kind::kOther});
+    checker.of_driver.queued({.kernel = {.module = launch, .shared_bytes = kSharedBytes},
+                              .channel = kChannel,
+                              .progress = kProgress,
+                              .sequence = sequence = ++queued});
+  });
+  if (sequence == 0) return;
+  checker.of_device.released(kChannel, kProgress, sequence, 0);
+  checker.of_driver.saw(kProgress);
+  checker.of_driver.freed(world().data, false);
+}
+
+class Timer final : public perf::KernelTimer {
+  using KernelTimer::KernelTimer;
+
+  void timed(const perf::LaunchModel& model, const perf::Prediction& prediction) override {
+    expect(std::isfinite(prediction.cycles) && prediction.cycles >= 0, "a predicted time is a time");
+    records::LaunchProfile profile = perf::profile_of(machine(), model, prediction);
+    perf::add_instructions(model, prediction, profile);
+  }
+};
+
+void timed(Bytes input) {
+  static Timer timer(gpus::parse_profile("base = 'h100'\nsm_count = 2", "small"), false);
+  run(input, &timer);
+}
+
+// The first line is not SASS, and has a mutation of its own.
+bool mutate(std::string& input, u64 seed) {
+  const size_t start = input.find('\n');
+  if (start == std::string::npos) return false;
+  std::string lines = input.substr(start + 1);
+  if (!mutate_sass(lines, seed)) return false;
+  input.replace(start + 1, std::string::npos, lines);
+  if (seed % 16 == 0) input[seed / 16 % 4 % input.size()] = static_cast<char>('0' + seed / 64 % 6);
+  return true;
+}
+
+const bool kAdded =
+    add_targets({{"kernel", plain, mutate}, {"checked_kernel", checked, mutate}, {"timed_kernel", timed, mutate}});
+
+}  // namespace
+}  // namespace wg::fuzz
