@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "sass/queries.h"
+
 namespace wg::capture {
 namespace {
 
@@ -26,10 +28,6 @@ bool is_among(std::string_view opcode, std::initializer_list<std::string_view> o
 
 }  // namespace
 
-bool has_modifier(const sass::Instruction& instruction, std::string_view prefix) {
-  return std::ranges::any_of(instruction.modifiers, [&](const std::string& each) { return each.starts_with(prefix); });
-}
-
 Element ElementGuess::result_of(const sass::Instruction& instruction) const {
   const std::string& opcode = instruction.opcode;
   Element source = kUnknown;
@@ -49,7 +47,7 @@ Element ElementGuess::result_of(const sass::Instruction& instruction) const {
     return named_format(instruction, kF32);
   if (is_among(opcode, {"DADD", "DMUL", "DFMA", "DMMA"})) return kF64;
   if (opcode == "LOP3" && records::is_float(source)) return source;  // As in copysign.
-  if (has_modifier(instruction, "WIDE") || std::ranges::count(instruction.modifiers, "X") != 0) return kI64;
+  if (has_modifier(instruction, "WIDE") || has_modifier(instruction, "X")) return kI64;
   if (is_among(opcode, {"LOP3", "SHF", "BREV"})) return kU32;
   const bool is_integer =
       opcode.starts_with('I') || opcode.starts_with("VI") || is_among(opcode, {"F2I", "POPC", "LEA"});

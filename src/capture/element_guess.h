@@ -18,6 +18,4 @@ class ElementGuess {
   std::array<records::Element, 256> registers_{};
 };
 
-bool has_modifier(const sass::Instruction& instruction, std::string_view prefix);
-
 }  // namespace wg::capture

@@ -63,7 +63,10 @@ Follower::Follower(const hooks::LaunchInfo& launch, Submission submission, u64 a
 std::optional<Follower::Form> Follower::form_of(const sass::Instruction& instruction) {
   const std::string& opcode = instruction.opcode;
   const std::vector<Element> formats = formats_of(instruction);
-  const auto has = [&](std::string_view prefix) { return has_modifier(instruction, prefix); };
+  const auto has = [&](std::string_view prefix) {
+    return std::ranges::any_of(instruction.modifiers,
+                               [&](const std::string& each) { return each.starts_with(prefix); });
+  };
   if (opcode == "MUFU") {
     if (!formats.empty() || has("RCP64H") || has("RSQ64H")) return std::nullopt;
     return Form{.kind = has("RCP") ? kReciprocal : kFunction, .inputs = 1};

@@ -2,6 +2,7 @@
 
 #include "capture/accesses.h"
 #include "records/packing.h"
+#include "sass/queries.h"
 #include "sm/launch.h"
 #include "support/text.h"
 

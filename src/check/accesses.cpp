@@ -1,5 +1,6 @@
 #include "check/accesses.h"
 
+#include "sass/queries.h"
 #include "sm/launch.h"
 #include "support/text.h"
 
@@ -288,8 +289,7 @@ void Accesses::check(const Step& step, size_t index, u32 lanes, Words& words) {
                 lanes,          addresses, declared.bytes, declared.kind != AccessKind::kLoad,
                 nullptr,        nullptr};
   if (declared.space == Space::kConstant) return check_constant(step, access);
-  if (step.site.role == Role::kSmallCopy && index == 1 &&
-      std::ranges::count(step.dispatch.instruction().modifiers, "ZFILL") != 0)
+  if (step.site.role == Role::kSmallCopy && index == 1 && has_modifier(step.dispatch.instruction(), "ZFILL"))
     access.lanes &= lanes_where(
         addresses, [&](u64 address) { return address % declared.bytes == 0; });  // The others read only a part.
   access.lanes = aligned_lanes(access);

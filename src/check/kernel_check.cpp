@@ -1,5 +1,6 @@
 #include "check/kernel_check.h"
 
+#include "sass/queries.h"
 #include "support/text.h"
 
 namespace wg::check {
@@ -8,10 +9,6 @@ namespace {
 using Role = Site::Role;
 
 constexpr u32 kEveryLane = 0xffff'ffff;
-
-bool has_modifier(const Step& step, std::string_view name) {
-  return std::ranges::count(step.dispatch.instruction().modifiers, name) != 0;
-}
 
 }  // namespace
 
@@ -129,12 +126,13 @@ void KernelCheck::shuffle(const Step& step) {
 void KernelCheck::synchronise_warp(const Step& step) {
   const sass::Instruction& instruction = step.dispatch.instruction();
   const u32 living = step.dispatch.living_lanes(step.warp);
-  if (has_modifier(step, "COLLECTIVE")) step.state().divergence_tested_at = step.dispatch.pc();
+  if (has_modifier(step.dispatch.instruction(), "COLLECTIVE")) step.state().divergence_tested_at = step.dispatch.pc();
   for (u32 rest = step.lanes; rest != 0;) {
     const unsigned lane = lowest_bit(rest);
     const u32 mask = instruction.opcode == "NOP" ? step.lanes
-                     : has_modifier(step, "ALL") ? kEveryLane
-                                                 : value_of(step.dispatch, instruction.operands[0], step.warp, lane);
+                     : has_modifier(step.dispatch.instruction(), "ALL")
+                         ? kEveryLane
+                         : value_of(step.dispatch, instruction.operands[0], step.warp, lane);
     if (!bit(mask, lane) && launch_.process.findings.is_new(FindingKind::kBarrierDivergence, address_of(&step.site))) {
       launch_.process.findings.report(
           {FindingKind::kBarrierDivergence,
@@ -194,7 +192,7 @@ void KernelCheck::arrive(const Step& step) {
     barrier.has_count = true;
     barrier.arriving = launch_.causality.join(barrier.arriving, step.block.order.release(step.warp));
   }
-  if (has_modifier(step, "ARV")) {
+  if (has_modifier(step.dispatch.instruction(), "ARV")) {
     barrier.has_leavers = true;
     return;
   }

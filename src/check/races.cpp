@@ -11,8 +11,6 @@ using Layout = StampLayout;
 // For each use, a bit for each that it conflicts with.
 constexpr std::array<u32, kUses> kConflicts{0b1110, 0b0101, 0b0011, 0b0001};
 
-bool is_writing(Use use) { return use == kWrite || use == kStrongWrite; }
-
 u64 word_of(const Access& access, unsigned lane) {
   return (access.watched != nullptr ? access.addresses[lane]
                                     : u64{1} << 63 | u64{access.owner->id} << 24 | access.offset(lane)) &
@@ -26,21 +24,6 @@ u32 outer_readers(const Access& access) {
     repeats |= u32{access.addresses[lane] == access.addresses[lane - 1]} << lane;
   repeats &= access.lanes & access.lanes << 1;
   return access.lanes & ~(repeats & repeats >> 1);
-}
-
-// A compare-and-swap loop starts with a plain load. An atomic on half a word is such a loop on the whole word, which
-// leaves the other half as it is.
-bool is_loop_beside(const Site& site, const Site& other) {
-  const bool is_narrower = other.bytes < site.bytes && site.bytes == 4;
-  return (site.precedes_atomic && (other.is_atomic || is_narrower)) || (site.compares && is_narrower);
-}
-
-bool is_excused(const Site& first, const Site& second) {
-  return is_loop_beside(first, second) || is_loop_beside(second, first);
-}
-
-std::string_view verb_for(const Site& site, bool writes) {
-  return site.is_atomic ? "updates" : writes ? "writes" : "reads";
 }
 
 }  // namespace
@@ -278,32 +261,6 @@ bool Races::is_ordered(const Access& access, unsigned lane, Stamp earlier) const
   return access.site.role == Role::kSmallCopy && thread == access.warp * 32 + lane;
 }
 
-// The other write has not reached memory yet if it is of this same dispatch.
-bool Races::writes_same_value(const Access& access, unsigned lane, Stamp earlier) const {
-  const Site& site = access.site;
-  if (access.dispatch == nullptr || site.role != Role::kAccess || site.lanes_with_addresses != 0xffff'ffff ||
-      access.bytes > 16)
-    return false;
-  const hooks::Dispatch& dispatch = *access.dispatch;
-  const auto value_in = [&](u32 thread) {
-    std::array<u32, 4> words{};
-    for (u32 word = 0; site.data != sass::kZeroRegister && word * 4 < access.bytes; ++word)
-      words[word] = dispatch.read_register(thread / 32, false, site.data + word)[thread % 32];
-    return words;
-  };
-  const u32 own = access.warp * 32 + lane, other = Layout::thread(earlier);
-  if (Layout::site(earlier) == site.number && layout_.block(earlier) == access.block.id && other < own &&
-      bit(dispatch.warps(), other / 32) && bit(dispatch.executing_lanes(other / 32), other % 32)) {
-    Addresses theirs{};
-    dispatch.addresses(other / 32, 0, theirs);
-    if (theirs[other % 32] == access.addresses[lane])
-      return std::memcmp(value_in(own).data(), value_in(other).data(), access.bytes) == 0;
-  }
-  const u8* memory = access.owner != nullptr ? dispatch.shared_memory(access.owner->rank) + access.offset(lane)
-                                             : launch_.process.memory.translate(access.addresses[lane], access.bytes);
-  return memory != nullptr && std::memcmp(value_in(own).data(), memory, access.bytes) == 0;
-}
-
 void Races::judge(const Visit& plan, unsigned lane, Stamp earlier, Use earlier_use, Stamp& result) {
   const Access& access = plan.access;
   const Site &site = access.site, &other = *sites_[Layout::site(earlier)];
@@ -311,30 +268,11 @@ void Races::judge(const Visit& plan, unsigned lane, Stamp earlier, Use earlier_u
   if (plan.use >= kStrongWrite && earlier_use >= kStrongWrite &&
       (is_same_block || access.owner != nullptr || std::min(site.scope, other.scope) > Scope::kBlock))
     return;
-  if (is_excused(site, other)) return;
-  // A look-back passes flags with no fence. What a block loaded before its flag has arrived, so the next may overwrite
-  // it.
-  if (earlier_use == kRead && !is_same_block && access.block.has_polled) {
-    const auto flag = flags_stored_.find(layout_.block(earlier));
-    if (flag != flags_stored_.end() && flag->second >= layout_.tick(earlier)) return;
-  }
-  if (is_ordered(access, lane, earlier)) return;
-  // The reserved start of shared memory belongs to cooperative groups, whose scans rely on lanes running in step.
-  if (access.owner != nullptr && access.offset(lane) < launch_.task->kernel.shared_start) return;
-  // A flag in shared memory is read with plain loads, whether a fenced store or an atomic set it.
-  if (access.owner != nullptr && (access.writes != is_writing(earlier_use)) &&
-      (access.writes ? site : other).is_flag_store)
-    return;
-  if (access.writes && is_writing(earlier_use) && !site.is_atomic && !other.is_atomic &&
-      (earlier & Layout::kAsynchronous) == 0 && writes_same_value(access, lane, earlier)) {
+  if (is_idiom(access, lane, earlier, earlier_use) || is_ordered(access, lane, earlier)) return;
+  if (writes_agree(access, lane, earlier, earlier_use)) {
     result |= Layout::kAgreed;
     return;
   }
-  // Each of the threads that agreed may read its own value back.
-  const auto& stored = access.block.warps[access.warp].stored;
-  if (!access.writes && (earlier & Layout::kAgreed) != 0 &&
-      std::ranges::any_of(stored, [&](const auto& store) { return store.first == &other && bit(store.second, lane); }))
-    return;
   report(access, lane, earlier, earlier_use, "nothing orders them", {});
 }
 
@@ -346,55 +284,6 @@ void Races::check_proxy(const Access& access, unsigned lane, Stamp earlier) {
   if (order.has_fenced_proxy(Layout::thread(earlier) / 32, tick) || order.has_fenced_proxy(access.warp, tick)) return;
   report(access, lane, earlier, kWrite, "no proxy fence lies between them",
          "put fence.proxy.async after the write, before the barrier that leads to the copy");
-}
-
-std::string Races::remedy_for(const Access& access, Stamp earlier) const {
-  const Site& other = *sites_[Layout::site(earlier)];
-  if ((earlier & Layout::kAsynchronous) != 0)
-    return other.is_asynchronous()
-               ? "wait on the copy's mbarrier first"
-               : "wait for the copy first, with cp.async.wait_group or the pipeline, and then synchronise";
-  if (layout_.block(earlier) == access.block.id)
-    return Layout::thread(earlier) / 32 == access.warp
-               ? "put __syncwarp() between the two; the lanes of a warp need not run in step"
-               : "put __syncthreads() between the two, or make both atomic";
-  if (access.owner != nullptr) return "put cluster.sync() between the two";
-  if (access.site.scope != Scope::kWeak && other.scope != Scope::kWeak)
-    return "give both accesses the scope of the device, not of the block";
-  return "blocks run in any order: make both atomic, use two buffers or two launches, or put __threadfence() after the "
-         "first and pass an atomic flag";
-}
-
-void Races::report(const Access& access, unsigned lane, Stamp earlier, Use earlier_use, std::string_view problem,
-                   std::string remedy) {
-  const Site& other = *sites_[Layout::site(earlier)];
-  const FindingKind kind = access.owner != nullptr ? FindingKind::kSharedRace : FindingKind::kGlobalRace;
-  Process& process = launch_.process;
-  if (!process.findings.is_new(kind, address_of(&access.site), address_of(&other))) return;
-  const std::string place =
-      access.owner != nullptr
-          ? text("byte {} of shared memory", static_cast<i64>(access.offset(lane) - launch_.task->kernel.shared_start))
-          : Allocations::describe(*access.watched->allocation, access.addresses[lane]);
-  const std::string_view first = verb_for(other, is_writing(earlier_use)),
-                         second = verb_for(access.site, access.writes);
-  records::Finding finding{
-      kind,
-      text("one thread {} {} and another {} it, and {}", first, place, second, problem),
-      remedy.empty() ? remedy_for(access, earlier) : std::move(remedy),
-      {launch_.party(text("{} it", first), other, launch_.info.grid.position(layout_.block(earlier)),
-                     Layout::thread(earlier)),
-       launch_.party(text("{} it", second), access.site, access.block.index, access.warp * 32 + lane)},
-      access.watched != nullptr ? process.allocations.history_of(*access.watched->allocation) : std::vector<Party>()};
-  const bool may_start_loop = !(access.writes && is_writing(earlier_use)) &&
-                              (access.site.is_atomic || other.is_atomic || access.site.bytes != other.bytes);
-  if (!may_start_loop) return process.findings.report(std::move(finding));
-  doubtful_.push_back({&access.site, &other, std::move(finding)});
-}
-
-void Races::settle_doubts() {
-  for (Doubt& doubt : std::exchange(doubtful_, {})) {
-    if (!is_excused(*doubt.first, *doubt.second)) launch_.process.findings.report(std::move(doubt.finding));
-  }
 }
 
 std::vector<Footprint> Races::footprints(const Watched& watched) const {

@@ -26,6 +26,8 @@ struct Access {
   Shadow& shadow() const { return watched != nullptr ? watched->shadow : owner->shared_shadow; }
 };
 
+inline bool is_writing(Use use) { return use == kWrite || use == kStrongWrite; }
+
 class Races {
  public:
   explicit Races(LaunchState& launch);
@@ -58,8 +60,15 @@ class Races {
   void judge(const Visit& visit, unsigned lane, Stamp earlier, Use earlier_use, Stamp& result);
   bool has_observed(const Access& access, unsigned lane, const ShadowPage& page, u32 cell) const;
   bool is_ordered(const Access& access, unsigned lane, Stamp earlier) const;
-  bool writes_same_value(const Access& access, unsigned lane, Stamp earlier) const;
   void check_proxy(const Access& access, unsigned lane, Stamp earlier);
+
+  // In race_idioms.cpp.
+  static bool is_swap_loop(const Site& first, const Site& second);
+  bool is_idiom(const Access& access, unsigned lane, Stamp earlier, Use earlier_use) const;
+  bool writes_agree(const Access& access, unsigned lane, Stamp earlier, Use earlier_use) const;
+  bool writes_same_value(const Access& access, unsigned lane, Stamp earlier) const;
+
+  // In race_findings.cpp.
   void report(const Access& access, unsigned lane, Stamp earlier, Use earlier_use, std::string_view problem,
               std::string remedy);
   std::string remedy_for(const Access& access, Stamp earlier) const;

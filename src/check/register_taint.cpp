@@ -1,5 +1,7 @@
 #include "check/register_taint.h"
 
+#include "sass/queries.h"
+
 namespace wg::check {
 namespace {
 
@@ -7,10 +9,6 @@ using Kind = sass::Operand::Kind;
 using Flow = Site::Flow;
 
 constexpr u32 kEveryLane = 0xffff'ffff;
-
-bool is_predicate(const sass::Operand& operand) {
-  return operand.kind == Kind::kPredicate || operand.kind == Kind::kUniformPredicate;
-}
 
 u32 number_of(const sass::Operand& predicate) {
   return predicate.index + (predicate.kind == Kind::kUniformPredicate ? 8 : 0);
@@ -82,7 +80,7 @@ Tainted RegisterTaint::of_table(const hooks::Dispatch& dispatch, unsigned warp) 
   const std::vector<sass::Operand>& operands = dispatch.instruction().operands;
   Tainted all = of_sources(dispatch.effects());
   all.add(of_predicates(dispatch.effects()));
-  if (operands.size() != 7 || !std::all_of(&operands[2], &operands[5], is_predicate)) return all;
+  if (operands.size() != 7 || !std::all_of(&operands[2], &operands[5], sass::is_predicate)) return all;
   const auto result_with = [&](u32 flipped) {
     std::array<u32, 3> inputs{};
     for (unsigned i = 0; i < 3; ++i)
@@ -113,7 +111,7 @@ void RegisterTaint::compute(const hooks::Dispatch& dispatch, const Site& site, u
   if (site.flow == Flow::kReduces && value.within(lanes).lanes != 0) value.lanes = lanes;
   if (site.flow == Flow::kAnd || site.flow == Flow::kOr) {
     // A defined `i < n` settles `i < n && x > 0`, whatever x is. The predicate follows the two that are compared.
-    const auto other = std::find_if(operands.begin() + 3, operands.end(), is_predicate);
+    const auto other = std::find_if(operands.begin() + 3, operands.end(), sass::is_predicate);
     if (other != operands.end()) {
       const u32 holds = true_lanes(dispatch, *other, warp);
       value.lanes &= (site.flow == Flow::kAnd ? holds : ~holds) | of(*other).lanes;

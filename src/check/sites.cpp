@@ -1,6 +1,7 @@
 #include "check/sites.h"
 
 #include "records/packing.h"
+#include "sass/queries.h"
 
 namespace wg::check {
 namespace {
@@ -14,9 +15,7 @@ struct Reader {
   const sass::Instruction& instruction;
 
   bool is(Names opcodes) const { return std::ranges::count(opcodes, instruction.opcode) != 0; }
-  bool has(Names modifiers) const {
-    return std::ranges::find_first_of(instruction.modifiers, modifiers) != instruction.modifiers.end();
-  }
+  bool has(Names modifiers) const { return has_any_modifier(instruction, modifiers); }
   Scope scope() const { return has({"CTA", "SM"}) ? Scope::kBlock : has({"SYS"}) ? Scope::kSystem : Scope::kDevice; }
 };
 

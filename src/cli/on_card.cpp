@@ -1,6 +1,7 @@
 #include "cli/on_card.h"
 
 #include "records/capture.h"
+#include "records/selection.h"
 #include "report/measured_report.h"
 #include "report/trace_report.h"
 

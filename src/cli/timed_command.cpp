@@ -12,7 +12,7 @@ void declare_timed(Options& options, std::string_view name, TimedOptions& chosen
   declare_program(options, name, chosen.program);
   options.flag("--cold", chosen.cold, "Empty the caches before each launch, as Nsight Compute does");
   options.refuse("--skip-repeats",
-                 "a launch's time depends on what earlier ones left in the caches, so each is simulated",
+                 "a launch's time depends on what earlier ones left in the caches and DRAM, so each is simulated",
                  "leave it out; profile and compare can watch fewer launches with --launch-count");
   options.value("--json", chosen.json, "Also write the whole report to this file");
   options.value("--html", chosen.html, "Also write it as one page that needs nothing else");

@@ -4,6 +4,7 @@
 
 #include <unordered_map>
 
+#include "sass/queries.h"
 #include "support/diagnostic.h"
 
 namespace wg::perf {
@@ -71,10 +72,6 @@ const Family* family_of(std::string_view opcode) {
   return opcode.starts_with('U') && by_opcode->contains(opcode.substr(1)) ? &kUniformTwin : nullptr;
 }
 
-bool has(const sass::Instruction& instruction, std::initializer_list<std::string_view> modifiers) {
-  return std::ranges::find_first_of(instruction.modifiers, modifiers) != instruction.modifiers.end();
-}
-
 // The products of one warp. A shape is written "16816" or, for a warpgroup, "64x128x16".
 double products_of(const sass::Instruction& instruction) {
   for (const std::string& modifier : instruction.modifiers) {
@@ -95,12 +92,12 @@ double products_of(const sass::Instruction& instruction) {
 // How many of its products take the time of one in FP16.
 double speed_over_fp16(const sass::Instruction& instruction) {
   const char type = instruction.opcode.front();
-  const double dense = type == 'B'                      ? 16
-                       : has(instruction, {"S4", "U4"}) ? 4
-                       : type != 'H'                    ? 2
-                       : has(instruction, {"TF32"})     ? 0.5
-                                                        : 1;
-  return has(instruction, {"SP"}) ? 2 * dense : dense;
+  const double dense = type == 'B'                                   ? 16
+                       : has_any_modifier(instruction, {"S4", "U4"}) ? 4
+                       : type != 'H'                                 ? 2
+                       : has_modifier(instruction, "TF32")           ? 0.5
+                                                                     : 1;
+  return has_modifier(instruction, "SP") ? 2 * dense : dense;
 }
 
 void decode_tensor(const sass::Instruction& instruction, const Machine& machine, Operation& operation) {
@@ -121,10 +118,11 @@ void decode_tensor(const sass::Instruction& instruction, const Machine& machine,
 void decode_arithmetic(const sass::Instruction& instruction, const Machine& machine, Operation& operation) {
   const std::string_view opcode = instruction.opcode, verb = opcode.substr(1, 3);
   operation.interval = kHalfWarpWide;
-  if (opcode == "IMAD" && has(instruction, {"WIDE", "HI"})) operation.interval *= 2;
+  if (opcode == "IMAD" && has_any_modifier(instruction, {"WIDE", "HI"})) operation.interval *= 2;
   if (operation.unit == Unit::kFma && !machine.has_two_fma_pipes()) operation.unit = Unit::kFmaHeavy;
   // Turing does all of its FP16 arithmetic in the tensor core, and later GPUs what the compiler marks.
-  if (opcode.front() == 'H' && operation.unit == Unit::kFmaHeavy && (machine.gpu.sm < 80 || has(instruction, {"MMA"})))
+  if (opcode.front() == 'H' && operation.unit == Unit::kFmaHeavy &&
+      (machine.gpu.sm < 80 || has_modifier(instruction, "MMA")))
     operation.unit = Unit::kTensor;
   if (operation.unit == Unit::kFp64) {
     const double per_sm = gpus::kWarpSize / machine.fp64_lanes_per_sm();
@@ -145,15 +143,16 @@ void decode_arithmetic(const sass::Instruction& instruction, const Machine& mach
 void decode_memory(const sass::Instruction& instruction, const hooks::Effects& effects, Operation& operation) {
   if (!effects.accesses.empty()) operation.access = effects.accesses.back();
   const bool atomic = operation.access.kind == AccessKind::kAtomic;
-  operation.is_strong = atomic || (has(instruction, {"STRONG", "MMIO"}) && has(instruction, {"GPU", "SYS"}));
-  operation.bypasses_l1 = operation.is_strong || has(instruction, {"BYPASS"});
+  operation.is_strong =
+      atomic || (has_any_modifier(instruction, {"STRONG", "MMIO"}) && has_any_modifier(instruction, {"GPU", "SYS"}));
+  operation.bypasses_l1 = operation.is_strong || has_modifier(instruction, "BYPASS");
   operation.returns = !effects.writes.empty() || effects.predicates_written != 0;
   operation.may_poll = operation.is_strong && operation.returns;
-  operation.adds_floats = atomic && has(instruction, {"F32", "F64", "F16x2", "BF16x2"});
-  operation.merges_lanes = !atomic || has(instruction, {"POPC"});
+  operation.adds_floats = atomic && has_any_modifier(instruction, {"F32", "F64", "F16x2", "BF16x2"});
+  operation.merges_lanes = !atomic || has_modifier(instruction, "POPC");
   if (instruction.opcode.ends_with("SM"))
-    operation.matrices = has(instruction, {"4"}) ? 4 : has(instruction, {"2"}) ? 2 : 1;
-  if (has(instruction, {"ARRIVE"})) operation.action = Action::kMbarrier;  // Ampere's form.
+    operation.matrices = has_modifier(instruction, "4") ? 4 : has_modifier(instruction, "2") ? 2 : 1;
+  if (has_modifier(instruction, "ARRIVE")) operation.action = Action::kMbarrier;  // Ampere's form.
 }
 
 void decode_constants(const sass::Instruction& instruction, Operation& operation) {
@@ -205,7 +204,7 @@ Operation OperationDecoder::decode(const sass::Instruction& instruction, const h
       operation.interval = kSpecialInterval;
       operation.latency = static_cast<u16>(whole_cycles(machine_.figures.special_function_cycles));
       // Where FP64 is scarce, conversions to and from it share that unit.
-      if (has(instruction, {"F64"}) && machine_.fp64_lanes_per_sm() < 16) {
+      if (has_modifier(instruction, "F64") && machine_.fp64_lanes_per_sm() < 16) {
         operation.action = Action::kSharedFp64;
         operation.interval = static_cast<float>(gpus::kWarpSize / machine_.fp64_lanes_per_sm());
         operation.latency = kFp64Latency;
@@ -215,16 +214,16 @@ Operation OperationDecoder::decode(const sass::Instruction& instruction, const h
     case Action::kAsyncCopy: decode_memory(instruction, effects, operation); break;
     case Action::kUniformConstant: operation.interval = kHalfWarpWide; break;
     case Action::kDependencyBarrier: decode_dependency_barrier(instruction, operation); break;
-    case Action::kFence: operation.is_strong = !has(instruction, {"CTA", "SM"}); break;
+    case Action::kFence: operation.is_strong = !has_any_modifier(instruction, {"CTA", "SM"}); break;
     case Action::kInvalidate:
-      operation.action = has(instruction, {"IVALL"}) ? Action::kInvalidate : Action::kFixed;
+      operation.action = has_modifier(instruction, "IVALL") ? Action::kInvalidate : Action::kFixed;
       break;
-    case Action::kBarrier: operation.waits = !has(instruction, {"ARV"}); break;
+    case Action::kBarrier: operation.waits = !has_modifier(instruction, "ARV"); break;
     case Action::kMbarrier:
-      operation.may_poll = has(instruction, {"PHASECHK"});
+      operation.may_poll = has_modifier(instruction, "PHASECHK");
       operation.waits = instruction.opcode == "ARRIVES";  // For the thread's earlier copies.
       break;
-    case Action::kSleep: operation.action = has(instruction, {"SYNCS"}) ? Action::kFixed : Action::kSleep; break;
+    case Action::kSleep: operation.action = has_modifier(instruction, "SYNCS") ? Action::kFixed : Action::kSleep; break;
     default: break;
   }
   decode_constants(instruction, operation);
@@ -245,7 +244,7 @@ void OperationDecoder::count_bank_reads(const sass::Instruction& instruction, co
     if (is_predicate || std::exchange(is_destination, false) || slot == cached_.size()) continue;
     const size_t source = slot++;
     if (operand.kind != Operand::Kind::kRegister || operand.index == sass::kZeroRegister) continue;
-    const bool is_wide = operation.unit == Unit::kFp64 || (source == 2 && has(instruction, {"WIDE"}));
+    const bool is_wide = operation.unit == Unit::kFp64 || (source == 2 && has_modifier(instruction, "WIDE"));
     for (u32 index = operand.index; index < operand.index + (is_wide ? 2 : 1); ++index) {
       u32& cached = cached_[source][index % 2];
       if (std::ranges::count(seen, index) == 0) {

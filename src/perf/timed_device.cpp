@@ -1,5 +1,6 @@
 #include "perf/timed_device.h"
 
+#include "records/selection.h"
 #include "records/settings.h"
 
 namespace wg::perf {
@@ -43,23 +44,14 @@ Nanoseconds TimedDevice::finish_stand_in(Nanoseconds ready, const hooks::StandIn
 }
 
 std::optional<u64> select_launch(std::string_view kernel) {
-  struct Selection {
-    std::string names = environment(records::kKernelsVariable).value_or("");
-    u64 skip = parse_unsigned(environment(records::kLaunchSkipVariable).value_or("")).value_or(0);
-    u64 count = parse_unsigned(environment(records::kLaunchCountVariable).value_or("")).value_or(~u64{0});
+  static struct Process {
     std::mutex mutex;
-    u64 launches = 0, matches = 0;
-  };
-  static Selection& selection = *new Selection;
-  const std::scoped_lock lock(selection.mutex);
-  const u64 number = selection.launches++;
-  if (!selection.names.empty()) {
-    const std::string name = demangled(std::string(kernel));
-    const auto is_part = [&](std::string_view part) { return part == kernel || name.find(part) != std::string::npos; };
-    if (std::ranges::none_of(split(selection.names, '\n'), is_part)) return std::nullopt;
-  }
-  const u64 match = selection.matches++;
-  return match >= selection.skip && match - selection.skip < selection.count ? std::optional(number) : std::nullopt;
+    records::Selection selection = records::Selection::from_environment();
+    u64 launches = 0;
+  }& process = *new Process;
+  const std::scoped_lock lock(process.mutex);
+  const u64 number = process.launches++;
+  return process.selection.takes(std::string(kernel)) ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace wg::perf

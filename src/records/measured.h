@@ -39,17 +39,6 @@ struct MeasuredSpan {
 // By process, then in the order of submission.
 std::vector<MeasuredSpan> read_measured(const Path& spool);
 
-// The launches of one process that the user asked for.
-struct Selection {
-  std::vector<std::string> kernels;  // Parts of names; empty for all.
-  std::optional<u64> skip, count;
-  u64 matches = 0;
-
-  static Selection from_environment();
-  // To be asked once for each launch, in order.
-  bool takes(const std::string& kernel);
-};
-
 // What the card was like while it was measured.
 struct Conditions {
   struct Range {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "driver/bank_layout.h"
+#include "sass/queries.h"
 
 namespace wg::repeats {
 namespace {
@@ -26,11 +27,7 @@ bool any_instruction(const sm::Code& code, const sm::Function& function, Test te
 // A relative call to a fixed offset stays within its function's section.
 bool may_leave_function(const sass::Instruction& instruction) {
   if (instruction.opcode != "CALL") return instruction.opcode.starts_with("JM");
-  const auto is_register = [](const Operand& operand) {
-    return operand.kind == Operand::Kind::kRegister || operand.kind == Operand::Kind::kUniformRegister;
-  };
-  return std::ranges::count(instruction.modifiers, "ABS") != 0 ||
-         std::ranges::any_of(instruction.operands, is_register);
+  return has_modifier(instruction, "ABS") || std::ranges::any_of(instruction.operands, sass::is_register);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "audit/names.h"
 #include "report/audit_report.h"
+#include "report/audit_words.h"
 #include "report/json.h"
 
 namespace wg::report {

@@ -10,9 +10,4 @@ namespace wg::report {
 std::string render_audit(const audit::Audit& audit, Format format, bool in_full);
 std::string audit_json(const audit::Audit& audit);
 
-// Which image a kernel gets, and why, as the end of a sentence.
-std::string explain(const audit::Outcome& outcome, const audit::Environment& environment);
-// "8.9".
-std::string capability_text(u32 sm);
-
 }  // namespace wg::report

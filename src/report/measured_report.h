@@ -2,8 +2,8 @@
 #pragma once
 
 #include "records/measured.h"
+#include "report/overlap.h"
 #include "report/profile_report.h"
-#include "report/timeline.h"
 
 namespace wg::report {
 

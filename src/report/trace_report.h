@@ -1,8 +1,8 @@
 // What `trace` tells its user.
 #pragma once
 
+#include "report/overlap.h"
 #include "report/profile_report.h"
-#include "report/timeline.h"
 
 namespace wg::report {
 

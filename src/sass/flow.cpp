@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "sass/queries.h"
 #include "support/text.h"
 
 namespace wg::sass {
@@ -12,10 +13,6 @@ namespace {
 
 using Graph = std::vector<std::vector<u32>>;
 constexpr u32 kUnreached = ~0U;
-
-bool is_predicate(const Operand& operand) {
-  return operand.kind == Operand::Kind::kPredicate || operand.kind == Operand::Kind::kUniformPredicate;
-}
 
 // A branch may take a second predicate, and BRA.DIV and BRA.CONV test the warp.
 bool is_conditional(const Instruction& instruction) {

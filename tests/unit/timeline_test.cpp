@@ -1,5 +1,3 @@
-#include "report/timeline.h"
-
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 
 #include "records/packing.h"
 #include "report/baseline.h"
+#include "report/overlap.h"
 #include "support/diagnostic.h"
 
 namespace wg::report {

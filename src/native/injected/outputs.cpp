@@ -5,6 +5,7 @@
 #include "native/injected/snapshot.h"
 #include "records/measured.h"
 #include "records/packing.h"
+#include "records/selection.h"
 #include "support/diagnostic.h"
 
 namespace wg::native {
