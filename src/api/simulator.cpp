@@ -33,7 +33,7 @@ driver::Context& in_use(driver::Context& context) {
 }
 
 driver::Context& without_fault(driver::Context& context) {
-  require(context.status() == cudaSuccess, context.status());
+  if (context.status() != cudaSuccess) context.check();  // With the error comes what the kernel printed.
   return context;
 }
 

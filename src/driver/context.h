@@ -34,8 +34,9 @@ class Context : public std::enable_shared_from_this<Context> {
   // A kernel's fault sticks: from then on every call fails with it.
   Status status() const { return services_.status(); }
   void check() {
+    const Status before_flushing = status();
     services_.flush_output();
-    require(status() == cudaSuccess, status());
+    require(before_flushing == cudaSuccess, before_flushing);
   }
 
   Stream& legacy_stream() const { return *streams_.front(); }

@@ -104,6 +104,12 @@ const std::map<std::string, std::function<void()>> kScenarios{
     {"host_reads_device", [] { cells()[1] = *static_cast<volatile int*>(device_memory()); }},
     {"fresh_memory", [] { cudaMemcpy(cells() + 1, device_memory(), sizeof(int), cudaMemcpyDeviceToHost); }},
     {"assertion", [] { insist<<<1, 1>>>(1); }},
+    {"assertion_long_before",
+     [] {
+       cells();
+       insist<<<1, 1>>>(1);
+       usleep(300'000);
+     }},
     {"deadlock", [] { mismatched_barriers<<<1, 64>>>(); }},
     {"mbarrier_deadlock", [] { abandoned_mbarrier<<<1, 1>>>(); }},
     {"unknown_instruction", [] { trigger_counter<<<1, 1>>>(); }},

@@ -82,9 +82,11 @@ class Faults(unittest.TestCase):
                     self.assertIn(part, done.stderr)
 
     def test_an_assertion_prints_as_on_the_card(self):
-        done = run("assertion")
-        self.assertEqual(done.stdout, "cudaErrorAssert 0\n")
-        self.assertIn("void insist(int): block: [0,0,0], thread: [0,0,0] Assertion `value == 0` failed.", done.stderr)
+        for scenario in ["assertion", "assertion_long_before"]:
+            with self.subTest(scenario):
+                done = run(scenario)
+                self.assertEqual(done.stdout, "cudaErrorAssert 0\n")
+                self.assertIn("insist(int): block: [0,0,0], thread: [0,0,0] Assertion `value == 0` failed", done.stderr)
 
     def test_the_host_cannot_read_device_memory(self):
         self.assertEqual(run("host_reads_device").returncode, 128 + signal.SIGSEGV)
