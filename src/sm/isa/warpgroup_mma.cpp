@@ -204,7 +204,12 @@ void decode_warpgroup_mma(Decoder& decoder) {
   if (shape.sparse) mode.sparsity = decode_sparsity(decoder);
   if (decoder.operands_left() > 0 && decoder.name() != "gsb0")
     Decoder::refuse("its row knows only the scoreboard gsb0");
-  const bool in_vectors = has_vector_form(shape) && (shape.a.bits == 16 || (!mode.a.transposed && !mode.b.transposed));
+  // Tiles that the vector form declines read A after the others have written their results.
+  const unsigned out = decoder.op().out[0];
+  const bool overwrites_a = mode.a_registers && mode.a_registers->first < out + sum_registers &&
+                            out < mode.a_registers->first + shape.a_registers();
+  const bool in_vectors =
+      has_vector_form(shape) && !overwrites_a && (shape.a.bits == 16 || (!mode.a.transposed && !mode.b.transposed));
   decoder.run_by_pointer(in_vectors ? multiply_in_vectors : multiply_matrices, mode);
 }
 
