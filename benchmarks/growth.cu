@@ -1,4 +1,4 @@
-// Jobs that grow in one direction each, for scaling.py:  scaling JOB SIZE CUBIN
+// Jobs that grow in one direction each, for growth.py:  growth JOB SIZE CUBIN
 // The cubin holds kernels k0, k1 and so on, which each add one to a word for each thread.
 #include <cuda.h>
 

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
-# The usual size of each job of scaling.cu, and of those that only files have.
+# The usual size of each job of growth.cu, and of those that only files have.
 PROGRAM_JOBS = {
     "launches": 2000,
     "threads": 400_000,
@@ -55,9 +55,9 @@ def ptx_kernel(name: str, additions: int) -> str:
 class Bench:
     def __init__(self, warpglass: Path, nvcc: str, folder: Path, repeats: int) -> None:
         self.warpglass, self.nvcc, self.folder, self.repeats = warpglass, nvcc, folder, repeats
-        self.program = folder / "scaling"
+        self.program = folder / "growth"
         libraries = f"-L{warpglass.parents[1]}/lib/warpglass"
-        subprocess.run([nvcc, "-O2", HERE / "scaling.cu", libraries, "-lcuda", "-o", self.program], check=True)
+        subprocess.run([nvcc, "-O2", HERE / "growth.cu", libraries, "-lcuda", "-o", self.program], check=True)
 
     def cubin(self, kernels: int = 1, instructions: int = 1) -> Path:
         path = self.folder / f"{kernels}-{instructions}.cubin"

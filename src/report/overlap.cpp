@@ -264,21 +264,6 @@ class Process {
   std::array<Times, kObstacles> host_times_;
 };
 
-void add_sources(const Path& spool, std::vector<Span>& spans) {
-  std::map<std::string, std::set<toolkit::DevicePlace>> starts;
-  for (const Span& span : spans) {
-    if (!span.cubin.empty()) starts[span.cubin].emplace(span.name, 0);
-  }
-  std::map<std::string, std::map<toolkit::DevicePlace, toolkit::InlineChain>> lines;
-  for (const auto& [cubin, places] : starts)
-    lines[cubin] = toolkit::device_lines(records::read_blob(spool, cubin), places);
-  for (Span& span : spans) {
-    if (span.cubin.empty()) continue;
-    const toolkit::InlineChain& chain = lines[span.cubin][{span.name, 0}];
-    if (!chain.empty()) span.source = text("{}:{}", chain.back().file, chain.back().line);
-  }
-}
-
 }  // namespace
 
 ObstacleText describe(Obstacle obstacle) {

@@ -1,15 +1,35 @@
 #include "report/timeline.h"
 
 #include <algorithm>
+#include <set>
 
 #include "records/packing.h"
 #include "report/profile_run.h"
+#include "support/text.h"
 #include "toolkit/source_lines.h"
 
 namespace wg::report {
+namespace {
 
 using records::Span;
 using Kind = Span::Kind;
+
+void add_sources(const Path& spool, std::vector<Span>& spans) {
+  std::map<std::string, std::set<toolkit::DevicePlace>> starts;
+  for (const Span& span : spans) {
+    if (!span.cubin.empty()) starts[span.cubin].emplace(span.name, 0);
+  }
+  std::map<std::string, std::map<toolkit::DevicePlace, toolkit::InlineChain>> lines;
+  for (const auto& [cubin, places] : starts)
+    lines[cubin] = toolkit::device_lines(records::read_blob(spool, cubin), places);
+  for (Span& span : spans) {
+    if (span.cubin.empty()) continue;
+    const toolkit::InlineChain& chain = lines[span.cubin][{span.name, 0}];
+    if (!chain.empty()) span.source = text("{}:{}", chain.back().file, chain.back().line);
+  }
+}
+
+}  // namespace
 
 Timeline read_timeline(const Path& spool, std::optional<u32> only) {
   Timeline timeline;
