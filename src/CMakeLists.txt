@@ -100,6 +100,11 @@ endif()
 target_compile_options(wg_sm PRIVATE -mssse3 -mpopcnt)
 # GCC would lift the addresses that whole and partial warps share out of both loops, and then spill them.
 target_compile_options(wg_sm PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-code-hoisting>)
+# It would also clear and copy small arrays with string instructions, which take longer to start than a dispatch does.
+foreach(function memset memcpy)
+  target_compile_options(wg_sm PRIVATE
+                         $<$<CXX_COMPILER_ID:GNU>:-m${function}-strategy=vector_loop:512:noalign$<COMMA>libcall:-1:noalign>)
+endforeach()
 target_compile_definitions(wg_sm PRIVATE "HWY_DISABLED_TARGETS=~(HWY_SSSE3|HWY_AVX2|HWY_AVX3)")
 set(WARPGLASS_ONE_WIDTH "" CACHE STRING "Compile handlers for SSSE3, AVX2 or AVX3 alone, which is quicker")
 if(WARPGLASS_ONE_WIDTH)

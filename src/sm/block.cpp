@@ -23,6 +23,7 @@ void Launch::number_threads() {
 
 void Block::prepare(const Launch& for_launch) {
   launch = &for_launch;
+  for (Answer& answer : answers) answer.op = nullptr;
   // An odd number of warps to a row spreads the rows over the sets of the host's cache.
   const size_t stride = size_t{launch->warps() | 1} * kLanes;
   const size_t shared_room = round_up(launch->shared_bytes, 4 * kKiB) + 128;

@@ -21,6 +21,15 @@ struct Barrier {
   enum class Reduction : u8 { kNone, kCount, kAll, kAny } reduction = Reduction::kNone;
 };
 
+// What an instruction gave when all of its lanes agreed. The next block often asks the same, as in a division by a
+// size.
+struct Answer {
+  const Op* op = nullptr;
+  std::array<u32, 7> question{};  // The sources, and the predicates.
+  std::array<u32, 2> words{};
+  std::array<bool, 2> predicates{};
+};
+
 class Block {
  public:
   // After the 16 that programs name comes one for each warpgroup.
@@ -62,6 +71,7 @@ class Block {
   u32 living = 0, runnable = 0, resting = 0;
   alignas(64) std::array<std::array<u32, kMaxWarps>, kPredicates> predicates{};
   std::array<Warp, kMaxWarps> warps{};
+  std::array<Answer, 64> answers{};  // By the low bits of the instruction's number.
 
  private:
   void count_warp(u8 barrier, unsigned warp);

@@ -11,17 +11,17 @@ HWY_BEFORE_NAMESPACE();
 namespace wg::sm::HWY_NAMESPACE {
 namespace {
 
+constexpr auto kEveryLane = lane_table([](u32 /*warp*/) { return kAllLanes; });
+
 // A uniform instruction writes every lane, whichever of them are active.
-HWY_INLINE void select_lanes(const Op& op, Group& group) {
-  static constexpr auto kEveryLane = lane_table([](u32 /*warp*/) { return kAllLanes; });
-  if (HWY_LIKELY(op.lanes == Op::Lanes::kActive || op.lanes == Op::Lanes::kUniform)) {
-    const bool uniform = op.lanes == Op::Lanes::kUniform;
-    group.warps = group.members;
-    group.narrowed_warps = 0;
-    group.whole_warps = uniform ? group.members : group.whole_members;
-    group.lanes = uniform ? kEveryLane.data() : group.active.data();
-    return;
-  }
+HWY_INLINE void select_all_lanes(Group& group, bool uniform) {
+  group.warps = group.members;
+  group.narrowed_warps = 0;
+  group.whole_warps = uniform ? group.members : group.whole_members;
+  group.lanes = uniform ? kEveryLane.data() : group.active.data();
+}
+
+HWY_INLINE void select_guarded_lanes(const Op& op, Group& group) {
   u32 idle = 0, whole = 0, untouched = 0;
   for_each_warp_slot(group.members, [&](auto slot) WG_INLINE {
     const Vector active = slot.read(group.active.data()), lanes = active & predicates(group, slot, op.guard);
@@ -63,24 +63,33 @@ u32 form_group(Group& group, u32 candidates) {
   return second;
 }
 
-// Only this loop exists twice. Handlers never know that they are watched.
+// Only this step and its loop exist twice. Handlers never know that they are watched.
+template <bool kObserved>
+HWY_INLINE void step(const Op& op, Group& group) {
+  op.is_guarded() ? select_guarded_lanes(op, group) : select_all_lanes(group, op.lanes == Op::Lanes::kUniform);
+  if constexpr (kObserved) group.launch.observer->before(DispatchView(op, group));
+  if (group.warps != 0) (!kObserved && group.whole_warps == group.warps ? op.shortcut : op.run)(op, group);
+  if constexpr (kObserved) group.launch.observer->after(DispatchView(op, group));
+}
+
 template <bool kObserved>
 u32 run_group(Group& group, u32 others_pc, u32 budget) {
   const Op *ops = group.launch.code->ops(), *op = ops + group.next;
   u32 dispatches = 0, next = group.next;
   u64 cycles = 0;
+  // While every member is whole, all unguarded instructions have the same lanes.
+  const bool is_whole = !kObserved && group.whole_members == group.members;
+  if (is_whole) select_all_lanes(group, false);
   while (true) {
     group.pc = next;
     group.next = ++next;
     group.cycles = cycles += op->cycles;
-    select_lanes(*op, group);
-    if constexpr (kObserved) group.launch.observer->before(DispatchView(*op, group));
-    if (!kObserved && HWY_LIKELY(group.whole_warps == group.warps && group.warps != 0)) {
+    if (HWY_LIKELY(is_whole && !op->is_guarded())) {
       op->shortcut(*op, group);
-    } else if (group.warps != 0) {
-      op->run(*op, group);
+    } else {
+      step<kObserved>(*op, group);
+      if (is_whole) select_all_lanes(group, false);
     }
-    if constexpr (kObserved) group.launch.observer->after(DispatchView(*op, group));
     if (++dispatches >= budget || group.next >= others_pc) break;
     // The host predicts this test, so it need not wait for the handler to find the next instruction.
     ++op;

@@ -88,6 +88,8 @@ struct Op {
   std::array<u8, 24> mode_bytes{};
   const OpDetail* detail = nullptr;
 
+  bool is_guarded() const { return lanes == Lanes::kGuarded || lanes == Lanes::kGuardedUniform; }
+
   // Each family keeps what its modifiers chose in a small structure of its own.
   template <class Mode>
   Mode mode() const {

@@ -104,24 +104,28 @@ void check_halves(u32 keep, u32 set) {
   expect(whole.read() == partial.read(), "half arithmetic", set, 0);
 }
 
-// Lanes that agree take the scalar form of a function.
-__global__ void functions(const float* in, float* out, int lanes) {
-  const int i = (blockIdx.x * blockDim.x + threadIdx.x) / lanes;
+// A lone lane takes the scalar form of a function.
+__global__ void functions(const float* in, float* out) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
   const float x = in[i];
-  out[4 * i] = __log2f(fabsf(x)), out[4 * i + 1] = __sinf(x), out[4 * i + 2] = __cosf(x),
-          out[4 * i + 3] = rsqrtf(fabsf(x));
+  out += 7 * i;
+  out[0] = __log2f(fabsf(x)), out[1] = __sinf(x), out[2] = __cosf(x), out[3] = rsqrtf(fabsf(x));
+  asm("ex2.approx.ftz.f32 %0, %3; rcp.approx.ftz.f32 %1, %3; sqrt.approx.ftz.f32 %2, %3;"
+      : "=f"(out[4]), "=f"(out[5]), "=f"(out[6])
+      : "f"(x));
 }
 
 void check_functions() {
   constexpr int n = 1 << 16;
   Rng rng(3);
   const Buffer<float> in(generate<float>(n, [&](size_t i) {
+    if (i % 61 == 0) return ldexpf(rng.f32(-1, 1), int(rng.below(300)) - 160);  // From zero to infinity.
     return i % 4 == 0 ? 1 + rng.f32(-1e-4f, 1e-4f) : ldexpf(rng.f32(-1, 1), 8 - rng.below(30));
   }));
-  const Buffer<u32> varied(4 * n), agreed(4 * n);
-  functions<<<n / 32, 32>>>(in, reinterpret_cast<float*>(varied.ptr), 1);
-  functions<<<n, 32>>>(in, reinterpret_cast<float*>(agreed.ptr), 32);
-  expect(varied.read() == agreed.read(), "a special function", 0, 0);
+  const Buffer<u32> together(7 * n), alone(7 * n);
+  functions<<<n / 32, 32>>>(in, reinterpret_cast<float*>(together.ptr));
+  functions<<<n, 1>>>(in, reinterpret_cast<float*>(alone.ptr));
+  expect(together.read() == alone.read(), "a special function", 0, 0);
 }
 
 // An infinity in the last row of A sends the whole tile down the general path, and changes no other row.

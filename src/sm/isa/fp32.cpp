@@ -21,16 +21,29 @@ Arithmetic decode_arithmetic_mode(Decoder& decoder) {
 }
 
 enum class Operation : u8 { kAdd, kMultiply, kFused };
-// How much of the general case a handler carries.
-enum class Form : u8 { kPlain, kSigns, kGeneral };
+// How much of the general case a handler carries. In the middle two, the only modifier negates that source of a sum.
+enum class Form : u8 { kPlain, kLessFirst, kLessSecond, kSigns, kGeneral };
+
+template <Operation kOperation, Form kForm = Form::kPlain>
+HWY_INLINE Floats on_host(Vector a, Vector b, Vector c) {
+  return kForm == Form::kLessFirst            ? as_floats(b) - as_floats(a)
+         : kForm == Form::kLessSecond         ? as_floats(a) - as_floats(b)
+         : kOperation == Operation::kAdd      ? as_floats(a) + as_floats(b)
+         : kOperation == Operation::kMultiply ? as_floats(a) * as_floats(b)
+                                              : fused(as_floats(a), as_floats(b), as_floats(c));
+}
+
+HWY_INLINE Vector with_card_nans(Floats values) {
+  return hn::IfThenElse(word_mask(hn::IsNaN(values)), splat(kNan), as_words(values));
+}
 
 template <Operation kOperation>
 HWY_INLINE Vector compute(Vector a, Vector b, Vector c) {
-  const Floats result = kOperation == Operation::kAdd        ? as_floats(a) + as_floats(b)
-                        : kOperation == Operation::kMultiply ? as_floats(a) * as_floats(b)
-                                                             : fused(as_floats(a), as_floats(b), as_floats(c));
-  return hn::IfThenElse(word_mask(result == result), as_words(result),
-                        splat(kNan));  // NOLINT(misc-redundant-expression)
+  return with_card_nans(on_host<kOperation>(a, b, c));
+}
+
+HWY_NOINLINE void replace_nans(const Group& group, u32* out) {
+  for_each_slot(group, [&](auto slot) WG_INLINE { slot.write(out, with_card_nans(as_floats(slot.read(out)))); });
 }
 
 // A result is too small if it would be with an unbounded exponent. Rounding among the subnormals is coarser, and can
@@ -53,10 +66,19 @@ HWY_INLINE Vector saturated(Vector words) {
 
 template <Operation kOperation, Form kForm>
 void arithmetic(const Op& op, Group& group) {
-  using Operand = Input<kForm != Form::kPlain>;
+  using Operand = Input<kForm >= Form::kSigns>;
   const Operand a(op, group, 0), b(op, group, 1), c = kOperation == Operation::kFused ? Operand(op, group, 2) : a;
   if constexpr (kForm != Form::kGeneral) {
-    assign(op, group, [&](auto slot) WG_INLINE { return compute<kOperation>(a(slot), b(slot), c(slot)); });
+    // A sum of the results is a NaN if any of them is, and costs less than testing each.
+    u32* out = group.overwrite(op.out[0]);
+    Floats sum = hn::Zero(kF32), part = sum;
+    for_each_slot(group, [&](auto slot) WG_INLINE {
+      const Floats result = on_host<kOperation, kForm>(a(slot), b(slot), c(slot));
+      slot.write(out, as_words(result));
+      part = slot.lane == 0 ? result : part + result;
+      if (slot.lane + kWidth == kLanes) sum = sum + part;
+    });
+    if (HWY_UNLIKELY(!hn::AllFalse(kF32, hn::IsNaN(sum)))) replace_nans(group, out);
   } else {
     const auto mode = op.mode<Arithmetic>();
     const HostRounding rounding(mode.rounding);
@@ -74,6 +96,15 @@ void decode_arithmetic(Decoder& decoder) {
   decoder.out();
   for (int i = 0; i < (kOperation == Operation::kFused ? 3 : 2); ++i) decoder.in(Type::kF32);
   const bool general = mode.flushes || mode.saturates || mode.rounding != Rounding::kNearest;
+  if constexpr (kOperation == Operation::kAdd) {
+    const Source &a = decoder.op().in[0], &b = decoder.op().in[1];
+    const auto is_subtracted = [&](const Source& one, const Source& other) {
+      return !general && one.kind == Source::Kind::kRow && one.keep == 0xffff'ffff && one.flip != 0 &&
+             (other.kind != Source::Kind::kRow || other.is_plain());
+    };
+    if (is_subtracted(a, b)) return decoder.run(arithmetic<kOperation, Form::kLessFirst>, mode);
+    if (is_subtracted(b, a)) return decoder.run(arithmetic<kOperation, Form::kLessSecond>, mode);
+  }
   decoder.run(general                             ? arithmetic<kOperation, Form::kGeneral>
               : has_plain_registers(decoder.op()) ? arithmetic<kOperation, Form::kPlain>
                                                   : arithmetic<kOperation, Form::kSigns>,
@@ -158,6 +189,20 @@ void compare(const Op& op, Group& group) {
   }
 }
 
+// The common case: a predicate, no flushing, and at most |x| on a register.
+template <u8 kOrdered>
+void compare_plainly(const Op& op, Group& group) {
+  const PlainInput a(op, group, 0), b(op, group, 1);
+  const auto mode = op.mode<Comparison>();
+  const u32 opposite = mode.relations == kOrdered ? 0 : kAllLanes;
+  const Vector keep = splat(op.in[0].keep);
+  assign_comparison(op, group, mode.join, [&](unsigned warp) WG_INLINE {
+    return opposite ^ lanes_where(warp, [&](auto slot) WG_INLINE {
+             return related<kOrdered>(as_floats(a(slot) & keep), as_floats(b(slot)));
+           });
+  });
+}
+
 template <bool kWritesRegister>
 void decode_compare(Decoder& decoder) {
   const Comparison mode{decode_relations(decoder), decode_join(decoder), decoder.flag("FTZ"), kWritesRegister};
@@ -171,7 +216,14 @@ void decode_compare(Decoder& decoder) {
   decoder.in_predicate();
   constexpr std::array<Handler, 8> kByRelations{compare<0>, compare<1>, compare<2>, compare<3>,
                                                 compare<4>, compare<5>, compare<6>, compare<7>};
-  decoder.run(kByRelations[(mode.relations & kUnordered) != 0 ? mode.relations ^ 15 : mode.relations], mode);
+  constexpr std::array<Handler, 8> kPlainByRelations{compare<0>,         compare_plainly<1>, compare_plainly<2>,
+                                                     compare_plainly<3>, compare_plainly<4>, compare<5>,
+                                                     compare_plainly<6>, compare<7>};
+  const Source &a = decoder.op().in[0], &b = decoder.op().in[1];
+  const bool is_plain =
+      !kWritesRegister && !mode.flushes && a.flip == 0 && (b.kind != Source::Kind::kRow || b.is_plain());
+  const size_t ordered = (mode.relations & kUnordered) != 0 ? mode.relations ^ 15 : mode.relations;
+  decoder.run((is_plain ? kPlainByRelations : kByRelations)[ordered], mode);
 }
 
 struct Extreme {

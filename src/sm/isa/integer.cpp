@@ -58,6 +58,11 @@ void decode_carries_in(Decoder& decoder, bool extended) {
   for (int i = 0; extended && i < 2 && decoder.next_is_predicate(); ++i) decoder.in_predicate();
 }
 
+void add_two(const Op& op, Group& group) {
+  const PlainInput a(op, group, 0), b(op, group, 1);
+  assign(op, group, [&](auto slot) WG_INLINE { return a(slot) + b(slot); });
+}
+
 template <bool kModified>
 void add(const Op& op, Group& group) {
   const Input<kModified> a(op, group, 0), b(op, group, 1), c(op, group, 2);
@@ -106,10 +111,11 @@ void decode_add(Decoder& decoder) {
   decode_carries_in(decoder, extended);
   const Op& op = decoder.op();
   if (!wide) decoder.shortcut(uses_carries(op) ? shortcuts().add_with_carries : shortcuts().add);
-  decoder.run(wide                      ? add_pairs
-              : uses_carries(op)        ? add_with_carries
-              : has_plain_registers(op) ? add<false>
-                                        : add<true>,
+  decoder.run(wide                                        ? add_pairs
+              : uses_carries(op)                          ? add_with_carries
+              : !has_plain_registers(op)                  ? add<true>
+              : op.in[2].is_zero() && mode.negations == 0 ? add_two
+                                                          : add<false>,
               mode);
 }
 
@@ -122,7 +128,7 @@ template <bool kModified>
 void multiply_add(const Op& op, Group& group) {
   const PlainInput a(op, group, 0), b(op, group, 1);
   const Input<kModified> c(op, group, 2);
-  const Vector ones = splat(op.mode<Addition>().negations);
+  const Vector ones = splat(kModified ? op.mode<Addition>().negations : 0);
   assign(op, group, [&](auto slot) WG_INLINE { return a(slot) * b(slot) + c(slot) + ones; });
 }
 

@@ -25,15 +25,29 @@ struct LongSum {
   Vector whole, below;
 };
 
-// A table in three words a segment, which is one gather fewer than its coefficients would take. Every c2 is even.
+// The bits that the card's truncated squarer adds for the low half of a position: for each of its bits 8 down to 2, the
+// top seven bits shifted right by 0 to 6. Those terms are bytes, so a word takes four at once.
+HWY_INLINE Vector cross_terms(Vector k) {
+  constexpr hn::Repartition<u8, WordTag> kBytes;
+  const Vector shifted = (hn::ShiftRight<10>(k) * splat(0x0020'4081)) & splat(0x0f1f'3f7f);
+  const auto choosers = hn::BitCast(kBytes, (hn::ShiftRight<2>(k) & splat(0x7f)) * splat(0x0101'0101));
+  const auto chosen = [&](Vector terms, u32 bits) WG_INLINE {
+    const auto unset = (choosers & hn::BitCast(kBytes, splat(bits))) == hn::Zero(kBytes);
+    return as_words(hn::IfThenZeroElse(unset, hn::BitCast(kBytes, terms)));
+  };
+  const Vector sums = chosen(shifted, 0x0810'2040) + chosen(hn::ShiftRight<4>(shifted) & splat(0x01'0307), 0x01'0204);
+  return hn::ShiftRight<24>(sums * splat(0x0101'0101));
+}
+
 class Quadratics {
  public:
   explicit Quadratics(std::span<const mufu::Segment> segments) {
     for (size_t i = 0; i < segments.size(); ++i) {
-      whole_[i] = static_cast<u32>(segments[i].c0 >> kPositionBits);
-      slope_[i] = static_cast<u32>(segments[i].c1);
-      rest_[i] =
-          (static_cast<u32>(segments[i].c2 / 2) << kPositionBits) | low_word(segments[i].c0 & low_mask(kPositionBits));
+      const mufu::Segment& segment = segments[i];
+      const std::array<u32, 4> words{static_cast<u32>(segment.c0 >> kPositionBits),
+                                     low_word(segment.c0 & low_mask(kPositionBits)), static_cast<u32>(segment.c1),
+                                     static_cast<u32>(segment.c2)};
+      for (size_t word = 0; word < 4; ++word) words_[kWidth < 16 ? i * 4 + word : word * kSegments + i] = words[word];
     }
   }
 
@@ -41,31 +55,50 @@ class Quadratics {
 
   // The sum is taken in two parts so that it fits in 32 bits.
   HWY_INLINE LongSum long_at(Vector place) const {
-    const Vector segment = hn::ShiftRight<kPositionBits>(place);
     const Vector k = place & splat(low_mask(kPositionBits)), top = hn::ShiftRight<9>(k);
-    Vector square = hn::ShiftRight<1>(top * top);
-#pragma GCC unroll 7
-    for (int low = 2; low < 9; ++low)
-      square = square + (sign_fill(hn::ShiftLeftSame(k, 31 - low)) & hn::ShiftRightSame(k, 18 - low));
-    const Vector slope = entries(slope_, segment), rest = entries(rest_, segment);
-    const Vector fine = (rest & splat(low_mask(kPositionBits))) + slope * (k & splat(0xff)) +
-                        shifted_down(rest, kPositionBits) * (square + square);
-    const Vector coarse = slope * hn::ShiftRight<8>(k) + shifted_down(fine, 8);
-    return {entries(whole_, segment) + shifted_down(coarse, 9),
-            hn::ShiftLeft<8>(coarse & splat(0x1ff)) | (fine & splat(0xff))};
+    const Vector square = hn::ShiftRight<1>(top * top) + cross_terms(k);
+    const Coefficients c = coefficients(hn::ShiftRight<kPositionBits>(place));
+    const Vector fine = c.below + c.slope * (k & splat(0xff)) + c.curve * square;
+    const Vector coarse = c.slope * hn::ShiftRight<8>(k) + shifted_down(fine, 8);
+    return {c.whole + shifted_down(coarse, 9), hn::ShiftLeft<8>(coarse & splat(0x1ff)) | (fine & splat(0xff))};
   }
 
  private:
-  using Table = std::array<u32, 128>;
+  static constexpr size_t kSegments = 128;
+  struct Coefficients {
+    Vector whole, below, slope, curve;
+  };
 
-  // A table is only eight of the widest vectors, and picking from them is quicker than a gather.
-  HWY_INLINE static Vector entries(const Table& table, Vector segment) {
-    if constexpr (kWidth < 16) return hn::GatherIndex(kU32, table.data(), as_signed(segment));
-    return look_up_lanes<Table().size()>(segment,
-                                         [&](size_t first) WG_INLINE { return hn::Load(kU32, &table[first]); });
+  // Gathers are slow. The widest vectors pick from the eight that hold a coefficient; others load each lane's segment.
+  HWY_INLINE Coefficients coefficients(Vector segments) const {
+#if HWY_MAX_BYTES == 64
+    const auto pick = [&](size_t word) WG_INLINE {
+      return look_up_lanes<kSegments>(
+          segments, [&](size_t first) WG_INLINE { return hn::Load(kU32, &words_[word * kSegments + first]); });
+    };
+    return {pick(0), pick(1), pick(2), pick(3)};
+#else
+    alignas(64) std::array<u32, kWidth> starts;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    hn::Store(hn::ShiftLeft<2>(segments), kU32, starts.data());
+    const auto load = [&](size_t lane) WG_INLINE {
+      const auto of = [&](size_t index) WG_INLINE {
+        return hn::Load(hn::Full128<u32>(), &words_[static_cast<const volatile u32&>(starts[index])]);
+      };
+#if HWY_MAX_BYTES == 32
+      return hn::Combine(kU32, of(lane + 4), of(lane));
+#else
+      return of(lane);
+#endif
+    };
+    const Vector a = load(0), b = load(1), c = load(2), d = load(3);
+    const Vector low_ac = hn::InterleaveLower(kU32, a, c), low_bd = hn::InterleaveLower(kU32, b, d);
+    const Vector high_ac = hn::InterleaveUpper(kU32, a, c), high_bd = hn::InterleaveUpper(kU32, b, d);
+    return {hn::InterleaveLower(kU32, low_ac, low_bd), hn::InterleaveUpper(kU32, low_ac, low_bd),
+            hn::InterleaveLower(kU32, high_ac, high_bd), hn::InterleaveUpper(kU32, high_ac, high_bd)};
+#endif
   }
 
-  alignas(64) Table whole_{}, slope_{}, rest_{};
+  alignas(64) std::array<u32, 4 * kSegments> words_{};
 };
 
 // sum * 2^(scale - 24), cut to 24 bits.
@@ -146,26 +179,43 @@ struct Wave {
   }
 };
 
-// Lanes often share an argument, as in a division by a parameter, so a result serves until the argument changes.
+HWY_NOINLINE Vector in_each_lane(MufuFunction function, Vector arguments, u32 wanted) {
+  std::array<u32, kWidth> lanes{};
+  hn::StoreU(arguments, kU32, lanes.data());
+  for (const unsigned lane : SetBits(wanted)) lanes[lane] = function(lanes[lane]);
+  return hn::LoadU(kU32, lanes.data());
+}
+
+void evaluate_by_lane(const Op& op, Group& group) {
+  const Input<> input(op, group, 0);
+  assign(op, group,
+         [&](auto slot) WG_INLINE { return in_each_lane(op.mode<MufuFunction>(), input(slot), slot.own_lanes()); });
+}
+
+// A vector form is safe on any argument, so it runs on all, and the unusual ones are put right afterwards.
+// A lone lane is quicker without it.
 template <class VectorForm>
 void evaluate(const Op& op, Group& group) {
-  const auto function = op.mode<MufuFunction>();
+  static const VectorForm form;
   const Input<> input(op, group, 0);
-  u32 argument = 0, result = function(argument);
-  assign(op, group, [&](auto slot) WG_INLINE {
-    const Vector x = input(slot);
-    if (hn::AllTrue(kU32, x == splat(argument))) return splat(result);
-    if constexpr (!std::is_void_v<VectorForm>) {
-      static const VectorForm form;
-      const Vector above_lowest = (x & splat(VectorForm::kMask)) - splat(VectorForm::kLowest);
-      const bool varied = !hn::AllTrue(kU32, x == splat(hn::GetLane(x)));
-      if (varied && hn::AllTrue(kU32, above_lowest < splat(VectorForm::kEnd - VectorForm::kLowest))) return form(x);
+  u32* out = group.overwrite(op.out[0]);
+  for (const unsigned warp : SetBits(group.warps)) {
+    const WarpVectors arguments = warp_vectors(warp, [&](auto slot) WG_INLINE { return input(slot); });
+    const u32 ordinary = lanes_where(warp, [&](auto slot) WG_INLINE {
+      return (arguments[slot] & splat(VectorForm::kMask)) - splat(VectorForm::kLowest) <
+             splat(VectorForm::kEnd - VectorForm::kLowest);
+    });
+    u32 left = group.lanes[warp];
+    if (HWY_LIKELY(!std::has_single_bit(left))) {
+      const WarpVectors results = warp_vectors(warp, [&](auto slot) WG_INLINE { return form(arguments[slot]); });
+      for_each_slot(group, warp, [&](auto slot) WG_INLINE { slot.write(out, results[slot]); });
+      left &= ~ordinary;
     }
-    std::array<u32, kWidth> lanes{};
-    hn::StoreU(x, kU32, lanes.data());
-    for (u32& lane : lanes) lane = lane == argument ? result : (result = function(argument = lane));
-    return hn::LoadU(kU32, lanes.data());
-  });
+    if (HWY_LIKELY(left == 0)) continue;
+    for_each_slot_of<false>(warp, left, [&](auto slot) WG_INLINE {
+      slot.write(out, in_each_lane(op.mode<MufuFunction>(), arguments[slot], slot.own_lanes()));
+    });
+  }
 }
 
 }  // namespace
@@ -177,7 +227,7 @@ Handler handler_for_width(MufuFunction function) {
   if (function == mufu::log2) return evaluate<Logarithm>;
   if (function == mufu::sine) return evaluate<Wave<false>>;
   if (function == mufu::cosine) return evaluate<Wave<true>>;
-  return function == mufu::exp2 ? evaluate<Power> : evaluate<void>;
+  return function == mufu::exp2 ? evaluate<Power> : evaluate_by_lane;
 }
 
 }  // namespace wg::sm::HWY_NAMESPACE

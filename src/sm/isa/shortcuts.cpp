@@ -40,13 +40,8 @@ HWY_INLINE Affine term(const Op& op, const Group& group, size_t index) {
   return HWY_UNLIKELY(source.flip != 0) ? sum.flipped(source.flip) : sum;
 }
 
-bool run_once(const Op& op, Group& group) {
-  for (const Source& source : op.in) {
-    if (!group.formula(source.row).value.is_uniform()) return false;
-  }
-  for (const Predicate predicate : op.in_predicate) {
-    if (!agreed(group, predicate)) return false;
-  }
+// Runs the instruction's own handler in one lane.
+HWY_NOINLINE void work_out(const Op& op, Group& group, Answer& answer) {
   constexpr Row kResultRow = kSinkRow + 2;
   static constexpr auto kFirstLanes = lane_table([](u32 /*warp*/) { return 1U; });
   Op alone = op;
@@ -58,9 +53,34 @@ bool run_once(const Op& op, Group& group) {
   op.run(alone, group);
   group.warps = group.whole_warps = warps;
   group.lanes = lanes;
-  for (unsigned i = 0; i < op.out_words; ++i)
-    group.define(static_cast<Row>(op.out[0] + i), {group.first_value(static_cast<Row>(kResultRow + i), warp)});
-  for (const u8 index : op.out_predicate) fill_predicate(group, index, bit(group.block.predicates[index][warp], 0));
+  for (unsigned i = 0; i < 2; ++i) {
+    answer.words[i] = group.first_value(static_cast<Row>(kResultRow + i), warp);
+    answer.predicates[i] = bit(group.block.predicates[op.out_predicate[i]][warp], 0);
+  }
+}
+
+bool run_once(const Op& op, Group& group) {
+  Answer& answer = group.block.answers[group.pc % group.block.answers.size()];
+  bool is_new = std::exchange(answer.op, nullptr) != &op;
+  const auto ask = [&](size_t index, u32 word)
+                       WG_INLINE { is_new |= std::exchange(answer.question[index], word) != word; };
+#pragma GCC unroll 6
+  for (size_t i = 0; i < op.in.size(); ++i) {
+    const std::optional<u32> value = group.uniform(op.in[i]);
+    if (!value) return false;
+    ask(i, *value);
+  }
+  u32 truths = 0;
+  for (const Predicate predicate : op.in_predicate) {
+    const std::optional<bool> value = agreed(group, predicate);
+    if (!value) return false;
+    truths = 2 * truths + u32{*value};
+  }
+  ask(op.in.size(), truths);
+  if (is_new) work_out(op, group, answer);
+  answer.op = &op;
+  for (unsigned i = 0; i < op.out_words; ++i) group.define(static_cast<Row>(op.out[0] + i), {answer.words[i]});
+  for (unsigned i = 0; i < 2; ++i) fill_predicate(group, op.out_predicate[i], answer.predicates[i]);
   return true;
 }
 

@@ -67,16 +67,27 @@ struct Slot {
   size_t place() const { return warp_place + lane; }
   unsigned warp() const { return static_cast<unsigned>(warp_place / kLanes); }
   // This slot's part of a warp's predicate.
-  HWY_INLINE Mask select(u32 warp_mask) const { return hn::TestBit(splat(warp_mask), lane_bits(lane)); }
+  HWY_INLINE Mask select(u32 warp_mask) const {
+    if constexpr (kWidth < 16) return hn::TestBit(splat(warp_mask), lane_bits(lane));
+    const std::array<u8, 8> bytes = std::bit_cast<std::array<u8, 8>>(u64{warp_mask >> lane});
+    return hn::LoadMaskBits(kU32, bytes.data());
+  }
+  // AVX2 blends by the sign bit, which one shift puts in place.
+  HWY_INLINE Vector blend(u32 warp_mask, Vector yes, Vector no) const {
+    if constexpr (kWidth != 8) return hn::IfThenElse(select(warp_mask), yes, no);
+    alignas(64) static constexpr auto kToSign = lane_table([](u32 index) { return 31 - index; });
+    const Vector signs = splat(warp_mask) << hn::Load(kU32, &kToSign[lane]);
+    return as_words(hn::IfNegativeThenElse(as_signed(signs), as_signed(yes), as_signed(no)));
+  }
   HWY_INLINE u32 own_lanes() const { return (executing >> lane) & low_mask(kWidth); }
   HWY_INLINE Vector read(const u32* row) const { return hn::Load(kU32, row + warp_place + lane); }
   // With another value for idle lanes.
   HWY_INLINE Vector read(const u32* row, Vector idle) const {
-    return kWholeWarp ? read(row) : hn::IfThenElse(select(executing), read(row), idle);
+    return kWholeWarp ? read(row) : blend(executing, read(row), idle);
   }
   HWY_INLINE void write(u32* row, Vector value) const {
     u32* words = row + warp_place;
-    if constexpr (!kWholeWarp) value = hn::IfThenElse(select(executing), value, hn::Load(kU32, words + lane));
+    if constexpr (!kWholeWarp) value = blend(executing, value, hn::Load(kU32, words + lane));
     hn::Store(value, kU32, words + lane);
   }
   // This slot's part of a warp's mask.
