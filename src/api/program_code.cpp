@@ -1,8 +1,7 @@
 #include "api/program_code.h"
 
-#include "api/closed_libraries.h"
+#include "api/refused_libraries.h"
 #include "api/simulator.h"
-#include "binary/closed_libraries.h"
 
 namespace wg::api {
 
@@ -30,7 +29,7 @@ driver::Module& CodeUnit::module_in(driver::Context& context) {
   require(home == nullptr || home == &context, cudaErrorInvalidResourceHandle);
   if (failure_) throw driver::Error(*failure_);
   const std::string from = origin();
-  if (binary::is_closed_library(from)) throw closed_library_stop(from);
+  refuse_library(from);
   try {
     jit.driver = chosen_driver();
     std::string cubin = data_ != nullptr ? driver::relinked_cubin(data_, context.gpu(), from, jit) : "";

@@ -8,8 +8,8 @@
 namespace wg::binary {
 
 inline bool is_closed_library(std::string_view path) {
-  constexpr std::array<std::string_view, 14> kPrefixes{
-      "libcublas",   "libcudnn",    "libcudss", "libcufft",  "libcufile",  "libcurand", "libcusolver",
+  constexpr std::array<std::string_view, 15> kPrefixes{
+      "libcublas",   "libcudnn",    "libcudss", "libcufft",  "libcufile",  "libcupti",  "libcurand", "libcusolver",
       "libcusparse", "libcutensor", "libnpp",   "libnvblas", "libnvinfer", "libnvjpeg", "libnvrtc"};
   const std::string_view name = path.substr(path.rfind('/') + 1);
   return std::ranges::any_of(kPrefixes, [&](std::string_view prefix) { return name.starts_with(prefix); });

@@ -30,6 +30,25 @@ def test_numba_shuffle_reduction():
     assert result.copy_to_host()[0] == values.sum()
 
 
+@pytest.mark.filterwarnings("ignore:.*Grid size")
+def test_numba_grid_barrier():
+    from numba import cuda
+
+    @cuda.jit
+    def mirror_each_row(rows):
+        grid, i = cuda.cg.this_grid(), cuda.grid(1)
+        for row in range(1, len(rows)):
+            rows[row, i] = rows[row - 1, rows.shape[1] - 1 - i] + i
+            grid.sync()
+
+    expected = np.zeros((5, 256), np.int32)
+    rows = cuda.to_device(expected)
+    mirror_each_row[4, 64](rows)
+    for row in range(1, 5):
+        expected[row] = expected[row - 1, ::-1] + np.arange(256)
+    assert (rows.copy_to_host() == expected).all()
+
+
 @pytest.mark.quick
 def test_cupy_raw_kernel():
     import cupy

@@ -22,6 +22,7 @@ AFTER_IMPORT = {
     "torch": "pytorch.finish",
     "torch._inductor.config": "pytorch.configure_compiler",
     "triton.testing": "benchmarks.shorten",
+    "numba.cuda.codegen": "grid_sync.for_numba",
     "numba.cuda.decorators": "line_info.for_numba",
     "cuda.bindings._bindings.cyruntime": "cuda_python.redirect_runtime",
     "cuda.bindings._internal.runtime": "cuda_python.redirect_runtime",

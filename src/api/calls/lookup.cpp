@@ -1,9 +1,8 @@
 // The versions of the APIs: finding the driver's functions by name, and refusing its private ones.
 #include <dlfcn.h>
 
-#include "api/closed_libraries.h"
+#include "api/refused_libraries.h"
 #include "api/simulator.h"
-#include "binary/closed_libraries.h"
 #include "driver/host.h"
 
 namespace wg::api {
@@ -65,7 +64,7 @@ void refuse_private_interface() {
   // The compilers can do without.
   for (const std::string_view compiler : {"libnvrtc", "libnvJitLink", "libnvvm", "libnvfatbin"})
     require(!name.starts_with(compiler), cudaErrorNotSupported);
-  if (binary::is_closed_library(caller)) throw closed_library_stop(caller);
+  refuse_library(caller);
   // The runtimes that we know were swapped for ours before they could load.
   if (name.starts_with("libcudart")) {
     throw Stop({text("the program uses the CUDA runtime {}", caller), "warpglass supplies those of CUDA 12 and 13",

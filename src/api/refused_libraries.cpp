@@ -1,8 +1,10 @@
-#include "api/closed_libraries.h"
+#include "api/refused_libraries.h"
 
 #include <algorithm>
 #include <array>
 
+#include "binary/closed_libraries.h"
+#include "support/diagnostic.h"
 #include "support/files.h"
 
 namespace wg::api {
@@ -25,20 +27,26 @@ constexpr auto kWaysRound = std::to_array<WayRound>({
     {"libcusparse", "cuSPARSE", "make the matrix dense, as with to_dense(), or do that step on the CPU"},
     {"libcutensor", "cuTENSOR", "use the framework's own kernels: in CuPy, take cutensor out of CUPY_ACCELERATORS"},
     {"libcufile", "cuFile", "read the file into host memory, and copy from there"},
+    {"libcupti", "CUPTI",
+     "use warpglass trace or warpglass profile; in torch.profiler, give activities=[ProfilerActivity.CPU]"},
+    {"libnccl", "NCCL", "use the gloo backend of torch.distributed"},
+    {"libnvshmem", "NVSHMEM", "exchange the data through the host, as the gloo backend of torch.distributed does"},
     {"libnvjpeg", "nvJPEG", "decode the images on the CPU, and copy them to the GPU"},
 });
 
 }  // namespace
 
-Stop closed_library_stop(const std::string& path) {
+void refuse_library(const std::string& path) {
   const std::string file = Path(path).filename();
   const auto* known =
       std::ranges::find_if(kWaysRound, [&](const WayRound& way) { return file.starts_with(way.prefix); });
-  const bool is_known = known != kWaysRound.end();
-  return Stop({is_known ? text("the program uses {} ({})", known->name, path) : text("the program uses {}", path),
-               "NVIDIA's licence does not allow its closed libraries to be simulated",
-               text("{}, or run this program on a real GPU",
-                    is_known ? known->remedy : "use an open implementation in this build")});
+  const bool is_known = known != kWaysRound.end(), is_closed = binary::is_closed_library(path);
+  if (!is_known && !is_closed) return;
+  throw Stop({is_known ? text("the program uses {} ({})", known->name, path) : text("the program uses {}", path),
+              is_closed ? "NVIDIA's licence does not allow its closed libraries to be simulated"
+                        : "it shares GPU memory between processes, which is not modelled",
+              text("{}, or run this program on a real GPU",
+                   is_known ? known->remedy : "use an open implementation in this build")});
 }
 
 }  // namespace wg::api

@@ -1,0 +1,12 @@
+// What a program is told when it reaches a library that cannot run here: one of NVIDIA's closed ones, or one that
+// joins the GPUs of several processes.
+#pragma once
+
+#include <string>
+
+namespace wg::api {
+
+// If the file at `path` is such a library, throws a Stop that names it and the way round it.
+void refuse_library(const std::string& path);
+
+}  // namespace wg::api
