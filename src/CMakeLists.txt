@@ -100,6 +100,8 @@ endif()
 target_compile_options(wg_sm PRIVATE -mssse3 -mpopcnt)
 # GCC would lift the addresses that whole and partial warps share out of both loops, and then spill them.
 target_compile_options(wg_sm PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-code-hoisting>)
+# It would load two words at once that were just stored apart, which stalls.
+target_compile_options(wg_sm PRIVATE -fno-tree-slp-vectorize)
 # It would also clear and copy small arrays with string instructions, which take longer to start than a dispatch does.
 foreach(function memset memcpy)
   target_compile_options(wg_sm PRIVATE

@@ -27,6 +27,11 @@ u64 combine_floats(const Update& update, Format format, u64 old, u64 operand) {
 }
 
 [[gnu::always_inline]] inline u32 add_floats(u32 old, u32 operand, bool flushes) {
+  // A subnormal term cannot move a finite sum of at least 2^-100, so there is then nothing to flush.
+  constexpr u32 kLeast = 27U << 24, kEnd = 255U << 24;
+  const u32 plain = bits_of(as_float(old) + as_float(operand));
+  if (2 * plain - kLeast < kEnd - kLeast) [[likely]]
+    return plain;
   const auto flush = [&](u32 bits) { return flushes ? low_word(kFp32.flushed(bits)) : bits; };
   const u32 sum = bits_of(as_float(flush(old)) + as_float(flush(operand)));
   return kFp32.is_nan(sum) ? low_word(kFp32.nan()) : flush(sum);
@@ -137,6 +142,16 @@ void update_together(u8* memory, u32 lanes, u32* olds, Combine combined) {
   for (const unsigned lane : SetBits(lanes)) olds[lane] = seen[lane];
 }
 
+// A whole warp that wants no old values, in memory that no other host thread updates.
+template <class Combine>
+void reduce_alone(u64 origin, const u32* offsets, Combine combined) {
+#pragma GCC unroll 8
+  for (unsigned lane = 0; lane < kLanes; ++lane) {
+    u8* memory = pointer_to<u8>(origin + offsets[lane]);
+    store(memory, combined(load<u32>(memory), lane));
+  }
+}
+
 enum class WordUpdate : u8 { kCount, kAdd, kAddFloats, kAny };
 
 // For one word, in global or shared memory.
@@ -151,7 +166,7 @@ void atomic_on_words(const Op& op, Group& group) {
     const u32 lanes = group.lanes[warp], *operands = group.read(mode.operand) + first,
               *expected = group.read(mode.expected) + first;
     u32* olds = group.row(op.out[0]) + first;
-    const auto combined = [&, flushes = mode.update.flushes](u32 old, unsigned lane) {
+    const auto combined = [=, &mode, flushes = mode.update.flushes](u32 old, unsigned lane) {
       if constexpr (kKind == WordUpdate::kCount) return old + 1;
       if constexpr (kKind == WordUpdate::kAdd) return old + operands[lane];
       if constexpr (kKind == WordUpdate::kAddFloats) return add_floats(old, operands[lane], flushes);
@@ -163,6 +178,8 @@ void atomic_on_words(const Op& op, Group& group) {
         update_together(locate(group, request, group.address(op.address[0], first + lane), first + lane).data,
                         1U << lane, olds, combined);
       }
+    } else if (!contended && lanes == kAllLanes && op.out[0] == kSinkRow && window.shift == 0) {
+      reduce_alone(window.origin, window.offsets + first, combined);
     } else if (!contended) {
       for (const unsigned lane : SetBits(lanes)) {
         u8* memory = window.at(first + lane);
@@ -179,7 +196,8 @@ void atomic_on_words(const Op& op, Group& group) {
       }
     }
   }
-  for (const unsigned warp : SetBits(group.warps)) group.set_predicate(op.out_predicate[0], warp, kAllLanes);
+  for (const unsigned warp : SetBits(op.out_predicate[0] != kSinkPredicate ? group.warps : 0))
+    group.set_predicate(op.out_predicate[0], warp, kAllLanes);
   if (mode.space != Space::kShared) group.work.global_bytes += u64{count_bits(group.warps)} * kLanes * 4;
 }
 

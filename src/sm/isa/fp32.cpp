@@ -255,6 +255,19 @@ void min_max(const Op& op, Group& group) {
   });
 }
 
+// fminf and fmaxf. Read as integers, two negative floats are in the opposite order.
+template <bool kMinimum>
+void plain_min_max(const Op& op, Group& group) {
+  const Input<> in_a(op, group, 0), in_b(op, group, 1);
+  assign(op, group, [&](auto slot) WG_INLINE {
+    const Vector a = in_a(slot), b = in_b(slot);
+    if (HWY_UNLIKELY(!hn::AllFalse(kF32, hn::IsNaN(as_floats(a) + as_floats(b)))))
+      return extreme_of(a, b, hn::FirstN(kU32, kMinimum ? kWidth : 0), false);
+    const auto low = hn::Min(as_signed(a), as_signed(b)), high = hn::Max(as_signed(a), as_signed(b));
+    return as_words(hn::IfNegativeThenElse(high, kMinimum ? high : low, kMinimum ? low : high));
+  });
+}
+
 template <bool kThreeSources>
 void decode_min_max(Decoder& decoder) {
   const Extreme mode{decoder.flag("FTZ"), decoder.flag("NAN"), decoder.flag("XORSIGN"), kThreeSources};
@@ -266,7 +279,12 @@ void decode_min_max(Decoder& decoder) {
     bare.keep = 0xffff'ffff;
     bare.flip = 0;
   }
-  decoder.run(min_max, mode);
+  const Predicate minimum = decoder.op().in_predicate[0];
+  const bool is_plain = !(mode.flushes || mode.nan_wins || mode.xor_sign || kThreeSources);
+  decoder.run(is_plain && minimum.always()  ? plain_min_max<true>
+              : is_plain && minimum.never() ? plain_min_max<false>
+                                            : min_max,
+              mode);
 }
 
 // Whether a / b must leave the fast path of IEEE division. Only speed depends on it: the slow path is always right,

@@ -15,7 +15,7 @@ enum class Operation : u8 { kAdd, kMultiply, kFused };
 
 // A NaN keeps its sign through -x and |x|.
 struct Operand {
-  Operand(const Op& op, Group& group, size_t index)
+  HWY_INLINE Operand(const Op& op, Group& group, size_t index)
       : low(op, group, 2 * index),
         high(op, group, 2 * index + 1),
         keep(op.mode<Signs>().keep[index]),
@@ -77,16 +77,62 @@ void arithmetic(const Op& op, Group& group) {
   });
 }
 
+// Interleaving puts the lanes in an order of its own, which only `from_interleaved` needs to know.
+HWY_INLINE std::array<Doubles, 2> interleaved(Pair pair) {
+  return {as_doubles(hn::InterleaveLower(kU32, pair.low, pair.high)),
+          as_doubles(hn::InterleaveUpper(kU32, pair.low, pair.high))};
+}
+HWY_INLINE Pair from_interleaved(Doubles first, Doubles second) {
+  const Vector even = hn::InterleaveLower(kU32, as_words(first), as_words(second));
+  const Vector odd = hn::InterleaveUpper(kU32, as_words(first), as_words(second));
+  return {hn::InterleaveLower(kU32, even, odd), hn::InterleaveUpper(kU32, even, odd)};
+}
+
+// Whole warps that round to nearest. From the first with a NaN on, they go to the general handler.
+template <Operation kOperation, bool kSigns>
+void arithmetic_without_nans(const Op& op, Group& group) {
+  const Operand a(op, group, 0), b(op, group, 1), c = kOperation == Operation::kFused ? Operand(op, group, 2) : b;
+  u32 *low = group.row(op.out[0]), *high = group.row(op.out[0] + 1);
+  const u32 warps = group.warps;
+  for (const unsigned warp : SetBits(warps)) {
+    std::array<Pair, kLanes / kWidth> results;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    Doubles sum = hn::Zero(kF64);
+    for_each_slot_of<true>(warp, kAllLanes, [&](auto slot) WG_INLINE {
+      const auto read = [&](const Operand& in)
+                            WG_INLINE { return interleaved(kSigns ? in.value(slot) : in.bare(slot)); };
+      const auto x = read(a), y = read(b), z = read(c);
+      const Doubles first = compute<kOperation>(x[0], y[0], z[0]), second = compute<kOperation>(x[1], y[1], z[1]);
+      sum = sum + (first + second);
+      results[slot.lane / kWidth] = from_interleaved(first, second);
+    });
+    if (HWY_UNLIKELY(!hn::AllFalse(kF64, hn::IsNaN(sum)))) {
+      group.warps = group.whole_warps = warps >> warp << warp;
+      op.run(op, group);
+      group.warps = group.whole_warps = warps;
+      return;
+    }
+    for_each_slot_of<true>(warp, kAllLanes, [&](auto slot) WG_INLINE {
+      slot.write(low, results[slot.lane / kWidth].low);
+      slot.write(high, results[slot.lane / kWidth].high);
+    });
+  }
+}
+
 template <Operation kOperation>
 void decode_arithmetic(Decoder& decoder) {
   Operand::Signs mode{.keep = {}, .flip = {}, .rounding = decode_rounding(decoder)};
   decoder.out(2);
+  bool has_signs = false;
   for (size_t i = 0; i < (kOperation == Operation::kFused ? 3 : 2); ++i) {
     decoder.in(Type::kF64);
     Source& high = decoder.op().in[2 * i + 1];
     mode.keep[i] = bit(std::exchange(high.keep, 0xffff'ffff), 31);
     mode.flip[i] = bit(std::exchange(high.flip, 0), 31);
+    has_signs = has_signs || !mode.keep[i] || mode.flip[i];
   }
+  if (mode.rounding == Rounding::kNearest)
+    decoder.shortcut(has_signs ? arithmetic_without_nans<kOperation, true>
+                               : arithmetic_without_nans<kOperation, false>);
   decoder.run(arithmetic<kOperation>, mode);
 }
 

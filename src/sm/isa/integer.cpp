@@ -83,6 +83,43 @@ void add_with_carries(const Op& op, Group& group) {
   });
 }
 
+// The two halves of nearly every 64-bit sum: two plain terms with a carry out, or with a carry in.
+void add_low_words(const Op& op, Group& group) {
+  const PlainInput a(op, group, 0), b(op, group, 1);
+  u32* out = group.overwrite(op.out[0]);
+  for_each_warp_slot(group, [&](auto warps) WG_INLINE {
+    Vector carries = splat(0);
+    for (const unsigned warp : SetBits(warps.executing)) {
+      u32 without = 0;
+      for_each_slot(group, warp, [&](auto slot) WG_INLINE {
+        const Vector first = a(slot), sum = first + b(slot);
+        slot.write(out, sum);
+        without |= slot.bits(hn::Max(first, sum) == sum);
+      });
+      carries = with_mask(carries, warp, ~without);
+    }
+    set_predicates(group, warps, op.out_predicate[0], carries);
+  });
+}
+
+void add_high_words(const Op& op, Group& group) {
+  const PlainInput a(op, group, 0), b(op, group, 1);
+  Vector carries = splat(0);
+  assign(op, group, [&](auto slot) WG_INLINE {
+    if (slot.lane == 0) carries = splat(group.predicate(op.in_predicate[0], slot.warp()));
+    return a(slot) + b(slot) + ((carries >> lane_numbers(slot.lane)) & splat(1));
+  });
+}
+
+Handler handler_for_sum(const Op& op, Addition mode) {
+  const bool is_two_terms = has_plain_registers(op) && mode.negations == 0 && op.in[2].is_zero();
+  if (!uses_carries(op)) return is_two_terms ? add_two : has_plain_registers(op) ? add<false> : add<true>;
+  if (!is_two_terms || op.out_predicate[1] != kSinkPredicate || !op.in_predicate[1].never()) return add_with_carries;
+  return op.in_predicate[0].never()              ? add_low_words
+         : op.out_predicate[0] == kSinkPredicate ? add_high_words
+                                                 : add_with_carries;
+}
+
 void add_pairs(const Op& op, Group& group) {
   const Input<> a(op, group, 0), a_high(op, group, 1), b(op, group, 2), b_high(op, group, 3), c(op, group, 4),
       c_high(op, group, 5);
@@ -111,12 +148,7 @@ void decode_add(Decoder& decoder) {
   decode_carries_in(decoder, extended);
   const Op& op = decoder.op();
   if (!wide) decoder.shortcut(uses_carries(op) ? shortcuts().add_with_carries : shortcuts().add);
-  decoder.run(wide                                        ? add_pairs
-              : uses_carries(op)                          ? add_with_carries
-              : !has_plain_registers(op)                  ? add<true>
-              : op.in[2].is_zero() && mode.negations == 0 ? add_two
-                                                          : add<false>,
-              mode);
+  decoder.run(wide ? add_pairs : handler_for_sum(op, mode), mode);
 }
 
 void decode_vector_add(Decoder& decoder) {
@@ -164,6 +196,18 @@ void multiply_wide(const Op& op, Group& group) {
   });
 }
 
+// The form that divides by a constant.
+template <bool kSigned>
+void multiply_high(const Op& op, Group& group) {
+  const PlainInput a(op, group, 0), b(op, group, 1), c(op, group, 2), c_high(op, group, 3);
+  assign(op, group, [&](auto slot) WG_INLINE {
+    const Pair product = full_product<kSigned>(a(slot), b(slot));
+    Sum low{product.low};
+    low.add(c(slot));
+    return product.high + c_high(slot) + low.carries;
+  });
+}
+
 template <bool kSigned>
 void multiply_wide_with_carries(const Op& op, Group& group) {
   const PlainInput a(op, group, 0), b(op, group, 1);
@@ -201,6 +245,7 @@ void decode_multiply_add(Decoder& decoder) {
   const bool simple = !uses_carries(op) && has_plain_registers(op) && mode.negations == 0;
   if ((wide || mode.high_only) && !uses_carries(op)) decoder.shortcut(shortcuts().multiply_wide);
   if (wide && simple) return decoder.run(is_signed ? multiply_wide<true> : multiply_wide<false>, mode);
+  if (mode.high_only && simple) return decoder.run(is_signed ? multiply_high<true> : multiply_high<false>, mode);
   if (wide || mode.high_only) {
     return decoder.run(is_signed ? multiply_wide_with_carries<true> : multiply_wide_with_carries<false>, mode);
   }
@@ -208,6 +253,11 @@ void decode_multiply_add(Decoder& decoder) {
     op.in[0] = op.in[2];
     decoder.shortcut(shortcuts().move);
     return decoder.run(move<false>);
+  }
+  if (simple && op.in[1].kind == Source::Kind::kImmediate && op.in[1].value == 1 && op.in[1].is_plain()) {
+    op.in[1] = std::exchange(op.in[2], {});
+    decoder.shortcut(shortcuts().add);
+    return decoder.run(add_two, mode);
   }
   decoder.shortcut(uses_carries(op) ? shortcuts().multiply_add_with_carries : shortcuts().multiply_add);
   decoder.run(uses_carries(op) ? multiply_add_with_carries : simple ? multiply_add<false> : multiply_add<true>, mode);
@@ -261,16 +311,19 @@ u32 lanes_holding(u8 relations, u32 less, u32 equal) {
 }
 
 // Every comparison is one of three, or the opposite of one.
-template <Relation kRelation>
+template <Relation kRelation, bool kSigned = true>
 void compare(const Op& op, Group& group) {
   const PlainInput a(op, group, 0), b(op, group, 1);
   const auto mode = op.mode<IntegerComparison>();
-  const u32 opposite = mode.relations == kRelation ? 0 : kAllLanes;
+  // Unsigned words have only a maximum, which tells that the relation does not hold.
+  const u32 opposite = (mode.relations == kRelation) == kSigned ? 0 : kAllLanes;
   assign_comparison(op, group, mode.join, [&](unsigned warp) WG_INLINE {
     return opposite ^ lanes_where(warp, [&](auto slot) WG_INLINE {
-             if constexpr (kRelation == kEqual) return as_signed(a(slot)) == as_signed(b(slot));
-             const auto x = as_signed(a(slot) ^ splat(mode.bias)), y = as_signed(b(slot) ^ splat(mode.bias));
-             return kRelation == kLess ? x < y : x > y;
+             const Vector x = a(slot), y = b(slot);
+             if constexpr (kRelation == kEqual) return x == y;
+             if constexpr (kSigned)
+               return word_mask(kRelation == kLess ? as_signed(x) < as_signed(y) : as_signed(x) > as_signed(y));
+             return hn::Max(x, y) == (kRelation == kLess ? x : y);
            });
   });
 }
@@ -294,6 +347,20 @@ void compare_high_words(const Op& op, Group& group) {
     const Vector if_equal = predicates(group, warps, op.in_predicate[1]);
     set_comparisons(op, group, warps, mode.join,
                     (less & if_less) | (greater & if_greater) | hn::AndNot(less | greater, if_equal));
+  });
+}
+
+// The same for == and !=.
+void equate_high_words(const Op& op, Group& group) {
+  const auto mode = op.mode<IntegerComparison>();
+  const PlainInput a(op, group, 0), b(op, group, 1);
+  for_each_warp_slot(group, [&](auto warps) WG_INLINE {
+    Vector equal = splat(0);
+    for (const unsigned warp : SetBits(warps.executing))
+      equal = with_mask(equal, warp, lanes_where(warp, [&](auto slot) WG_INLINE { return a(slot) == b(slot); }));
+    const Vector if_equal = predicates(group, warps, op.in_predicate[1]);
+    set_comparisons(op, group, warps, mode.join,
+                    mode.relations == kEqual ? equal & if_equal : hn::Not(equal) | if_equal);
   });
 }
 
@@ -331,10 +398,14 @@ void decode_compare(Decoder& decoder) {
   if (!has_plain_registers(decoder.op())) Decoder::refuse("its sources may not be inverted");
   decoder.in_predicate();
   if (mode.extended) decoder.in_predicate();
-  constexpr std::array<Handler, 8> kByRelations{compare_long,      compare<kLess>,  compare<kEqual>, compare<kGreater>,
-                                                compare<kGreater>, compare<kEqual>, compare<kLess>,  compare_long};
-  if (!mode.wide) decoder.shortcut(shortcuts().compare);
-  decoder.run(mode.wide ? compare_long : mode.extended ? compare_high_words : kByRelations[mode.relations], mode);
+  if (mode.wide) return decoder.run(compare_long, mode);
+  decoder.shortcut(shortcuts().compare);
+  const Handler less = type.is_signed ? compare<kLess> : compare<kLess, false>;
+  const Handler greater = type.is_signed ? compare<kGreater> : compare<kGreater, false>;
+  const std::array<Handler, 8> by_relations{compare_long,    less, compare<kEqual>, greater, greater,
+                                            compare<kEqual>, less, compare_long};
+  const bool equates = mode.relations == kEqual || mode.relations == (kLess | kGreater);
+  decoder.run(!mode.extended ? by_relations[mode.relations] : equates ? equate_high_words : compare_high_words, mode);
 }
 
 // The predicate chooses the minimum. VIADDMNMX first adds two of its three sources.

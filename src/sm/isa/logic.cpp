@@ -47,8 +47,10 @@ void select(const Op& op, Group& group) {
   const Input<kModified> a(op, group, 0), b(op, group, 1);
   const u32* masks = group.block.predicates[op.in_predicate[0].index].data();
   const u32 negation = 0 - u32{op.in_predicate[0].negated};
+  u32 mask = 0;
   assign(op, group, [&](auto slot) WG_INLINE {
-    const Vector chosen = hn::IfThenElse(slot.select(masks[slot.warp()] ^ negation), a(slot), b(slot));
+    if (slot.lane == 0) mask = masks[slot.warp()] ^ negation;
+    const Vector chosen = slot.blend(mask, a(slot), b(slot));
     return kFlushes ? flushed(chosen) : chosen;
   });
 }

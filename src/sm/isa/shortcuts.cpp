@@ -183,6 +183,35 @@ HWY_INLINE bool shift_add(const Op& op, Group& group) {
   return shifted && add_to(*shifted);
 }
 
+// Neither side wraps, but the block does not agree. Most warps then agree within themselves, or all are alike.
+HWY_NOINLINE bool compare_by_warp(const Op& op, Group& group, const Affine& a, const Affine& b) {
+  const auto mode = op.mode<IntegerComparison>();
+  if (mode.extended || group.plane.width_bits() != 5) return false;
+  const auto outcome = [&](Mask less, Mask greater) WG_INLINE {
+    const auto holds = [&](Relation relation)
+                           WG_INLINE { return splat((mode.relations & relation) != 0 ? kAllLanes : 0); };
+    return hn::IfThenElse(less, holds(kLess), hn::IfThenElse(greater, holds(kGreater), holds(kEqual)));
+  };
+  const auto in_lanes = [&](unsigned warp) WG_INLINE {
+    return lanes_where(0, [&](auto slot) WG_INLINE {
+      const Vector x = splat(a.base + a.y * warp) + lane_numbers(slot.lane) * splat(a.x);
+      const Vector y = splat(b.base + b.y * warp) + lane_numbers(slot.lane) * splat(b.x);
+      return hn::MaskFromVec(outcome(x<y, x> y));
+    });
+  };
+  for_each_warp_slot(group, [&](auto slot) WG_INLINE {
+    if ((a.y | b.y) == 0) return set_comparisons(op, group, slot, mode.join, splat(in_lanes(0)));
+    const Vector x = splat(a.base) + lane_numbers(slot.lane) * splat(a.y),
+                 y = splat(b.base) + lane_numbers(slot.lane) * splat(b.y);
+    const Mask less = x + splat(a.x * (kLanes - 1))<y, greater = x> y + splat(b.x * (kLanes - 1));
+    const u32 undecided = (a.x | b.x) == 0 ? 0 : slot.executing & ~slot.bits(hn::Or(less, greater));
+    Vector truths = hn::IfThenZeroElse(slot.select(undecided), outcome(less, greater));
+    for (const unsigned warp : SetBits(undecided)) truths = with_mask(truths, warp, in_lanes(warp));
+    set_comparisons(op, group, slot, mode.join, truths);
+  });
+  return true;
+}
+
 HWY_INLINE bool compare(const Op& op, Group& group) {
   const auto mode = op.mode<IntegerComparison>();
   const Affine to_unsigned{mode.bias ^ 0x8000'0000};
@@ -198,7 +227,7 @@ HWY_INLINE bool compare(const Op& op, Group& group) {
     relations = (relations & ~u32{kEqual}) | (*low_words ? kEqual : 0);
   }
   const bool always = (possible & ~relations) == 0;
-  if (!always && (possible & relations) != 0) return false;
+  if (!always && (possible & relations) != 0) return compare_by_warp(op, group, a, b);
   for_each_warp_slot(
       group, [&](auto slot) WG_INLINE { set_comparisons(op, group, slot, mode.join, splat(always ? kAllLanes : 0)); });
   return true;

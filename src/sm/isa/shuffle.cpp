@@ -34,6 +34,34 @@ HWY_INLINE Routes plan_routes(const Input<>& steps, const Input<>& limits, unsig
           ~lanes_where(0, is_outside)};
 }
 
+// In the usual shuffles over a whole warp, each vector of results comes from one run of the sources.
+template <Shuffle kMode>
+void shuffle_by_distance(const Op& op, Group& group) {
+  constexpr u32 kWholeWarp = kMode == Shuffle::kUp ? 0 : kLanes - 1;
+  const std::optional<u32> step = group.uniform(op.in[1]), limits = group.uniform(op.in[2]);
+  if (!step || !limits || (*limits & 0x1f1f) != kWholeWarp) return op.run(op, group);
+  const u32 distance = *step % kLanes;
+  const u32 in_range = kMode == Shuffle::kUp     ? kAllLanes << distance
+                       : kMode == Shuffle::kDown ? kAllLanes >> distance
+                                                 : kAllLanes;
+  const auto within = hn::IndicesFromVec(kU32, lane_numbers() ^ splat(distance % kWidth));
+  const u32* values = group.read(op.in[0].row);
+  u32* out = group.overwrite(op.out[0]);
+  for (const unsigned warp : SetBits(group.warps)) {
+    const u32* own = values + size_t{warp} * kLanes;
+    const WarpVectors results = warp_vectors(warp, [&](auto slot) WG_INLINE {
+      if constexpr (kMode == Shuffle::kIndex) return splat(own[distance]);
+      if constexpr (kMode == Shuffle::kButterfly)
+        return hn::TableLookupLanes(hn::Load(kU32, own + (slot.lane ^ round_down(distance, kWidth))), within);
+      // A run may reach into the neighbouring warp or row, but only in lanes that keep their own values.
+      const u32* run = kMode == Shuffle::kUp ? own + slot.lane - distance : own + slot.lane + distance;
+      return slot.blend(in_range, hn::LoadU(kU32, run), slot.read(values));
+    });
+    for_each_slot_of<true>(warp, kAllLanes, [&](auto slot) WG_INLINE { slot.write(out, results[slot]); });
+    if (op.out_predicate[0] != kSinkPredicate) group.set_predicate(op.out_predicate[0], warp, in_range);
+  }
+}
+
 template <Shuffle kMode>
 void shuffle(const Op& op, Group& group) {
   const bool same_for_all = group.uniform(op.in[1]) && group.uniform(op.in[2]);
@@ -56,8 +84,13 @@ void decode_shuffle(Decoder& decoder) {
   decoder.out_predicate();
   decoder.out();
   for (int i = 0; i < 3; ++i) decoder.in();
-  decoder.run(decoder.required<Handler>(
-      {{"IDX", shuffle<kIndex>}, {"UP", shuffle<kUp>}, {"DOWN", shuffle<kDown>}, {"BFLY", shuffle<kButterfly>}}));
+  const Shuffle mode = decoder.required<Shuffle>({{"IDX", kIndex}, {"UP", kUp}, {"DOWN", kDown}, {"BFLY", kButterfly}});
+  constexpr std::array<Handler, 4> kGeneral{shuffle<kIndex>, shuffle<kUp>, shuffle<kDown>, shuffle<kButterfly>};
+  constexpr std::array<Handler, 4> kByDistance{shuffle_by_distance<kIndex>, shuffle_by_distance<kUp>,
+                                               shuffle_by_distance<kDown>, shuffle_by_distance<kButterfly>};
+  const Source& value = decoder.op().in[0];
+  if (value.row >= kRegisterRow && value.is_plain()) decoder.shortcut(kByDistance[static_cast<size_t>(mode)]);
+  decoder.run(kGeneral[static_cast<size_t>(mode)]);
 }
 
 }  // namespace

@@ -106,31 +106,33 @@ class Input {
  public:
   HWY_INLINE Input(const Op& op, Group& group, size_t index) {
     const Source& source = op.in[index];
-    u32 word = 0;
-    if (source.kind != Source::Kind::kRow) {
-      word = group.scalar(source);
-    } else if (const Formula& formula = group.formula(source.row);
-               formula.unwritten != 0 && group.is_uniform(source.row)) {
-      word = kModified ? (formula.value.base & source.keep) ^ source.flip : formula.value.base;
-    } else {
-      words_ = {group.read(source.row), ~size_t{0}, source.keep, source.flip};
+    const Formula& formula = group.formula(source.row);
+    const bool is_row = source.kind == Source::Kind::kRow;
+    if (HWY_LIKELY(is_row && (formula.unwritten == 0 || !group.is_uniform(source.row)))) {
+      base_ = group.read(source.row);
+      if constexpr (kModified) keep_ = source.keep, flip_ = source.flip;
       return;
     }
-    const Vector value = splat(word);
+    const u32 known = kModified ? (formula.value.base & source.keep) ^ source.flip : formula.value.base;
+    const Vector value = splat(is_row ? known : group.scalar(source));
 #pragma GCC unroll 4
     for (unsigned lane = 0; lane < kLanes; lane += kWidth) hn::Store(value, kU32, &group.splats[index][lane]);
-    words_ = {group.splats[index].data(), 0, 0xffff'ffff, 0};
+    base_ = group.splats[index].data();
+    warp_mask_ = 0;
   }
 
   template <class S>
   HWY_INLINE Vector operator()(const S& slot) const {
-    const Vector loaded = hn::Load(kU32, words_.of_warp(slot.warp_place) + slot.lane);
+    const Vector loaded = hn::Load(kU32, base_ + (slot.warp_place & warp_mask_) + slot.lane);
     if constexpr (!kModified) return loaded;
-    return (loaded & splat(words_.keep)) ^ splat(words_.flip);
+    return (loaded & splat(keep_)) ^ splat(flip_);
   }
 
  private:
-  Words words_{};
+  // As in Words, but as an aggregate they would be kept on the stack.
+  const u32* base_ = nullptr;
+  size_t warp_mask_ = ~size_t{0};
+  u32 keep_ = 0xffff'ffff, flip_ = 0;
 };
 using PlainInput = Input<false>;
 
@@ -159,7 +161,16 @@ HWY_INLINE void for_each_slot(const Group& group, unsigned warp, Visit visit) {
 template <class Visit>
 HWY_INLINE void for_each_slot_among(const Group& group, u32 warps, Visit visit) {
   const u32 partial = warps & ~group.whole_warps, *lanes = group.lanes;
-  for (const unsigned warp : SetBits(warps & group.whole_warps)) for_each_slot_of<true>(warp, kAllLanes, visit);
+  for (u64 rest = warps & group.whole_warps; rest != 0;) {
+    // Whole warps are nearly always neighbours, and a run of them needs only a counter.
+    const u64 past = rest + (rest & (0 - rest));
+    const size_t end = size_t{kLanes} * std::countr_zero(past);
+    for (size_t place = size_t{kLanes} * std::countr_zero(rest); place != end; place += kLanes) {
+#pragma GCC unroll 4
+      for (size_t lane = 0; lane < kLanes; lane += kWidth) visit(Slot<true>{place, lane, kAllLanes});
+    }
+    rest &= past;
+  }
   for (const unsigned warp : SetBits(partial)) for_each_slot_of<false>(warp, lanes[warp], visit);
 }
 
