@@ -37,7 +37,7 @@ if(WARPGLASS_SANITIZE)
   add_link_options(-fsanitize=${WARPGLASS_SANITIZE})
 endif()
 # Programs are not built with the sanitizer, so the command preloads its runtime for the simulator's sake.
-if(WARPGLASS_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+if(WARPGLASS_SANITIZE AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang" AND NOT WARPGLASS_FUZZ)
   string(SUBSTRING ${WARPGLASS_SANITIZE} 0 1 letter) # asan or tsan
   execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.${letter}san-x86_64.so
                   OUTPUT_VARIABLE WARPGLASS_SANITIZER_RUNTIME OUTPUT_STRIP_TRAILING_WHITESPACE)
