@@ -69,7 +69,8 @@ void decode_select(Decoder& decoder) {
   decoder.out(wide ? 2 : 1);
   for (int i = 0; i < 2; ++i) decoder.in(wide ? Type::kBits64 : kType);
   decoder.in_predicate();
-  if (kType == Type::kBits && !wide) decoder.shortcut(shortcuts().select);
+  const bool copies = !wide && !flushes && decoder.op().in[0].is_plain() && decoder.op().in[1].is_plain();
+  if (copies) decoder.shortcut(shortcuts().select);
   decoder.run(wide                                ? select_pair
               : flushes                           ? select<true, true>
               : has_plain_registers(decoder.op()) ? select<false>

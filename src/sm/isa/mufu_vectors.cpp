@@ -193,7 +193,7 @@ void evaluate_by_lane(const Op& op, Group& group) {
 }
 
 // A vector form is safe on any argument, so it runs on all, and the unusual ones are put right afterwards.
-// A lone lane is quicker without it.
+// A lone lane is quicker without it, and so is a warp that agrees, as in a division by a sum.
 template <class VectorForm>
 void evaluate(const Op& op, Group& group) {
   static const VectorForm form;
@@ -201,11 +201,20 @@ void evaluate(const Op& op, Group& group) {
   u32* out = group.overwrite(op.out[0]);
   for (const unsigned warp : SetBits(group.warps)) {
     const WarpVectors arguments = warp_vectors(warp, [&](auto slot) WG_INLINE { return input(slot); });
+    u32 left = group.lanes[warp];
+    const u32 first = hn::GetLane(arguments.parts[0]);
+    Vector differences = splat(0);
+    for_each_slot_of<true>(warp, left,
+                           [&](auto slot) WG_INLINE { differences = differences | (arguments[slot] ^ splat(first)); });
+    if (hn::AllTrue(kU32, differences == splat(0))) {
+      const Vector result = splat(op.mode<MufuFunction>()(first));
+      for_each_slot(group, warp, [&](auto slot) WG_INLINE { slot.write(out, result); });
+      continue;
+    }
     const u32 ordinary = lanes_where(warp, [&](auto slot) WG_INLINE {
       return (arguments[slot] & splat(VectorForm::kMask)) - splat(VectorForm::kLowest) <
              splat(VectorForm::kEnd - VectorForm::kLowest);
     });
-    u32 left = group.lanes[warp];
     if (HWY_LIKELY(!std::has_single_bit(left))) {
       const WarpVectors results = warp_vectors(warp, [&](auto slot) WG_INLINE { return form(arguments[slot]); });
       for_each_slot(group, warp, [&](auto slot) WG_INLINE { slot.write(out, results[slot]); });
