@@ -264,7 +264,8 @@ void plain_min_max(const Op& op, Group& group) {
     if (HWY_UNLIKELY(!hn::AllFalse(kF32, hn::IsNaN(as_floats(a) + as_floats(b)))))
       return extreme_of(a, b, hn::FirstN(kU32, kMinimum ? kWidth : 0), false);
     const auto low = hn::Min(as_signed(a), as_signed(b)), high = hn::Max(as_signed(a), as_signed(b));
-    return as_words(hn::IfNegativeThenElse(high, kMinimum ? high : low, kMinimum ? low : high));
+    const Mask both_negative = hn::MaskFromVec(sign_fill(as_words(high)));
+    return hn::IfThenElse(both_negative, as_words(kMinimum ? high : low), as_words(kMinimum ? low : high));
   });
 }
 
