@@ -65,7 +65,7 @@ fuzz: clang
 	cmake -S . -B build-fuzz -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=$(CLANG) -DWARPGLASS_FUZZ=ON \
 	  -DWARPGLASS_SANITIZE=address,undefined
 	cmake --build build-fuzz --parallel $(JOBS) --target fuzz
-	python3 -B tools/fuzz/run.py build-fuzz --seconds $(FUZZ_SECONDS) $(FUZZ_TARGETS)
+	python3 -B tools/fuzz/campaign.py build-fuzz --seconds $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 clean:
 	rm -rf build build-*

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import time
 from collections import Counter, defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean, median
@@ -106,11 +107,17 @@ class Bench:
     def scaling(self) -> None:
         program, cores = self.build(HERE / "scaling.cu"), len(os.sched_getaffinity(0))
         counts = sorted({cores} | {2**power for power in range(cores.bit_length())})
-        times = [float(output(self.warpglass, "run", "--threads", str(count), program)[0][1]) for count in counts]
-        for count, milliseconds in zip(counts, times):
-            print(
-                f"Mandelbrot with --threads {count}: {milliseconds:.0f} ms, {times[0] / milliseconds:.1f} times as fast"
-            )
+
+        def milliseconds(threads: int) -> float:
+            return float(output(self.warpglass, "run", "--threads", str(threads), program)[0][1])
+
+        alone = milliseconds(1)
+        for count in counts[1:]:
+            # Processes that share nothing show what the host can give: its cores may be hyperthreads, or slow down.
+            with ThreadPoolExecutor(count) as pool:
+                ceiling = sum(alone / each for each in pool.map(milliseconds, [1] * count))
+            gain = alone / milliseconds(count)
+            print(f"Mandelbrot on {count} threads: {gain:.1f} times as fast; {count} processes do {ceiling:.1f} times")
 
     def check(self) -> None:
         program = self.build(HERE / "kernels" / "textbook.cu")

@@ -1,5 +1,5 @@
 // Times a kernel beside the plain single-threaded C++ loop that does the same job, and checks that they agree.
-// Build with -O2. Each race prints its name and two times in milliseconds; benchmarks/speed.py reads them.
+// Build with -O2. Each race prints its name and two times in milliseconds; benchmarks/run.py reads them.
 #pragma once
 
 #include <algorithm>

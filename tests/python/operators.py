@@ -72,8 +72,8 @@ add("masked_fill", lambda x: x.masked_fill(x < 0, 3), X)
 add("prelu", F.prelu, IMAGE, positive(4))
 add("glu", F.glu, IMAGE)
 
-for reduction in ["sum", "mean", "amax", "amin", "var", "std", "logsumexp", "cumsum", "logcumsumexp", "softmax", "log_softmax"]:
-    add(reduction, lambda x, reduce=getattr(torch, reduction): reduce(x, 1), X)
+for name in "sum mean amax amin var std logsumexp cumsum logcumsumexp softmax log_softmax".split():  # noqa: SIM905
+    add(name, lambda x, name=name: getattr(torch, name)(x, 1), X)
 add("prod", lambda x: x.prod(0), between(0.5, 1.5, 7, 45))
 add("cumprod", lambda x: x.cumprod(0), between(0.5, 1.5, 7, 45))
 add("max", lambda x: x.max(1).values, X)
