@@ -28,7 +28,7 @@ constexpr auto kWaysRound = std::to_array<WayRound>({
     {"libcutensor", "cuTENSOR", "use the framework's own kernels: in CuPy, take cutensor out of CUPY_ACCELERATORS"},
     {"libcufile", "cuFile", "read the file into host memory, and copy from there"},
     {"libcupti", "CUPTI",
-     "use warpglass trace or warpglass profile; in torch.profiler, give activities=[ProfilerActivity.CPU]"},
+     "turn the profiler off, such as torch.profiler, and use warpglass trace or warpglass profile"},
     {"libnccl", "NCCL", "use the gloo backend of torch.distributed"},
     {"libnvshmem", "NVSHMEM", "exchange the data through the host, as the gloo backend of torch.distributed does"},
     {"libnvjpeg", "nvJPEG", "decode the images on the CPU, and copy them to the GPU"},

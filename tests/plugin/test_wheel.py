@@ -68,6 +68,12 @@ def test_it_holds_nothing_of_nvidia_nor_of_the_machine_that_built_it(files):
         assert os.fsencode(f"{ROOT}/") not in content and path.name != "tool-folders", path
 
 
+def test_the_first_example_of_the_readme(warpglass, bare, tmp_path):
+    _, command, shown = (ROOT / "README.md").read_text().split("```")[1].splitlines()[1:]
+    bare["PATH"] = f"{Path(warpglass).parent}:{bare['PATH']}"
+    assert f"# {output_of('sh', '-c', command, env=bare, cwd=tmp_path)}" == f"{shown}\n"
+
+
 def test_doctor_finds_every_tool_in_the_packages(warpglass, bare, tmp_path):
     output_of(warpglass, "doctor", "--json", tmp_path / "report", env=bare)
     checks = {check["name"]: check for check in json.loads((tmp_path / "report").read_text())["checks"]}
