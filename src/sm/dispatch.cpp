@@ -67,7 +67,8 @@ u32 form_group(Group& group, u32 candidates) {
 template <bool kObserved>
 HWY_INLINE void step(const Op& op, Group& group) {
   op.is_guarded() ? select_guarded_lanes(op, group) : select_all_lanes(group, op.lanes == Op::Lanes::kUniform);
-  if constexpr (kObserved) group.launch.observer->before(DispatchView(op, group));
+  // An instruction that is not modelled only stops the run, and its operands need not be what an observer expects.
+  if (kObserved && op.detail->refusal.empty()) group.launch.observer->before(DispatchView(op, group));
   if (group.warps != 0) (!kObserved && group.whole_warps == group.warps ? op.shortcut : op.run)(op, group);
   if constexpr (kObserved) group.launch.observer->after(DispatchView(op, group));
 }
