@@ -128,12 +128,13 @@ class Bench:
 
     def start(self) -> None:
         launches, run = self.build(HERE / "launches.cu"), [self.warpglass, "run"]
-        for label, command in [
+        cases: list[tuple[str, list[str | Path]]] = [
             ("no CUDA, alone", [launches, "0"]),
             ("no CUDA, under warpglass", [*run, launches, "0"]),
             ("1 launch", [*run, launches, "1"]),
             ("100,000 launches", [*run, launches, "100000"]),
-        ]:
+        ]
+        for label, command in cases:
             print("{}: {:.1f} ms, {:.0f} MB".format(label, *cost(*command)))
 
 
