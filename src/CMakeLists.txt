@@ -96,6 +96,11 @@ if(NOT WARPGLASS_SANITIZE)
   endforeach()
 endif()
 
+# The whole suite is too slow for handlers that are not optimised.
+if(WARPGLASS_SANITIZER_RUNTIME)
+  target_compile_options(wg_sm PRIVATE -O1)
+endif()
+
 # Handlers come in three widths. The narrowest needs SSSE3 and POPCNT, as x86-64 processors have had since 2011.
 target_compile_options(wg_sm PRIVATE -mssse3 -mpopcnt)
 # GCC would lift the addresses that whole and partial warps share out of both loops, and then spill them.

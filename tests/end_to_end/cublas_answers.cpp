@@ -91,7 +91,7 @@ struct Buffer {
     if (data == nullptr) cudaMalloc(reinterpret_cast<void**>(&data), 1 << 20), cudaMalloc(&members, 16);
     const size_t bytes = format_of(type = as).bytes;
     initial.resize(count * bytes);
-    unsigned state = name;
+    unsigned state = static_cast<unsigned char>(name);
     for (size_t i = 0; i < count; ++i) {
       const int drawn = ((state = state * 1664525 + 1013904223) >> 16) % 6;
       encode(type, drawn < 3 ? drawn - 3 : drawn - 2, &initial[i * bytes]);
