@@ -1,5 +1,7 @@
 #include "sm/block.h"
 
+#include <numeric>
+
 #include "sm/cluster.h"
 
 namespace wg::sm {
@@ -7,7 +9,9 @@ namespace wg::sm {
 void Launch::number_threads() {
   plane = Plane(info.block);
   for (size_t axis = 0; axis < 3; ++axis) thread_formulas[axis] = plane.thread_index(info.block, axis);
-  for (std::vector<u32>& indices : thread_indices) indices.resize(size_t{warps()} * kLanes);
+  for (std::vector<u32>& indices : thread_indices) indices.assign(size_t{warps()} * kLanes, 0);
+  if (info.block.count() == info.block.x && threads() % kLanes == 0)
+    return std::iota(thread_indices[0].begin(), thread_indices[0].end(), 0);
   Dim3 at{0, 0, 0};
   for (u32 thread = 0; thread < warps() * kLanes; ++thread) {
     thread_indices[0][thread] = at.x;

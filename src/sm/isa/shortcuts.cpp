@@ -184,8 +184,8 @@ HWY_INLINE bool shift_add(const Op& op, Group& group) {
 }
 
 // Neither side wraps, but the block does not agree. Most warps then agree within themselves, or all are alike.
-HWY_NOINLINE bool compare_by_warp(const Op& op, Group& group, const Affine& a, const Affine& b) {
-  const auto mode = op.mode<IntegerComparison>();
+HWY_NOINLINE bool compare_by_warp(const Op& op, Group& group, const Affine& a, const Affine& b,
+                                  IntegerComparison mode) {
   if (mode.extended || group.plane.width_bits() != 5) return false;
   const auto outcome = [&](Mask less, Mask greater) WG_INLINE {
     const auto holds = [&](Relation relation)
@@ -227,7 +227,7 @@ HWY_INLINE bool compare(const Op& op, Group& group) {
     relations = (relations & ~u32{kEqual}) | (*low_words ? kEqual : 0);
   }
   const bool always = (possible & ~relations) == 0;
-  if (!always && (possible & relations) != 0) return compare_by_warp(op, group, a, b);
+  if (!always && (possible & relations) != 0) return compare_by_warp(op, group, a, b, mode);
   for_each_warp_slot(
       group, [&](auto slot) WG_INLINE { set_comparisons(op, group, slot, mode.join, splat(always ? kAllLanes : 0)); });
   return true;
@@ -256,9 +256,12 @@ HWY_INLINE bool logic(const Op& op, Group& group) {
     if ((with_zeros & kept) != 0) return false;
     result = {result.base, part->x, part->y};
   }
-  if (op.out_predicate[0] != kSinkPredicate) {
+  if (op.out_predicate[0] != kSinkPredicate && !result.is_uniform()) {
+    constexpr IntegerComparison kDiffers{.relations = kLess | kGreater, .join = Join::kOr};
+    if (plane.wraps(result) || !compare_by_warp(op, group, result, {}, kDiffers)) return false;
+  } else if (op.out_predicate[0] != kSinkPredicate) {
     const std::optional<bool> incoming = agreed(group, op.in_predicate[0]);
-    if (!incoming || !result.is_uniform()) return false;
+    if (!incoming) return false;
     fill_predicate(group, op.out_predicate[0], *incoming || result.base != 0);
   }
   group.define(op.out[0], result);
