@@ -315,7 +315,8 @@ std::unique_ptr<Task> Device::make_grid(const Channel& channel, const Channel::G
                     .start_cycle = channel.time * gpu_.sm_clock_mhz / 1000};
   for (size_t i = 0; i < qmd.banks.size(); ++i) {
     const auto [address, bytes] = qmd.banks[i];
-    if (const u8* data = bytes == 0 ? nullptr : memory_.translate(address, bytes)) launch.banks[i] = {data, bytes};
+    if (const u8* data = bytes == 0 ? nullptr : memory_.translate_for_reading(address, bytes))
+      launch.banks[i] = {data, bytes};
   }
   launch.info.constants = launch.banks[0];
   const auto simulate = [this, code](sm::Launch&& ready) -> std::unique_ptr<Task> {

@@ -180,6 +180,16 @@ u8* AddressSpace::translate_host_range(u64 address, u64 size) const {
   return address < end && size <= end - address ? pointer_to<u8>(address) : nullptr;
 }
 
+const u8* AddressSpace::translate_for_reading(u64 address, u64 size) const {
+  {
+    const std::scoped_lock lock(mutex_);
+    const std::span<Page> range = pages(address, size);
+    if (!range.empty() && std::ranges::count(range, Page::kFilled, &Page::state) == std::ssize(range))
+      return device_view(address);
+  }
+  return translate(address, size);
+}
+
 u8* AddressSpace::translate_slowly(u64 address, u64 size, Rights needed, bool overwrite) const {
   if (!contains(address)) return translate_host_range(address, size);
   const std::scoped_lock lock(mutex_);

@@ -71,8 +71,10 @@ class AddressSpace {
   }
   // As translate, for a caller that will write every byte, so that fresh pages need not be filled first.
   u8* translate_for_overwrite(u64 address, u64 size) const { return translate_slowly(address, size, kAllRights, true); }
+  // As translate, for a caller that will not write, so that seals can stay.
+  const u8* translate_for_reading(u64 address, u64 size) const;
 
-  // A sealed page keeps its stamp until anyone translates an address in it, or changes its mapping or rights. So a
+  // A sealed page keeps its stamp until anyone else translates an address in it, or changes its mapping or rights. So a
   // stamp that is met again proves that the page is as it was.
   struct Seal {
     u64 stamp;

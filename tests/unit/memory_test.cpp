@@ -47,5 +47,17 @@ TEST(AddressSpace, ReachesOnlyWhatIsMapped) {
   EXPECT_EQ(space.translate(address, 4), nullptr);
 }
 
+TEST(AddressSpace, OnlyAPossibleWriteBreaksASeal) {
+  AddressSpace space(kGiB, 0);
+  Heap heap(space, Heap::Kind::kDevice, kGiB);
+  const u64 address = heap.allocate(kPageSize).value();
+  const AddressSpace::Seal seal = space.seal(address).value();
+  EXPECT_EQ(space.translate_for_reading(address + 8, 64), seal.data + 8);
+  EXPECT_EQ(space.translate_for_reading(address + 8, kPageSize), nullptr);
+  EXPECT_EQ(space.seal(address).value().stamp, seal.stamp);
+  space.translate(address + 8, 64);
+  EXPECT_NE(space.seal(address).value().stamp, seal.stamp);
+}
+
 }  // namespace
 }  // namespace wg::memory
