@@ -9,7 +9,8 @@ namespace wg::toolkit {
 const Path& installation() {
   static const Path* const root = [] {
     const Path folder = file_holding(reinterpret_cast<const void*>(installation)).parent_path();
-    return new Path(folder.filename() == "bin" ? folder.parent_path() : folder.parent_path().parent_path());
+    // Libraries lie in lib/warpglass. Programs lie one folder down, a build's tests and tools too.
+    return new Path((folder.filename() == "warpglass" ? folder.parent_path() : folder).parent_path());
   }();
   return *root;
 }
