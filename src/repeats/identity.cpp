@@ -20,8 +20,8 @@ template <class Test>
 bool any_instruction(const sm::Code& code, const sm::Function& function, Test test) {
   constexpr u64 kInstructionBytes = sizeof(sass::Encoding);
   const std::span ops(code.ops() + function.offset / kInstructionBytes, function.size / kInstructionBytes);
-  const bool is_decoded = ops.front().detail != nullptr;
-  return is_decoded && std::ranges::any_of(ops, [&](const sm::Op& op) { return test(op.detail->instruction); });
+  return code.is_decoded(function) &&
+         std::ranges::any_of(ops, [&](const sm::Op& op) { return test(op.detail->instruction); });
 }
 
 // A relative call to a fixed offset stays within its function's section.

@@ -53,6 +53,10 @@ class Code {
   // The instruction at an address, with its function decoded. Empty if no instruction starts there. Throws Stop if
   // nvdisasm fails.
   std::optional<u32> enter(u64 address);
+  // Whether one of `functions()` has been entered. Until then, another thread may be halfway through its ops.
+  bool is_decoded(const Function& function) const {
+    return decoded_[static_cast<size_t>(&function - functions_.data())].load(std::memory_order_acquire);
+  }
   // Valid in functions that have been entered.
   const Op* ops() const { return reinterpret_cast<const Op*>(ops_.data()); }
 
