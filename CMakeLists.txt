@@ -13,7 +13,7 @@ endif()
 option(WARPGLASS_TESTS "Build the tests and tools" ON)
 option(WARPGLASS_WERROR "Treat warnings as errors" OFF)
 option(WARPGLASS_FUZZ "Instrument for libFuzzer; needs Clang" OFF)
-set(WARPGLASS_SANITIZE "" CACHE STRING "Sanitizers for the unit tests, as for -fsanitize=")
+set(WARPGLASS_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 include(cmake/Settings.cmake)
 include(cmake/Dependencies.cmake)
