@@ -4,6 +4,7 @@ CMAKE_FLAGS ?=
 CLANG = $(shell command -v clang++-22 || command -v clang++)
 SANITIZE ?= address,undefined
 SANITIZED = build-$(firstword $(subst $(comma), ,$(SANITIZE)))
+SANITIZER_OPTIONS = handle_segv=0:external_symbolizer_path=$(shell command -v llvm-symbolizer)
 CTEST_FLAGS ?=
 comma := ,
 FUZZ_SECONDS ?= 3600
@@ -54,7 +55,8 @@ sanitize: all clang
 	cmake -S . -B $(SANITIZED) -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=$(CLANG) -DWARPGLASS_SANITIZE=$(SANITIZE)
 	cmake --build $(SANITIZED) --parallel $(JOBS)
 	cp build/lib/warpglass/libwarpglass-audit.so $(SANITIZED)/lib/warpglass/
-	TEST_SANITIZE=1 ASAN_OPTIONS=detect_leaks=0:verify_asan_link_order=0:handle_segv=0 TSAN_OPTIONS=halt_on_error=1:handle_segv=0 \
+	TEST_SANITIZE=$(SANITIZE) ASAN_OPTIONS=$(SANITIZER_OPTIONS):detect_leaks=0:verify_asan_link_order=0 \
+	  TSAN_OPTIONS=$(SANITIZER_OPTIONS):halt_on_error=1:report_signal_unsafe=0:suppressions=$(CURDIR)/tests/thread_sanitizer.supp \
 	  ctest --test-dir $(SANITIZED) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
 
 clang:

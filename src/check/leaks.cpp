@@ -10,6 +10,9 @@
 namespace wg::check {
 namespace {
 
+// The search reads the allocator's headers, and may be led into freed blocks.
+[[gnu::no_sanitize("address", "thread")]] u64 peek(u64 address) { return *reinterpret_cast<const u64*>(address); }
+
 // We share the program's heap, and hold every address. So the search goes chunk by chunk, never through all of it.
 class Search {
  public:
@@ -29,7 +32,7 @@ class Search {
     }
     // glibc's main heap is a chain of chunks, each with its size in its second word.
     for (u64 chunk = heap_.start, size = 0; chunk + 16 <= heap_.end; chunk += size) {
-      size = load<u64>(pointer_to(chunk + 8)) & ~u64{7};
+      size = peek(chunk + 8) & ~u64{7};
       if (size < 16 || size > heap_.end - chunk) break;
       chunks_.push_back(chunk);
     }
@@ -41,7 +44,7 @@ class Search {
     while (!queue_.empty() && !unreached_.empty()) {
       const Run run = queue_.back();
       queue_.pop_back();
-      for (u64 at = round_up(run.start, 8); at + 8 <= run.end; at += 8) follow(load<u64>(pointer_to(at)));
+      for (u64 at = round_up(run.start, 8); at + 8 <= run.end; at += 8) follow(peek(at));
     }
     return unreached_;
   }
@@ -73,13 +76,12 @@ class Search {
   Run block_at(u64 pointer) const {
     if (pointer >= heap_.start && pointer < heap_.end) {
       const auto next = std::ranges::upper_bound(chunks_, pointer);
-      const bool is_used =
-          next != chunks_.begin() && next != chunks_.end() && (load<u64>(pointer_to(*next + 8)) & 1) != 0;
+      const bool is_used = next != chunks_.begin() && next != chunks_.end() && (peek(*next + 8) & 1) != 0;
       return is_used && pointer >= next[-1] + 16 ? Run{next[-1] + 16, *next + 8} : Run{};
     }
     const auto mapping = std::ranges::upper_bound(writable_, pointer, {}, &Run::end);
     if (mapping == writable_.end() || pointer < mapping->start || pointer % 8 != 0) return {};
-    const u64 header = pointer >= mapping->start + 16 ? load<u64>(pointer_to(pointer - 8)) : 0, size = header & ~u64{7};
+    const u64 header = pointer >= mapping->start + 16 ? peek(pointer - 8) : 0, size = header & ~u64{7};
     const bool is_chunk =
         pointer % 16 == 0 && (header & 6) != 0 && size % 16 == 0 && size >= 32 && size - 16 <= mapping->end - pointer;
     return {pointer, std::min(pointer + (is_chunk ? size - 8 : 256), mapping->end)};
@@ -98,7 +100,7 @@ class Search {
 int add_variables(dl_phdr_info* object, size_t /*size*/, void* search) {
   const std::string name = Path(object->dlpi_name).filename();
   if (name.starts_with("libc.so") || name.starts_with("ld-") || name.starts_with("libwarpglass") ||
-      name.starts_with("libasan"))
+      name.starts_with("libasan") || name.starts_with("libclang_rt"))
     return 0;
   for (const ElfW(Phdr) & segment : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
     const bool is_data = segment.p_type == PT_LOAD && (segment.p_flags & PF_W) != 0;

@@ -10,6 +10,7 @@
 #include "gpus/catalog.h"
 #include "gpus/occupancy_advice.h"
 #include "sass/flow.h"
+#include "support/process.h"
 
 namespace wg::audit {
 namespace {
@@ -190,6 +191,7 @@ TEST(Names, PatternsMatchAsPeopleWriteThem) {
 }
 
 TEST(Names, ASymbolThatWouldNeverEndStaysAsItIs) {
+  if (environment("TEST_SANITIZE") == "thread") GTEST_SKIP() << "ThreadSanitizer holds back the alarm";
   std::string symbol = "_Z1f1A1BIS_S_E";
   for (const char previous : std::string_view("123456789ABCDEFGHIJKLMNOPQRSTUVWXY"))
     symbol += text("S0_IS{0}_S{0}_E", previous);
