@@ -1,7 +1,14 @@
 # NVIDIA's headers and tools: the user's toolkit, else the packages that scripts/setup put in .deps.
 # A wheel needs only the headers, which are among its build requirements.
 if(SKBUILD)
-  find_path(WARPGLASS_PACKAGES nvidia/cu13/include/cuda.h NO_CMAKE_SYSTEM_PATH NO_CACHE)
+  # The environment that is being installed into is searched too, and a framework may have put some of them there.
+  foreach(prefix ${CMAKE_PREFIX_PATH})
+    set(headers ${prefix}/nvidia/cu13/include)
+    if(EXISTS ${headers}/cuda.h AND EXISTS ${headers}/crt AND EXISTS ${headers}/cccl AND EXISTS ${headers}/nvml.h
+       AND EXISTS ${headers}/cupti.h AND EXISTS ${headers}/cublasLt.h)
+      set(WARPGLASS_PACKAGES ${prefix})
+    endif()
+  endforeach()
 endif()
 if(WARPGLASS_PACKAGES)
   set(fetched_tools ${WARPGLASS_PACKAGES}/nvidia/cu13/bin)
