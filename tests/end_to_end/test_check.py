@@ -1,6 +1,7 @@
 """What check finds, what it leaves alone, and how it reports."""
 
 import json
+import os
 import re
 import shutil
 import tempfile
@@ -29,10 +30,16 @@ class Check(unittest.TestCase):
         done = warpglass("check", "--gpu", "h100", "--json", self.folder / "r.json", *arguments)
         return done, json.loads((self.folder / "r.json").read_text())
 
+    def need_glibc_allocator(self):
+        if "TEST_SANITIZE" in os.environ:
+            self.skipTest("a sanitizer replaces malloc")
+
     def test_each_bug_is_found_at_its_line_and_its_correction_is_clean(self):
         self.assertGreater(len(MARKS), 20)
         for scenario, (kind, line) in MARKS.items():
             with self.subTest(scenario):
+                if kind == "leak":
+                    self.need_glibc_allocator()
                 done, report = self.check(program(), scenario)
                 places = [
                     place for found in report["findings"] if found["kind"] == kind for place in found["locations"]
@@ -108,6 +115,8 @@ class Check(unittest.TestCase):
             (["--error-exitcode", 0], "lanes", 0),
         ]:
             with self.subTest(options):
+                if scenario == "lost":
+                    self.need_glibc_allocator()
                 self.assertEqual(self.check(*options, program(), scenario)[0].returncode, status)
         done = warpglass("check", "--log-file", self.folder / "%q{JOB}-100%%.log", program(), "lanes", JOB="a")
         self.assertEqual(done.stderr, "")
