@@ -62,6 +62,8 @@ def main() -> int:
         with tempfile.TemporaryDirectory() as folder:
             write_seeds(Tools(Path(tools["NVCC"]), Path(tools["NVDISASM"]), Path(folder)), work / "seeds")
     known = subprocess.run([options.build / "tools/fuzz"], capture_output=True, text=True, check=False).stdout.split()
+    if not known:
+        parser.error(f"{options.build}/tools/fuzz names no targets; run it to see why")
     targets = options.targets or known
     if unknown := set(targets) - set(known):
         parser.error(f"no target is called {', '.join(unknown)}; choose from {', '.join(known)}")
