@@ -11,7 +11,7 @@
 
 namespace {
 
-using EntryPoint = void (*(*)(const char*))();
+using EntryPoint = void* (*)(const char*);
 
 // The core lies beside this library. It belongs in the program's namespace, which an auditor is not in.
 EntryPoint load_core() {
@@ -35,7 +35,7 @@ EntryPoint load_core() {
 
 // Threads that race here store the same value.
 extern "C" __attribute__((used)) void warpglass_fill_slot(wg::inject::Slot* slot) {
-  __atomic_store_n(&slot->target, load_core()(slot->symbol), __ATOMIC_RELEASE);
+  __atomic_store_n(&slot->target, reinterpret_cast<void (*)()>(load_core()(slot->symbol)), __ATOMIC_RELEASE);
 }
 
 // No modelled entry point takes a floating-point argument, so only the integer registers are kept.
