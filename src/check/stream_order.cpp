@@ -1,5 +1,7 @@
 #include "check/stream_order.h"
 
+#include <unordered_map>
+
 #include "support/text.h"
 
 namespace wg::check {
@@ -20,18 +22,17 @@ std::string_view noun_for(const Task& task) {
   return kNouns[static_cast<size_t>(task.kind)];
 }
 
-bool are_alike(const Footprint& first, const Footprint& second) {
-  return first.task->channel == second.task->channel && first.writes == second.writes &&
-         first.is_strong == second.is_strong;
+u64 likeness_of(const Footprint& footprint) {
+  return u64{footprint.task->channel} << 2 | u64{footprint.writes} << 1 | u64{footprint.is_strong};
 }
 
 // The bytes of a later task pass to an earlier one of its stream, which can hide a race but not invent one.
 void merge_oldest(std::vector<Footprint>& footprints) {
-  for (auto older = footprints.begin(); older != footprints.end(); ++older) {
-    const auto newer =
-        std::find_if(older + 1, footprints.end(), [&](const Footprint& other) { return are_alike(*older, other); });
-    if (newer == footprints.end()) continue;
-    older->runs.unite(newer->runs);
+  std::unordered_map<u64, std::vector<Footprint>::iterator> oldest;
+  for (auto newer = footprints.begin(); newer != footprints.end(); ++newer) {
+    const auto [older, is_first] = oldest.try_emplace(likeness_of(*newer), newer);
+    if (is_first) continue;
+    older->second->runs.unite(newer->runs);
     footprints.erase(newer);
     return;
   }
@@ -157,7 +158,8 @@ void StreamOrder::add(Allocation& allocation, Footprint footprint) {
     if (old.task == footprint.task) continue;
     // Whatever is ordered after this task is ordered after those before it in its stream.
     if (old.task->channel == task.channel) {
-      if (are_alike(old, footprint) || (footprint.writes && !footprint.is_strong)) old.runs.subtract(footprint.runs);
+      if (likeness_of(old) == likeness_of(footprint) || (footprint.writes && !footprint.is_strong))
+        old.runs.subtract(footprint.runs);
     } else if ((old.writes || footprint.writes) && !(old.is_strong && footprint.is_strong) &&
                !is_before(*old.task, task)) {
       if (const std::optional<u64> address = old.runs.first_shared_with(footprint.runs))
