@@ -80,8 +80,8 @@ struct KernelCode::Parts {
   }
 };
 
-KernelCode::KernelCode(std::string cubin, std::string kernel, std::vector<std::string> files)
-    : parts_(new Parts{std::make_shared<binary::Cubin>(std::move(cubin)), std::move(kernel), std::move(files)}) {}
+KernelCode::KernelCode(std::shared_ptr<const binary::Cubin> cubin, std::string kernel, std::vector<std::string> files)
+    : parts_(new Parts{std::move(cubin), std::move(kernel), std::move(files)}) {}
 KernelCode::KernelCode(KernelCode&&) noexcept = default;
 KernelCode::~KernelCode() = default;
 

@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "binary/cubin.h"
 #include "compare/run.h"
 
 namespace wg::compare {
@@ -30,7 +31,7 @@ std::vector<Both<std::optional<size_t>>> side_by_side(const Both<HotLoop>& loops
 class KernelCode {
  public:
   // `files` may hold the PTX that the cubin was made from.
-  KernelCode(std::string cubin, std::string kernel, std::vector<std::string> files);
+  KernelCode(std::shared_ptr<const binary::Cubin> cubin, std::string kernel, std::vector<std::string> files);
   KernelCode(KernelCode&&) noexcept;
   ~KernelCode();
 

@@ -1,6 +1,7 @@
 // Equal or not: runs two programs, pairs their launches, and compares all that they wrote.
 #pragma once
 
+#include "binary/cubin.h"
 #include "compare/buffers.h"
 #include "compare/difference.h"
 #include "compare/pairing.h"
@@ -48,6 +49,9 @@ struct Equality {
   std::vector<ComparedLaunch> launches;
   Both<u64> left_out{};
   Both<bool> is_repeatable{true, true};  // It gave its kernels the same inputs when it ran again.
+
+  // Those that have been read, by their names in the spools. One may hold thousands of kernels.
+  mutable Both<std::map<std::string, std::shared_ptr<const binary::Cubin>>> cubins;
 
   Totals totals() const;
 };

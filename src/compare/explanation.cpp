@@ -26,7 +26,9 @@ std::optional<Both<KernelCode>> codes_of(const Both<Program*>& programs, const E
     if (first == nullptr) return std::nullopt;
     std::vector<std::string> files = programs[side]->command();
     files.push_back(first->executable);
-    codes.emplace_back(records::read_blob(equality.spools[side], first->cubin), first->kernel, files);
+    std::shared_ptr<const binary::Cubin>& cubin = equality.cubins[side][first->cubin];
+    if (!cubin) cubin = std::make_shared<binary::Cubin>(records::read_blob(equality.spools[side], first->cubin));
+    codes.emplace_back(cubin, first->kernel, files);
   }
   return Both<KernelCode>{std::move(codes[0]), std::move(codes[1])};
 }
