@@ -257,6 +257,8 @@ void decode_pack(Decoder& decoder) {
     decoder.in();
     mode.source_shift = decoder.suffix_choice<u8>({{"B1", 8}, {"B2", 16}, {"B3", 24}, {"H1", 16}}).value_or(0);
   }
+  if (!is_tf32 && (mode.to.width() > 16 || (shape.floats == 0 && mode.source_shift + slot_bits(mode.from) >= 32)))
+    Decoder::refuse("its pair of elements does not fit a word");
   if (shape.merges) decoder.in();
   if (shape.floats == 1 && !decoder.op().in[2].is_zero()) Decoder::refuse("its row merges one element only with zero");
   if (const Handler handler = halves_handler<1>(mode); handler != nullptr && shape.floats != 0)
