@@ -135,7 +135,7 @@ class Bench:
             ("100,000 launches", [*run, launches, "100000"]),
         ]
         for label, command in cases:
-            print("{}: {:.1f} ms, {:.0f} MB".format(label, *cost(*command)))
+            print(f"{label}: {cost(*command)[0]:.1f} ms")  # A child's peak memory starts at ours, which hides theirs.
 
 
 def conditions() -> str:
