@@ -13,9 +13,16 @@ PROGRAMS = Path(__file__).parent / "programs"
 COMMAND = [os.environ["TEST_WARPGLASS"]] if "TEST_WARPGLASS" in os.environ else [sys.executable, "-m", "warpglass"]
 
 
+@pytest.fixture(scope="module")
+def triton_cache(tmp_path_factory):
+    """Triton's cache key leaves out the file's path, so a shared cache can name the lines of another checkout."""
+    return str(tmp_path_factory.mktemp("triton"))
+
+
 @pytest.fixture
-def warpglass(tmp_path):
+def warpglass(tmp_path, triton_cache):
     def run(command, *arguments, **variables):
+        variables["TRITON_CACHE_DIR"] = triton_cache
         report = tmp_path / "report.json"
         words = [*COMMAND, command, "--json", report, *arguments]
         result = subprocess.run(words, capture_output=True, text=True, env={**os.environ, **variables})
