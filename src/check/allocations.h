@@ -11,7 +11,8 @@ struct Allocation : hooks::AllocationInfo {
   std::optional<StackId> freed;
   bool free_is_queued = false;  // It ends when its stream gets there.
   Definedness definedness;
-  std::vector<Footprint> footprints;
+  std::vector<Footprint> footprints;  // Oldest first. Some may no longer be able to race.
+  size_t next_sweep = 0;              // At this many, those are dropped.
 
   bool holds(u64 from, u64 bytes) const { return from - address <= size && bytes <= size - (from - address); }
 };

@@ -30,11 +30,6 @@ bool Runs::contains(u64 address) const {
   return found != runs_.end() && found->start <= address;
 }
 
-bool Runs::may_meet(const Runs& other) const {
-  return !empty() && !other.empty() && runs_.front().start < other.runs_.back().end &&
-         other.runs_.front().start < runs_.back().end;
-}
-
 std::optional<u64> Runs::first_shared_with(const Runs& other) const {
   if (!may_meet(other)) return std::nullopt;
   for (auto own = runs_.begin(), theirs = other.runs_.begin(); own != runs_.end() && theirs != other.runs_.end();) {

@@ -45,13 +45,15 @@ class Runs {
   bool empty() const { return runs_.empty(); }
   const std::vector<Run>& all() const { return runs_; }
   bool contains(u64 address) const;
+  bool may_meet(const Runs& other) const {
+    return !empty() && !other.empty() && runs_.front().start < other.runs_.back().end &&
+           other.runs_.front().start < runs_.back().end;
+  }
   std::optional<u64> first_shared_with(const Runs& other) const;
   void subtract(const Runs& other);
   void unite(const Runs& other);
 
  private:
-  bool may_meet(const Runs& other) const;
-
   std::vector<Run> runs_;
 };
 

@@ -26,16 +26,20 @@ u64 likeness_of(const Footprint& footprint) {
   return u64{footprint.task->channel} << 2 | u64{footprint.writes} << 1 | u64{footprint.is_strong};
 }
 
+void drop_empty(std::vector<Footprint>& footprints) {
+  std::erase_if(footprints, [](const Footprint& footprint) { return footprint.runs.empty(); });
+}
+
 // The bytes of a later task pass to an earlier one of its stream, which can hide a race but not invent one.
-void merge_oldest(std::vector<Footprint>& footprints) {
-  std::unordered_map<u64, std::vector<Footprint>::iterator> oldest;
-  for (auto newer = footprints.begin(); newer != footprints.end(); ++newer) {
-    const auto [older, is_first] = oldest.try_emplace(likeness_of(*newer), newer);
+void merge_oldest(std::vector<Footprint>& footprints, size_t surplus) {
+  std::unordered_map<u64, Footprint*> oldest;
+  for (Footprint& newer : footprints) {
+    const auto [older, is_first] = oldest.try_emplace(likeness_of(newer), &newer);
     if (is_first) continue;
-    older->second->runs.unite(newer->runs);
-    footprints.erase(newer);
-    return;
+    older->second->runs.unite(std::exchange(newer.runs, {}));
+    if (--surplus == 0) break;
   }
+  drop_empty(footprints);
 }
 
 }  // namespace
@@ -149,26 +153,35 @@ void StreamOrder::report(const Allocation& allocation, const Footprint& earlier,
                     allocations_.history_of(allocation)});
 }
 
-void StreamOrder::add(Allocation& allocation, Footprint footprint) {
-  const Task& task = *footprint.task;
+// It looks at every footprint, so it waits until there are a quarter more.
+void StreamOrder::sweep(Allocation& allocation) const {
   const u64 oldest = unfinished_.empty() ? last_task_ + 1 : *unfinished_.begin();
   std::vector<Footprint>& kept = allocation.footprints;
   std::erase_if(kept, [&](const Footprint& old) { return known_by(*old.task) <= oldest; });
+  if (kept.size() > kMostFootprints) merge_oldest(kept, kept.size() - kMostFootprints);
+  allocation.next_sweep = kept.size() + kept.size() / 4;
+}
+
+void StreamOrder::add(Allocation& allocation, Footprint footprint) {
+  const Task& task = *footprint.task;
+  std::vector<Footprint>& kept = allocation.footprints;
+  if (kept.size() >= allocation.next_sweep) sweep(allocation);
+  bool has_emptied = false;
   for (Footprint& old : kept) {
-    if (old.task == footprint.task) continue;
+    if (!old.runs.may_meet(footprint.runs) || old.task == footprint.task) continue;
     // Whatever is ordered after this task is ordered after those before it in its stream.
     if (old.task->channel == task.channel) {
       if (likeness_of(old) == likeness_of(footprint) || (footprint.writes && !footprint.is_strong))
         old.runs.subtract(footprint.runs);
+      has_emptied = has_emptied || old.runs.empty();
     } else if ((old.writes || footprint.writes) && !(old.is_strong && footprint.is_strong) &&
                !is_before(*old.task, task)) {
       if (const std::optional<u64> address = old.runs.first_shared_with(footprint.runs))
         report(allocation, old, footprint, *address);
     }
   }
-  std::erase_if(kept, [](const Footprint& old) { return old.runs.empty(); });
+  if (has_emptied) drop_empty(kept);
   kept.push_back(std::move(footprint));
-  if (kept.size() > kMostFootprints) merge_oldest(kept);
 }
 
 }  // namespace wg::check

@@ -43,6 +43,7 @@ class StreamOrder {
     std::map<u64, u64> known;  // The host knew of its tasks up to each number, by the time it queued the other.
   };
 
+  void sweep(Allocation& allocation) const;
   u64 known_by(const Task& task) const;
   bool is_before(const Task& earlier, const Task& later) const;
   bool pass_flags(const Task& first, const Task& second) const;
