@@ -26,6 +26,7 @@ u64 checksum(Topic topic, std::string_view bytes) {
 struct KeptCubins {
   std::mutex mutex;
   std::map<const char*, std::string> names;
+  std::map<const char*, bool> has_lines;
 };
 
 KeptCubins& kept_cubins() {
@@ -100,8 +101,19 @@ std::string keep_cubin(std::string_view cubin) {
   return name;
 }
 
+std::string keep_cubin_with_lines(std::string_view cubin) {
+  {
+    const std::scoped_lock lock(kept_cubins().mutex);
+    const auto [has_lines, is_new] = kept_cubins().has_lines.try_emplace(cubin.data());
+    if (is_new) has_lines->second = cubin.find(".debug_line") != std::string_view::npos;
+    if (!has_lines->second) return {};
+  }
+  return keep_cubin(cubin);
+}
+
 void forget_cubin(std::string_view cubin) {
   const std::scoped_lock lock(kept_cubins().mutex);
+  kept_cubins().has_lines.erase(cubin.data());
   kept_cubins().names.erase(cubin.data());
 }
 

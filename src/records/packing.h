@@ -111,6 +111,8 @@ std::string keep_blob(std::string_view content);
 // The same for the cubin of a loaded module, which is read once however many of its kernels ask. It is known by its
 // address, so the module must forget it when it is unloaded.
 std::string keep_cubin(std::string_view cubin);
+// Empty if it has no source lines.
+std::string keep_cubin_with_lines(std::string_view cubin);
 void forget_cubin(std::string_view cubin);
 std::string read_blob(const Path& folder, const std::string& name);
 

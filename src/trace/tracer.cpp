@@ -16,12 +16,7 @@ Tracer::Tracer(const gpus::Gpu& gpu, u32 ordinal) : TimedDevice(gpu, ordinal) {
 
 void Tracer::launch_started(const hooks::LaunchInfo& launch) {
   streams_[launch.channel].kernel = launch.kernel;
-  // Another module may come to lie in the same place. The names at its start tell it apart.
-  const size_t start = std::hash<std::string_view>{}(launch.cubin.substr(0, 4 * kKiB));
-  const auto [cubin, is_new] = cubins_.try_emplace({launch.cubin.data(), launch.cubin.size(), start});
-  if (is_new && launch.cubin.find(".debug_line") != std::string_view::npos)
-    cubin->second = records::keep_blob(launch.cubin);
-  streams_[launch.channel].cubin = cubin->second;
+  streams_[launch.channel].cubin = records::keep_cubin_with_lines(launch.cubin);
   TimedDevice::launch_started(launch);
 }
 

@@ -29,7 +29,6 @@ class Tracer : public perf::TimedDevice {
 
   u32 context_;
   std::map<u32, Stream> streams_;
-  std::map<std::tuple<const char*, size_t, size_t>, std::string> cubins_;  // By place, size and hash.
 };
 
 std::unique_ptr<device::Instrument> make_tracer(const gpus::Gpu& gpu, u32 ordinal);

@@ -10,7 +10,6 @@
 #include "gpus/catalog.h"
 #include "gpus/occupancy_advice.h"
 #include "sass/flow.h"
-#include "support/process.h"
 
 namespace wg::audit {
 namespace {
