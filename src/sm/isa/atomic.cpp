@@ -166,10 +166,10 @@ void atomic_on_words(const Op& op, Group& group) {
     const u32 lanes = group.lanes[warp], *operands = group.read(mode.operand) + first,
               *expected = group.read(mode.expected) + first;
     u32* olds = group.row(op.out[0]) + first;
-    const auto combined = [=, &mode, flushes = mode.update.flushes](u32 old, unsigned lane) {
+    const auto combined = [=](u32 old, unsigned lane) {
       if constexpr (kKind == WordUpdate::kCount) return old + 1;
       if constexpr (kKind == WordUpdate::kAdd) return old + operands[lane];
-      if constexpr (kKind == WordUpdate::kAddFloats) return add_floats(old, operands[lane], flushes);
+      if constexpr (kKind == WordUpdate::kAddFloats) return add_floats(old, operands[lane], mode.update.flushes);
       return combine(mode.update, old, operands[lane], expected[lane]);
     };
     const Window window = windows.of(warp);

@@ -72,12 +72,16 @@ void arithmetic(const Op& op, Group& group) {
     // A sum of the results is a NaN if any of them is, and costs less than testing each.
     u32* out = group.overwrite(op.out[0]);
     Floats sum = hn::Zero(kF32), part = sum;
-    for_each_slot(group, [&](auto slot) WG_INLINE {
-      const Floats result = on_host<kOperation, kForm>(a(slot), b(slot), c(slot));
-      slot.write(out, as_words(result));
-      part = slot.lane == 0 ? result : part + result;
-      if (slot.lane + kWidth == kLanes) sum = sum + part;
-    });
+    const auto run = [&](const auto& second, const auto& third) WG_INLINE {
+      for_each_slot(group, [&](auto slot) WG_INLINE {
+        const Floats result = on_host<kOperation, kForm>(a(slot), second(slot), third(slot));
+        slot.write(out, as_words(result));
+        part = slot.lane == 0 ? result : part + result;
+        if (slot.lane + kWidth == kLanes) sum = sum + part;
+      });
+    };
+    if constexpr (kOperation == Operation::kFused) with_scalar_held(b, c, run);
+    if constexpr (kOperation != Operation::kFused) run(b, c);
     if (HWY_UNLIKELY(!hn::AllFalse(kF32, hn::IsNaN(sum)))) replace_nans(group, out);
   } else {
     const auto mode = op.mode<Arithmetic>();

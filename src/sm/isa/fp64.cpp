@@ -82,10 +82,16 @@ HWY_INLINE std::array<Doubles, 2> interleaved(Pair pair) {
   return {as_doubles(hn::InterleaveLower(kU32, pair.low, pair.high)),
           as_doubles(hn::InterleaveUpper(kU32, pair.low, pair.high))};
 }
+// In each run of four lanes, the low or high words of two doubles of `first` and two of `second`. That is one
+// instruction at every width, which Highway 1.0 has no name for.
+template <size_t kHigh, size_t... kLane>
+HWY_INLINE Vector words_of(Doubles first, Doubles second, std::index_sequence<kLane...> /*lanes*/) {
+  return as_words(Floats{__builtin_shufflevector(hn::BitCast(kF32, first).raw, hn::BitCast(kF32, second).raw,
+                                                 (kLane / 4 * 4 + kLane % 2 * 2 + kHigh + kLane / 2 % 2 * kWidth)...)});
+}
 HWY_INLINE Pair from_interleaved(Doubles first, Doubles second) {
-  const Vector even = hn::InterleaveLower(kU32, as_words(first), as_words(second));
-  const Vector odd = hn::InterleaveUpper(kU32, as_words(first), as_words(second));
-  return {hn::InterleaveLower(kU32, even, odd), hn::InterleaveUpper(kU32, even, odd)};
+  constexpr std::make_index_sequence<kWidth> kEachLane;
+  return {words_of<0>(first, second, kEachLane), words_of<1>(first, second, kEachLane)};
 }
 
 // Whole warps that round to nearest. From the first with a NaN on, they go to the general handler.
@@ -96,16 +102,16 @@ void arithmetic_without_nans(const Op& op, Group& group) {
   const u32 warps = group.warps;
   for (const unsigned warp : SetBits(warps)) {
     std::array<Pair, kLanes / kWidth> results;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    Doubles sum = hn::Zero(kF64);
+    auto nans = hn::FirstN(kF64, 0);
     for_each_slot_of<true>(warp, kAllLanes, [&](auto slot) WG_INLINE {
       const auto read = [&](const Operand& in)
                             WG_INLINE { return interleaved(kSigns ? in.value(slot) : in.bare(slot)); };
       const auto x = read(a), y = read(b), z = read(c);
       const Doubles first = compute<kOperation>(x[0], y[0], z[0]), second = compute<kOperation>(x[1], y[1], z[1]);
-      sum = sum + (first + second);
+      nans = hn::Or(nans, hn::IsNaN(first + second));
       results[slot.lane / kWidth] = from_interleaved(first, second);
     });
-    if (HWY_UNLIKELY(!hn::AllFalse(kF64, hn::IsNaN(sum)))) {
+    if (HWY_UNLIKELY(!hn::AllFalse(kF64, nans))) {
       group.warps = group.whole_warps = warps >> warp << warp;
       op.run(op, group);
       group.warps = group.whole_warps = warps;

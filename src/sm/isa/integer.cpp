@@ -161,7 +161,9 @@ void multiply_add(const Op& op, Group& group) {
   const PlainInput a(op, group, 0), b(op, group, 1);
   const Input<kModified> c(op, group, 2);
   const Vector ones = splat(kModified ? op.mode<Addition>().negations : 0);
-  assign(op, group, [&](auto slot) WG_INLINE { return a(slot) * b(slot) + c(slot) + ones; });
+  with_scalar_held(b, c, [&](const auto& factor, const auto& term) WG_INLINE {
+    assign(op, group, [&](auto slot) WG_INLINE { return a(slot) * factor(slot) + term(slot) + ones; });
+  });
 }
 
 void multiply_add_with_carries(const Op& op, Group& group) {
@@ -177,23 +179,33 @@ void multiply_add_with_carries(const Op& op, Group& group) {
   });
 }
 
+// Of the even lanes, and of the odd ones.
+template <bool kSigned>
+HWY_INLINE std::array<hn::Vec<decltype(kU64)>, 2> wide_products(Vector a, Vector b) {
+  const auto odd = [](Vector words) WG_INLINE { return as_words(hn::ShiftRight<32>(Pair::wide(words))); };
+  if constexpr (!kSigned) return {hn::MulEven(a, b), hn::MulEven(odd(a), odd(b))};
+  return {Pair::wide(hn::MulEven(as_signed(a), as_signed(b))),
+          Pair::wide(hn::MulEven(as_signed(odd(a)), as_signed(odd(b))))};
+}
+
 template <bool kSigned>
 HWY_INLINE Pair full_product(Vector a, Vector b) {
-  const Vector a_odd = as_words(hn::ShiftRight<32>(Pair::wide(a))), b_odd = as_words(hn::ShiftRight<32>(Pair::wide(b)));
-  if constexpr (!kSigned) return Pair::from(hn::MulEven(a, b), hn::MulEven(a_odd, b_odd));
-  return Pair::from(hn::MulEven(as_signed(a), as_signed(b)), hn::MulEven(as_signed(a_odd), as_signed(b_odd)));
+  const auto [even, odd] = wide_products<kSigned>(a, b);
+  return Pair::from(even, odd);
 }
 
 // The form that computes almost every address.
 template <bool kSigned>
 void multiply_wide(const Op& op, Group& group) {
   const PlainInput a(op, group, 0), b(op, group, 1), c(op, group, 2), c_high(op, group, 3);
-  assign_pair(op, group, [&](auto slot) WG_INLINE {
-    const Pair product = full_product<kSigned>(a(slot), b(slot));
-    Sum low{product.low};
-    low.add(c(slot));
-    return Pair{low.value, product.high + c_high(slot) + low.carries};
-  });
+  const auto run = [&](const auto& factor, const auto& low, const auto& high) WG_INLINE {
+    assign_pair(op, group, [&](auto slot) WG_INLINE {
+      const auto [even, odd] = wide_products<kSigned>(a(slot), factor(slot));
+      const Pair term{low(slot), high(slot)};
+      return Pair::from(even + term.even(), odd + term.odd());
+    });
+  };
+  b.is_scalar() && c.is_scalar() && c_high.is_scalar() ? run(b.held(), c.held(), c_high.held()) : run(b, c, c_high);
 }
 
 // The form that divides by a constant.

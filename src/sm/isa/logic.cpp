@@ -89,7 +89,8 @@ constexpr int kAnyTable = -1;
 // With a table known at compile time, most of this folds away.
 template <int kTable>
 void logic(const Op& op, Group& group) {
-  const PlainInput in_a(op, group, 0), in_b(op, group, 1), in_c(op, group, 2);
+  constexpr bool kUsesThird = kTable == kAnyTable || (products_of(static_cast<u32>(kTable)) & 0xaa) != 0;
+  const PlainInput in_a(op, group, 0), in_b(op, group, 1), in_c = kUsesThird ? PlainInput(op, group, 2) : in_a;
   const u32 products = products_of(kTable == kAnyTable ? op.mode<u32>() : static_cast<u32>(kTable));
   const auto compute = [&](auto slot) WG_INLINE {
     const Vector a = in_a(slot), b = in_b(slot), c = in_c(slot);

@@ -39,6 +39,23 @@ HWY_INLINE Vector cross_terms(Vector k) {
   return hn::ShiftRight<24>(sums * splat(0x0101'0101));
 }
 
+// The four words of a segment lie together, except for the widest vectors.
+constexpr int kSegmentShift = kWidth < 16 ? 2 : 0;
+
+// Where each lane stands in a table. The work is one long chain, and the host overlaps more of it if this first part is
+// done for all lanes before the rest.
+struct Places {
+  alignas(64) std::array<u32, size_t{kMaxWarps} * kLanes> segments, positions, squares;
+
+  template <class S>
+  HWY_INLINE void set(const S& slot, Vector place) {
+    const Vector k = place & splat(low_mask(kPositionBits)), top = hn::ShiftRight<9>(k);
+    slot.write(segments.data(), hn::ShiftLeft<kSegmentShift>(hn::ShiftRight<kPositionBits>(place)));
+    slot.write(positions.data(), k);
+    slot.write(squares.data(), hn::ShiftRight<1>(top * top) + cross_terms(k));
+  }
+};
+
 class Quadratics {
  public:
   explicit Quadratics(std::span<const mufu::Segment> segments) {
@@ -51,13 +68,11 @@ class Quadratics {
     }
   }
 
-  HWY_INLINE Vector at(Vector place) const { return long_at(place).whole; }
-
   // The sum is taken in two parts so that it fits in 32 bits.
-  HWY_INLINE LongSum long_at(Vector place) const {
-    const Vector k = place & splat(low_mask(kPositionBits)), top = hn::ShiftRight<9>(k);
-    const Vector square = hn::ShiftRight<1>(top * top) + cross_terms(k);
-    const Coefficients c = coefficients(hn::ShiftRight<kPositionBits>(place));
+  template <class S>
+  HWY_INLINE LongSum at(const Places& places, const S& slot) const {
+    const Vector k = slot.read(places.positions.data()), square = slot.read(places.squares.data());
+    const Coefficients c = coefficients(&places.segments[slot.place()]);
     const Vector fine = c.below + c.slope * (k & splat(0xff)) + c.curve * square;
     const Vector coarse = c.slope * hn::ShiftRight<8>(k) + shifted_down(fine, 8);
     return {c.whole + shifted_down(coarse, 9), hn::ShiftLeft<8>(coarse & splat(0x1ff)) | (fine & splat(0xff))};
@@ -70,20 +85,17 @@ class Quadratics {
   };
 
   // Gathers are slow. The widest vectors pick from the eight that hold a coefficient; others load each lane's segment.
-  HWY_INLINE Coefficients coefficients(Vector segments) const {
+  HWY_INLINE Coefficients coefficients(const u32* starts) const {
 #if HWY_MAX_BYTES == 64
+    const Vector segments = hn::Load(kU32, starts);
     const auto pick = [&](size_t word) WG_INLINE {
       return look_up_lanes<kSegments>(
           segments, [&](size_t first) WG_INLINE { return hn::Load(kU32, &words_[word * kSegments + first]); });
     };
     return {pick(0), pick(1), pick(2), pick(3)};
 #else
-    alignas(64) std::array<u32, kWidth> starts;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    hn::Store(hn::ShiftLeft<2>(segments), kU32, starts.data());
     const auto load = [&](size_t lane) WG_INLINE {
-      const auto of = [&](size_t index) WG_INLINE {
-        return hn::Load(hn::Full128<u32>(), &words_[static_cast<const volatile u32&>(starts[index])]);
-      };
+      const auto of = [&](size_t index) WG_INLINE { return hn::Load(hn::Full128<u32>(), &words_[starts[index]]); };
 #if HWY_MAX_BYTES == 32
       return hn::Combine(kU32, of(lane + 4), of(lane));
 #else
@@ -116,17 +128,20 @@ HWY_INLINE Vector to_float(LongSum sum, u32 ignored_bits) {
   return as_words(nearest) + hn::VecFromMask(kU32, word_mask(nearest - high > low));
 }
 
+HWY_INLINE Vector truncated(Floats values) { return as_words(hn::ConvertTo(kI32, values)); }
+
 HWY_INLINE Vector exponent_of(Vector x) { return (hn::ShiftRight<23>(x) & splat(0xff)) - splat(127); }
 
-// A vector form takes the arguments whose bits, under `kMask`, lie from `kLowest` up to `kEnd`.
+// A vector form takes the arguments whose bits, under `kMask`, lie from `kLowest` up to `kEnd`. It finds an argument's
+// place in its table, and makes the result from the sum there.
 struct Reciprocal {
   static constexpr u32 kMask = 0x7fff'ffff, kLowest = 0x0080'0000, kEnd = 0x7e80'0000;
   const Quadratics table{mufu::reciprocal_table()};
 
-  HWY_INLINE Vector operator()(Vector x) const {
-    const Vector mantissa = x & splat(kMantissa);
-    const Vector sum = hn::IfThenElse(mantissa == splat(0), splat(kUnity), table.at(mantissa + mantissa));
-    return to_float(sum, splat(0) - exponent_of(x)) | hn::AndNot(splat(kMask), x);
+  HWY_INLINE static Vector place(Vector x) { return (x + x) & splat(kUnity - 1); }
+  HWY_INLINE static Vector result(Vector x, LongSum sum) {
+    const Vector whole = hn::IfThenElse(place(x) == splat(0), splat(kUnity), sum.whole);
+    return to_float(whole, splat(0) - exponent_of(x)) | hn::AndNot(splat(kMask), x);
   }
 };
 
@@ -135,10 +150,10 @@ struct Root {
   static constexpr u32 kMask = 0xffff'ffff, kLowest = 0x0080'0000, kEnd = 0x7f80'0000;
   const Quadratics table{kInverse ? mufu::inverse_root_table() : mufu::root_table()};
 
-  HWY_INLINE Vector operator()(Vector x) const {
-    const Vector place = (x & splat(kUnity - 1)) ^ splat(kMantissa + 1), half = shifted_down(exponent_of(x), 1);
-    return to_float(hn::IfThenElse(place == splat(0), splat(kUnity), table.at(place)),
-                    kInverse ? splat(0) - half : half);
+  HWY_INLINE static Vector place(Vector x) { return (x & splat(kUnity - 1)) ^ splat(kMantissa + 1); }
+  HWY_INLINE static Vector result(Vector x, LongSum sum) {
+    const Vector half = shifted_down(x - splat(kFp32.one()), 24);
+    return to_float(hn::IfThenElse(place(x) == splat(0), splat(kUnity), sum.whole), kInverse ? splat(0) - half : half);
   }
 };
 
@@ -146,20 +161,21 @@ struct Power {
   static constexpr u32 kMask = 0x7fff'ffff, kLowest = 0, kEnd = 0x42fa'0000;  // Up to 125.
   const Quadratics table{mufu::exp2_table()};
 
-  HWY_INLINE Vector operator()(Vector x) const {
-    const Vector size = as_words(hn::ConvertTo(kI32, as_floats(x & splat(kMask)) * hn::Set(kF32, 0x1p23F)));
+  HWY_INLINE static Vector fixed(Vector x) {
+    const Vector size = truncated(as_floats(x & splat(kMask)) * hn::Set(kF32, 0x1p23F));
     const Vector negative = sign_fill(x), whole = hn::VecFromMask(kU32, (size & splat(kMantissa)) == splat(0));
-    const Vector fixed = (size ^ negative) - (negative & whole);
-    return to_float(table.at(fixed & splat(kMantissa)), shifted_down(fixed, 23));
+    return (size ^ negative) - (negative & whole);
   }
+  HWY_INLINE static Vector place(Vector x) { return fixed(x) & splat(kMantissa); }
+  HWY_INLINE static Vector result(Vector x, LongSum sum) { return to_float(sum.whole, shifted_down(fixed(x), 23)); }
 };
 
 struct Logarithm {
   static constexpr u32 kMask = 0xffff'ffff, kLowest = 0x0080'0000, kEnd = 0x7f00'0000;
   const Quadratics table{mufu::log2_table()};
 
-  HWY_INLINE Vector operator()(Vector x) const {
-    const LongSum sum = table.long_at(x & splat(kMantissa));
+  HWY_INLINE static Vector place(Vector x) { return x & splat(kMantissa); }
+  HWY_INLINE static Vector result(Vector x, LongSum sum) {
     const Vector whole = sum.whole + hn::ShiftLeft<24>(exponent_of(x)), negative = sign_fill(whole);
     const Vector size = to_float({whole ^ negative, sum.below ^ (negative & splat(low_mask(kPositionBits)))}, 31);
     return hn::IfThenZeroElse(x == splat(kFp32.one()), size | hn::ShiftLeft<31>(negative));
@@ -171,11 +187,15 @@ struct Wave {
   static constexpr u32 kMask = 0x7fff'ffff, kLowest = 0, kEnd = 0x4280'0000;  // Up to 64 turns.
   const Quadratics table{mufu::sine_table()};
 
-  HWY_INLINE Vector operator()(Vector x) const {
-    const Vector turned = as_words(hn::ConvertTo(kI32, as_floats(x & splat(kMask)) * hn::Set(kF32, 0x1p25F)));
-    const Vector phase = turned + splat(kCosine ? 1U << 23 : 0), backwards = sign_fill(hn::ShiftLeft<8>(phase));
-    const Vector sign = hn::AndNot(splat(kMask), hn::ShiftLeft<7>(phase) ^ (kCosine ? splat(0) : x));
-    return to_float(table.long_at((phase ^ backwards) & splat(kMantissa)), 15) | sign;
+  HWY_INLINE static Vector phase(Vector x) {
+    return truncated(as_floats(x & splat(kMask)) * hn::Set(kF32, 0x1p25F)) + splat(kCosine ? 1U << 23 : 0);
+  }
+  HWY_INLINE static Vector place(Vector x) {
+    const Vector backwards = sign_fill(hn::ShiftLeft<8>(phase(x)));
+    return (phase(x) ^ backwards) & splat(kMantissa);
+  }
+  HWY_INLINE static Vector result(Vector x, LongSum sum) {
+    return to_float(sum, 15) | hn::AndNot(splat(kMask), hn::ShiftLeft<7>(phase(x)) ^ (kCosine ? splat(0) : x));
   }
 };
 
@@ -192,38 +212,53 @@ void evaluate_by_lane(const Op& op, Group& group) {
          [&](auto slot) WG_INLINE { return in_each_lane(op.mode<MufuFunction>(), input(slot), slot.own_lanes()); });
 }
 
-// A vector form is safe on any argument, so it runs on all, and the unusual ones are put right afterwards.
+// A vector form is safe on any argument, so it runs on whole warps, and only the ordinary lanes take its results.
 // A lone lane is quicker without it, and so is a warp that agrees, as in a division by a sum.
 template <class VectorForm>
 void evaluate(const Op& op, Group& group) {
   static const VectorForm form;
   const Input<> input(op, group, 0);
   u32* out = group.overwrite(op.out[0]);
+  Places places;                        // NOLINT(cppcoreguidelines-pro-type-member-init)
+  std::array<u32, kMaxWarps> ordinary;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  u32 placed_warps = 0;
   for (const unsigned warp : SetBits(group.warps)) {
     const WarpVectors arguments = warp_vectors(warp, [&](auto slot) WG_INLINE { return input(slot); });
-    u32 left = group.lanes[warp];
-    const u32 first = hn::GetLane(arguments.parts[0]);
-    Vector differences = splat(0);
-    for_each_slot_of<true>(warp, left,
-                           [&](auto slot) WG_INLINE { differences = differences | (arguments[slot] ^ splat(first)); });
+    const u32 lanes = group.lanes[warp], first = hn::GetLane(arguments.parts[0]);
+    const auto distance = [&](auto slot) WG_INLINE {
+      return (arguments[slot] & splat(VectorForm::kMask)) - splat(VectorForm::kLowest);
+    };
+    constexpr u32 kFarthest = VectorForm::kEnd - VectorForm::kLowest - 1;
+    Vector differences = splat(0), farthest = splat(kFarthest);
+    for_each_slot_of<true>(warp, lanes, [&](auto slot) WG_INLINE {
+      differences = differences | (arguments[slot] ^ splat(first));
+      farthest = hn::Max(farthest, distance(slot));
+    });
     if (hn::AllTrue(kU32, differences == splat(0))) {
       const Vector result = splat(op.mode<MufuFunction>()(first));
       for_each_slot(group, warp, [&](auto slot) WG_INLINE { slot.write(out, result); });
       continue;
     }
-    const u32 ordinary = lanes_where(warp, [&](auto slot) WG_INLINE {
-      return (arguments[slot] & splat(VectorForm::kMask)) - splat(VectorForm::kLowest) <
-             splat(VectorForm::kEnd - VectorForm::kLowest);
-    });
-    if (HWY_LIKELY(!std::has_single_bit(left))) {
-      const WarpVectors results = warp_vectors(warp, [&](auto slot) WG_INLINE { return form(arguments[slot]); });
-      for_each_slot(group, warp, [&](auto slot) WG_INLINE { slot.write(out, results[slot]); });
-      left &= ~ordinary;
+    u32 unusual = std::has_single_bit(lanes) ? lanes : 0;
+    if (HWY_UNLIKELY(!hn::AllTrue(kU32, farthest == splat(kFarthest))))
+      unusual |= lanes & lanes_where(warp, [&](auto slot) WG_INLINE { return distance(slot) > splat(kFarthest); });
+    if (HWY_LIKELY(unusual != lanes)) {
+      for_each_slot_of<true>(warp, lanes,
+                             [&](auto slot) WG_INLINE { places.set(slot, VectorForm::place(arguments[slot])); });
+      ordinary[warp] = lanes ^ unusual;
+      placed_warps |= 1U << warp;
     }
-    if (HWY_LIKELY(left == 0)) continue;
-    for_each_slot_of<false>(warp, left, [&](auto slot) WG_INLINE {
-      slot.write(out, in_each_lane(op.mode<MufuFunction>(), arguments[slot], slot.own_lanes()));
+    if (HWY_LIKELY(unusual == 0)) continue;
+    for_each_slot_of<false>(warp, unusual, [&](auto slot) WG_INLINE {
+      slot.write(out, in_each_lane(op.mode<MufuFunction>(), input(slot), slot.own_lanes()));
     });
+  }
+  for (const unsigned warp : SetBits(placed_warps)) {
+    const auto finish = [&](auto slot) WG_INLINE {
+      slot.write(out, VectorForm::result(input(slot), form.table.at(places, slot)));
+    };
+    ordinary[warp] == kAllLanes ? for_each_slot_of<true>(warp, kAllLanes, finish)
+                                : for_each_slot_of<false>(warp, ordinary[warp], finish);
   }
 }
 

@@ -128,6 +128,12 @@ class Input {
     return (loaded & splat(keep_)) ^ splat(flip_);
   }
 
+  bool is_scalar() const { return warp_mask_ == 0; }
+  // For a scalar: the same source, held in one of the host's registers.
+  HWY_INLINE auto held() const {
+    return [value = hn::Load(kU32, base_)](const auto& /*slot*/) WG_INLINE { return value; };
+  }
+
  private:
   // As in Words, but as an aggregate they would be kept on the stack.
   const u32* base_ = nullptr;
@@ -135,6 +141,13 @@ class Input {
   u32 keep_ = 0xffff'ffff, flip_ = 0;
 };
 using PlainInput = Input<false>;
+
+// Calls `run(b, c)`. Hosts load two vectors at a time, so an instruction with three sources gains by not loading one.
+template <class B, class C, class Run>
+HWY_INLINE void with_scalar_held(const B& b, const C& c, Run run) {
+  if (b.is_scalar()) return run(b.held(), c);
+  c.is_scalar() ? run(b, c.held()) : run(b, c);
+}
 
 // Whether no register among the sources has a modifier. Those of immediates and constants cost nothing.
 inline bool has_plain_registers(const Op& op) {
@@ -236,9 +249,18 @@ HWY_INLINE void assign_uniform(const Group& group, Row row, u32 value) {
 // The lanes of a warp in which `test(slot)` holds.
 template <class Test>
 HWY_INLINE u32 lanes_where(unsigned warp, Test test) {
+#if HWY_TARGET == HWY_AVX2
+  // Narrowing to bytes first takes half the instructions. It leaves runs of four lanes out of order.
+  const auto [a, b, c, d] =
+      warp_vectors(warp, [&](auto slot) WG_INLINE { return hn::VecFromMask(kU32, word_mask(test(slot))); }).parts;
+  const __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(a.raw, b.raw), _mm256_packs_epi32(c.raw, d.raw));
+  return static_cast<u32>(
+      _mm256_movemask_epi8(_mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))));
+#else
   u32 truths = 0;
   for_each_slot_of<true>(warp, kAllLanes, [&](auto slot) WG_INLINE { truths |= slot.bits(test(slot)); });
   return truths;
+#endif
 }
 
 // A predicate is a word for each warp, so one vector holds it for several. In these slots a lane stands for a warp.
