@@ -55,9 +55,11 @@ void Block::start(Dim3 at, u32 rank_in_cluster) {
   index = at;
   rank = rank_in_cluster;
   const u32 threads = launch->threads(), count = launch->warps();
-  for (u32 warp = 0; warp < count; ++warp)
-    warps[warp].start(launch->entry, low_word(low_mask(threads - warp * kLanes)));
+  const u32 entry = launch->entry;
+  for (Warp& warp : std::span(warps.data(), count)) warp.start(entry, kAllLanes);
+  if (threads % kLanes != 0) warps[count - 1].start(entry, low_word(low_mask(threads % kLanes)));
   living = runnable = low_word(low_mask(count));
+  unstarted = low_word(low_mask(threads / kLanes));
   for (const unsigned left_over : SetBits(barriers_in_use_)) barriers_[left_over] = {};
   barriers_in_use_ = 0;
 }
@@ -78,7 +80,7 @@ void Block::arrive(u8 barrier, unsigned warp, u32 lanes, u32 expected_warps) {
 void Block::arrive_whole(u8 barrier, u32 whole_warps, u32 pc) {
   Barrier& state = barriers_[barrier];
   for (const unsigned warp : SetBits(whole_warps)) {
-    warps[warp].park({kAllLanes, pc, Wait::kBarrier, barrier});
+    warps[warp].park_whole({kAllLanes, pc, Wait::kBarrier, barrier});
     state.lanes[warp] = 0;
   }
   runnable &= ~whole_warps;

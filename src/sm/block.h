@@ -30,6 +30,11 @@ struct Answer {
   std::array<bool, 2> predicates{};
 };
 
+// Where a load or store last began, and how far that was from the time before. It only guides the host's prefetching.
+struct Stride {
+  u64 origin = 0, step = 0;
+};
+
 class Block {
  public:
   // After the 16 that programs name comes one for each warpgroup.
@@ -69,9 +74,12 @@ class Block {
 
   // Masks of warps. A resting warp seems to spin, and sits out the rest of the block's turn.
   u32 living = 0, runnable = 0, resting = 0;
+  u32 unstarted = 0;  // Whole, and still at the entry.
   alignas(64) std::array<std::array<u32, kMaxWarps>, kPredicates> predicates{};
   std::array<Warp, kMaxWarps> warps{};
-  std::array<Answer, 64> answers{};  // By the low bits of the instruction's number.
+  // By the low bits of the instruction's number.
+  std::array<Answer, 64> answers{};
+  std::array<Stride, 64> strides{};
 
  private:
   void count_warp(u8 barrier, unsigned warp);

@@ -113,13 +113,20 @@ void Code::decode(size_t index) {
 
   auto* ops = reinterpret_cast<Op*>(ops_.data());
   CycleEstimate estimate;
+  u32 cycles = 0;
+  const auto place = [&](Op op, u32 cost) {
+    op.pc = site.pc;
+    op.cycles_before = cycles;
+    op.cycles_after = cycles += cost;
+    ops[site.pc++] = op;
+  };
   for (const std::string_view line : split(listing_of(index), '\n')) {
     OpDetail& detail = details_.emplace_back();
     detail.instruction = sass::parse(line, load<sass::Encoding>(&bytes_[site.pc * kInstructionBytes]));
-    ops[site.pc] = sm::decode(detail, site);
-    ops[site.pc++].cycles = estimate.next(detail);
+    const Op op = sm::decode(detail, site);
+    place(op, estimate.next(detail));
   }
-  ops[site.end] = end_of_function();
+  place(end_of_function(), 0);
   decoded_[index].store(true, std::memory_order_release);
 }
 

@@ -85,7 +85,10 @@ Op Decoder::finish(bool lane_wise) {
   using enum Op::Lanes;
   op_.lanes = op_.guard.always() ? (uniform_ ? kUniform : kActive) : uniform_ ? kGuardedUniform : kGuarded;
   const bool has_results = outs_ == 1 ? op_.out_words <= 2 : outs_ == 0 && out_predicates_ != 0;
-  if (op_.shortcut == nullptr) op_.shortcut = lane_wise && has_results && !reads_rows_ ? shortcuts().once : op_.run;
+  if (op_.shortcut == nullptr && lane_wise && has_results && !reads_rows_) shortcut(shortcuts().once);
+  if (op_.shortcut == nullptr) shortcut(op_.run);
+  for (size_t i = 0; shortcut_takes_formulas_ && i < op_.shortcut_rows.size(); ++i)
+    op_.shortcut_rows[i] = op_.in[i].row;
   return op_;
 }
 

@@ -118,8 +118,12 @@ class Decoder {
   }
   void run(Handler handler) { op_.run = handler; }
 
-  // Gives the instruction a handler from isa/shortcuts.h, or one of its own that defines a formula.
+  // Gives the instruction a handler of its own for whole warps, or one from isa/shortcuts.h.
   void shortcut(Handler handler) { op_.shortcut = handler; }
+  void shortcut(OnFormulas shortcut) {
+    op_.shortcut = shortcut.handler;
+    shortcut_takes_formulas_ = true;
+  }
 
   // For a mode too large for the Op, whose mode is then a pointer to it.
   template <class Mode>
@@ -160,7 +164,7 @@ class Decoder {
   Words modifiers_, suffixes_;
   size_t next_ = 0;
   size_t outs_ = 0, out_predicates_ = 0, in_predicates_ = 0, sources_ = 0, addresses_ = 0;
-  bool uniform_ = false, reads_rows_ = false;
+  bool uniform_ = false, reads_rows_ = false, shortcut_takes_formulas_ = false;
 };
 
 }  // namespace wg::sm

@@ -32,7 +32,7 @@ HWY_INLINE void select_guarded_lanes(const Op& op, Group& group) {
   });
   const u32 warps = group.members & ~idle;
   group.narrowed_warps = group.members & ~untouched;
-  const bool uniform = op.lanes == Op::Lanes::kGuardedUniform;
+  const bool uniform = op.lanes == Op::kGuardedUniform;
   group.warps = warps;
   group.whole_warps = uniform ? warps : warps & whole;
   group.lanes = uniform ? kEveryLane.data() : group.guarded.data();
@@ -42,6 +42,11 @@ HWY_INLINE void select_guarded_lanes(const Op& op, Group& group) {
 // address at which that happens.
 u32 form_group(Group& group, u32 candidates) {
   u32 lowest = Group::kDissolved, second = Group::kDissolved, members = 0, whole = 0;
+  if (HWY_UNLIKELY((candidates & ~group.block.unstarted) == 0)) {
+    group.active = kEveryLane;
+    lowest = group.launch.entry;
+    members = whole = std::exchange(candidates, 0);
+  }
   for (const unsigned index : SetBits(candidates)) {
     const Warp& warp = group.block.warps[index];
     group.active[index] = warp.active;
@@ -56,6 +61,7 @@ u32 form_group(Group& group, u32 candidates) {
       second = std::min(second, warp.pc);
     }
   }
+  group.block.unstarted &= ~members;
   group.members = members;
   group.whole_members = members & whole;
   group.next = lowest;
@@ -63,44 +69,64 @@ u32 form_group(Group& group, u32 candidates) {
   return second;
 }
 
-// Only this step and its loop exist twice. Handlers never know that they are watched.
-template <bool kObserved>
-HWY_INLINE void step(const Op& op, Group& group) {
-  op.is_guarded() ? select_guarded_lanes(op, group) : select_all_lanes(group, op.lanes == Op::Lanes::kUniform);
-  // An instruction that is not modelled only stops the run, and its operands need not be what an observer expects.
-  if (kObserved && op.detail->refusal.empty()) group.launch.observer->before(DispatchView(op, group));
-  if (group.warps != 0) (!kObserved && group.whole_warps == group.warps ? op.shortcut : op.run)(op, group);
-  if constexpr (kObserved) group.launch.observer->after(DispatchView(op, group));
+HWY_INLINE void select_lanes(const Op& op, Group& group) {
+  op.is_guarded() ? select_guarded_lanes(op, group) : select_all_lanes(group, op.lanes == Op::kUniform);
 }
 
+// Handlers never know that they are watched.
+void run_straight_observed(const Op* op, Group& group) {
+  do {
+    group.current = op;
+    select_lanes(*op, group);
+    // An instruction that is not modelled only stops the run, and its operands need not be what an observer expects.
+    if (op->detail->refusal.empty()) group.launch.observer->before(DispatchView(*op, group));
+    if (group.warps != 0) op->run(*op, group);
+    group.launch.observer->after(DispatchView(*op, group));
+  } while (op++->pc < group.last);
+}
+
+// The lanes that were last selected, which most instructions share with the one before.
+struct Selection {
+  u64 needs_formulas = 0;  // The executing warps, and a bit that no formula has if one of them is not whole.
+  u32 fits = 0;            // A mask of Op::Lanes.
+};
+
+HWY_INLINE void run_straight(const Op* op, Group& group, Selection& selection) {
+  do {
+    group.current = op;
+    if (HWY_UNLIKELY((op->lanes & selection.fits) == 0)) {
+      select_lanes(*op, group);
+      const u32 unguarded = group.whole_members == group.members ? Op::kActive | Op::kUniform : op->lanes;
+      selection = {join(group.warps, group.warps ^ group.whole_warps), op->is_guarded() ? 0 : unguarded};
+      if (group.warps == 0) continue;
+    }
+    const auto [a, b, c] = op->shortcut_rows;
+    const u64 known = group.formula(a).warps & group.formula(b).warps & group.formula(c).warps;
+    ((selection.needs_formulas & ~known) == 0 ? op->shortcut : op->run)(*op, group);
+  } while (op++->pc < group.last);
+}
+
+// Returns the dispatches made.
 template <bool kObserved>
 u32 run_group(Group& group, u32 others_pc, u32 budget) {
-  const Op *ops = group.launch.code->ops(), *op = ops + group.next;
-  u32 dispatches = 0, next = group.next;
-  u64 cycles = 0;
-  // While every member is whole, all unguarded instructions have the same lanes.
-  const bool is_whole = !kObserved && group.whole_members == group.members;
-  if (is_whole) select_all_lanes(group, false);
-  while (true) {
-    group.pc = next;
-    group.next = ++next;
-    group.cycles = cycles += op->cycles;
-    if (HWY_LIKELY(is_whole && !op->is_guarded())) {
-      op->shortcut(*op, group);
-    } else {
-      step<kObserved>(*op, group);
-      if (is_whole) select_all_lanes(group, false);
-    }
-    if (++dispatches >= budget || group.next >= others_pc) break;
-    // The host predicts this test, so it need not wait for the handler to find the next instruction.
-    ++op;
-    if (HWY_UNLIKELY(group.next != next)) op = ops + (next = group.next);
-  }
+  const Op* ops = group.launch.code->ops();
+  Selection selection;
+  u32 dispatches = 0;
+  do {
+    const Op* first = ops + group.next;
+    group.last = std::min(others_pc, group.next + budget - dispatches) - 1;
+    group.cycles -= first->cycles_before;
+    group.next = group.last + 1;
+    if constexpr (kObserved) run_straight_observed(first, group);
+    if constexpr (!kObserved) run_straight(first, group, selection);
+    group.cycles += group.current->cycles_after;
+    dispatches += group.pc() + 1 - first->pc;
+  } while (dispatches < budget && group.next < others_pc);
 
   for (const unsigned index : SetBits(group.members)) {
     Warp& warp = group.block.warps[index];
     warp.cycles += group.cycles;
-    if (group.next != Group::kDissolved) warp.pc = group.next;
+    if (!group.is_dissolved()) warp.pc = group.next;
   }
   group.work.warp_instructions += u64{dispatches} * count_bits(group.members);
   return dispatches;
@@ -122,12 +148,12 @@ u32 run_team_for_width(Block& block, u32 number, hooks::Work& work, u32& last_pc
       const u32 used = dispatches < quantum ? dispatches : dispatches % quantum;
       const u32 made = run(group, others_pc, quantum - used);
       dispatches += made;
-      last_pc = group.pc;
+      last_pc = group.pc();
       if (used + made == quantum) block.resting |= group.members;
       if (dispatches >= quantum * kMaxWarps) break;
     }
   } catch (Fault& fault) {
-    fault.pc = group.pc;
+    fault.pc = group.pc();
     fault.block = block.index;
     throw;
   }

@@ -13,10 +13,10 @@ class DispatchView final : public hooks::Dispatch {
   Dim3 block() const override { return group_.block.index; }
   const sass::Instruction& instruction() const override { return op_.detail->instruction; }
   const hooks::Effects& effects() const override { return op_.detail->effects; }
-  u32 pc() const override { return group_.pc; }
+  u32 pc() const override { return op_.pc; }
   hooks::CodePlace place() const override {
-    const Function& function = group_.launch.code->function_at(group_.pc);
-    return {function.name, u64{group_.pc} * 16 - function.offset};
+    const Function& function = group_.launch.code->function_at(op_.pc);
+    return {function.name, u64{op_.pc} * 16 - function.offset};
   }
   u32 warps() const override { return group_.members; }
   u32 active_lanes(unsigned warp) const override { return group_.active[warp]; }

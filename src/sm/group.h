@@ -129,11 +129,20 @@ class Group {
     }
   }
 
-  // Ends the group's run. Every member then stands at the next instruction, and a handler may move it on its own.
-  void dissolve() {
-    for (const unsigned warp : SetBits(members)) block.warps[warp].pc = pc + 1;
-    next = kDissolved;
+  u32 pc() const { return current->pc; }
+  // Sends all members to one instruction.
+  void jump(u32 target) {
+    next = target;
+    last = 0;
   }
+  // Ends the group's run. Every member then stands at the next instruction, and a handler may move it on its own.
+  // Those that are `leaving` it is sure to move or end, so they are not placed.
+  void dissolve(u32 leaving = 0) {
+    const u32 following = pc() + 1;
+    for (const unsigned warp : SetBits(members & ~leaving)) block.warps[warp].pc = following;
+    jump(kDissolved);
+  }
+  bool is_dissolved() const { return next == kDissolved; }
 
   // Lets other splits and other warps run, for members that may be waiting for them.
   void yield(u32 which) {
@@ -142,18 +151,19 @@ class Group {
   }
 
   // The warp's simulated clock.
-  u64 clock(unsigned warp) const { return block.warps[warp].cycles + cycles; }
+  u64 clock(unsigned warp) const { return block.warps[warp].cycles + cycles + current->cycles_after; }
 
   Block& block;
   const Launch& launch;
   hooks::Work& work;
   const Plane plane;
 
-  u32 pc = 0, next = 0;
-  u64 cycles = 0;       // Since the group formed.
-  u32 members = 0;      // A mask of warps.
-  u32 warps = 0;        // The members that have an executing lane.
-  u32 whole_warps = 0;  // Those in which all 32 execute.
+  const Op* current = nullptr;
+  u32 last = 0, next = 0;  // Instructions run in a row up to `last`, and then the group goes to `next`.
+  u64 cycles = 0;          // Since the group formed, less `cycles_after` of the current instruction.
+  u32 members = 0;         // A mask of warps.
+  u32 warps = 0;           // The members that have an executing lane.
+  u32 whole_warps = 0;     // Those in which all 32 execute.
   u32 whole_members = 0;
   u32 narrowed_warps = 0;      // The members in which a guard idles some active lane.
   const u32* lanes = nullptr;  // The executing lanes, by warp.

@@ -68,18 +68,27 @@ struct Op;
 struct OpDetail;
 class Group;
 using Handler = void (*)(const Op&, Group&);
+// A handler that may run only if the first three sources have formulas.
+struct OnFormulas {
+  Handler handler;
+};
 
 // All zeros until its function is decoded.
 struct Op {
-  enum class Lanes : u8 { kActive, kGuarded, kUniform, kGuardedUniform };
+  // Which lanes execute. Each is a bit, so that a mask holds a set of them.
+  enum Lanes : u8 { kActive = 1, kUniform = 2, kGuarded = 4, kGuardedUniform = 8 };
 
   Handler run = nullptr;
-  // Takes the place of `run` when every executing warp is whole and nobody watches. It may be `run` itself.
+  // Takes the place of `run` when nobody watches, every executing warp is whole, and the three rows have formulas in
+  // all of them. It may be `run` itself.
   Handler shortcut = nullptr;
-  Lanes lanes = Lanes::kActive;
+  std::array<Row, 3> shortcut_rows{};
+  Lanes lanes = kActive;
   Predicate guard;
-  u16 cycles = 0;    // A rough cost, for the simulated clock.
   u8 out_words = 0;  // In the first destination.
+  u32 pc = 0;
+  // A rough cost of the function up to here, without and with this instruction, for the simulated clock.
+  u32 cycles_before = 0, cycles_after = 0;
   std::array<Row, 2> out{kSinkRow, kSinkRow};
   std::array<u8, 2> out_predicate{kSinkPredicate, kSinkPredicate};
   std::array<Predicate, 3> in_predicate{kNever, kNever, kNever};
@@ -88,7 +97,7 @@ struct Op {
   std::array<u8, 24> mode_bytes{};
   const OpDetail* detail = nullptr;
 
-  bool is_guarded() const { return lanes == Lanes::kGuarded || lanes == Lanes::kGuardedUniform; }
+  bool is_guarded() const { return lanes == kGuarded || lanes == kGuardedUniform; }
 
   // Each family keeps what its modifiers chose in a small structure of its own.
   template <class Mode>

@@ -44,6 +44,12 @@ class Warp {
 
   // Takes lanes out of the running split. Call `resume` when done.
   void park(const Split& split);
+  // The same for all 32, so that no other split exists.
+  void park_whole(const Split& split) {
+    active = 0;
+    parked_[0] = split;
+    parked_count_ = 1;
+  }
   void exit(u32 lanes) {
     active &= ~lanes;
     alive &= ~lanes;

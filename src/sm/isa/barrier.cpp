@@ -29,7 +29,7 @@ void block_barrier(const Op& op, Group& group) {
       state.votes += count_bits(lanes);
       state.true_votes += count_bits(lanes & group.predicate(op.in_predicate[0], warp));
     }
-    if (mode.waits) group.block.warps[warp].park({lanes, group.pc + 1, Wait::kBarrier, barrier});
+    if (mode.waits) group.block.warps[warp].park({lanes, group.pc() + 1, Wait::kBarrier, barrier});
     group.block.arrive(barrier, warp, lanes, low_word(divide_up(threads, kLanes)));
     group.block.settle(warp);
   }
@@ -39,8 +39,8 @@ void block_barrier(const Op& op, Group& group) {
 void synchronise(const Op& op, Group& group) {
   const auto barrier = static_cast<u8>(op.in[0].value & 15);
   if (group.warps == group.members && group.block.pass_together(barrier, group.warps)) return;
-  group.dissolve();
-  group.block.arrive_whole(barrier, group.warps, group.pc + 1);
+  group.dissolve(group.warps);
+  group.block.arrive_whole(barrier, group.warps, group.pc() + 1);
 }
 
 void decode_block_barrier(Decoder& decoder) {
@@ -85,7 +85,7 @@ void wait_for_cluster(const Op& /*op*/, Group& group) {
   group.dissolve();
   for (const unsigned warp : SetBits(group.warps)) {
     if (!group.block.cluster.is_pending(group.block, warp, group.lanes[warp])) continue;
-    group.block.warps[warp].park({group.lanes[warp], group.pc + 1, Wait::kClusterBarrier});
+    group.block.warps[warp].park({group.lanes[warp], group.pc() + 1, Wait::kClusterBarrier});
     group.block.settle(warp);
   }
 }

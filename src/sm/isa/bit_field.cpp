@@ -2,6 +2,7 @@
 #include "sm/isa/modes.h"
 #include "sm/isa/per_lane.h"
 #include "sm/isa/permute_vectors.h"
+#include "sm/isa/shortcuts.h"
 
 namespace wg::sm {
 namespace {
@@ -87,7 +88,10 @@ void decode_permute(Decoder& decoder) {
                                                                         {"ECR", {0x0000, 0x1110, 0x2210, 0x3210}},
                                                                         {"RC16", {0x1010, 0x3232, 0x1010, 0x3232}}});
   plain<permute_bytes>(decoder);
-  if (decoder.op().in[1].kind == Source::Kind::kImmediate) decoder.run(constant_permute_handler());
+  const Source& selector = decoder.op().in[1];
+  if (selector.kind == Source::Kind::kImmediate) decoder.run(constant_permute_handler());
+  if (selector.kind == Source::Kind::kImmediate && selector.is_plain() && (selector.value & 0x8888) == 0 && !selectors)
+    decoder.shortcut(shortcuts().permute);
   if (selectors) decoder.run(per_lane<permute_by_mode>, *selectors);
 }
 

@@ -39,7 +39,7 @@ void branch_lanes(const Op& op, Group& group, Taken taken) {
     left_behind |= lanes[warp] ^ group.active[warp];
   }
   if (left_behind == 0) {
-    group.next = op.mode<u32>();
+    group.jump(op.mode<u32>());
   } else if (any != 0) {
     group.dissolve();
     for (const unsigned warp : SetBits(group.warps)) {
@@ -55,7 +55,7 @@ void branch_lanes(const Op& op, Group& group, Taken taken) {
 
 void branch(const Op& op, Group& group) {
   if (group.narrowed_warps == 0 && op.in_predicate[0].always()) {
-    group.next = op.mode<u32>();
+    group.jump(op.mode<u32>());
     return;
   }
   branch_lanes(op, group, [&](unsigned warp) { return lanes_taking(op, group, warp); });
@@ -176,8 +176,8 @@ void decode_load_address(Decoder& decoder) {
 }
 
 void exit(const Op& op, Group& group) {
-  group.dissolve();
   const u32 whole = op.in_predicate[0].always() && group.launch.observer == nullptr ? group.whole_warps : 0;
+  group.dissolve(whole);
   if (whole != 0) group.block.exit_whole(whole);
   for (const unsigned warp : SetBits(group.warps & ~whole)) {
     group.block.warps[warp].exit(lanes_taking(op, group, warp));
@@ -205,10 +205,10 @@ void wait_for_partners(Group& group, Wait wait, u8 barrier, PartnersOf partners_
       rest &= ~lanes;
       const bool must_be_alone = wait == Wait::kExclusive || wait == Wait::kCollective;
       if ((partners & state.alive & ~lanes) == 0 && (!must_be_alone || lanes == group.active[warp])) continue;
-      if (group.next != Group::kDissolved) group.dissolve();
-      state.park({lanes, group.pc + 1, wait, barrier, partners});
+      if (!group.is_dissolved()) group.dissolve();
+      state.park({lanes, group.pc() + 1, wait, barrier, partners});
     }
-    if (group.next == Group::kDissolved) group.block.settle(warp);
+    if (group.is_dissolved()) group.block.settle(warp);
   }
 }
 
@@ -282,7 +282,7 @@ void end_collective(const Op& op, Group& group) {
   branch_each_lane(op, group, [&](size_t place) {
     // Corrupt code could end a region that it never began.
     const u32 after = std::exchange(group.block.warps[place / kLanes].after_collective[place % kLanes], 0);
-    return after != 0 && group.launch.code->enter(group.launch.code->address_of(after)) ? after : group.pc + 1;
+    return after != 0 && group.launch.code->enter(group.launch.code->address_of(after)) ? after : group.pc() + 1;
   });
 }
 
@@ -327,7 +327,7 @@ void decode_sleep(Decoder& decoder) {
 
 // ptxas guards tensor memory with checks of state that a driver sets up. They trap before any tcgen05 is reached.
 void stop_if_it_uses_tensor_memory(const Group& group) {
-  const Function& function = group.launch.code->function_at(group.pc);
+  const Function& function = group.launch.code->function_at(group.pc());
   for (const Op& op : std::span(group.launch.code->ops() + function.offset / 16, function.size / 16)) {
     if (!op.detail->instruction.opcode.starts_with("UTC")) continue;
     throw Fault(Fault::Kind::kNotModelled, "it uses tensor memory (tcgen05); Triton does without if DISABLE_MMA_V5=1");

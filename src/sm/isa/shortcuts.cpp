@@ -15,18 +15,8 @@ namespace {
 using Shortcut = bool (*)(const Op&, Group&);
 
 template <Shortcut kShortcut>
-HWY_NOINLINE void or_in_lanes(const Op& op, Group& group) {
+void or_in_lanes(const Op& op, Group& group) {
   if (!kShortcut(op, group)) op.run(op, group);
-}
-
-// Most instructions on data fail this test, so it stands alone and needs no stack frame. Other sources name RZ.
-template <size_t kSources, Shortcut kShortcut>
-void if_known(const Op& op, Group& group) {
-  u32 known = group.warps;
-#pragma GCC unroll 6
-  for (size_t i = 0; i < kSources; ++i) known &= group.formula(op.in[i].row).warps;
-  if (known != group.warps) return op.run(op, group);
-  or_in_lanes<kShortcut>(op, group);
 }
 
 // An integer source, whose only modifier flips every bit.
@@ -60,7 +50,7 @@ HWY_NOINLINE void work_out(const Op& op, Group& group, Answer& answer) {
 }
 
 bool run_once(const Op& op, Group& group) {
-  Answer& answer = group.block.answers[group.pc % group.block.answers.size()];
+  Answer& answer = group.block.answers[op.pc % group.block.answers.size()];
   bool is_new = std::exchange(answer.op, nullptr) != &op;
   const auto ask = [&](size_t index, u32 word)
                        WG_INLINE { is_new |= std::exchange(answer.question[index], word) != word; };
@@ -149,12 +139,12 @@ HWY_INLINE bool multiply_wide(const Op& op, Group& group) {
   const Plane& plane = group.plane;
   const auto mode = op.mode<Addition>();
   Affine a = term(op, group, 0), b = term(op, group, 1);
-  if (!order_factors(a, b)) return false;
+  if (!order_factors(a, b) || !group.is_uniform(op.in[3].row)) return false;
   const Affine c = term(op, group, 2), c_high = term(op, group, 3);
   const u32 bias = mode.is_signed ? 0x8000'0000 : 0;
   const auto extended = [&](u32 word) { return u64{word ^ bias} - bias; };
   const bool descends = (b.base & bias) != 0 && !a.is_uniform();
-  if (!c_high.is_uniform() || descends || plane.wraps(a + Affine{bias}) || plane.wraps(c)) return false;
+  if (descends || plane.wraps(a + Affine{bias}) || plane.wraps(c)) return false;
   const u64 least = extended(a.base) * extended(b.base) + join(c.base, c_high.base) + mode.negations;
   if (high_word(low_word(least) + plane.reach(a) * b.base + plane.reach(c)) != 0) return false;
   if (!mode.high_only) group.define(op.out[0], a * b.base + c + Affine{mode.negations});
@@ -183,13 +173,19 @@ HWY_INLINE bool shift_add(const Op& op, Group& group) {
   return shifted && add_to(*shifted);
 }
 
+// The lanes of each warp in which `first` plus the lane's number is below `limit`.
+HWY_INLINE Vector lanes_below(Vector first, Vector limit) {
+  const Vector count = hn::Max(first, limit) - first, some = hn::Min(count, splat(kLanes - 1));
+  return hn::IfThenElse(count == some, hn::Not(splat(kAllLanes) << some), splat(kAllLanes));
+}
+
 // Neither side wraps, but the block does not agree. Most warps then agree within themselves, or all are alike.
 HWY_NOINLINE bool compare_by_warp(const Op& op, Group& group, const Affine& a, const Affine& b,
                                   IntegerComparison mode) {
   if (mode.extended || group.plane.width_bits() != 5) return false;
+  const auto holds = [&](Relation relation)
+                         WG_INLINE { return splat((mode.relations & relation) != 0 ? kAllLanes : 0); };
   const auto outcome = [&](Mask less, Mask greater) WG_INLINE {
-    const auto holds = [&](Relation relation)
-                           WG_INLINE { return splat((mode.relations & relation) != 0 ? kAllLanes : 0); };
     return hn::IfThenElse(less, holds(kLess), hn::IfThenElse(greater, holds(kGreater), holds(kEqual)));
   };
   const auto in_lanes = [&](unsigned warp) WG_INLINE {
@@ -200,9 +196,15 @@ HWY_NOINLINE bool compare_by_warp(const Op& op, Group& group, const Affine& a, c
     });
   };
   for_each_warp_slot(group, [&](auto slot) WG_INLINE {
-    if ((a.y | b.y) == 0) return set_comparisons(op, group, slot, mode.join, splat(in_lanes(0)));
     const Vector x = splat(a.base) + lane_numbers(slot.lane) * splat(a.y),
                  y = splat(b.base) + lane_numbers(slot.lane) * splat(b.y);
+    if (a.x == 1 && b.x == 0) {
+      const Vector less = lanes_below(x, y), at_most = hn::IfThenZeroElse(y < x, less + less + splat(1));
+      const Vector truths =
+          (less & holds(kLess)) | ((at_most ^ less) & holds(kEqual)) | hn::AndNot(at_most, holds(kGreater));
+      return set_comparisons(op, group, slot, mode.join, truths);
+    }
+    if ((a.y | b.y) == 0) return set_comparisons(op, group, slot, mode.join, splat(in_lanes(0)));
     const Mask less = x + splat(a.x * (kLanes - 1))<y, greater = x> y + splat(b.x * (kLanes - 1));
     const u32 undecided = (a.x | b.x) == 0 ? 0 : slot.executing & ~slot.bits(hn::Or(less, greater));
     Vector truths = hn::IfThenZeroElse(slot.select(undecided), outcome(less, greater));
@@ -281,22 +283,40 @@ HWY_INLINE bool funnel_shift(const Op& op, Group& group) {
   return result.has_value();
 }
 
+// With constant selectors that copy no signs. Each run of neighbouring bytes must be affine on its own.
+HWY_INLINE bool permute(const Op& op, Group& group) {
+  const u32 selectors = op.in[1].value;
+  const std::array sources{term(op, group, 0), term(op, group, 2)};
+  Affine result;
+  for (u32 first = 0, end = 1; first < 4; first = end++) {
+    const u32 from = selectors >> 4 * first & 7;
+    while (end < 4 && (selectors >> 4 * end & 7) == from + end - first && (from + end - first) % 4 != 0) ++end;
+    std::optional<Affine> run = word_at(group.plane, sources[from / 4], {}, from % 4 * 8);
+    if (run && end < 4) run = group.plane.low_bits(*run, (end - first) * 8);
+    if (!run) return false;
+    result = result + (*run << first * 8);
+  }
+  group.define(op.out[0], result);
+  return true;
+}
+
 }  // namespace
 
 const Shortcuts* shortcuts_for_width() {
-  static constexpr Shortcuts kShortcuts{.once = if_known<6, run_once>,
-                                        .move = if_known<1, move>,
-                                        .select = if_known<2, select>,
-                                        .add = if_known<3, add<false>>,
-                                        .add_with_carries = if_known<3, add<true>>,
-                                        .multiply_add = if_known<3, multiply_add<false>>,
-                                        .multiply_add_with_carries = if_known<3, multiply_add<true>>,
-                                        .multiply_wide = if_known<4, multiply_wide>,
-                                        .shift_add = if_known<3, shift_add<false>>,
-                                        .shift_add_with_carries = if_known<3, shift_add<true>>,
-                                        .compare = if_known<2, compare>,
-                                        .logic = if_known<3, logic>,
-                                        .funnel_shift = if_known<3, funnel_shift>};
+  static constexpr Shortcuts kShortcuts{.once = {or_in_lanes<run_once>},
+                                        .move = {or_in_lanes<move>},
+                                        .select = {or_in_lanes<select>},
+                                        .add = {or_in_lanes<add<false>>},
+                                        .add_with_carries = {or_in_lanes<add<true>>},
+                                        .multiply_add = {or_in_lanes<multiply_add<false>>},
+                                        .multiply_add_with_carries = {or_in_lanes<multiply_add<true>>},
+                                        .multiply_wide = {or_in_lanes<multiply_wide>},
+                                        .shift_add = {or_in_lanes<shift_add<false>>},
+                                        .shift_add_with_carries = {or_in_lanes<shift_add<true>>},
+                                        .compare = {or_in_lanes<compare>},
+                                        .logic = {or_in_lanes<logic>},
+                                        .funnel_shift = {or_in_lanes<funnel_shift>},
+                                        .permute = {or_in_lanes<permute>}};
   return &kShortcuts;
 }
 

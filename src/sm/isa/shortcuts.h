@@ -8,9 +8,9 @@ namespace wg::sm {
 
 struct Shortcuts {
   // For any instruction in which a lane's results depend only on its sources. If all lanes agree, one runs for all.
-  Handler once;
-  Handler move, select, add, add_with_carries, multiply_add, multiply_add_with_carries, multiply_wide, shift_add,
-      shift_add_with_carries, compare, logic, funnel_shift;
+  OnFormulas once;
+  OnFormulas move, select, add, add_with_carries, multiply_add, multiply_add_with_carries, multiply_wide, shift_add,
+      shift_add_with_carries, compare, logic, funnel_shift, permute;
 };
 
 // For the best vector width that the host runs.

@@ -218,7 +218,7 @@ void wait_for_warpgroup(const Op& /*op*/, Group& group) {
   group.dissolve();
   for (const unsigned warp : SetBits(group.warps)) {
     const auto barrier = static_cast<u8>(Block::kWarpgroupBarrier + warp / 4);
-    group.block.warps[warp].park({group.lanes[warp], group.pc + 1, Wait::kBarrier, barrier});
+    group.block.warps[warp].park({group.lanes[warp], group.pc() + 1, Wait::kBarrier, barrier});
     group.block.arrive(barrier, warp, group.lanes[warp], 4);
     group.block.settle(warp);
   }
