@@ -30,6 +30,16 @@ __host__ __device__ void meet() {
 #endif
 }
 
+__host__ __device__ u32 permute(u32 low, u32 high, u32 selectors) {
+#ifdef __CUDA_ARCH__
+  return __byte_perm(low, high, selectors);
+#else
+  u32 result = 0;
+  for (int i = 0; i < 4; ++i) result |= u32((u64{high} << 32 | low) >> 8 * (selectors >> 4 * i & 7) & 0xff) << 8 * i;
+  return result;
+#endif
+}
+
 template <int kNumber>
 __host__ __device__ void compute(uint3 t, u32 block, uint3 p, u64 start, const u32* table, Results out);
 #define PROGRAM(number, ...)                                                                                        \
@@ -82,6 +92,36 @@ void check_indices(std::integer_sequence<int, kNumbers...>) {
   const std::vector<u32> table = generate<u32>(1 << 14, [&](size_t) { return rng.u32(); });
   const Buffer<u32> device_table(table);
   (check_indices<kNumbers>(table, device_table), ...);
+}
+
+// Some lanes move their neighbour's element. Its address has a formula, or comes from memory.
+template <class T, bool kHasFormula>
+__global__ void shift_some(const int* places, const u32* chosen, int distance, T* values) {
+  __shared__ T from[128], to[128];
+  const int t = threadIdx.x, place = (kHasFormula ? t : places[t]) + distance;
+  from[t] = values[t], to[t] = 0;
+  __syncthreads();
+  if (chosen[t] != 0) to[place] = from[place] + t;
+  __syncthreads();
+  values[t] = to[t];
+}
+
+template <class T, bool kHasFormula>
+void check_shared() {
+  Rng rng(sizeof(T));
+  const Buffer<int> places(generate<int>(128, [](size_t i) { return int(i); }));
+  for (int trial = 0; trial < 32; ++trial) {
+    const int distance = trial % 4 == 0 ? 0 : int(rng.below(19)) - 9;
+    const auto before = generate<T>(128, [&](size_t) { return T(u64{rng.u32()} << 32 | rng.u32()); });
+    const auto chosen = generate<u32>(128, [&](size_t t) { return t + distance < 128 ? rng.below(2 + trial) : 0; });
+    std::vector<T> want(128);
+    for (int t = 0; t < 128; ++t) {
+      if (chosen[t] != 0) want[t + distance] = before[t + distance] + t;
+    }
+    const Buffer<T> values(before);
+    shift_some<T, kHasFormula><<<1, 128>>>(places, Buffer<u32>(chosen), distance, values);
+    expect(values.read() == want, "shared memory", trial, sizeof(T));
+  }
 }
 
 template <class Pair>
@@ -188,6 +228,8 @@ void check_atomics() {
 int main() {
   check_indices(std::make_integer_sequence<int, kPrograms>());
   std::puts("indices");
+  check_shared<u32, true>(), check_shared<u32, false>(), check_shared<u64, true>(), check_shared<u64, false>();
+  std::puts("shared");
   check_halves<__half2>(~0u, 0);
   check_halves<__nv_bfloat162>(0x8fff'8fff, 0x3000'3000);
   check_halves<__nv_bfloat162>(~0u, 0);

@@ -5,7 +5,7 @@ import unittest
 
 from harness import BUILD, HERE, build, target, warpglass
 
-PASSED = "indices\nhalves\nfunctions\ntiles\natomics\n"
+PASSED = "indices\nshared\nhalves\nfunctions\ntiles\natomics\n"
 OPERATIONS = """
     {a} + {b} ; {a} - {b} ; {a} * {u} + {b} ; {a} * {n} + {b} ; {a} + {b} - {c} ; ~{a} ; ({a} << {n}) + {b}
     {a} >> {n} ; int({a}) >> {n} ; {a} << ({u} & 31) ; ({a} << {n}) | ({b} >> 1 >> (31 - {n})) ; {a} / ({u} | 1)
@@ -17,6 +17,7 @@ OPERATIONS = """
     i64(wide) >= i64(start) ? {a} : {b} ; wide >> {n} ; table[{a} & 0x3fff] ; table[t.x * ({n} % 4) + t.y * {m} % 64]
     reinterpret_cast<const unsigned char*>(table)[t.x + {n}] ; reinterpret_cast<const short*>(table)[t.y * 64 + t.x]
     reinterpret_cast<const u64*>(table)[t.x * ({n} % 3) + t.y] >> 7
+    permute({a}, {b}, {s}) ; permute(t.x & 31, t.x >> 5, {s}) ; t.x % 32 <= {n} ? {b} : {c} ; t.x + {u} > p.z ? {b} : {c}
 """
 
 
@@ -29,7 +30,9 @@ def index_programs(count, seed):
     def statement():
         a, b, c = (rng.choice(variables + uniforms + ["t.x", "t.x", "t.y", "t.z"]) for _ in range(3))
         mask = f"{(2 ** rng.choice([1, 2, 3, 5, 7, 10, 32]) - 1) << rng.choice([0, 0, 2, 5]) & 0xFFFFFFFF}u"
-        value = rng.choice(operations).format(a=a, b=b, c=c, u=rng.choice(uniforms), n=rng.randrange(32), m=mask)
+        selectors = rng.choice([0x2104, 0x5410, 0x4321, rng.getrandbits(16) & 0x7777])
+        u, n = rng.choice(uniforms), rng.randrange(32)
+        value = rng.choice(operations).format(a=a, b=b, c=c, u=u, n=n, m=mask, s=selectors)
         around = [
             "if (t.x < p.z % 128)",
             "if (block != 1)",

@@ -69,6 +69,23 @@ class Elements {
     }
   }
 
+  // For shared memory, which no other host thread sees, and which has room on both sides. Idle lanes' elements are
+  // written back as they were: on some hosts, masked stores are many times slower.
+  template <bool kWholeWarp>
+  HWY_INLINE void move_contiguous_shared(u8* memory, const Slot<kWholeWarp>& slot) const {
+    auto* words = reinterpret_cast<u32*>(memory);
+    const auto over = [&](unsigned i, Vector old) WG_INLINE { return slot.read(rows_[i], old); };
+    if constexpr (kStore && !kWholeWarp && sizeof(T) == 4) {
+      hn::StoreU(over(0, hn::LoadU(kU32, words)), kU32, words);
+    } else if constexpr (kStore && !kWholeWarp && sizeof(T) == 8) {
+      Vector low = splat(0), high = low;
+      hn::LoadInterleaved2(kU32, words, low, high);
+      hn::StoreInterleaved2(over(0, low), over(1, high), kU32, words);
+    } else {
+      move_contiguous(memory, slot);
+    }
+  }
+
   template <class S>
   HWY_INLINE void broadcast(const u8* memory, const S& slot) const {
     const auto words = load_words<T>(memory);

@@ -48,22 +48,29 @@ HWY_NOINLINE void move_slowly(const Op& op, const Group& group, const Elements<T
 // Addresses with no formula may still be regular.
 template <class T, bool kStore>
 HWY_INLINE void move_in_window(const Group& group, const Elements<T, kStore>& elements, unsigned warp,
-                               const Window& window) {
+                               const Window& window, bool is_shared) {
   const size_t first = size_t{warp} * kLanes;
   u32 rest = group.lanes[warp];
   for (size_t lane = 0; lane < kLanes; lane += kWidth) {
     const Slot<true> slot{first, lane, kAllLanes};
     const u32 own = low_word(low_mask(kWidth)) << lane;
-    if ((rest & own) != own) continue;
+    const bool is_whole = (rest & own) == own;
+    if (!is_whole && (!is_shared || sizeof(T) != 4 || (rest & own) == 0)) continue;
     const Vector distances = (slot.read(window.offsets) - splat(window.offsets[slot.place()])) << splat(window.shift);
-    if (hn::AllTrue(kU32, distances == lane_numbers<sizeof(T)>())) {
+    const bool is_contiguous = hn::AllTrue(kU32, distances == lane_numbers<sizeof(T)>());
+    if (is_contiguous && is_whole) {
       elements.move_contiguous(window.at(slot.place()), slot);
-    } else if (!kStore && hn::AllTrue(kU32, distances == splat(0))) {
+    } else if (is_contiguous) {
+      // An idle lane's offset may have wrapped.
+      const unsigned executing = lowest_bit(rest & own);
+      elements.move_contiguous_shared(window.at(first + executing) - (executing - lane) * sizeof(T),
+                                      Slot<false>{first, lane, rest});
+    } else if (!kStore && is_whole && hn::AllTrue(kU32, distances == splat(0))) {
       if constexpr (!kStore) elements.broadcast(window.at(slot.place()), slot);
     } else {
       break;
     }
-    rest ^= own;
+    rest &= ~own;
   }
   if (window.shift != 0)
     return elements.move_each(warp, rest, [&](size_t lane) WG_INLINE { return window.at(first + lane); });
@@ -77,7 +84,7 @@ HWY_NOINLINE void transfer_anywhere(const Op& op, const Group& group) {
   const Windows windows(group, request_of<T, kStore>(op), op.address[0]);
   for (const unsigned warp : SetBits(group.warps)) {
     const Window window = windows.of(warp);
-    window.origin != 0 ? move_in_window(group, elements, warp, window)
+    window.origin != 0 ? move_in_window(group, elements, warp, window, op.mode<Space>() == Space::kShared)
                        : move_slowly(op, group, Elements(elements), warp);
   }
 }
@@ -96,8 +103,14 @@ HWY_NOINLINE void transfer_strided(const Op& op, const Group& group, u64 first, 
   }
 }
 
-// The next blocks, or the next turn of a loop, probably want the memory that follows.
-constexpr u64 kPrefetchDistance = 2 * kKiB;
+// An instruction tends to step through memory evenly, from one block or one turn of a loop to the next. Returns how far
+// on it will be two steps later, or a guess where it has not kept its step.
+HWY_INLINE u64 distance_ahead(const Op& op, const Group& group, u64 origin) {
+  constexpr u64 kGuess = 2 * kKiB;
+  Stride& seen = group.block.strides[op.pc % group.block.strides.size()];
+  const u64 step = origin - std::exchange(seen.origin, origin);
+  return std::exchange(seen.step, step) == step && step >= kGuess / 2 ? 2 * step : kGuess;
+}
 
 template <class T, bool kStore>
 void transfer(const Op& op, Group& group) {
@@ -128,11 +141,14 @@ void transfer(const Op& op, Group& group) {
   if constexpr (!kStore) {
     if (steps.x == 0) return for_each_run([&](u8* memory, auto slot) WG_INLINE { elements.broadcast(memory, slot); });
   }
-  const u64 ahead = is_global ? kPrefetchDistance : 0;
+  if (!is_global)
+    return for_each_run([&](u8* memory, auto slot) WG_INLINE { elements.move_contiguous_shared(memory, slot); });
+  const u64 ahead = distance_ahead(op, group, lattice.origin);
   for_each_run([&](u8* memory, auto slot) WG_INLINE {
     elements.move_contiguous(memory, slot);
     if (slot.lane * sizeof(T) % 64 != 0) return;
-    for (size_t line = 0; line < kWidth * sizeof(T); line += 64) __builtin_prefetch(memory + ahead + line);
+    for (size_t line = 0; line < kWidth * sizeof(T); line += 64)
+      __builtin_prefetch(pointer_to(address_of(memory) + ahead + line));
   });
 }
 
