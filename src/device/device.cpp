@@ -31,6 +31,16 @@ void isolate_thread() {
   pthread_setname_np(pthread_self(), "warpglass");
 }
 
+// The lock is held for a few microseconds at a time, which is less than it costs to sleep and be woken.
+void lock_eagerly(std::unique_lock<std::mutex>& lock) {
+  constexpr int kTries = 200;
+  for (int tries = 0; tries < kTries; ++tries) {
+    if (lock.try_lock()) return;
+    __builtin_ia32_pause();
+  }
+  lock.lock();
+}
+
 }  // namespace
 
 Device::Device(gpus::Gpu gpu, const memory::AddressSpace& memory, Listener& listener, const Options& options)
@@ -81,7 +91,8 @@ void Device::close_channel(u32 token) {
 }
 
 void Device::ring_doorbell(u32 token, hooks::Nanoseconds now) {
-  std::unique_lock lock(mutex_);
+  std::unique_lock lock(mutex_, std::defer_lock);
+  lock_eagerly(lock);
   if (const auto channel = channels_.find(token); channel != channels_.end() && !failed_) {
     channel->second.ring(next_order_++, now);
     if (busy_.contains(token)) return;  // It advances when its task ends.
@@ -111,12 +122,14 @@ u32 Device::hand_over(std::shared_ptr<const hooks::StandIn> stand_in) {
 
 bool Device::wait_until(const std::function<bool()>& done) {
   std::unique_lock lock(mutex_);
+  const auto own = awaited_.insert(awaited_.end(), &done);
   // A failure shows only when no task is left, as the caller may then free what the tasks use.
   interrupt_.wait(lock, [&] {
     if (failed_ ? tasks_.empty() : done()) return true;
     if (shuffle_ != 0 && !std::exchange(is_awaited_, true)) work_arrived_.notify_all();
     return false;
   });
+  awaited_.erase(own);
   return !failed_;
 }
 
@@ -188,7 +201,10 @@ void Device::work() {
     try {
       const bool any_released = serve_channels();
       has_news_ = false;
-      if (any_released || settling_ != 0) interrupt_.notify_all();
+      // Waking the host costs more than a small launch does.
+      const auto is_done = [](const auto* done) { return (*done)(); };
+      if (settling_ != 0 || (any_released && (shuffle_ != 0 || std::ranges::any_of(awaited_, is_done))))
+        interrupt_.notify_all();
       if (any_released && std::exchange(is_awaited_, false)) continue;  // The host says whether it still waits.
     } catch (const Failure& failure) {
       listener_.on_stop(failure.diagnostic());
@@ -348,7 +364,7 @@ void Device::take_turn(std::list<Running>::iterator running, std::unique_lock<st
   }
   if (stop) listener_.on_stop(*stop);
   if (turn == Task::Turn::kStalled) std::this_thread::yield();  // It may be the host that it waits for.
-  lock.lock();
+  lock_eagerly(lock);
   --in_turn_;
   if (stop) fail();
 

@@ -74,7 +74,7 @@ class Device {
   // Keeps a stand-in until a channel asks for it, once, by the token that is returned.
   u32 hand_over(std::shared_ptr<const hooks::StandIn> stand_in);
 
-  // Blocks until `done`, which is asked again after each release of a semaphore. False if the device fails first.
+  // Blocks until `done`, which any thread may ask after a semaphore is released. False if the device fails first.
   bool wait_until(const std::function<bool()>& done);
   // Makes every waiter ask again.
   void interrupt_host();
@@ -118,6 +118,7 @@ class Device {
 
   std::mutex mutex_;  // Guards the rest.
   std::condition_variable work_arrived_, interrupt_;
+  std::list<const std::function<bool()>*> awaited_;  // By the hosts in `wait_until`.
   std::map<u32, Channel> channels_;
   std::set<u32> awake_;  // Channels that may have methods to run and no task to wait for.
   std::set<u32> busy_;

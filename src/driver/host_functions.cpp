@@ -33,6 +33,7 @@ void HostFunctions::serve() {
   std::list<Pending> taken;
   const auto take_if = [&](auto is_due) {
     const std::scoped_lock lock(mutex_);
+    if (!taken.empty()) return true;
     const auto due = std::ranges::find_if(pending_, is_due);
     if (due != pending_.end()) taken.splice(taken.end(), pending_, due);
     return !taken.empty();
