@@ -1,9 +1,11 @@
-// Jobs that grow in one direction each, for growth.py:  growth JOB SIZE CUBIN
+// Jobs that grow in one direction each, for growth.py:  growth JOB SIZE CUBIN STATUS
 // The cubin holds kernels k0, k1 and so on, which each add one to a word for each thread.
+// At its end, the process copies its status, with its peak memory, to the last path.
 #include <cuda.h>
 
 #include <cstdio>
 #include <cstdlib>
+#include <fstream>
 #include <functional>
 #include <map>
 #include <string>
@@ -114,4 +116,5 @@ int main(int /*argc*/, char** argv) {
   require(cuCtxSetCurrent(made_by(cuDevicePrimaryCtxRetain, 0)));
   kJobs.at(argv[1])(std::atoi(argv[2]), kernel(new_module()));
   require(cuCtxSynchronize());
+  std::ofstream(argv[4]) << std::ifstream("/proc/self/status").rdbuf();
 }

@@ -1,16 +1,19 @@
 """Measures how each command's CPU time and peak memory grow when its job grows tenfold. docs/limits.md has the results.
 
 A command also has a cost that no job changes, which would hide the growth. So each runs at size 1 too, and that is
-taken off both. Every figure is the least of several runs, on a warm cache.
+taken off both. Every figure is the least of several runs, on a warm cache. Memory is the sum of the command's own peak
+and the program's: the larger of the two would hide the smaller one's growth until it overtook.
 """
 
 from __future__ import annotations
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 from typing import NamedTuple
 
@@ -52,10 +55,16 @@ def ptx_kernel(name: str, additions: int) -> str:
 """
 
 
+def peak_mib(status: Path) -> float:
+    """From a process's status file, which has no peak once the process has ended."""
+    found = re.search(r"VmHWM:\s*(\d+)", status.read_text())
+    return int(found[1]) / 1024 if found else 0
+
+
 class Bench:
     def __init__(self, warpglass: Path, nvcc: str, folder: Path, repeats: int) -> None:
         self.warpglass, self.nvcc, self.folder, self.repeats = warpglass, nvcc, folder, repeats
-        self.program = folder / "growth"
+        self.program, self.status = folder / "growth", folder / "status"
         libraries = f"-L{warpglass.parents[1]}/lib/warpglass"
         subprocess.run([nvcc, "-O2", HERE / "growth.cu", libraries, "-lcuda", "-o", self.program], check=True)
 
@@ -81,19 +90,23 @@ class Bench:
         if command == "sass":
             return [self.cubin(kernels, size if job == "instructions" else 1), "k0"]
         programs = [self.program] * (2 if command == "compare" else 1)
-        return ["--gpu=h100", *PROGRAM_COMMANDS[command], *programs, job, str(size), self.cubin(kernels)]
+        return ["--gpu=h100", *PROGRAM_COMMANDS[command], *programs, job, str(size), self.cubin(kernels), self.status]
 
     def measure(self, command: str, job: str, size: int) -> Cost:
         line = [self.warpglass, command, "--json", self.folder / "report.json", *self.arguments(command, job, size)]
         costs = []
         for _ in range(self.repeats):
-            # GNU time's child starts small. Ours would start with the peak of this process.
-            usage = self.folder / "usage"
-            done = subprocess.run(["time", "-o", usage, "-f", "%U %S %M", *line], capture_output=True, check=False)
-            if done.returncode != 0:
-                sys.exit(f"{command} failed on {size} {job}:\n{done.stderr.decode()}")
-            user, system, kib = map(float, usage.read_text().split())
-            costs.append(Cost(user + system, kib / 1024))
+            self.status.write_text("")
+            with tempfile.TemporaryFile("w+") as errors:
+                process, own_mib = subprocess.Popen(line, stdout=subprocess.DEVNULL, stderr=errors), 0.0
+                while (ended := os.wait4(process.pid, os.WNOHANG))[0] == 0:
+                    own_mib = max(own_mib, peak_mib(Path(f"/proc/{process.pid}/status")))
+                    time.sleep(0.001)
+                _, process.returncode, usage = ended
+                if process.returncode != 0:
+                    errors.seek(0)
+                    sys.exit(f"{command} failed on {size} {job}:\n{errors.read()}")
+            costs.append(Cost(usage.ru_utime + usage.ru_stime, own_mib + peak_mib(self.status)))
         return Cost(min(cost.seconds for cost in costs), min(cost.mib for cost in costs))
 
 
