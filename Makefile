@@ -38,6 +38,7 @@ package: all
 	cd build && cpack
 
 bench benchmark: all
+	@scripts/setup --bench || true
 	python3 benchmarks/run.py --warpglass build/bin/warpglass --nvcc $(NVCC)
 
 # The simulator and a program with eight host threads, both under ThreadSanitizer.
