@@ -74,8 +74,8 @@ class AddressSpace {
   // As translate, for a caller that will not write, so that seals can stay.
   const u8* translate_for_reading(u64 address, u64 size) const;
 
-  // A sealed page keeps its stamp until anyone else translates an address in it, or changes its mapping or rights. So a
-  // stamp that is met again proves that the page is as it was.
+  // A sealed page keeps its stamp until its mapping or rights change, or an address in it is translated other than for
+  // reading. So a stamp that is met again proves that the page is as it was.
   struct Seal {
     u64 stamp;
     Rights rights;
