@@ -29,7 +29,9 @@ Rows* build_table() {
     }
   };
   // Arithmetic on floats is lane-wise too, but its sources agree too seldom to be worth asking.
-  add({bit_field_rows, convert_rows, half_rows, integer_rows, logic_rows, mufu_rows, packed_integer_rows}, true);
+  add({bit_field_rows, convert_rows, half_rows, integer_rows, integer_compare_rows, logic_rows, mufu_rows,
+       packed_integer_rows},
+      true);
   add({async_copy_rows, atomic_rows, barrier_rows, collective_rows, control_rows, fp32_rows, fp64_rows, load_store_rows,
        matrix_move_rows, mbarrier_rows, mma_rows, predicate_rows, shuffle_rows, special_register_rows, tensor_copy_rows,
        texture_rows, warpgroup_mma_rows},

@@ -36,6 +36,7 @@ Rows fp32_rows();
 Rows fp64_rows();
 Rows half_rows();
 Rows integer_rows();
+Rows integer_compare_rows();
 Rows load_store_rows();
 Rows logic_rows();
 Rows matrix_move_rows();

@@ -1,4 +1,4 @@
-// The rarer forms of opcodes whose plain forms are in integer.cpp.
+// The rarer forms of opcodes whose plain forms are in integer.cpp and integer_compare.cpp.
 #pragma once
 
 #include "sm/isa/modes.h"
