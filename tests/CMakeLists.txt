@@ -37,8 +37,8 @@ target_link_libraries(unit_tests PRIVATE wg_driver wg_check wg_compare wg_perf w
 
 function(add_python_test name)
   add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -B ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/end_to_end)
-  set_tests_properties(${name} PROPERTIES TIMEOUT 1200 ENVIRONMENT
-                       "${cache_setting};TEST_BUILD=${PROJECT_BINARY_DIR};TEST_NVCC=${WARPGLASS_NVCC}")
+  set(paths TEST_BUILD=${PROJECT_BINARY_DIR} TEST_NVCC=${WARPGLASS_NVCC} TEST_NVDISASM=${WARPGLASS_NVDISASM})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 1200 ENVIRONMENT "${cache_setting};${paths}")
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS end_to_end/test_*.py)

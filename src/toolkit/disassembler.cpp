@@ -67,19 +67,26 @@ void resolve_labels(ListedInstruction& instruction, const std::map<std::string_v
   words.replace(open, close + 1 - open, text("{:#x}", label->second));
 }
 
+DiskCache listing_cache() { return {DiskCache::default_root() / "sass", DiskCache::kDefaultLimit}; }
+
+ToolResult run_on(std::string_view content, std::vector<std::string> command) {
+  const ScratchFolder scratch;
+  const Path input = scratch.path() / "code";
+  write_file(input, content);
+  command.push_back(input);
+  return run_tool(command);
+}
+
 }  // namespace
 
 std::string disassemble(Bytes code, binary::Target target) {
   const Path tool = require_tool("nvdisasm");
   const std::string architecture = "SM" + target.number();
-  const DiskCache cache(DiskCache::default_root() / "sass", DiskCache::kDefaultLimit);
+  const DiskCache cache = listing_cache();
   const std::string key = content_key({"lines 1", tool_identity(tool), architecture, as_text(code)});
   if (std::optional<std::string> cached = cache.get(key)) return *std::move(cached);
 
-  const ScratchFolder scratch;
-  const Path input = scratch.path() / "code";
-  write_file(input, as_text(code));
-  const ToolResult result = run_tool({tool, "--no-dataflow", "--binary", architecture, input});
+  const ToolResult result = run_on(as_text(code), {tool, "--no-dataflow", "--binary", architecture});
   std::string lines;
   u64 next_offset = 0;
   for (const std::string_view line : split(result.output, '\n')) {
@@ -97,13 +104,10 @@ std::string disassemble(Bytes code, binary::Target target) {
 std::string listing_with_lines(std::string_view cubin, const std::string& option) {
   try {
     const Path tool = require_tool("nvdisasm");
-    const DiskCache cache(DiskCache::default_root() / "sass", DiskCache::kDefaultLimit);
+    const DiskCache cache = listing_cache();
     const std::string key = content_key({option, tool_identity(tool), cubin});
     if (std::optional<std::string> cached = cache.get(key)) return *std::move(cached);
-    const ScratchFolder scratch;
-    const Path input = scratch.path() / "module.cubin";
-    write_file(input, cubin);
-    const ToolResult result = run_tool({tool, "--no-dataflow", "--print-code", option, input});
+    const ToolResult result = run_on(cubin, {tool, "--no-dataflow", "--print-code", option});
     if (result.succeeded) cache.put(key, result.output);
     return result.output;
   } catch (const Stop&) {
@@ -129,11 +133,12 @@ std::optional<std::string> source_line(std::string_view cubin, std::string_view 
 std::vector<ListedInstruction> list_function(std::string_view cubin, u32 symbol, std::string_view section_name,
                                              u64 section_size) {
   const Path tool = require_tool("nvdisasm");
-  const ScratchFolder scratch;
-  const Path input = scratch.path() / "module.cubin";
-  write_file(input, cubin);
-  const ToolResult result =
-      run_tool({tool, "--print-code", "--print-line-info", "-fun", std::to_string(symbol), input});
+  const DiskCache cache = listing_cache();
+  const std::string function = std::to_string(symbol);
+  const std::string key = content_key({"function", function, tool_identity(tool), cubin});
+  const std::optional<std::string> cached = cache.get(key);
+  const ToolResult result = cached ? ToolResult{.succeeded = true, .output = *cached, .errors = {}}
+                                   : run_on(cubin, {tool, "--print-code", "--print-line-info", "-fun", function});
 
   // The functions that it calls are listed too, each in a section of its own.
   const std::string wanted = text("{},", section_name);
@@ -160,6 +165,7 @@ std::vector<ListedInstruction> list_function(std::string_view cubin, u32 symbol,
   }
   if (!result.succeeded || listing.size() * kInstructionBytes != section_size)
     throw cannot_decode(std::string(section_name), tool, result, listing.size() * kInstructionBytes);
+  if (!cached) cache.put(key, result.output);
   for (ListedInstruction& instruction : listing) resolve_labels(instruction, labels);
   return listing;
 }

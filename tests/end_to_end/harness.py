@@ -1,4 +1,4 @@
-"""Builds CUDA programs and runs them under the warpglass that is being tested. CTest supplies the two paths."""
+"""Builds CUDA programs and runs them under the warpglass that is being tested. CTest supplies the paths."""
 
 import hashlib
 import os
@@ -8,6 +8,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["TEST_BUILD"])
 NVCC = os.environ["TEST_NVCC"]
+NVDISASM = os.environ["TEST_NVDISASM"]
 WARPGLASS = BUILD / "bin" / "warpglass"
 PROGRAMS = ROOT / "tests" / "programs"
 HERE = Path(__file__).resolve().parent

@@ -9,7 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import BUILD, HERE, WARPGLASS, build, target, warpglass
+from harness import BUILD, HERE, NVDISASM, WARPGLASS, build, target, warpglass
 
 RIGHT = "cudaSuccess 49\n"
 MIB = 1 << 20
@@ -148,6 +148,22 @@ class Tools(Case):
         for ending, cause in [("kill -9 $$", "ended by a signal"), ("exit 0", "stopped at offset 0x10")]:
             self.assert_stops(self.jit(WARPGLASS_NVDISASM=self.tool(f"echo '/*0000*/ EXIT ;'; {ending}")), cause)
             self.assertEqual([path.parent.name for path in self.entries()], ["jit"])
+
+    def test_sass_keeps_a_whole_listing_and_no_other(self):
+        calls, whole = self.folder / "calls", self.folder / "whole"
+        real = shlex.quote(NVDISASM)
+        tool = self.tool(f'echo >>{calls}; {real} "$@" | if [ -e {whole} ]; then cat; else head -n 20; fi')
+
+        def sass(kernel):
+            return warpglass("sass", troubled(), kernel, WARPGLASS_CACHE=str(self.cache), WARPGLASS_NVDISASM=tool)
+
+        self.assertIn("cannot decode", sass("stuck").stderr)
+        self.assertEqual(self.entries(), [])
+        whole.touch()
+        cold, warm = sass("stuck"), sass("stuck")
+        self.assertIn("BAR.SYNC", cold.stdout)
+        self.assertEqual((warm.returncode, warm.stdout, calls.read_text()), (0, cold.stdout, "\n" * 2))
+        self.assertNotIn("BAR.SYNC", sass("square").stdout)
 
     def test_a_finding_outlives_the_tool_that_would_place_it(self):
         done = warpglass("check", troubled(), "overrun", WARPGLASS_ADDR2LINE=self.tool("kill -9 $$"))
