@@ -12,8 +12,10 @@ namespace {
 
 using sass::Operand;
 
-struct Refusal : std::runtime_error {
-  using std::runtime_error::runtime_error;
+// The reason may quote any bytes of a listing, so it cannot pass through what().
+struct Refusal : std::exception {
+  explicit Refusal(std::string why) : reason(std::move(why)) {}
+  std::string reason;
 };
 
 void stop_not_modelled(const Op& op, Group& /*group*/) { throw Fault(Fault::Kind::kNotModelled, op.detail->refusal); }
@@ -51,7 +53,7 @@ Op decode(OpDetail& detail, const Site& site) {
     row->decode(decoder);
     return decoder.finish(row->lane_wise);
   } catch (const Refusal& refusal) {
-    detail.refusal = refusal.what();
+    detail.refusal = refusal.reason;
     detail.effects = {};
     Op op;
     op.run = op.shortcut = stop_not_modelled;
