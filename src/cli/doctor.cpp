@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "cli/command.h"
-#include "cli/output_file.h"
+#include "cli/reports.h"
 #include "inject/cuda_home.h"
 #include "records/settings.h"
 #include "records/spool.h"
@@ -120,14 +120,16 @@ struct DoctorOptions {
 };
 
 void declare(Options& options, DoctorOptions& chosen) {
-  options.value("--json", chosen.json, "Also write the checks to this file");
+  options.value("--json", chosen.json, "Also write the checks to this file; - for standard output");
   options.example("warpglass doctor", "Check the tools, the libraries and the cache");
 }
 
 int doctor(const DoctorOptions& options) {
-  check_writable(options.json);
-  std::vector<Checkup> checkups{checkup("libraries", "", [] { return inject::library_folder().string(); }),
-                                checkup("machine", "", examine_machine)};
+  std::vector<Checkup> checkups;
+  Reports reports;
+  reports.add(options.json, [&] { return report::checkups_json(checkups); });
+  checkups.push_back(checkup("libraries", "", [] { return inject::library_folder().string(); }));
+  checkups.push_back(checkup("machine", "", examine_machine));
   if (toolkit::is_wheel()) checkups.push_back(checkup("packages", "machines with no toolkit", examine_packages));
   for (const auto& [tool, use] :
        {std::pair{"nvdisasm", ""}, {"ptxas", "programs that carry only PTX"}, {"nvlink", "cuLinkComplete"}}) {
@@ -143,8 +145,7 @@ int doctor(const DoctorOptions& options) {
   checkups.push_back(checkup("cache", "quick starts", examine_cache));
   if (toolkit::find_tool("ptxas")) checkups.push_back(checkup("launch", "", examine_launch));
 
-  print(report::render_checkups(checkups));
-  if (options.json) write_file(*options.json, report::checkups_json(checkups));
+  reports.write([&] { return report::render_checkups(checkups); });
   return std::ranges::any_of(checkups, &Checkup::is_fatal) ? 1 : 0;
 }
 

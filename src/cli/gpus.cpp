@@ -1,10 +1,7 @@
-#include <unistd.h>
-
 #include "cli/command.h"
-#include "cli/output_file.h"
+#include "cli/reports.h"
 #include "gpus/catalog.h"
 #include "report/gpu_report.h"
-#include "support/files.h"
 
 namespace wg::cli {
 namespace {
@@ -16,17 +13,17 @@ struct GpusOptions {
 
 void declare(Options& options, GpusOptions& chosen) {
   options.gpus("gpu", chosen.names, "GPUs or profile files; by default, all that are built in");
-  options.value("--json", chosen.json, "Also write every figure to this file");
+  options.value("--json", chosen.json, "Also write every figure to this file; - for standard output");
   options.example("warpglass gpus", "The built-in GPUs");
   options.example("warpglass gpus --json gpus.json 'RTX 4090' sm_90", "Every figure of two of them");
 }
 
 int list_gpus(const GpusOptions& options) {
-  check_writable(options.json);
   std::vector<gpus::Gpu> chosen = options.names.empty() ? gpus::built_in() : std::vector<gpus::Gpu>();
+  Reports reports;
+  reports.add(options.json, [&] { return report::gpus_json(chosen); });
   for (const std::string& name : options.names) chosen.push_back(gpus::find(name));
-  print(report::render_gpus(chosen));
-  if (options.json) write_file(*options.json, report::gpus_json(chosen));
+  reports.write([&] { return report::render_gpus(chosen); });
   return 0;
 }
 

@@ -1,4 +1,4 @@
-// Where the reports of `audit`, `sass` and `occupancy` go.
+// Where the reports go of a command that runs no program, and so has standard output to itself.
 #pragma once
 
 #include <functional>

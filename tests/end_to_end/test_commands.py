@@ -57,6 +57,7 @@ class Gpus(unittest.TestCase):
             profile, report = Path(folder) / "small.toml", Path(folder) / "gpus.json"
             profile.write_text('base = "h100"\nsm_count = 2\n')
             warpglass("gpus", "--json", report, profile)
+            self.assertEqual(warpglass("gpus", "--json", "-", profile).stdout, report.read_text())
             self.assertEqual(json.loads(report.read_text())["gpus"][0]["sm_count"], 2)
             self.assertEqual(warpglass("run", "--gpu", profile, scenarios(), "last_block").stdout, "cudaSuccess 42\n")
 

@@ -108,7 +108,8 @@ class Jobs(InFolder):
         self.assertEqual(done.stdout, b"7.5\ncudaSuccess 49 sm_75\n")
 
     def test_doctor_names_what_is_missing_with_the_remedy(self):
-        self.assertEqual(warpglass("doctor").returncode, 0)
+        healthy = warpglass("doctor", "--json", "-")
+        self.assertEqual((healthy.returncode, json.loads(healthy.stdout)["checks"][-1]["name"]), (0, "launch"))
         done = warpglass("doctor", "--json", self.folder / "report", WARPGLASS_NVDISASM="/nowhere")
         self.assertEqual(done.returncode, 1)
         self.assertIn("nvidia-cuda-nvdisasm", done.stdout)
