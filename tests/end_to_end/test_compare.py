@@ -1,6 +1,7 @@
 """`warpglass compare`: equal or not, why not, and faster or not."""
 
 import json
+import os
 import random
 import shlex
 import shutil
@@ -12,6 +13,7 @@ from pathlib import Path
 from harness import HERE, NVCC, PROGRAMS, ROOT, WARPGLASS, build, target, warpglass
 
 MANDELBROT = PROGRAMS / "classics" / "mandelbrot.cu"
+full_size = unittest.skipIf("TEST_SANITIZE" in os.environ, "timing a million pixels takes minutes under a sanitizer")
 
 
 def cases(*flags):
@@ -46,6 +48,7 @@ class Comparing(unittest.TestCase):
 
 
 class Equality(Comparing):
+    @full_size
     def test_the_mandelbrot_builds_differ_by_the_cards_counts(self):
         fused, unfused = mandelbrot("-DFUSE_ALL"), mandelbrot("-fmad=false")
         for a, b, count in (mandelbrot(), unfused, 1648), (fused, unfused, 1898):
@@ -123,6 +126,7 @@ class Equality(Comparing):
 
 
 class Causes(Comparing):
+    @full_size
     def test_mandelbrot_blames_the_fusion_of_the_real_part(self):
         report = self.compare(1, mandelbrot(), mandelbrot("-DFUSE_ALL"))
         buffer, cause = report["buffers"][0], report["cause"]
@@ -176,6 +180,7 @@ class Causes(Comparing):
         cause = self.cause("--nvcc-b=-fmad=false", source)
         self.assertEqual((cause["kind"], cause["fused_by"], cause["differing_with_flags"]), ("fusion", "ptxas", 0))
 
+    @full_size
     @unittest.skipUnless(shutil.which("rustc"), "needs rustc")
     def test_the_worked_example(self):
         make = ["make", "-s", "-C", ROOT / "examples" / "compare", f"OUT={self.folder}", f"NVCC={NVCC}"]
