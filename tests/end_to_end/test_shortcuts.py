@@ -17,7 +17,8 @@ OPERATIONS = """
     i64(wide) >= i64(start) ? {a} : {b} ; wide >> {n} ; table[{a} & 0x3fff] ; table[t.x * ({n} % 4) + t.y * {m} % 64]
     reinterpret_cast<const unsigned char*>(table)[t.x + {n}] ; reinterpret_cast<const short*>(table)[t.y * 64 + t.x]
     reinterpret_cast<const u64*>(table)[t.x * ({n} % 3) + t.y] >> 7
-    permute({a}, {b}, {s}) ; permute(t.x & 31, t.x >> 5, {s}) ; t.x % 32 <= {n} ? {b} : {c} ; t.x + {u} > p.z ? {b} : {c}
+    permute({a}, {b}, {s}) ; permute(t.x & 31, t.x >> 5, {s}) ; t.x % 32 <= {n} ? {b} : {c}
+    t.x + {u} > p.z ? {b} : {c}
 """
 
 
