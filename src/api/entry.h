@@ -147,5 +147,5 @@ std::span<T> listed(T* first, size_t count) {
   static const Registrar plain_##name##_registrar(#name, reinterpret_cast<void*>(plain_##name)); \
   static Result plain_##name(__VA_ARGS__) noexcept
 
-// The body of an entry point that another file declares.
+// The body of an entry point that another file declares. Of twins, name the runtime's: the body has its types.
 #define WG_BODY(name) reinterpret_cast<decltype(body_type(::name))>(Registrar::body_of(WG_SYMBOL(name)))

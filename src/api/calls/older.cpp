@@ -81,7 +81,7 @@ void give_properties(void* result, size_t bytes, int device) {
   };
   const auto restore = [&](CUdevice_attribute attribute) {
     int value = 0;
-    WG_BODY(cuDeviceGetAttribute)(&value, attribute, device);
+    WG_BODY(cudaDeviceGetAttribute)(&value, static_cast<cudaDeviceAttr>(attribute), device);
     keep(value, value);
   };
   keep(all.name, all.maxGridSize);
