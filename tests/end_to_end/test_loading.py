@@ -1,5 +1,6 @@
 """Getting into a program, and which of its images runs."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -23,6 +24,8 @@ class Linking(unittest.TestCase):
             ["-Xcompiler=-fsanitize=address", "--default-stream=per-thread"],
         ]:
             with self.subTest(flags):
+                if "-Xcompiler=-fsanitize=address" in flags and "TEST_SANITIZE" in os.environ:
+                    self.skipTest("a process has room for one sanitizer's runtime")
                 done = warpglass("run", build(SQUARE, target(90), *flags))
                 self.assertEqual((done.stdout, done.stderr, done.returncode), (RIGHT, "", 0))
 
