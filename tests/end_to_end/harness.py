@@ -3,6 +3,7 @@
 import hashlib
 import os
 import subprocess
+import unittest
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -13,6 +14,8 @@ WARPGLASS = BUILD / "bin" / "warpglass"
 PROGRAMS = ROOT / "tests" / "programs"
 HERE = Path(__file__).resolve().parent
 LIBRARIES = BUILD / "lib" / "warpglass"
+
+full_size = unittest.skipIf("TEST_SANITIZE" in os.environ, "timing a million threads takes minutes under a sanitizer")
 
 
 def build(source, *flags):

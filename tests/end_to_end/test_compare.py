@@ -1,7 +1,6 @@
 """`warpglass compare`: equal or not, why not, and faster or not."""
 
 import json
-import os
 import random
 import shlex
 import shutil
@@ -10,10 +9,9 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import HERE, NVCC, PROGRAMS, ROOT, WARPGLASS, build, target, warpglass
+from harness import HERE, NVCC, PROGRAMS, ROOT, WARPGLASS, build, full_size, target, warpglass
 
 MANDELBROT = PROGRAMS / "classics" / "mandelbrot.cu"
-full_size = unittest.skipIf("TEST_SANITIZE" in os.environ, "timing a million pixels takes minutes under a sanitizer")
 
 
 def cases(*flags):

@@ -11,7 +11,7 @@ import unittest
 from pathlib import Path
 from urllib.parse import unquote
 
-from harness import BUILD, HERE, NVCC, PROGRAMS, ROOT, WARPGLASS, build, target, warpglass
+from harness import BUILD, HERE, NVCC, PROGRAMS, ROOT, WARPGLASS, build, full_size, target, warpglass
 
 DURATION = "gpu__time_duration.sum"
 SOURCE = HERE / "timed.cu"
@@ -123,6 +123,7 @@ class Profile(Case):
             self.assertEqual(self.report("profile", "--gpu", gpu, timed(), "many")["gpus"][0]["calibrated"], calibrated)
             self.assertEqual("were not calibrated" in self.done.stderr, not calibrated)
 
+    @full_size
     def test_the_model_stays_near_the_recorded_card(self):
         command = [sys.executable, ROOT / "benchmarks" / "accuracy.py", "score", "development", "applications"]
         options = ["--nvcc", NVCC, "--warpglass", WARPGLASS, "--programs", BUILD / "accuracy"]
@@ -135,6 +136,7 @@ class Trace(Case):
     def event_pairs(self, *arguments):
         return [window for window in self.report("trace", *arguments)["windows"] if window["kind"] == "events"]
 
+    @full_size
     def test_stream_overlap_gets_the_cards_order_and_a_cause_for_each(self):
         _, one, four, pageable = self.event_pairs(build(PROGRAMS / "classics" / "stream_overlap.cu", target(90)))
         self.assertEqual(
@@ -157,6 +159,7 @@ class Trace(Case):
         self.assertEqual([warning["kind"] for warning in elsewhere["warnings"]], ["no-synchronisation"])
         self.assertIn("before the second has happened", whole["warnings"][0]["message"])
 
+    @full_size
     def test_only_the_first_launch_is_said_to_hold_the_jit(self):
         first, *later = self.event_pairs(
             "--gpu", "h100", build(PROGRAMS / "classics" / "first_launch.cu", "-arch=sm_75")
