@@ -14,8 +14,9 @@ WARPGLASS = BUILD / "bin" / "warpglass"
 PROGRAMS = ROOT / "tests" / "programs"
 HERE = Path(__file__).resolve().parent
 LIBRARIES = BUILD / "lib" / "warpglass"
+SANITIZED = "TEST_SANITIZE" in os.environ
 
-full_size = unittest.skipIf("TEST_SANITIZE" in os.environ, "timing a million threads takes minutes under a sanitizer")
+full_size = unittest.skipIf(SANITIZED, "timing a million threads takes minutes under a sanitizer")
 
 
 def build(source, *flags):

@@ -1,14 +1,13 @@
 """What check finds, what it leaves alone, and how it reports."""
 
 import json
-import os
 import re
 import shutil
 import tempfile
 import unittest
 from pathlib import Path
 
-from harness import HERE, ROOT, WARPGLASS, build, target, warpglass
+from harness import HERE, ROOT, SANITIZED, WARPGLASS, build, target, warpglass
 
 SOURCE = HERE / "checked.cu"
 MARKS = {
@@ -31,7 +30,7 @@ class Check(unittest.TestCase):
         return done, json.loads((self.folder / "r.json").read_text())
 
     def need_glibc_allocator(self):
-        if "TEST_SANITIZE" in os.environ:
+        if SANITIZED:
             self.skipTest("a sanitizer replaces malloc")
 
     def test_each_bug_is_found_at_its_line_and_its_correction_is_clean(self):

@@ -9,7 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import BUILD, HERE, NVDISASM, WARPGLASS, build, target, warpglass
+from harness import BUILD, HERE, NVDISASM, SANITIZED, WARPGLASS, build, target, warpglass
 
 RIGHT = "cudaSuccess 49\n"
 MIB = 1 << 20
@@ -181,7 +181,7 @@ class Container(Case):
             (self.folder / name).write_text(content)
         return in_trouble(*arguments, MOCK_PROC=str(self.folder), **variables)
 
-    @unittest.skipIf("TEST_SANITIZE" in os.environ, "a sanitizer may have a thread of its own")
+    @unittest.skipIf(SANITIZED, "a sanitizer may have a thread of its own")
     def test_the_quota_sets_the_threads(self):
         quota = {"cpu.max": "50000 100000\n"}
         self.assertEqual(self.contained(quota, "run", troubled(), "threads").stdout, "cudaSuccess 1\n")
@@ -199,7 +199,7 @@ class Container(Case):
         self.assertRegex(done.stderr, r"for want of memory\s+cause: +this container may use 1 MiB")
 
 
-@unittest.skipIf("TEST_SANITIZE" in os.environ, "a sanitizer needs all the addresses")
+@unittest.skipIf(SANITIZED, "a sanitizer needs all the addresses")
 class Memory(Case):
     def limited(self, limit, size, *arguments):
         def lower():

@@ -1,6 +1,5 @@
 """Getting into a program, and which of its images runs."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -8,7 +7,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import BUILD, HERE, NVCC, build, target, warpglass
+from harness import BUILD, HERE, NVCC, SANITIZED, build, target, warpglass
 
 SQUARE = HERE / "square.cu"
 RIGHT = "cudaSuccess 49 sm_90\n"
@@ -24,7 +23,7 @@ class Linking(unittest.TestCase):
             ["-Xcompiler=-fsanitize=address", "--default-stream=per-thread"],
         ]:
             with self.subTest(flags):
-                if "-Xcompiler=-fsanitize=address" in flags and "TEST_SANITIZE" in os.environ:
+                if "-Xcompiler=-fsanitize=address" in flags and SANITIZED:
                     self.skipTest("a process has room for one sanitizer's runtime")
                 done = warpglass("run", build(SQUARE, target(90), *flags))
                 self.assertEqual((done.stdout, done.stderr, done.returncode), (RIGHT, "", 0))

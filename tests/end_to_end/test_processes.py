@@ -1,13 +1,12 @@
 """Several devices, older drivers and runtimes, and processes with an unusual life."""
 
-import os
 import shutil
 import subprocess
 import sys
 import unittest
 from pathlib import Path
 
-from harness import BUILD, HERE, LIBRARIES, NVCC, ROOT, build, target, warpglass
+from harness import BUILD, HERE, LIBRARIES, NVCC, ROOT, SANITIZED, build, target, warpglass
 
 
 def program():
@@ -145,7 +144,7 @@ class Properties(unittest.TestCase):
     def test_a_pool_never_hands_out_memory_that_is_in_use(self):
         self.assertEqual(run("random_pool", "--threads", 3), ["0"])
 
-    @unittest.skipIf("TEST_SANITIZE" in os.environ, "a sanitizer's own mappings lie where handles point")
+    @unittest.skipIf(SANITIZED, "a sanitizer's own mappings lie where handles point")
     def test_stale_and_wild_handles_are_refused(self):
         self.assertEqual(run("stale_handles"), ["0"])
 
@@ -161,7 +160,7 @@ class Lives(unittest.TestCase):
         self.assertEqual(run("lifelong", LIFELONG="1"), ["123", "cudaSuccess"])
 
     @unittest.skipUnless(shutil.which("gdb"), "gdb is not installed")
-    @unittest.skipIf("TEST_SANITIZE" in os.environ, "gdb does not start under a sanitizer's runtime")
+    @unittest.skipIf(SANITIZED, "gdb does not start under a sanitizer's runtime")
     def test_gdb_stops_at_an_entry_point_and_goes_on(self):
         steps = ["break cudaMalloc", "run", "backtrace", "delete", "continue"]
         gdb = ["gdb", "-nx", "-batch", *(f"-ex={step}" for step in steps), "--args", program(), "threads"]

@@ -10,7 +10,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import BUILD, HERE, LIBRARIES, NVCC, ROOT, WARPGLASS, build, target, warpglass
+from harness import BUILD, HERE, LIBRARIES, NVCC, ROOT, SANITIZED, WARPGLASS, build, target, warpglass
 
 SQUARE = HERE / "square.cu"
 
@@ -21,7 +21,7 @@ class InFolder(unittest.TestCase):
 
 
 class Builds(InFolder):
-    @unittest.skipIf("TEST_SANITIZE" in os.environ, "nvcc's compiler crashes under a sanitizer's runtime")
+    @unittest.skipIf(SANITIZED, "nvcc's compiler crashes under a sanitizer's runtime")
     def test_a_cmake_project_passes_until_its_kernel_is_broken(self):
         source, built = shutil.copytree(ROOT / "examples/project", self.folder / "project"), self.folder / "build"
 
