@@ -30,9 +30,19 @@ bool Runs::contains(u64 address) const {
   return found != runs_.end() && found->start <= address;
 }
 
+Runs::Part Runs::reached_by(const Runs& other) const {
+  return {std::ranges::lower_bound(runs_, other.runs_.front().start, {}, &Run::end),
+          std::ranges::upper_bound(runs_, other.runs_.back().end, {}, &Run::start)};
+}
+
+void Runs::replace(Part part, const std::vector<Run>& runs) {
+  runs_.insert(runs_.erase(part.begin(), part.end()), runs.begin(), runs.end());
+}
+
 std::optional<u64> Runs::first_shared_with(const Runs& other) const {
   if (!may_meet(other)) return std::nullopt;
-  for (auto own = runs_.begin(), theirs = other.runs_.begin(); own != runs_.end() && theirs != other.runs_.end();) {
+  const Part part = reached_by(other);
+  for (auto own = part.begin(), theirs = other.runs_.begin(); own != part.end() && theirs != other.runs_.end();) {
     if (own->start < theirs->end && theirs->start < own->end) return std::max(own->start, theirs->start);
     ++(own->end <= theirs->start ? own : theirs);
   }
@@ -41,9 +51,10 @@ std::optional<u64> Runs::first_shared_with(const Runs& other) const {
 
 void Runs::subtract(const Runs& other) {
   if (!may_meet(other)) return;
+  const Part part = reached_by(other);
   std::vector<Run> left;
   auto cut = other.runs_.begin();
-  for (Run run : runs_) {
+  for (Run run : part) {
     for (; cut != other.runs_.end() && cut->start < run.end; ++cut) {
       if (cut->start > run.start) left.push_back({run.start, cut->start});
       run.start = std::max(run.start, cut->end);
@@ -51,14 +62,17 @@ void Runs::subtract(const Runs& other) {
     }
     if (run.start < run.end) left.push_back(run);
   }
-  runs_ = std::move(left);
+  replace(part, left);
 }
 
 void Runs::unite(const Runs& other) {
+  if (other.empty()) return;
+  const Part part = reached_by(other);
   std::vector<Run> both;
-  std::ranges::merge(runs_, other.runs_, std::back_inserter(both), {}, &Run::start, &Run::start);
-  runs_.clear();
-  for (const Run& run : both) append(run);
+  std::ranges::merge(part, other.runs_, std::back_inserter(both), {}, &Run::start, &Run::start);
+  Runs joined;
+  for (const Run& run : both) joined.append(run);
+  replace(part, joined.runs_);
 }
 
 }  // namespace wg::check

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <ranges>
 
 #include "check/sites.h"
 #include "hooks/order_observer.h"
@@ -54,6 +55,13 @@ class Runs {
   void unite(const Runs& other);
 
  private:
+  using Part = std::ranges::subrange<std::vector<Run>::const_iterator>;
+
+  // The runs that overlap or touch the extent of `other`, which must not be empty. A pool has a run for each of its
+  // tensors, so an operation looks at these alone.
+  Part reached_by(const Runs& other) const;
+  void replace(Part part, const std::vector<Run>& runs);
+
   std::vector<Run> runs_;
 };
 

@@ -46,6 +46,7 @@ TEST(Runs, BehaveAsSetsOfBytes) {
     ASSERT_EQ(shared.value_or(kSpan), (first & second)._Find_first());
     ASSERT_EQ(bits_of(difference), first & ~second);
     ASSERT_EQ(bits_of(sum), first | second);
+    ASSERT_EQ(sum.all().size(), runs_of(first | second).all().size());
   }
 }
 
