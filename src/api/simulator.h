@@ -18,7 +18,7 @@ namespace wg::api {
 
 using driver::Event;
 
-// The release of the headers that this is built with, and of the driver unless the user chooses another.
+// The release of the headers that this is built with.
 constexpr int kCudaVersion = 13000;
 
 // Empty unless the user has chosen one. Throws BadInput.

@@ -13,17 +13,6 @@ using binary::ImageKind;
 using gpus::DriverRelease;
 using Use = binary::Module::Use;
 
-// A driver newer than any that we know is trusted with PTX newer than any that we know.
-bool takes_ptx(const DriverRelease& driver, u32 version) {
-  const bool is_newer_than_known =
-      DriverRelease::branch_for_ptx(driver.ptx + 1) == 0 && driver.branch > DriverRelease::branch_for_ptx(driver.ptx);
-  return version <= driver.ptx || is_newer_than_known;
-}
-
-bool takes_toolkit(const DriverRelease& driver, u32 major) {
-  return driver.takes_runtime(major) || (DriverRelease::branch_for_runtime(major) == 0 && takes_ptx(driver, ~0U));
-}
-
 // A stub is worse than working code of the same verdict.
 auto badness(const Outcome& outcome) { return std::pair(outcome.verdict(), outcome.body); }
 
@@ -133,10 +122,10 @@ class Loader {
     const std::optional<DriverRelease>& driver = environment_.driver;
     if (!driver) return std::nullopt;
     if (!driver->knows_gpu(environment_.gpu.sm)) return Reason::kGpuTooNew;
-    if (!takes_toolkit(*driver, inventory_.runtime_major)) return Reason::kRuntimeTooNew;
+    if (!driver->takes_runtime(inventory_.runtime_major)) return Reason::kRuntimeTooNew;
     if (image == nullptr) return std::nullopt;
-    if (image->ptx_version != 0 && !takes_ptx(*driver, image->ptx_version)) return Reason::kPtxTooNew;
-    if (image->ptx_version == 0 && !takes_toolkit(*driver, image->toolkit_major)) return Reason::kCubinTooNew;
+    if (image->ptx_version != 0 && !driver->takes_ptx(image->ptx_version)) return Reason::kPtxTooNew;
+    if (image->ptx_version == 0 && !driver->takes_runtime(image->toolkit_major)) return Reason::kCubinTooNew;
     return std::nullopt;
   }
 

@@ -5,6 +5,11 @@
 #include "binary/cubin.h"
 
 namespace wg::binary {
+namespace {
+
+constexpr u8 kApiVersion = 0x37;  // 128 for 12.8.
+
+}  // namespace
 
 std::vector<Record> read_records(Bytes section) {
   constexpr std::string_view kKind = "cubin";
@@ -34,7 +39,6 @@ u32 virtual_sm_of(const Elf& cubin) {
 }
 
 u32 toolkit_version_of(const Elf& cubin) {
-  constexpr u8 kApiVersion = 0x37;  // 128 for 12.8.
   for (const Section& section : cubin.sections()) {
     if (!section.name.starts_with(".nv.info.")) continue;
     for (const Record& record : read_records(section.bytes)) {
@@ -43,6 +47,19 @@ u32 toolkit_version_of(const Elf& cubin) {
     }
   }
   return 0;
+}
+
+void limit_toolkit_version(std::string& cubin, u32 version) {
+  const u32 limit = version / 1000 * 10 + version % 1000 / 10;
+  const Elf elf(as_bytes(cubin));
+  for (const Section& section : elf.sections()) {
+    if (!section.name.starts_with(".nv.info.")) continue;
+    for (const Record& record : read_records(section.bytes)) {
+      if (record.attribute != kApiVersion || record.payload.at<u32>(0) <= limit) continue;
+      const auto offset = record.payload.slice(0, sizeof limit).data() - as_bytes(cubin).data();
+      store(cubin.data() + offset, limit);
+    }
+  }
 }
 
 std::vector<u32> spill_offsets(const Elf& cubin, u32 text_section) {

@@ -22,6 +22,8 @@ bool is_kernel(const Symbol& symbol);
 u32 virtual_sm_of(const Elf& cubin);
 // As in CUDA_VERSION; 0 if it holds no function to tell.
 u32 toolkit_version_of(const Elf& cubin);
+// Makes a cubin of a later toolkit say that this one made it.
+void limit_toolkit_version(std::string& cubin, u32 version);
 // The offsets of the stores and loads that the compiler marks as spills and refills.
 std::vector<u32> spill_offsets(const Elf& cubin, u32 text_section);
 

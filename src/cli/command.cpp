@@ -63,7 +63,7 @@ void Options::refuse(const std::string& name, const std::string& cause, const st
 void Options::settings(inject::Settings& target) {
   gpus("--gpu", target.machine.gpu, "A GPU or a profile file; by default, one that the program has native code for");
   gpus("--devices", target.machine.devices, "How many of that GPU there are, or a list, as h100,t4");
-  value("--driver", target.machine.driver, "The driver to stand in for, as 550 or 12.4; by default, 580");
+  value("--driver", target.machine.driver, "The driver to stand in for, as 550 or 12.4; by default, the newest");
   const Parameter& threads =
       note("--threads", "Host threads for each GPU; by default, one for each core", Takes::kNumber);
   app_.add_option(threads.names, target.threads, threads.help)->check(CLI::Range(1U, records::kMostThreads));

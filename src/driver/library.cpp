@@ -3,6 +3,7 @@
 #include <link.h>
 
 #include "binary/cubin.h"
+#include "binary/cubin_records.h"
 #include "binary/fat_binary.h"
 #include "driver/error.h"
 #include "driver/host_observer.h"
@@ -74,30 +75,26 @@ Error no_image(const std::vector<Image>& images, const gpus::Gpu& gpu, const std
                         : text("unset {0}, or rebuild it with -arch=sm_{1}", setting, gpu.sm)});
 }
 
-// "8.4" as 84; 0 if the text does not say.
-u32 version_of(std::string_view ptx) {
-  constexpr std::string_view kDirective = ".version";
-  for (size_t at = 0, end = 0; at < ptx.size(); at = end + 1) {
-    end = std::min(ptx.find('\n', at), ptx.size());
-    const std::string_view line = trim(ptx.substr(at, end - at));
-    if (!line.starts_with(kDirective)) continue;
-    const std::vector<std::string_view> parts = split(trim(line.substr(kDirective.size())), '.');
-    if (parts.size() < 2) break;
-    return low_word(parse_unsigned(parts[0]).value_or(0) * 10 + parse_unsigned(parts[1].substr(0, 1)).value_or(0));
-  }
-  return 0;
-}
-
 void check_version(const Image& image, std::string_view ptx, const std::string& origin, Jit& jit) {
-  const u32 version = jit.driver ? version_of(ptx) : 0;
-  if (!jit.driver || version <= jit.driver->ptx) return;
+  const u32 version = toolkit::ptx_version_of(ptx);
+  if (!jit.driver || jit.driver->takes_ptx(version)) return;
   const u32 needed = gpus::DriverRelease::branch_for_ptx(version);
   jit.errors = text("it is PTX {}.{}, and driver {} knows PTX up to {}.{}", version / 10, version % 10,
                     jit.driver->branch, jit.driver->ptx / 10, jit.driver->ptx % 10);
   throw Error(cudaErrorUnsupportedPtxVersion,
               Diagnostic{text("the driver cannot compile the {} PTX in {}", image.name(), origin), jit.errors,
-                         text("build native code for this GPU, or use {}",
-                              needed != 0 ? text("driver {} or later", needed) : "an older toolkit")});
+                         text("build native code for this GPU, or use {}", gpus::needed_driver_text(needed))});
+}
+
+void check_toolkit(const Image& image, std::string_view cubin, const std::string& origin, const Jit& jit) {
+  const u32 major = jit.driver ? binary::toolkit_version_of(binary::Elf(as_bytes(cubin))) / 1000 : 0;
+  if (!jit.driver || jit.driver->takes_runtime(major)) return;
+  throw Error(cudaErrorInvalidKernelImage,
+              Diagnostic{text("the driver cannot load the {} code in {}", image.name(), origin),
+                         text("it was made by CUDA {}, and driver {} knows CUDA up to {}", major, jit.driver->branch,
+                              gpus::cuda_version_text(jit.driver->cuda)),
+                         text("use a build for an older CUDA, or {}",
+                              gpus::needed_driver_text(gpus::DriverRelease::branch_for_runtime(major)))});
 }
 
 std::string compile(const Image& image, const gpus::Gpu& gpu, const std::string& origin, Jit& jit) {
@@ -105,10 +102,11 @@ std::string compile(const Image& image, const gpus::Gpu& gpu, const std::string&
   check_version(image, ptx, origin, jit);
   // Whatever our own cache holds, so that time is repeatable.
   spend_on(hooks::HostCost::kJit, image.name(), host_clock::kJit);
-  toolkit::Assembled result = toolkit::assemble(ptx, {gpu.sm, image.target.scope}, jit.options);
+  const u32 newest_ptx = jit.driver.value_or(gpus::DriverRelease::standard()).ptx;
+  toolkit::Assembled result = toolkit::assemble_as_driver(ptx, {gpu.sm, image.target.scope}, newest_ptx, jit.options);
   (result.cubin.empty() ? jit.errors : jit.remarks) += result.log;
   if (!result.cubin.empty()) return std::move(result.cubin);
-  const bool too_new = result.log.find("Unsupported .version") != std::string::npos;
+  const bool too_new = result.is_too_new();
   throw Error(too_new ? cudaErrorUnsupportedPtxVersion : cudaErrorInvalidPtx,
               Diagnostic{text("ptxas refuses the {} PTX in {}", image.name(), origin), result.log.substr(0, 2 * kKiB),
                          too_new ? "set WARPGLASS_PTXAS to a newer ptxas" : "correct the PTX"});
@@ -131,6 +129,7 @@ std::string cubin_for(const std::vector<Image>& images, const gpus::Gpu& gpu, co
   try {
     std::string cubin = choice.image->kind == binary::ImageKind::kCubin ? choice.image->unpack()
                                                                         : compile(*choice.image, gpu, origin, jit);
+    if (choice.image->kind == binary::ImageKind::kCubin) check_toolkit(*choice.image, cubin, origin, jit);
     if (host_observer != nullptr) host_observer->chose(images, *choice.image, origin, cubin);
     return cubin;
   } catch (const BadInput& corrupt) {
@@ -162,6 +161,8 @@ std::string link(const std::vector<toolkit::LinkInput>& inputs, const gpus::Gpu&
   }
   toolkit::Assembled linked = toolkit::link(inputs, target);
   (linked.cubin.empty() ? jit.errors : jit.remarks) += linked.log;
+  // The program loads the result as any other cubin, and a driver takes what its own linker made.
+  if (!linked.cubin.empty() && jit.driver) binary::limit_toolkit_version(linked.cubin, jit.driver->cuda);
   if (!linked.cubin.empty()) return std::move(linked.cubin);
   throw Error(cudaErrorInvalidSource, Diagnostic{"nvlink refuses to link the program's device code",
                                                  linked.log.substr(0, 2 * kKiB), "add what is missing to the link"});

@@ -9,12 +9,9 @@ using audit::Environment;
 using audit::Outcome;
 using audit::Reason;
 using gpus::DriverRelease;
+using gpus::needed_driver_text;
 
 std::string ptx_version_text(u32 version) { return capability_text(version); }
-
-std::string driver_text(u32 branch) {
-  return branch == 0 ? "a driver newer than any that warpglass knows" : text("driver {} or later", branch);
-}
 
 std::string ptx_too_new(const Outcome& outcome, const DriverRelease& driver) {
   return text("{} is PTX {}, and driver {} reads up to {}", outcome.image, ptx_version_text(outcome.ptx_version),
@@ -27,18 +24,19 @@ std::string explain_driver(const Outcome& outcome, const DriverRelease& driver, 
   const u32 for_ptx = DriverRelease::branch_for_ptx(outcome.ptx_version);
   if (outcome.reason == Reason::kGpuTooNew)
     return text("driver {} is older than this GPU, which needs {}", driver.branch,
-                driver_text(DriverRelease::branch_for_gpu(sm)));
+                needed_driver_text(DriverRelease::branch_for_gpu(sm)));
   if (outcome.reason == Reason::kPtxTooNew)
-    return text("{} (cudaErrorUnsupportedPtxVersion); it needs {}", ptx_too_new(outcome, driver), driver_text(for_ptx));
+    return text("{} (cudaErrorUnsupportedPtxVersion); it needs {}", ptx_too_new(outcome, driver),
+                needed_driver_text(for_ptx));
   if (outcome.reason == Reason::kCubinTooNew) {
     return text("{} was made by CUDA {}, and {}; it needs {}", outcome.image, outcome.toolkit_major, too_old,
-                driver_text(for_toolkit));
+                needed_driver_text(for_toolkit));
   }
   const bool ptx_too = outcome.ptx_version > driver.ptx;
-  return text(
-      "the runtime is CUDA {}, and {} (cudaErrorInsufficientDriver){}; it needs {}", outcome.toolkit_major, too_old,
-      ptx_too ? "; also, " + ptx_too_new(outcome, driver) : "",
-      driver_text(ptx_too && for_toolkit != 0 && (for_ptx == 0 || for_ptx > for_toolkit) ? for_ptx : for_toolkit));
+  return text("the runtime is CUDA {}, and {} (cudaErrorInsufficientDriver){}; it needs {}", outcome.toolkit_major,
+              too_old, ptx_too ? "; also, " + ptx_too_new(outcome, driver) : "",
+              needed_driver_text(ptx_too && for_toolkit != 0 && (for_ptx == 0 || for_ptx > for_toolkit) ? for_ptx
+                                                                                                        : for_toolkit));
 }
 
 }  // namespace

@@ -45,7 +45,31 @@ Assembled produce(std::vector<std::string> command, binary::Target target, const
   return assembled;
 }
 
+// The operand of the .version directive, as a view of the text; empty if there is none.
+std::string_view version_operand(std::string_view ptx) {
+  constexpr std::string_view kDirective = ".version";
+  for (size_t at = 0, end = 0; at < ptx.size(); at = end + 1) {
+    end = std::min(ptx.find('\n', at), ptx.size());
+    const std::string_view line = trim(ptx.substr(at, end - at));
+    if (!line.starts_with(kDirective)) continue;
+    const std::string_view rest = trim(line.substr(kDirective.size()));
+    return rest.substr(0, rest.find_first_not_of("0123456789."));
+  }
+  return {};
+}
+
+// ptxas says "Unsupported .version 9.5; current version is '9.0'".
+constexpr std::string_view kTooNew = "Unsupported .version", kOwnVersion = "current version is '";
+
 }  // namespace
+
+bool Assembled::is_too_new() const { return cubin.empty() && log.find(kTooNew) != std::string::npos; }
+
+u32 ptx_version_of(std::string_view ptx) {
+  const std::vector<std::string_view> parts = split(version_operand(ptx), '.');
+  if (parts.size() < 2) return 0;
+  return low_word(parse_unsigned(parts[0]).value_or(0) * 10 + parse_unsigned(parts[1].substr(0, 1)).value_or(0));
+}
 
 Assembled assemble(std::string_view ptx, binary::Target target, const std::vector<std::string>& options) {
   const Path tool = require_tool("ptxas");
@@ -62,6 +86,23 @@ Assembled assemble(std::string_view ptx, binary::Target target, const std::vecto
   Assembled assembled = produce(command, target, scratch);
   if (!assembled.cubin.empty()) cache.put(key, assembled.cubin);
   return assembled;
+}
+
+Assembled assemble_as_driver(std::string_view ptx, binary::Target target, u32 newest_ptx,
+                             const std::vector<std::string>& options) {
+  Assembled first = assemble(ptx, target, options);
+  const std::string_view operand = version_operand(ptx);
+  const size_t quoted = first.log.find(kOwnVersion);
+  if (!first.is_too_new() || quoted == std::string::npos || operand.empty() || ptx_version_of(ptx) > newest_ptx)
+    return first;
+  const size_t start = quoted + kOwnVersion.size();
+  const std::string own_version = first.log.substr(start, first.log.find('\'', start) - start);
+  std::string relabelled(ptx);
+  relabelled.replace(static_cast<size_t>(operand.data() - ptx.data()), operand.size(), own_version);
+  Assembled second = assemble(relabelled, target, options);
+  // Only a ptxas that knows the version can tell a mistake from something new.
+  if (second.cubin.empty()) second.log = first.log + "\n" + second.log;
+  return second;
 }
 
 Assembled link(const std::vector<LinkInput>& inputs, binary::Target target) {

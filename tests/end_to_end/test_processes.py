@@ -33,7 +33,7 @@ class Devices(unittest.TestCase):
             ("0,0", "cudaErrorInvalidDevice"),
         ]:
             with self.subTest(visible):
-                self.assertEqual(warpglass(*machine, CUDA_VISIBLE_DEVICES=visible).stdout, f"{expected} 13000\n")
+                self.assertEqual(warpglass(*machine, CUDA_VISIBLE_DEVICES=visible).stdout, f"{expected} 13050\n")
 
     def test_a_kernel_reaches_a_peer_only_while_access_is_enabled(self):
         self.assertEqual(

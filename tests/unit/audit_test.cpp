@@ -52,9 +52,10 @@ TEST(Audit, TheDriverLimitsPtxCubinsAndGpus) {
   EXPECT_EQ(reason_for(fat_binary, "l40s", "580"), "machine-code");
   EXPECT_EQ(reason_for(fat_binary, "l40s", "575"), "cubin-too-new");
   EXPECT_EQ(audit_bytes(ptx, fleet_of({"h100"})).loads.at(0).driver_needed, 570U);
-  const std::string from_the_future = ".version 42.0\n.target sm_80\n.entry k() { ret; }";
-  EXPECT_EQ(reason_for(from_the_future, "h100", "595"), "ptx-too-new");
-  EXPECT_EQ(reason_for(from_the_future, "h100", "990"), "only-ptx");
+  const std::string from_the_future = ".version 9.7\n.target sm_80\n.entry k() { ret; }";
+  for (const char* driver : {"595", "990", "13.6"})
+    EXPECT_EQ(reason_for(from_the_future, "h100", driver), "ptx-too-new");
+  EXPECT_EQ(reason_for(from_the_future, "h100", "13.7"), "only-ptx");
 }
 
 TEST(Ptx, CommentsAndStringsHoldNoKernels) {

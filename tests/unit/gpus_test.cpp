@@ -4,6 +4,7 @@
 #include <random>
 
 #include "gpus/catalog.h"
+#include "gpus/driver_release.h"
 #include "gpus/occupancy.h"
 #include "support/diagnostic.h"
 
@@ -27,6 +28,40 @@ TEST(Catalog, KnowsTheWaysThatPeopleSpellGpus) {
   EXPECT_EQ(find("Tesla T4").id, "t4");
   EXPECT_THROW(find("h1000"), BadInput);
   EXPECT_THROW(find(""), BadInput);
+}
+
+TEST(Driver, EachVersionOfCudaHasItsBranchAndItsPtx) {
+  for (const auto& [spelling, branch, cuda, ptx] :
+       std::vector<std::tuple<const char*, u32, u32, u32>>{{"12.0", 525, 12000, 80},
+                                                           {"13.3", 610, 13030, 93},
+                                                           {"610.57.04", 610, 13030, 93},
+                                                           {"616.64", 616, 13040, 94},
+                                                           {"CUDA 13.5", 620, 13050, 95},
+                                                           {"700", 700, 13050, 95},
+                                                           {"13.6", 625, 13060, 96},
+                                                           {"14", 625, 14000, 100}}) {
+    const DriverRelease release = DriverRelease::parse(spelling);
+    EXPECT_EQ(std::tuple(release.branch, release.cuda, release.ptx), std::tuple(branch, cuda, ptx)) << spelling;
+  }
+  for (const char* spelling : {"440", "99", "12.10", "12.100", "10.2", ""})
+    EXPECT_THROW(DriverRelease::parse(spelling), BadInput) << spelling;
+}
+
+TEST(Driver, KnowsTheGpusOfItsTime) {
+  for (const auto& [sm, last_without, first_with] :
+       std::vector<std::tuple<u32, const char*, const char*>>{{87, "465", "470"},
+                                                              {88, "575", "580"},
+                                                              {100, "565", "570"},
+                                                              {103, "570", "575"},
+                                                              {107, "610", "615"},
+                                                              {110, "575", "580"},
+                                                              {121, "570", "575"},
+                                                              {130, "700", "13.6"}}) {
+    EXPECT_FALSE(DriverRelease::parse(last_without).knows_gpu(sm)) << sm;
+    EXPECT_TRUE(DriverRelease::parse(first_with).knows_gpu(sm)) << sm;
+  }
+  EXPECT_FALSE(DriverRelease::parse("581.15").has_dropped_gpu(70));
+  EXPECT_TRUE(DriverRelease::parse("590").has_dropped_gpu(70));
 }
 
 TEST(Profile, StartsFromABaseWhateverTheEditorSaved) {

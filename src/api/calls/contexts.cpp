@@ -60,7 +60,7 @@ WG_DRIVER(cuInit, unsigned flags) {
   simulator().initialise();
 }
 WG_BOTH(cudaDriverGetVersion, cuDriverGetVersion, int* version) {
-  out(version) = chosen_driver() ? static_cast<int>(chosen_driver()->cuda) : kCudaVersion;
+  out(version) = static_cast<int>(chosen_driver().value_or(gpus::DriverRelease::standard()).cuda);
 }
 // They mark a range for a profiler that is not there.
 WG_UNCHECKED(Api::kRuntime, "cudaProfilerStart", start_profiler) { context(); }

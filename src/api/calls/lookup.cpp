@@ -22,8 +22,8 @@ constexpr auto kVersions = std::to_array<Version>({
 
 // The address is that of the stub in libcuda, so a function that is not modelled stops the run only if it is called.
 CUdriverProcAddressQueryResult find_function(const char* name, void** address, int version, u64 flags) {
-  require(name != nullptr &&
-          version <= std::max<int>(kCudaVersion, chosen_driver() ? static_cast<int>(chosen_driver()->cuda) : 0) &&
+  const u32 newest = std::max(gpus::DriverRelease::standard().cuda, chosen_driver() ? chosen_driver()->cuda : 0);
+  require(name != nullptr && version <= static_cast<int>(newest) &&
           flags <= CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM);
   out(address) = nullptr;
   const auto* first = std::ranges::lower_bound(kVersions, std::string_view(name), {}, &Version::function);
