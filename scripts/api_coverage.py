@@ -11,7 +11,7 @@ import re
 import sys
 from pathlib import Path
 
-from generate_entry_points import source_of
+from cuda_declarations import source_of
 
 # A function belongs to the first area that matches its name.
 AREAS = {

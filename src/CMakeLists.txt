@@ -77,9 +77,11 @@ endforeach()
 add_dependencies(warpglass warpglass-core warpglass-audit nvidia-smi)
 
 set(generator ${PROJECT_SOURCE_DIR}/scripts/generate_entry_points.py)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator} ${WARPGLASS_CUDA_HEADERS}/cuda.h)
-execute_process(COMMAND ${Python3_EXECUTABLE} ${generator} ${WARPGLASS_CUDA_HEADERS} ${WARPGLASS_NVML_HEADERS}
-                        ${WARPGLASS_CUBLAS_HEADERS} ${WARPGLASS_GENERATED} COMMAND_ERROR_IS_FATAL ANY)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator} ${WARPGLASS_CUDA_HEADERS}/cuda.h
+             ${PROJECT_SOURCE_DIR}/scripts/cuda_declarations.py inject/releases/declarations.txt
+             inject/releases/runtime_layouts.txt)
+execute_process(COMMAND ${Python3_EXECUTABLE} -B ${generator} ${WARPGLASS_GENERATED} ${WARPGLASS_CUDA_HEADERS}
+                        ${WARPGLASS_NVML_HEADERS} ${WARPGLASS_CUBLAS_HEADERS} COMMAND_ERROR_IS_FATAL ANY)
 
 target_include_directories(wg_api SYSTEM PRIVATE ${WARPGLASS_NVML_HEADERS} ${WARPGLASS_CUBLAS_HEADERS})
 target_include_directories(wg_native SYSTEM PRIVATE ${WARPGLASS_NVML_HEADERS})
