@@ -8,6 +8,7 @@
 #include <climits>
 #include <cstdio>
 #include <cstring>
+#include <initializer_list>
 
 namespace {
 
@@ -31,14 +32,29 @@ EntryPoint load_core() {
   return reinterpret_cast<EntryPoint>(entry_point);
 }
 
+// In the loader's order: the global scope, then the libraries that the importer needs.
+void* defined_elsewhere(const wg::inject::Slot& slot) {
+  if (slot.importer == nullptr) return nullptr;
+  for (const char* scope : {"", slot.importer}) {
+    void* file = dlmopen(LM_ID_BASE, scope, RTLD_LAZY | RTLD_NOLOAD);
+    if (file == nullptr) continue;
+    void* function = dlsym(file, slot.symbol);
+    dlclose(file);
+    if (function != nullptr) return function;
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 // Threads that race here store the same value.
 extern "C" __attribute__((used)) void warpglass_fill_slot(wg::inject::Slot* slot) {
-  __atomic_store_n(&slot->target, reinterpret_cast<void (*)()>(load_core()(slot->symbol)), __ATOMIC_RELEASE);
+  void* function = defined_elsewhere(*slot);
+  if (function == nullptr) function = load_core()(slot->symbol);
+  __atomic_store_n(&slot->target, reinterpret_cast<void (*)()>(function), __ATOMIC_RELEASE);
 }
 
-// No modelled entry point takes a floating-point argument, so only the integer registers are kept.
+// Every register that can hold an argument is kept. rax counts a variadic call's floating-point arguments.
 asm(R"(
   .text
   .globl warpglass_resolve
@@ -46,13 +62,23 @@ asm(R"(
   .type warpglass_resolve, @function
 warpglass_resolve:
   .cfi_startproc
-  .irp saved, rdi, rsi, rdx, rcx, r8, r9, r11
+  .irp saved, rdi, rsi, rdx, rcx, r8, r9, rax, r11
   push %\saved
   .cfi_adjust_cfa_offset 8
   .endr
+  sub $136, %rsp
+  .cfi_adjust_cfa_offset 136
+  .irp n, 0, 1, 2, 3, 4, 5, 6, 7
+  movups %xmm\n, 16 * \n(%rsp)
+  .endr
   mov %r11, %rdi
   call warpglass_fill_slot
-  .irp saved, r11, r9, r8, rcx, rdx, rsi, rdi
+  .irp n, 0, 1, 2, 3, 4, 5, 6, 7
+  movups 16 * \n(%rsp), %xmm\n
+  .endr
+  add $136, %rsp
+  .cfi_adjust_cfa_offset -136
+  .irp saved, r11, rax, r9, r8, rcx, rdx, rsi, rdi
   pop %\saved
   .cfi_adjust_cfa_offset -8
   .endr

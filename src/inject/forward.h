@@ -7,7 +7,9 @@ namespace wg::inject {
 // A stub puts the address of its slot in r11 and jumps to `target`, which starts as `warpglass_resolve`.
 struct Slot {
   void (*target)();
-  const char* symbol;  // With "/12" or "/11" after it, if it is a function of that release of the runtime.
+  const char* symbol;  // A runtime's may end with its release, as "/12" or "/13.2".
+  // Set if the symbol only looks like CUDA's. If this file ("" for the program) can find another's, that is called.
+  const char* importer;
 };
 
 }  // namespace wg::inject

@@ -28,14 +28,10 @@ class Linking(unittest.TestCase):
                 done = warpglass("run", build(SQUARE, target(90), *flags))
                 self.assertEqual((done.stdout, done.stderr, done.returncode), (RIGHT, "", 0))
 
-    def test_a_stripped_library_runs_from_python_or_says_why_not(self):
+    def test_a_stripped_library_runs_without_its_toolkit(self):
         library = build(SQUARE, target(90), "--shared", "-Xcompiler=-fPIC", "-Xlinker=-s")
         command = ["run", sys.executable, "-c", f"import ctypes; print(ctypes.CDLL('{library}').square(12))"]
-        self.assertEqual(warpglass(*command).stdout, "144\n")
-        done = warpglass(*command, WARPGLASS_RUNTIME_ARCHIVES=":")
-        self.assertEqual(done.returncode, 125)
-        self.assertIn(str(library), done.stderr)
-        self.assertIn("-cudart shared", done.stderr)
+        self.assertEqual(warpglass(*command, WARPGLASS_RUNTIME_ARCHIVES=":").stdout, "144\n")
 
     def test_a_process_that_never_touches_cuda_does_not_load_the_core(self):
         done = warpglass("run", "cat", "/proc/self/maps")

@@ -47,13 +47,6 @@ constexpr auto kRenamed = std::to_array<std::pair<const char*, const char*>>({
     {"cuStreamWaitValue64", "cuStreamWaitValue64_v2"},
     {"cuStreamWriteValue32", "cuStreamWriteValue32_v2"},
     {"cuStreamWriteValue64", "cuStreamWriteValue64_v2"},
-    // CUDA 11 laid these out in yet other ways, which are not modelled.
-    {"cudaCreateTextureObject/11", ""},
-    {"cudaFuncGetAttributes/11", ""},
-    {"cudaGetDriverEntryPoint/11", ""},
-    {"cudaGetTextureObjectTextureDesc/11", ""},
-    {"cudaGraphExecUpdate/11", ""},
-    {"cudaGraphInstantiate/11", ""},
 });
 
 [[maybe_unused]] const bool kAreRegistered =

@@ -1,19 +1,19 @@
 // The core library's exports. The thin CUDA libraries and the patched static runtimes all come through here.
+#include "api/closed_handles.h"
 #include "api/entry.h"
+#include "api/runtime_release.h"
+#include "api/unmodelled_calls.h"
 #include "records/spool.h"
 
 // Called at a symbol's first call, so one that is not modelled stops the run then.
 extern "C" __attribute__((visibility("default"))) void* warpglass_entry_point(const char* symbol) {
   try {
-    if (void* function = wg::api::find_entry_point(symbol)) return function;
-    const std::vector<std::string_view> parts = wg::split(symbol, '/');
-    if (parts[0].starts_with("cublas")) {
-      throw wg::Stop({wg::text("the cuBLAS call {} is not modelled", parts[0]),
-                      "NVIDIA's cuBLAS is never simulated, and warpglass has no stand-in for this call",
-                      "use a routine of cublas_v2.h or cublasLt.h that docs/cublas.md lists, or run on a real GPU"});
-    }
-    throw wg::not_modelled(
-        wg::text("the API call {}{}", parts[0], parts.size() > 1 ? wg::text(" of CUDA {}", parts[1]) : ""));
+    using namespace wg::api;
+    const std::string_view whole = symbol, with_major = whole.substr(0, whole.find('.'));
+    if (void* function = entry_point_of_minor_release(whole)) return function;
+    if (void* function = find_entry_point(with_major)) return function;
+    if (void* function = closed_library_entry_point(whole)) return function;
+    throw refusal_of_symbol(whole);
   } catch (const wg::Failure& failure) {
     wg::records::stop_process(failure.diagnostic());
   }

@@ -46,17 +46,19 @@ const char* replacement_for(std::string_view path) {
 void patch(const link_map& object) noexcept {
   const std::string_view name = object.l_name;
   const bool is_program = name.empty();
-  if (!is_program &&
-      (name.find('/') == std::string_view::npos || name.starts_with(own_folder()) || binary::is_closed_library(name)))
-    return;
+  if (!is_program && (name.find('/') == std::string_view::npos || name.starts_with(own_folder()))) return;
   // When the loader itself was run as the program, /proc/self/exe is the loader.
   const char* path = !is_program               ? object.l_name
                      : getauxval(AT_BASE) != 0 ? "/proc/self/exe"
                                                : pointer_to<const char>(getauxval(AT_EXECFN));
   try {
-    const MappedFile file(path);
-    redirect(find_entry_points(binary::Elf(file.bytes()), environment(records::kRuntimeArchivesVariable).value_or("")),
-             object.l_addr);
+    const LoadedFile file(path, object.l_addr);
+    supply_unknown_imports(file, name);
+    if (binary::is_closed_library(name)) {
+      divert_handles(file);
+    } else {
+      redirect(file, find_entry_points(file, environment(records::kRuntimeArchivesVariable).value_or("")));
+    }
   } catch (const std::exception&) {
     // A file that cannot be read stays as it is. If it holds a runtime, that stops the run by name when it is used.
   }

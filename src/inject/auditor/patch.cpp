@@ -5,68 +5,94 @@
 #include <algorithm>
 #include <array>
 
-#include "inject/forward.h"
+#include "binary/closed_handles.h"
+#include "inject/auditor/stub_block.h"
+#include "inject/known_symbols.h"
 
 namespace wg::inject {
 namespace {
 
-constexpr u64 kPage = 4 * kKiB, kStubBytes = 16;
-
-// An entry point has room only for a five-byte jump, which reaches 2 GiB, so the stubs go near it. Above a program
-// that is not position-independent lies its heap, so they go below if they can.
-u8* map_near(u64 address, u64 size) {
-  constexpr u64 kStep = kMiB, kReach = kGiB;
-  for (const i64 direction : {-1, 1}) {
-    for (u64 distance = kStep; distance < kReach; distance += kStep) {
-      const u64 wanted =
-          round_down(address, kStep) + static_cast<u64>(direction) * (direction < 0 ? distance : kReach - distance);
-      if (direction < 0 && (wanted < kStep || wanted > address)) break;
-      void* got = mmap(pointer_to(wanted), size, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
-      if (got == pointer_to(wanted)) return static_cast<u8*>(got);
-      if (got != MAP_FAILED) munmap(got, size);
-    }
-  }
-  return nullptr;
-}
-
-void write_stub(u8* at, const Slot* slot) {
-  store(at, std::array<u8, 2>{0x49, 0xbb});  // movabs $slot, %r11
-  store(at + 2, address_of(slot));
-  store(at + 10, std::array<u8, 3>{0x41, 0xff, 0x23});  // jmp *(%r11)
-}
+constexpr u64 kPage = 4 * kKiB, kJumpBytes = 5;
 
 // A debugger sets its breakpoint just after the prologue, which would be inside a jump at the very start. Where there
 // is room, a two-byte hop passes over that place.
 void write_jump(u8* at, u64 room, const u8* to) {
   constexpr u8 kHop = 32;
-  if (room >= kHop + 5) {
+  if (room >= kHop + kJumpBytes) {
     store(at, std::array<u8, 2>{0xeb, kHop - 2});
     at += kHop;
   }
   *at = 0xe9;
-  store(at + 1, static_cast<i32>(address_of(to) - address_of(at + 5)));
+  store(at + 1, static_cast<i32>(address_of(to) - address_of(at + kJumpBytes)));
 }
+
+void rebind(const LoadedFile& file, const std::vector<DynamicSymbol>& symbols,
+            const std::vector<StubRequest>& requests) {
+  const std::vector<const u8*> stubs = write_stubs(requests, file.base() + file.elf().find(".dynsym")->address);
+  for (size_t i = 0; i < stubs.size(); ++i) file.rebind(symbols[i], stubs[i]);
+}
+
+// A library that we replace, the prefix that its symbols have before a capital, and those of them that ours exports.
+struct Replaced {
+  std::string_view library, prefix, exported;
+
+  bool lacks(std::string_view symbol) const {
+    const std::string_view plain = symbol.starts_with("__") ? symbol.substr(2) : symbol;
+    return binary::has_api_prefix(plain, prefix) && !is_listed(exported, symbol);
+  }
+};
+
+constexpr auto kReplaced = std::to_array<Replaced>({{"libcudart", "cuda", kRuntimeSymbols},
+                                                    {"libcuda.so", "cu", kDriverSymbols},
+                                                    {"libnvidia-ml.so", "nvml", kNvmlSymbols},
+                                                    {"libcublas", "cublas", kCublasSymbols}});
 
 }  // namespace
 
-void redirect(const std::vector<EntryPoint>& entry_points, u64 base) {
+void redirect(const LoadedFile& file, const std::vector<EntryPoint>& entry_points) {
   if (entry_points.empty()) return;
   const auto [lowest, highest] = std::ranges::minmax(entry_points, {}, &EntryPoint::address);
-  const u64 first = round_down(base + lowest.address, kPage);
-  const u64 length = round_up(base + highest.address + std::max<u64>(highest.size, 5), kPage) - first;
-  const u64 stub_bytes = round_up(entry_points.size() * kStubBytes, kPage);
-  u8* stubs = map_near(first, stub_bytes + entry_points.size() * sizeof(Slot));
-  // The file has only just been mapped, so none of its code is running.
-  if (stubs == nullptr || mprotect(pointer_to(first), length, PROT_READ | PROT_WRITE) != 0) return;
-  auto* slots = reinterpret_cast<Slot*>(stubs + stub_bytes);
-  for (size_t i = 0; i < entry_points.size(); ++i) {
-    slots[i] = {warpglass_resolve, entry_points[i].symbol};
-    write_stub(stubs + i * kStubBytes, &slots[i]);
-    write_jump(pointer_to<u8>(base + entry_points[i].address), entry_points[i].size, stubs + i * kStubBytes);
-  }
-  mprotect(stubs, stub_bytes, PROT_READ | PROT_EXEC);
+  const u64 first = round_down(file.base() + lowest.address, kPage);
+  const u64 length = file.base() + highest.address + std::max(highest.room, kJumpBytes) - first;
+  std::vector<StubRequest> requests;
+  requests.reserve(entry_points.size());
+  for (const EntryPoint& entry : entry_points) requests.push_back({.symbol = entry.symbol});
+  // The shortest entry point has room only for a jump that reaches 2 GiB.
+  const std::vector<const u8*> stubs = write_stubs(requests, first);
+  if (stubs.empty() || mprotect(pointer_to(first), length, PROT_READ | PROT_WRITE) != 0) return;
+  for (size_t i = 0; i < entry_points.size(); ++i)
+    write_jump(pointer_to<u8>(file.base() + entry_points[i].address), entry_points[i].room, stubs[i]);
   mprotect(pointer_to(first), length, PROT_READ | PROT_EXEC);
+}
+
+void supply_unknown_imports(const LoadedFile& file, std::string_view name) {
+  // One search rules out nearly every file.
+  if (!file.mentions("libcu") && !file.mentions("libnvidia-ml")) return;
+  std::vector<Replaced> needed;
+  std::ranges::copy_if(kReplaced, std::back_inserter(needed),
+                       [&](const Replaced& replaced) { return file.mentions(replaced.library); });
+  std::vector<DynamicSymbol> unknown;
+  std::vector<StubRequest> requests;
+  for (const DynamicSymbol& symbol : file.dynamic_functions()) {
+    const auto lacks_it = [&](const Replaced& replaced) { return replaced.lacks(symbol.name); };
+    if (symbol.is_defined || std::ranges::none_of(needed, lacks_it)) continue;
+    unknown.push_back(symbol);
+    requests.push_back({.symbol = std::string(symbol.name), .importer = std::string(name)});
+  }
+  if (!unknown.empty()) rebind(file, unknown, requests);
+}
+
+void divert_handles(const LoadedFile& library) {
+  std::vector<DynamicSymbol> diverted;
+  std::vector<StubRequest> requests;
+  for (const DynamicSymbol& symbol : library.dynamic_functions()) {
+    const binary::Diversion diversion = binary::diversion_of(symbol.name);
+    if (!symbol.is_defined || diversion == binary::Diversion::kNever) continue;
+    const u64 otherwise = diversion == binary::Diversion::kAlways ? 0 : library.base() + symbol.value;
+    diverted.push_back(symbol);
+    requests.push_back({.symbol = std::string(symbol.name), .otherwise = otherwise});
+  }
+  if (!diverted.empty()) rebind(library, diverted, requests);
 }
 
 }  // namespace wg::inject

@@ -10,7 +10,7 @@
   .data
   .balign 8
 1:
-  .quad warpglass_resolve, 2f
+  .quad warpglass_resolve, 2f, 0
   .section .rodata
 2:
   .ascii "\name"

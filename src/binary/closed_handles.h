@@ -1,0 +1,63 @@
+// Frameworks ask NVIDIA's closed libraries for handles as they start, whether or not they go on to compute. A real one
+// would need the driver's private tables, so the core makes one that stands in for it, and takes each call that is
+// given it. The library keeps the calls that need no GPU, such as those for its version, its descriptors and its
+// tables.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "support/bits.h"
+
+namespace wg::binary {
+
+// These bits of a handle say that it is ours. It fits cuFFT's 32 bits, and is odd, as no object's address is.
+constexpr u32 kHandleTag = 0x5747'0001, kHandleTagMask = 0xffff'0001;
+
+// By their symbols' prefixes, of which a longer one comes before its own start.
+constexpr auto kDivertedLibraries = std::to_array<std::string_view>(
+    {"cudnn", "cudss", "cufft", "cupti", "curand", "cusolver", "cusparseLt", "cusparse", "cutensor", "nvjpeg"});
+
+// Each takes the place for the handle as its first argument.
+constexpr auto kHandleMakers = std::to_array<std::string_view>(
+    {"cudnnCreate", "cudssCreate", "cufftCreate", "curandCreateGenerator", "cusolverDnCreate", "cusolverSpCreate",
+     "cusparseCreate", "cusparseLtInit", "cutensorCreate", "nvjpegCreateSimple"});
+
+// As "cudnn" is of cudnnCreate, and "cu" is not.
+constexpr bool has_api_prefix(std::string_view symbol, std::string_view prefix) {
+  if (symbol.size() <= prefix.size() || !symbol.starts_with(prefix)) return false;
+  return symbol[prefix.size()] >= 'A' && symbol[prefix.size()] <= 'Z';
+}
+
+// Of those above; empty for any other.
+constexpr std::string_view library_of(std::string_view symbol) {
+  for (const std::string_view library : kDivertedLibraries) {
+    if (has_api_prefix(symbol, library)) return library;
+  }
+  return {};
+}
+
+// When a call of a closed library's function goes to the core.
+enum class Diversion : u8 { kNever, kWithHandle, kAlways };
+
+constexpr Diversion diversion_of(std::string_view symbol) {
+  if (library_of(symbol).empty()) return Diversion::kNever;
+  if (std::ranges::count(kHandleMakers, symbol) != 0) return Diversion::kAlways;
+  // CUPTI has no handles, but goes to the driver even for its version.
+  if (library_of(symbol) == "cupti") return symbol == "cuptiGetVersion" ? Diversion::kAlways : Diversion::kNever;
+  // cuSPARSELt's handle is a structure of the program's, and all but these take its address.
+  if (library_of(symbol) == "cusparseLt") {
+    const bool is_plain = symbol.starts_with("cusparseLtGetError") || symbol == "cusparseLtGetProperty";
+    return is_plain ? Diversion::kNever : Diversion::kAlways;
+  }
+  // These take the handle in a later argument.
+  if (symbol == "cudnnBackendSetAttribute" || symbol == "cudnnSetDropoutDescriptor" ||
+      symbol == "cudnnRestoreDropoutDescriptor")
+    return Diversion::kAlways;
+  // Most of these take no argument, and the first one's register may still hold a handle.
+  const bool asks_version = symbol.find("Version") != std::string_view::npos;
+  return asks_version && symbol != "cusparseGetVersion" ? Diversion::kNever : Diversion::kWithHandle;
+}
+
+}  // namespace wg::binary
