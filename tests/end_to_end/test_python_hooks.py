@@ -39,28 +39,46 @@ class Hooks(unittest.TestCase):
     def python(self, code, **variables):
         return warpglass("run", sys.executable, "-Bc", code, PYTHONPATH=str(self.folder), **variables)
 
-    def test_tests_stop_on_a_build_that_cannot_use_the_gpu(self):
+    def test_a_build_that_cannot_use_the_gpu_stops_the_run(self):
         for cuda, hip, words in ((None, None, "the CPU only"), ("11.8", None, "CUDA 11.8"), (None, "6.2", "ROCm")):
             self.mock_torch(cuda, hip)
-            result = self.python("import unittest, torch; print('skipped')")
+            result = self.python("import torch; print('skipped')")
             self.assertEqual((result.returncode, result.stdout), (125, ""))
             self.assertIn(f"it is built for {words}", result.stderr)
             self.assertIn("pip install", result.stderr)
 
-    def test_another_program_is_told_and_goes_on(self):
-        self.mock_torch(None)
-        result = self.python("import torch; print('done')")
-        self.assertEqual((result.returncode, result.stdout), (0, "done\n"))
-        self.assertIn("PyTorch 2.1.0 cannot use the simulated GPU", result.stderr)
+    def mock_jax(self, backends):
+        self.write("jax/__init__.py", "from jax._src.xla_bridge import backends")
+        self.write("jax/_src/__init__.py", "")
+        self.write(
+            "jax/_src/xla_bridge.py",
+            "import os, types\n"
+            "config = types.SimpleNamespace(jax_platforms=types.SimpleNamespace(value=os.getenv('JAX_PLATFORMS')))\n"
+            f"def backends(): return {backends!r}",
+        )
+
+    def test_jax_never_falls_back_on_the_cpu_unasked(self):
+        code = "import jax; print(*jax.backends())"
+        self.mock_jax(["cpu", "cuda"])
+        self.assertEqual(self.python(code).stdout, "cpu cuda\n")
+        self.mock_jax(["cpu"])
+        for asked in ({"JAX_PLATFORMS": "cpu"}, {"CUDA_VISIBLE_DEVICES": ""}, {"WARPGLASS_ALLOW_CPU_ONLY": "1"}):
+            result = self.python(code, **asked)
+            self.assertEqual((result.returncode, result.stdout), (0, "cpu\n"))
+        result = self.python(code)
+        self.assertEqual((result.returncode, result.stdout), (125, ""))
+        self.assertIn("pip install 'jax[cuda13]'", result.stderr)
+        self.write("jax_cuda13_plugin/__init__.py", "")
+        self.assertIn("its CUDA plugin did not start", self.python(code).stderr)
 
     def test_a_cpu_build_can_be_allowed(self):
         self.mock_torch(None)
-        result = self.python("import unittest, torch", WARPGLASS_ALLOW_CPU_ONLY="1")
+        result = self.python("import torch", WARPGLASS_ALLOW_CPU_ONLY="1")
         self.assertEqual((result.returncode, result.stderr), (0, ""))
 
     def test_a_supported_build_is_imported_as_usual(self):
         self.mock_torch("13.0")
-        result = self.python("import unittest, torch; print(type(torch.__spec__.loader).__name__)")
+        result = self.python("import torch; print(type(torch.__spec__.loader).__name__)")
         self.assertEqual((result.returncode, result.stdout, result.stderr), (0, "SourceFileLoader\n", ""))
 
     def test_a_missing_framework_is_still_missing(self):

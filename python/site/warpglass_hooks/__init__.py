@@ -26,9 +26,11 @@ AFTER_IMPORT = {
     "numba.cuda.decorators": "line_info.for_numba",
     "cuda.bindings._bindings.cyruntime": "cuda_python.redirect_runtime",
     "cuda.bindings._internal.runtime": "cuda_python.redirect_runtime",
+    "jax._src.hardware_utils": "jax_backend.show_gpu",
+    "jax._src.xla_bridge": "jax_backend.refuse_fallback",
     "cupy": "cupy_arrays.prepare",
 }
-BEFORE_IMPORT = {"torch": "pytorch.choose_allocator"}
+BEFORE_IMPORT = {"torch": "pytorch.choose_allocator", "jax._src.xla_bridge": "jax_backend.configure"}
 
 
 def instrument() -> str:

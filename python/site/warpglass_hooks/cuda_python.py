@@ -1,4 +1,4 @@
-"""cuda-python's runtime bindings, which hold a stripped static runtime that seldom matches a toolkit at hand.
+"""cuda-python's runtime bindings, whose stripped static runtime is the newest, and may be newer than any we know.
 
 Its modules reach that runtime through one table of C functions, so the table is pointed at ours.
 """
@@ -22,7 +22,7 @@ _refusals: list[Any] = []  # A callback lives only as long as its object.
 
 
 def refusal(name: str) -> Any:
-    """For a function that is newer than the headers that warpglass was built with."""
+    """For a function of a release that we do not know."""
     _refusals.append(ctypes.CFUNCTYPE(None)(lambda: messages.core().warpglass_entry_point(name.encode())))
     return _refusals[-1]
 

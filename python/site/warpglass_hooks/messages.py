@@ -26,16 +26,19 @@ def stop(what: str, cause: str, remedy: str) -> None:
     core().warpglass_stop(*map(os.fsencode, (what, cause, remedy)))
 
 
-def refuse_build(framework: str, built_for: str, install: str) -> None:
-    """For a framework that can never reach the simulator.
+def refuse_fallback(framework: str, cause: str, remedy: str) -> None:
+    """For a framework that cannot reach the simulator. The program would use the CPU, and its tests would pass."""
+    if not os.environ.get("WARPGLASS_ALLOW_CPU_ONLY"):
+        allow = "set WARPGLASS_ALLOW_CPU_ONLY=1 if it is meant for the CPU"
+        stop(f"{framework} cannot use the simulated GPU", cause, f"{remedy}, or {allow}")
 
-    A program may want it only for the CPU. Tests, though, would skip themselves and pass.
-    """
-    if os.environ.get("WARPGLASS_ALLOW_CPU_ONLY"):
-        return
-    under_test = "_pytest" in sys.modules or "unittest" in sys.modules
-    (stop if under_test else notice)(
-        f"{framework} cannot use the simulated GPU",
-        f"it is built for {built_for}, and warpglass supplies CUDA 12 and 13",
-        f"install its build for CUDA 13 ({install}), or set WARPGLASS_ALLOW_CPU_ONLY=1 if it is meant for the CPU",
-    )
+
+def refuse_build(framework: str, built_for: str, install: str) -> None:
+    cause = f"it is built for {built_for}, and warpglass supplies CUDA 12 and 13"
+    refuse_fallback(framework, cause, f"install its build for CUDA 13 ({install})")
+
+
+def gpus_are_hidden() -> bool:
+    """By CUDA_VISIBLE_DEVICES, which is how a program asks for the CPU."""
+    no_device = 100
+    return bool(ctypes.CDLL("libcuda.so.1").cuInit(0) == no_device)

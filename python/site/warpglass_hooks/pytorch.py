@@ -25,7 +25,7 @@ def check_build(version: Any) -> None:
         return
     built_for = f"CUDA {cuda}" if cuda else "ROCm" if getattr(version, "hip", None) else "the CPU only"
     name = f"PyTorch {getattr(version, '__version__', '')}".strip()
-    messages.refuse_build(name, built_for, "pip install --force-reinstall torch==2.11.0")
+    messages.refuse_build(name, built_for, "pip install --force-reinstall torch")
 
 
 def keep_cudnn_off(core: Any) -> None:
