@@ -7,7 +7,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import BUILD, HERE, LIBRARIES, build, target, warpglass
+from harness import BUILD, HERE, LIBRARIES, WARPGLASS, build, target, warpglass
 
 SOURCE = HERE / "cublas.cu"
 LABEL = "warpglass: a stand-in ran cublasSgemm; its results and times are not the card's\n"
@@ -21,6 +21,11 @@ def linked(source, *flags):
 
 def program():
     return linked(SOURCE, target(90), "-lineinfo", "-g")
+
+
+def answers(gpu, questions):
+    command = [WARPGLASS, "run", "--gpu", gpu, linked(HERE / "cublas_refusals.cpp")]
+    return subprocess.run(command, input=questions, capture_output=True, text=True, check=True).stdout.splitlines()
 
 
 class Cublas(unittest.TestCase):
@@ -40,6 +45,18 @@ class Cublas(unittest.TestCase):
                 self.assertEqual(re.sub(SUMS, "", ours), re.sub(SUMS, "", theirs))
                 for (total, _), (expected, size) in zip(re.findall(SUMS, ours), re.findall(SUMS, theirs)):
                     self.assertAlmostEqual(float(total), float(expected), delta=1e-3 * float(size))
+
+    def test_it_refuses_what_the_card_refuses(self):
+        recorded = (HERE / "cublas_refusals.txt").read_text()
+        pairs = zip(answers("h200", recorded), recorded.splitlines(), strict=True)
+        self.assertEqual([f"{theirs}, and here {ours}" for ours, theirs in pairs if ours != theirs], [])
+
+    def test_each_gpu_has_the_forms_of_fp8_that_the_manual_gives_it(self):
+        forms = ["ops=TN", "ops=NN", "scaled=ab modes=33", "scaled=ab modes=44", "scaled=ab modes=45"]
+        for gpu, taken in {"a100": 0, "l4": 1, "b200": 2, "rtx5090": 1}.items():
+            with self.subTest(gpu):
+                lines = answers(gpu, "".join(f"Lt a=e4m3 c=bf16 {form}\n" for form in forms))
+                self.assertEqual([line.split(": ")[1] for line in lines], ["0 0"] * taken + ["15 15"] * (5 - taken))
 
     def test_run_says_once_that_a_stand_in_was_used(self):
         done, report = self.report("run", "sh", "-c", f"{program()} product && {program()} product")

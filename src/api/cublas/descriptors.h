@@ -43,7 +43,7 @@ struct Transform {
   i32 scale_type = 0, pointer_mode = CUBLASLT_POINTER_MODE_HOST, on_a = CUBLAS_OP_N, on_b = CUBLAS_OP_N;
 };
 
-// There is one algorithm, so neither these wishes nor an algorithm's settings change anything.
+// There is one algorithm. So wishes can only rule it out, and its settings change nothing.
 struct Preference {
   static constexpr u32 kMark = 0x7767'7072;
 

@@ -1,7 +1,7 @@
 // General products, alone and in batches.
 #include "api/cublas/precision.h"
+#include "api/cublas/product_rules.h"
 #include "api/cublas/routine.h"
-#include "blas/product.h"
 
 namespace wg::api::cublas {
 namespace {
@@ -32,10 +32,10 @@ struct Gemm {
                           .d = matrix("C", c, m, n, ldc, CUBLAS_OP_N, precision.c).strided(batch.strides[2]),
                           .batch = batch.count};
     if (m == 0 || n == 0 || batch.count == 0) return;
-    require_supported(precision.c != kInt32 || (lda | ldb) % 4 == 0,
-                      "with 8-bit integers, lda and ldb must be multiples of 4");
     product.a.is_listed = product.b.is_listed = product.d.is_listed = batch.is_listed;
     product.c = product.d;
+    if (precision.c == kInt32) check_integer_shapes(product);
+    check_alignments(product, {address_of(a), address_of(b), 0, 0});
     product.alpha = routine.scalar("alpha", alpha, precision.scalar);
     product.beta = routine.scalar("beta", beta, precision.scalar);
     routine.run(blas::multiply(std::move(product)), precision.allows_tf32);
@@ -57,13 +57,29 @@ cublasComputeType_t modernised(cublasComputeType_t compute) {
   }
 }
 
+Precision as_told(cudaDataType a, cudaDataType b, cudaDataType c, cublasComputeType_t compute) {
+  return precision_of(type_of(a), type_of(b), type_of(c), modernised(compute));
+}
+
+// For GemmEx and its batches.
 Precision as_told(cudaDataType a, cudaDataType b, cudaDataType c, cublasComputeType_t compute,
-                  cublasGemmAlgo_t algorithm = CUBLAS_GEMM_DEFAULT) {
+                  cublasGemmAlgo_t algorithm) {
   require_valid((algorithm >= CUBLAS_GEMM_DEFAULT && algorithm <= CUBLAS_GEMM_ALGO23) ||
                     algorithm == CUBLAS_GEMM_AUTOTUNE ||
                     (algorithm >= CUBLAS_GEMM_DEFAULT_TENSOR_OP && algorithm <= CUBLAS_GEMM_ALGO15_TENSOR_OP),
                 "there is no such algorithm");
-  return precision_of(type_of(a), type_of(b), type_of(c), modernised(compute));
+  if (a == b) refuse_fp8({a, c});
+  return as_told(a, b, c, compute);
+}
+
+bool can_be_grouped(cudaDataType type, cublasComputeType_t compute) {
+  switch (compute) {
+    case CUBLAS_COMPUTE_32F: return type == CUDA_R_16F || type == CUDA_R_16BF || type == CUDA_R_32F;
+    case CUBLAS_COMPUTE_32F_PEDANTIC:
+    case CUBLAS_COMPUTE_32F_FAST_TF32: return type == CUDA_R_32F;
+    case CUBLAS_COMPUTE_64F: return type == CUDA_R_64F;
+    default: return false;
+  }
 }
 
 void gemm(cublasHandle_t handle, cublasOperation_t on_a, cublasOperation_t on_b, i64 m, i64 n, i64 k, const void* alpha,
@@ -165,11 +181,20 @@ void gemm_grouped_ex(cublasHandle_t handle, const cublasOperation_t* on_a, const
                      cudaDataType a_type, const Integer* lda, const void* b, cudaDataType b_type, const Integer* ldb,
                      const void* beta, const void* c, cudaDataType c_type, const Integer* ldc, i64 groups,
                      const Integer* sizes, cublasComputeType_t compute) {
+  require_supported(a_type == c_type && can_be_grouped(a_type, compute),
+                    "a grouped product takes real floating-point matrices of one type, and few compute types");
   gemm_grouped_as(as_told(a_type, b_type, c_type, compute), handle, on_a, on_b, m, n, k, alpha, a, lda, b, ldb, beta, c,
                   ldc, groups, sizes);
 }
 
 }  // namespace
+
+bool computes_in_single(cublasComputeType_t compute) {
+  constexpr std::array kVariants{CUBLAS_COMPUTE_32F,           CUBLAS_COMPUTE_32F_PEDANTIC,
+                                 CUBLAS_COMPUTE_32F_FAST_16F,  CUBLAS_COMPUTE_32F_FAST_16BF,
+                                 CUBLAS_COMPUTE_32F_FAST_TF32, CUBLAS_COMPUTE_32F_EMULATED_16BFX9};
+  return std::ranges::count(kVariants, compute) != 0;
+}
 
 Precision precision_of(Type a, Type b, Type c, cublasComputeType_t compute) {
   Precision precision{a, b, c, c};

@@ -1,6 +1,7 @@
 // cuBLASLt's product, with its epilogues and scales, its one algorithm, and its transform.
 #include "api/cublas/descriptors.h"
 #include "api/cublas/precision.h"
+#include "api/cublas/product_rules.h"
 #include "api/cublas/routine.h"
 #include "api/simulator.h"
 #include "blas/elementwise.h"
@@ -46,13 +47,6 @@ std::optional<Operand> single_at(std::string_view name, const void* pointer) {
   return pointer == nullptr ? std::nullopt : std::optional(Operand::vector(name, kSingle, pointer, 1));
 }
 
-void check_scale_modes(i32 a, i32 b) {
-  constexpr i32 kSquares = CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F;
-  const auto family = [](i32 mode) { return mode == kSquares ? CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F : mode; };
-  require_valid(family(a) == family(b), "the scale modes of A and B do not go together");
-  require_supported(a != kSquares || b != kSquares, "only one of A and B may be scaled by squares");
-}
-
 // For A, or for B transposed: `outer` rows, and `inner` columns that are summed over.
 std::optional<BlockScale> scale_of(std::string_view name, const Scaling& scaling, i64 outer, i64 inner) {
   if (scaling.factors == nullptr) return std::nullopt;
@@ -92,18 +86,25 @@ class Plan {
     require_valid(has_shape(product_.a, m_, k_) && has_shape(product_.b, k_, n_) && has_shape(product_.c, m_, n_),
                   "the shapes of A, B, C and D do not fit each other");
     require_valid(product_.c.is_transposed == product_.d.is_transposed, "C and D must be in one order");
-    require_valid(is_fp8(product_.d.type) || (matmul_.d_scale.factors == nullptr && matmul_.d_largest == nullptr),
-                  "only a D of FP8 has a scale or an amax");
     require_supported(matmul_.on_c == CUBLAS_OP_N && matmul_.fill == CUBLAS_FILL_MODE_FULL,
                       "C must be whole, and not transposed");
-    is_fp8(product_.a.type) ? plan_fp8() : plan_precision();
-    require_supported(
-        matmul_.pointer_mode <= CUBLASLT_POINTER_MODE_DEVICE || product_.a.type == kInt8 || context().gpu().sm < 90,
-        "on this GPU, alpha can be a vector only for 8-bit integers");
+    const u32 sm = context().gpu().sm;
+    check_types(matmul_, product_);
     plan_epilogue();
+    check_epilogue(matmul_, product_);
+    check_scales(matmul_, product_, sm);
+    check_layouts(matmul_, product_, sm);
+    if (is_fp8(product_.a.type)) plan_scales();
   }
 
-  void run(const void* alpha, const void* beta, cudaStream_t stream) {
+  // With a result of 32-bit integers, only the product itself minds the alignments.
+  void check_against(const Preference& preference) const {
+    const auto [a, b, c, d] = preference.alignments;
+    if (product_.d.type != kInt32) check_alignments(product_, {a, b, c, d});
+    check_workspace(product_, preference.workspace_bytes);
+  }
+
+  void run(const void* alpha, const void* beta, u64 workspace_bytes, cudaStream_t stream) {
     if (m_ == 0 || n_ == 0) return;
     const Epilogue& epilogue = product_.epilogue;
     require_valid(matmul_.bias != nullptr || !(epilogue.bias || epilogue.sums),
@@ -129,41 +130,33 @@ class Plan {
                     : mode == CUBLASLT_POINTER_MODE_DEVICE || mode == CUBLASLT_POINTER_MODE_DEVICE_VECTOR
                         ? on_device("beta", beta, length)
                         : host_scalar("beta", beta, scalar_);
-    queue(blas::multiply(std::move(product_)), stream, allows_tf32_);
+    check_addresses();
+    check_workspace(product_, workspace_bytes);
+    const bool is_tf32 = allows_tf32();
+    queue(blas::multiply(std::move(product_)), stream, is_tf32);
   }
 
  private:
-  cublasComputeType_t compute_type() const { return static_cast<cublasComputeType_t>(matmul_.compute_type); }
-
-  void plan_precision() {
-    const Type c = product_.c.type;
-    const bool is_quantised =
-        c == kInt8 && (compute_type() == CUBLAS_COMPUTE_32I || compute_type() == CUBLAS_COMPUTE_32I_PEDANTIC);
-    require_valid(!is_quantised || scalar_ == kSingle, "a D of 8-bit integers needs the scale type CUDA_R_32F");
-    const Precision precision =
-        precision_of(product_.a.type, product_.b.type, is_quantised ? kInt32 : c, compute_type());
-    require_supported(product_.d.type == c && (is_quantised || scalar_ == precision.scalar),
-                      "D must have C's type, and the scale type must suit the compute type");
-    require_supported(product_.a.type != kInt8 || (product_.a.step | product_.b.step) % 4 == 0,
-                      "with 8-bit integers, the leading dimensions of A and B must be multiples of 4");
-    allows_tf32_ = precision.allows_tf32;
-    for (const void* pointer : {matmul_.a_scale.factors, matmul_.b_scale.factors, matmul_.c_scale.factors})
-      require_valid(pointer == nullptr, "only a product of FP8 matrices takes scales");
+  bool allows_tf32() const {
+    const Type a = product_.a.type;
+    const auto compute = static_cast<cublasComputeType_t>(matmul_.compute_type);
+    return a.number == Number::kFp32 && precision_of(a, a, a, compute).allows_tf32;
   }
 
-  void plan_fp8() {
-    const Type a = product_.a.type, b = product_.b.type, c = product_.c.type, d = product_.d.type;
-    const u32 sm = context().gpu().sm;
-    require_supported(sm >= 89, "FP8 needs compute capability 8.9 or later");
-    require_supported(is_fp8(b) && (a.number == Number::kE4m3 || b.number == Number::kE4m3) && scalar_ == kSingle &&
-                          (c == kHalf || c == kBfloat ? d == c || is_fp8(d) : c == kSingle && d == c),
-                      "cuBLASLt has no FP8 product with these types");
-    require_supported(sm >= 100 || (product_.a.is_transposed && !product_.b.is_transposed),
-                      "with FP8, A must be transposed and B must not");
-    for (const Operand* operand : {&product_.a, &product_.b, &product_.c, &product_.d})
-      require_supported(operand->step % (16 / operand->type.bytes()) == 0,
-                        "with FP8, every column must be aligned to 16 bytes");
-    check_scale_modes(matmul_.a_scale.mode, matmul_.b_scale.mode);
+  // C is not read if beta is 0.
+  void check_addresses() const {
+    const auto& beta = product_.beta.host_bytes;
+    const bool reads_c = beta == nullptr || std::ranges::any_of(*beta, std::identity());
+    check_alignments(product_,
+                     {product_.a.address, product_.b.address, reads_c ? product_.c.address : 0, product_.d.address});
+    for (const Scaling& scaling : {matmul_.a_scale, matmul_.b_scale}) {
+      require_supported(
+          scaling.mode == CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F || address_of(scaling.factors) % 16 == 0,
+          "scales by row or by blocks must be aligned to 16 bytes");
+    }
+  }
+
+  void plan_scales() {
     product_.a_scale = scale_of("A's scale", matmul_.a_scale, m_, k_);
     if (const std::optional<BlockScale> scale = scale_of("B's scale", matmul_.b_scale, n_, k_))
       product_.b_scale = BlockScale{scale->factors.transposed(), scale->columns, scale->rows};
@@ -176,15 +169,14 @@ class Plan {
   }
 
   Type bias_type() const {
-    const Type d = product_.d.type;
-    if (matmul_.bias_type != kInferred) return type_numbered(matmul_.bias_type);
-    if (is_fp8(product_.a.type)) return product_.c.type == kHalf ? kHalf : kBfloat;
-    return d == kInt8 ? scalar_ : d;
+    return matmul_.bias_type == kInferred ? bias_type_of(product_) : type_numbered(matmul_.bias_type);
   }
 
   Operand aux_for(Activation activation) const {
     const bool is_mask = activation == Activation::kRelu || activation == Activation::kReluGradient;
-    const i64 unit = is_mask ? 128 : 8, leading = matmul_.aux_leading, stride = matmul_.aux_stride;
+    const Type type = matmul_.aux_type == kInferred ? product_.d.type : type_numbered(matmul_.aux_type);
+    const i64 elements = type.bytes() < 4 ? 8 : 4;
+    const i64 unit = is_mask ? 128 : elements, leading = matmul_.aux_leading, stride = matmul_.aux_stride;
     if (leading < m_ || leading % unit != 0 || stride % unit != 0) {
       refuse(CUBLAS_STATUS_INVALID_VALUE, text("the auxiliary matrix needs a leading dimension of at least {}, and "
                                                "that and its stride must be multiples of {}",
@@ -193,8 +185,6 @@ class Plan {
     if (is_mask)
       return Operand::matrix("the ReLU mask", {Number::kUint8}, matmul_.aux, (m_ + 7) / 8, n_, leading / 8)
           .strided(stride / 8);
-    const Type type = matmul_.aux_type == kInferred ? product_.d.type : type_numbered(matmul_.aux_type);
-    require_supported(!type.is_complex, "the auxiliary matrix must be real");
     return Operand::matrix("the auxiliary matrix", type, matmul_.aux, m_, n_, leading).strided(stride);
   }
 
@@ -226,13 +216,10 @@ class Plan {
     if (code == CUBLASLT_EPILOGUE_DEFAULT) return;
     const Form* form = std::ranges::find(kForms, code, &Form::code);
     require_valid(form != kForms.end(), "there is no such epilogue");
-    require_supported(!product_.d.type.is_complex && !product_.d.is_transposed,
-                      "an epilogue needs a real D in column order");
     Epilogue& epilogue = product_.epilogue;
     epilogue.activation = form->activation;
     epilogue.summed = form->summed;
     if ((code & CUBLASLT_EPILOGUE_BIAS) != 0 || form->summed != Summed::kNothing) {
-      require_supported(!bias_type().is_complex, "the bias must be real");
       (form->summed == Summed::kNothing ? epilogue.bias : epilogue.sums) =
           Operand::vector("the bias", bias_type(), matmul_.bias, form->summed == Summed::kB ? n_ : m_)
               .strided(matmul_.bias_stride);
@@ -248,7 +235,6 @@ class Plan {
   Product product_;
   i64 m_, n_, k_;
   Type scalar_ = type_numbered(matmul_.scale_type);
-  bool allows_tf32_ = false;
 };
 
 void matmul(cublasLtHandle_t handle, const void* descriptor, const void* alpha, const void* a, const void* a_layout,
@@ -257,8 +243,9 @@ void matmul(cublasLtHandle_t handle, const void* descriptor, const void* alpha, 
             cudaStream_t stream) {
   library_at(handle);
   require_valid(workspace != nullptr || workspace_bytes == 0, "the workspace is null, and its size is not 0");
+  require_valid(workspace_bytes == 0 || address_of(workspace) % 256 == 0, "the workspace must be aligned to 256 bytes");
   Plan(descriptor, {a_layout, b_layout, c_layout != nullptr ? c_layout : d_layout, d_layout}, {a, b, c, d})
-      .run(alpha, beta, stream);
+      .run(alpha, beta, workspace_bytes, stream);
 }
 
 void check_algorithm(cublasLtHandle_t handle, const void* descriptor, const void* a, const void* b, const void* c,
@@ -277,11 +264,12 @@ void make_algorithm(cublasLtMatmulAlgo_t& opaque) {
 void suggest_algorithms(cublasLtHandle_t handle, const void* descriptor, const void* a, const void* b, const void* c,
                         const void* d, const void* preference, int wanted, cublasLtMatmulHeuristicResult_t* results,
                         int* count) {
-  described<Preference>(preference);
+  const Preference& wishes = described<Preference>(preference);
   require_valid(wanted > 0, "it is asked for no algorithm");
   out(count) = 0;
   make_algorithm(out(results).algo);
   check_algorithm(handle, descriptor, a, b, c, d, &results->algo, results);
+  Plan(descriptor, {a, b, c != nullptr ? c : d, d}).check_against(wishes);
   *count = 1;
 }
 
@@ -304,6 +292,14 @@ void initialise_algorithm(cublasLtHandle_t handle, cublasComputeType_t /*compute
   described<Algorithm>(algorithm).id = id;
 }
 
+// Only FP32 is converted, to and from 16 bits. Those, and integers, may also be scaled in single precision.
+bool can_transform(Type from, Type to, Type scalar) {
+  const auto is_short = [](Type type) { return type == kHalf || type == kBfloat; };
+  if (from != to) return scalar == kSingle && (from == kSingle ? is_short(to) : is_short(from) && to == kSingle);
+  if (from == kInt8 || from == kInt32) return scalar == kSingle || scalar == kInt32;
+  return from.number <= Number::kBf16 && (scalar == from || (is_short(from) && scalar == kSingle));
+}
+
 void transform(cublasLtHandle_t handle, const void* descriptor, const void* alpha, const void* a, const void* a_layout,
                const void* beta, const void* b, const void* b_layout, void* c, const void* c_layout,
                cudaStream_t stream) {
@@ -314,6 +310,8 @@ void transform(cublasLtHandle_t handle, const void* descriptor, const void* alph
   std::vector<blas::Scaled> terms;
   const auto add_term = [&](std::string_view factor_name, const void* factor, const Operand& operand) {
     require_valid(has_shape(operand, sum.rows(), sum.columns()), "the shapes of A, B and C do not fit each other");
+    require_supported(can_transform(operand.type, sum.type, scalar), "there is no transform with these types");
+    require_supported(a_layout == nullptr || operand.type == operand_of("A", a, a_layout).type, "B must have A's type");
     terms.push_back({how.pointer_mode == CUBLASLT_POINTER_MODE_HOST ? host_scalar(factor_name, factor, scalar)
                                                                     : Operand::vector(factor_name, scalar, factor, 1),
                      operand});

@@ -1,4 +1,5 @@
 // Level 1. These routines take any length and increment: what makes no sense is an empty vector.
+#include "api/cublas/precision.h"
 #include "api/cublas/routine.h"
 #include "blas/elementwise.h"
 #include "blas/product.h"
@@ -43,6 +44,7 @@ void axpy(cublasHandle_t handle, i64 n, const void* alpha, const void* x, i64 in
 }
 void axpy_ex(cublasHandle_t handle, i64 n, const void* alpha, cudaDataType alpha_type, const void* x,
              cudaDataType x_type, i64 incx, void* y, cudaDataType y_type, i64 incy, cudaDataType execution) {
+  refuse_fp8({alpha_type, x_type, y_type});
   const Type type = floating_type(x_type, {y_type});
   execution_type(type, execution);
   axpy_as(type, execution_type(type, alpha_type), handle, n, alpha, x, incx, y, incy);
@@ -58,8 +60,9 @@ void scal(cublasHandle_t handle, i64 n, const void* alpha, void* x, i64 incx) {
 }
 void scal_ex(cublasHandle_t handle, i64 n, const void* alpha, cudaDataType alpha_type, void* x, cudaDataType x_type,
              i64 incx, cudaDataType execution) {
-  const Type type = floating_type(x_type), computed = execution_type(type, execution), scalar = type_of(alpha_type);
-  require_supported(scalar == computed || scalar == computed.real(), "alpha must have the execution type");
+  refuse_fp8({alpha_type, x_type});
+  const Type type = floating_type(x_type), scalar = execution_type(type, execution);
+  require_supported(alpha_type == execution, "alpha must have the execution type");
   scal_as(type, scalar, handle, n, alpha, x, incx);
 }
 
@@ -87,6 +90,7 @@ void dot(cublasHandle_t handle, i64 n, const void* x, i64 incx, const void* y, i
 }
 void dot_ex(cublasHandle_t handle, i64 n, const void* x, cudaDataType x_type, i64 incx, const void* y,
             cudaDataType y_type, i64 incy, void* result, cudaDataType result_type, cudaDataType execution) {
+  refuse_fp8({x_type, y_type, result_type});
   const Type type = floating_type(x_type, {y_type, result_type});
   execution_type(type, execution);
   dot_as(type, handle, n, x, incx, y, incy, result);
@@ -103,11 +107,14 @@ void measure(cublasHandle_t handle, i64 n, const void* x, i64 incx, void* result
 template <Reduction kReduction>
 void measure_ex(cublasHandle_t handle, i64 n, const void* x, cudaDataType x_type, i64 incx, void* result,
                 cudaDataType result_type, cudaDataType execution) {
+  constexpr bool kIsNorm = kReduction == Reduction::kNorm;
+  if (kIsNorm) refuse_fp8({x_type, result_type});
   const Type type = floating_type(x_type);
-  require_supported(kReduction == Reduction::kNorm || type.real().bytes() > 2, "it takes no 16-bit types");
-  require_supported(type_of(result_type) == type.real(), "the result must be real, and as wide as the vector's parts");
-  execution_type(type_of(execution).is_complex ? type : type.real(), execution);
-  reduce_as(kReduction, handle, forward_vector(type, x, n, incx), result, type.real());
+  const Type computed = execution_type(kIsNorm ? type.real() : type, execution);
+  // A norm is as wide as the vector's parts, and a sum as its execution type's.
+  const Type wanted = kIsNorm ? type.real() : computed.real();
+  require_supported(type_of(result_type) == wanted, "the result's type does not suit the vector's");
+  reduce_as(kReduction, handle, forward_vector(type, x, n, incx), result, wanted);
 }
 
 // The result is an `int*` or an `int64_t*`.
