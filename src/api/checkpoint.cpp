@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "api/failed_calls.h"
 #include "api/simulator.h"
 #include "check/checker.h"
 
@@ -33,6 +34,7 @@ Fault checkpoint() {
     }
   }
   returned_codes().clear();
+  forget_failures();
   check::forget_findings();
   return fault;
 }

@@ -2,10 +2,10 @@
 
 #include <pthread.h>
 
-#include <set>
 #include <unordered_map>
 
 #include "api/checkpoint.h"
+#include "api/failed_calls.h"
 #include "api/instruments.h"
 #include "api/simulator.h"
 #include "driver/host.h"
@@ -31,6 +31,7 @@ const Implementation* look_up(std::string_view symbol) {
 }
 
 thread_local const Call* current_call = nullptr;
+thread_local const void* current_entry_point = nullptr;  // Or an address in it.
 
 // A child of a process that has used the GPU has none of the device's threads, and on the card no context either.
 bool forked_after_use = false;
@@ -41,13 +42,6 @@ bool forked_after_use = false;
                      forked_after_use = Simulator::get().is_initialised();
                      driver::driver_mutex().unlock();
                    });
-
-// A program that retries in a loop gets each explanation once.
-void explain(const Diagnostic& diagnostic) {
-  static auto* const given = new std::set<std::string>;
-  if (given->insert(diagnostic.what + diagnostic.cause).second)
-    records::append(records::Record::Kind::kNotice, diagnostic);
-}
 
 // A checked call returns only when its work has run as far as it can, so what that work touched is known before the
 // host's next access. The host is still not taken to know that the work is done.
@@ -118,15 +112,20 @@ Call::Call(Api of_api, bool per_thread, const void* from) : api(of_api), per_thr
 Call::~Call() {
   this_thread().contexts_in_use.clear();
   current_call = nullptr;
+  current_entry_point = nullptr;
   driver::driver_mutex().unlock();
 }
 
 driver::Status Call::make(Api api, bool per_thread_stream, const void* caller, void (*body)(const void*),
                           const void* arguments, const void* entry_point) noexcept {
   driver::Status status = api == Api::kNvml ? cudaSuccess : refusal();
-  if (status == cudaSuccess) {
-    const ObservedCall observed(entry_point != nullptr ? entry_point : __builtin_return_address(0));
+  const void* inside = entry_point != nullptr ? entry_point : __builtin_return_address(0);
+  if (status != cudaSuccess) {
+    record_failure(api, entry_point_name(inside), status, std::nullopt);
+  } else {
+    const ObservedCall observed(inside);
     const Call call(api, per_thread_stream, caller);
+    current_entry_point = inside;
     try {
       body(arguments);
     } catch (...) {
@@ -147,13 +146,16 @@ driver::Status Call::refusal() {
 }
 
 driver::Status Call::handle_exception() noexcept {
+  const std::string_view name = entry_point_name(current_entry_point);
   try {
     throw;
   } catch (const driver::Error& error) {
-    if (error.explanation()) explain(*error.explanation());
+    const Api api = current_call != nullptr ? current_call->api : Api::kRuntime;
+    const driver::Status code = api == Api::kDriver ? for_driver_api(error.status()) : error.status();
+    record_failure(api, name, code, error.explanation());
     return error.status();
   } catch (const Failure& failure) {
-    records::stop_process(failure.diagnostic());
+    records::stop_process(failure.diagnostic(), name);
   } catch (const std::bad_alloc&) {
     return cudaErrorMemoryAllocation;
   } catch (const std::exception& error) {

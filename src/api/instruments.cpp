@@ -66,20 +66,24 @@ device::MakeInstrument chosen_instrument() {
 }
 
 void* named(std::string_view symbol, void* entry_point) {
-  if (driver::host_observer == nullptr) return entry_point;
   const std::scoped_lock lock(entry_points().mutex);
   entry_points().names.try_emplace(entry_point, symbol);
   return entry_point;
 }
 
+// The entry point is the last that starts at or before the address.
+std::string_view entry_point_name(const void* inside) {
+  const std::scoped_lock lock(entry_points().mutex);
+  const auto after = entry_points().names.upper_bound(inside);
+  if (after == entry_points().names.begin()) return {};
+  return std::prev(after)->second;
+}
+
 void ObservedCall::start() noexcept { driver::host_observer->call_started(add_computation()); }
 
-// The entry point is the last that starts at or before the address.
 void ObservedCall::end() const noexcept {
-  const std::scoped_lock lock(entry_points().mutex);
-  const auto after = entry_points().names.upper_bound(inside_);
-  if (after != entry_points().names.begin())
-    driver::host_observer->call_ended(std::prev(after)->second, driver::host_clock::now());
+  const std::string_view name = entry_point_name(inside_);
+  if (!name.empty()) driver::host_observer->call_ended(name, driver::host_clock::now());
   left_us_at = thread_time();
 }
 

@@ -11,6 +11,8 @@ device::MakeInstrument chosen_instrument();
 
 // Remembers the name of an entry point that the program has been given, and returns that entry point.
 void* named(std::string_view symbol, void* entry_point);
+// `inside` is an address in one of those, or null, which has no name.
+std::string_view entry_point_name(const void* inside);
 
 // One call of the program's. It first adds the thread's own computation since its last call to its simulated clock.
 class ObservedCall {

@@ -28,7 +28,7 @@ class Findings {
   void forget();
 
  private:
-  std::map<std::pair<std::vector<u64>, std::string>, StackId> stack_ids_;  // By calls and Python traceback.
+  std::map<records::RawStack, StackId> stack_ids_;
   std::vector<std::vector<records::HostFrame>> stacks_;
   std::set<std::tuple<FindingKind, u64, u64>> known_;
   std::set<std::string> limits_;

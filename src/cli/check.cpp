@@ -50,6 +50,7 @@ bool is_wanted(const CheckOptions& options, Kind kind) {
   std::string_view tool = "memcheck";
   switch (kind) {
     case Kind::kLeak: return options.leak_check.empty() ? options.tool == "all" : options.leak_check == "full";
+    case Kind::kApiError: return true;  // No tool has seen the work that was refused.
     case Kind::kUninitialized: tool = "initcheck"; break;
     case Kind::kBarrierDivergence: tool = "synccheck"; break;
     case Kind::kSharedRace:
@@ -88,6 +89,12 @@ std::vector<report::Suppression> read_suppressions(const std::vector<std::string
   return all;
 }
 
+// With a status of 0 for findings, the user has accepted them, and so the faults that they lead to.
+int status_of(const report::CheckRun& run, const report::RunOutcome& outcome, int for_findings) {
+  if (!run.findings.empty()) return for_findings != 0 ? for_findings : outcome.exit_status;
+  return outcome.exit_status == 0 && !run.limits.empty() ? Stop::kExitStatus : outcome.exit_status;
+}
+
 int check(const CheckOptions& options) {
   if (options.error_status > 255)
     throw BadInput({"bad usage", "--error-exitcode is over 255", "give a status from 0 to 255"});
@@ -103,28 +110,21 @@ int check(const CheckOptions& options) {
   if (options.schedule) variables[records::kScheduleVariable] = std::to_string(*options.schedule);
   session.run(variables);
 
-  report::CheckRun run = report::read_check(session.spool());
+  report::RunOutcome outcome = session.outcome();
+  report::CheckRun run = report::read_check(session.spool(), outcome);
   std::erase_if(run.findings, [&](const report::PlacedFinding& finding) { return !is_wanted(options, finding.kind); });
   run.suppressed = std::erase_if(run.findings, [&](const report::PlacedFinding& finding) {
     return std::ranges::any_of(suppressions, [&](const report::Suppression& rule) { return rule.covers(finding); });
   });
-  if (!session.ran_to_end())
-    run.limits.push_back(
-        {"the check is incomplete", "the program did not run to its end", "see why above, and check again"});
+  outcome.exit_status = status_of(run, outcome, static_cast<int>(options.error_status.value_or(1)));
 
-  // An incomplete check must not pass a gate.
-  const int for_findings = static_cast<int>(options.error_status.value_or(1));
-  int status = session.status();
-  if (for_findings != 0 && !run.findings.empty()) status = for_findings;
-  if (for_findings != 0 && status == 0 && !run.limits.empty()) status = Stop::kExitStatus;
-
-  if (options.json) write_file(*options.json, report::check_json(run, session.records(), status));
+  if (options.json) write_file(*options.json, report::check_json(run, outcome));
   if (options.sarif)
     write_file(*options.sarif, report::check_sarif(run, WARPGLASS_VERSION, std::filesystem::current_path()));
   const std::string words =
       report::check_text(run, session.program().string(), options.print_limit.value_or(kDefaultPrintLimit));
   log ? write_file(*log, words) : say(words);
-  return status;
+  return outcome.exit_status;
 }
 
 const bool kRegistered =

@@ -1,18 +1,28 @@
 #include "cli/child.h"
 
+#include <poll.h>
 #include <spawn.h>
+#include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <csignal>
 
-#include "cli/process_tree.h"
+#include "cli/keeper.h"
+#include "cli/orphans.h"
 #include "support/diagnostic.h"
 #include "support/process.h"
 
 namespace wg::cli {
 namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr Clock::duration kTick = std::chrono::milliseconds(200);
+// Helpers such as Python's resource tracker end soon after their parent.
+constexpr Clock::duration kOrphansGrace = std::chrono::seconds(5), kInterruptedGrace = std::chrono::seconds(1);
 
 std::vector<std::string> environment_with(const std::map<std::string, std::string>& variables) {
   std::vector<std::string> entries;
@@ -33,6 +43,7 @@ std::string located(const std::string& program, const std::map<std::string, std:
   return program;
 }
 
+// Returns -1, and sets errno, if it cannot.
 pid_t start(const std::vector<std::string>& command, const std::map<std::string, std::string>& variables,
             const sigset_t& mask) {
   posix_spawnattr_t attributes;
@@ -41,85 +52,131 @@ pid_t start(const std::vector<std::string>& command, const std::map<std::string,
   posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
   pid_t child = 0;
   const std::string& program = command.front();
-  errno = posix_spawnp(&child, located(program, variables).c_str(), nullptr, &attributes, c_strings(command).data(),
-                       c_strings(environment_with(variables)).data());
-  const bool started = errno == 0;
-  const std::string cause = system_error_text();
+  const int error = posix_spawnp(&child, located(program, variables).c_str(), nullptr, &attributes,
+                                 c_strings(command).data(), c_strings(environment_with(variables)).data());
   posix_spawnattr_destroy(&attributes);
-  if (started) return child;
-  const bool only_here = program.find('/') == std::string::npos && is_executable(program);
-  throw BadInput({text("cannot run {}", program), cause,
-                  only_here ? text("write ./{} for the program in this folder", program)
-                            : "check the path, and that it is an executable or a script that starts with #!"});
+  errno = error;
+  return error == 0 ? child : -1;
 }
 
-// Holds back a child's end and requests to stop, so that they can be waited for.
+BadInput cannot_run(const std::string& program, int error) {
+  const bool only_here = program.find('/') == std::string::npos && is_executable(program);
+  errno = error;
+  const std::string cause = system_error_text();
+  return BadInput({text("cannot run {}", program), cause,
+                   only_here ? text("write ./{} for the program in this folder", program)
+                             : "check the path, and that it is an executable or a script that starts with #!"});
+}
+
+// Holds back requests to stop, so that they can be waited for.
 class HeldSignals {
  public:
   HeldSignals() {
-    sigemptyset(&held_);
-    for (const int signal : {SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP}) sigaddset(&held_, signal);
-    sigprocmask(SIG_BLOCK, &held_, &before_);
+    sigset_t held;
+    sigemptyset(&held);
+    for (const int signal : kRequestsToStop) sigaddset(&held, signal);
+    sigprocmask(SIG_BLOCK, &held, &before_);
+    descriptor_ = signalfd(-1, &held, SFD_CLOEXEC | SFD_NONBLOCK);
     std::ignore = std::signal(SIGCHLD, SIG_DFL);  // Were it ignored, the program's status would be lost.
   }
   HeldSignals(const HeldSignals&) = delete;
   HeldSignals& operator=(const HeldSignals&) = delete;
-  ~HeldSignals() { sigprocmask(SIG_SETMASK, &before_, nullptr); }
+  ~HeldSignals() {
+    close(descriptor_);
+    sigprocmask(SIG_SETMASK, &before_, nullptr);
+  }
 
   const sigset_t& before() const { return before_; }
-  // Its number is 0 if none came.
-  siginfo_t take(std::chrono::nanoseconds patience) const {
-    const timespec wait{0, patience.count()};
-    siginfo_t signal{};
-    return sigtimedwait(&held_, &signal, &wait) > 0 ? signal : siginfo_t{};
+  int descriptor() const { return descriptor_; }
+  std::optional<signalfd_siginfo> take() const {
+    signalfd_siginfo signal{};
+    return read(descriptor_, &signal, sizeof signal) > 0 ? std::optional(signal) : std::nullopt;
   }
 
  private:
-  sigset_t held_{}, before_{};
+  sigset_t before_{};
+  int descriptor_;
 };
 
-// Orphans that have come to us are reaped on the way.
-bool has_ended(pid_t child, int& status) {
-  pid_t ended = 0;
-  do {
-    ended = waitpid(-1, &status, WNOHANG);
-  } while (ended > 0 && ended != child);
-  return ended != 0;
-}
+class Supervision {
+ public:
+  Supervision(const HeldSignals& signals, Keeper& keeper, const Watch& watch)
+      : signals_(signals), keeper_(keeper), watch_(watch) {}
+
+  report::Ending to_the_end() {
+    while (!keeper_.program_status()) wait();
+    const int status = keeper_.program_status().value_or(0);
+    ending_.signal = WIFSIGNALED(status) && !ending_.timed_out ? WTERMSIG(status) : 0;
+    ending_.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+    ending_.interrupted = ending_.interrupted || ending_.signal == SIGINT;
+    if (watch_.minds_orphans) wait_for_orphans();
+    if (ending_.interrupted) end_the_rest();
+    take_requests();  // One that reached the program first must not cost its report.
+    return ending_;
+  }
+
+ private:
+  void take_requests() {
+    while (const std::optional<signalfd_siginfo> signal = signals_.take()) {
+      ending_.interrupted = true;
+      // The terminal signals the whole group, the program included.
+      if (signal->ssi_code != SI_KERNEL) keeper_.pass_on(static_cast<int>(signal->ssi_signo));
+    }
+  }
+
+  // For anything to happen, or a tick at most.
+  void wait() {
+    const Clock::duration left = watch_.deadline ? *watch_.deadline - Clock::now() : kTick;
+    if (left <= Clock::duration::zero()) {
+      watch_.before_killing();
+      keeper_.kill_all();
+      ending_.timed_out = true;
+      return;
+    }
+    std::array<pollfd, 3> sources{
+        {{signals_.descriptor(), POLLIN, 0}, {keeper_.descriptor(), POLLIN, 0}, {watch_.descriptor, POLLIN, 0}}};
+    const timespec patience{0, std::chrono::nanoseconds(std::min(left, kTick)).count()};
+    ppoll(sources.data(), sources.size(), &patience, nullptr);
+    take_requests();
+    keeper_.listen();
+    if (!keeper_.have_all_ended()) watch_.tick();
+  }
+
+  void wait_for_orphans() {
+    const Clock::time_point end = Clock::now() + kOrphansGrace;
+    while (!keeper_.have_all_ended() && !ending_.interrupted) {
+      std::vector<std::string> orphans = orphans_under(keeper_.id());
+      // One may have started another and ended while they were listed.
+      if (orphans.empty() && orphans_under(keeper_.id()).empty()) return;
+      if (!orphans.empty() && Clock::now() >= end) {
+        ending_.orphans = std::move(orphans);
+        return;
+      }
+      wait();
+    }
+  }
+
+  void end_the_rest() {
+    const Clock::time_point end = Clock::now() + kInterruptedGrace;
+    keeper_.pass_on(SIGTERM);
+    while (!keeper_.have_all_ended() && Clock::now() < end) wait();
+    keeper_.kill_all();
+  }
+
+  const HeldSignals& signals_;
+  Keeper& keeper_;
+  const Watch& watch_;
+  report::Ending ending_;
+};
 
 }  // namespace
 
-Ending run_child(const std::vector<std::string>& command, const std::map<std::string, std::string>& variables,
-                 const Watch& watch) {
-  using Clock = std::chrono::steady_clock;
-  constexpr Clock::duration kTick = std::chrono::milliseconds(200);
+report::Ending run_child(const std::vector<std::string>& command, const std::map<std::string, std::string>& variables,
+                         const Watch& watch) {
   const HeldSignals signals;
-  std::optional<ProcessTree> tree;
-  if (watch.deadline) tree.emplace();
-  const pid_t child = start(command, variables, signals.before());
-
-  Ending ending;
-  int status = 0;
-  while (!has_ended(child, status)) {
-    const Clock::duration left = watch.deadline ? *watch.deadline - Clock::now() : kTick;
-    if (tree && left <= Clock::duration::zero()) {
-      watch.before_killing();
-      tree->kill_all();
-      return {.status = 128 + SIGKILL, .timed_out = true};
-    }
-    const siginfo_t signal = signals.take(std::min(left, kTick));
-    if (signal.si_signo == 0) watch.tick();
-    if (signal.si_signo == 0 || signal.si_signo == SIGCHLD) continue;
-    ending.interrupted = true;
-    // The terminal signals the whole group, the program included.
-    if (signal.si_code != SI_KERNEL) kill(child, signal.si_signo);
-  }
-  // A request that reached the program first must not cost its report.
-  while (const int signal = signals.take({}).si_signo) ending.interrupted = ending.interrupted || signal != SIGCHLD;
-  ending.signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-  ending.status = ending.signal != 0 ? 128 + ending.signal : WEXITSTATUS(status);
-  ending.interrupted = ending.interrupted || ending.signal == SIGINT;
-  return ending;
+  Keeper keeper([&] { return start(command, variables, signals.before()); }, watch.tidy);
+  if (keeper.start_error() != 0) throw cannot_run(command.front(), keeper.start_error());
+  return Supervision(signals, keeper, watch).to_the_end();
 }
 
 }  // namespace wg::cli

@@ -8,24 +8,25 @@
 #include <string>
 #include <vector>
 
+#include "report/run_outcome.h"
+
 namespace wg::cli {
 
-struct Ending {
-  int status = 0;            // As a shell reports it: 128 and the signal, if one ended it.
-  int signal = 0;            // The signal that ended it, if any.
-  bool interrupted = false;  // The user asked it to stop.
-  bool timed_out = false;
-};
-
 struct Watch {
-  std::function<void()> tick = [] {};  // Called several times a second.
+  std::function<void()> tick = [] {};  // Called several times a second, and when `descriptor` is readable.
+  int descriptor = -1;
   // Then the program and all that it started are killed, once `before_killing` has returned.
   std::optional<std::chrono::steady_clock::time_point> deadline;
   std::function<void()> before_killing = [] {};
+  // Processes that outlive the program get a few seconds to end.
+  bool minds_orphans = true;
+  // Called, in another process, if this one is killed.
+  std::function<void()> tidy = [] {};
 };
 
-// Requests to stop that are sent to this process alone are passed on. Throws BadInput if it cannot start.
-Ending run_child(const std::vector<std::string>& command, const std::map<std::string, std::string>& variables,
-                 const Watch& watch = {});
+// Requests to stop that are sent to this process alone are passed on. After one, or if this process is killed, nothing
+// of the program is left running. Throws BadInput if it cannot start.
+report::Ending run_child(const std::vector<std::string>& command, const std::map<std::string, std::string>& variables,
+                         const Watch& watch = {});
 
 }  // namespace wg::cli

@@ -30,14 +30,15 @@ bool wants_native(const inject::Settings& settings) {
 }
 
 NativeSession::NativeSession(std::string_view name, const ProgramOptions& options, const native::Card& card)
-    : built_(name, built_for(options, card)), command_(options.command), timeout_(options.timeout) {
-  command_.front() = built_.program();
-}
+    : built_(name, built_for(options, card)) {}
 
 void NativeSession::run(std::map<std::string, std::string> variables) {
   variables.merge(native::reporting_environment(inject::library_folder()));
   variables[records::kSpoolVariable] = spool();
-  outcome_ = run_watched(command_, command_.front(), std::move(variables), spool(), timeout_);
+  RunRequest request = built_.request();
+  request.variables = std::move(variables);
+  request.allowed.insert(report::Flaw::Kind::kNoLaunch);  // Only the simulator records that a process has launched.
+  outcome_ = run_watched(std::move(request));
 }
 
 }  // namespace wg::cli

@@ -17,14 +17,13 @@ class NativeSession {
   void run(std::map<std::string, std::string> variables);
 
   const Path& spool() const { return built_.spool(); }
+  const report::RunOutcome& outcome() const { return outcome_; }
   const std::vector<records::Record>& records() const { return outcome_.records; }
-  int status() const { return outcome_.status; }
+  int status() const { return outcome_.exit_status; }
 
  private:
   Session built_;  // It compiles a .cu file and owns the spool, and never runs.
-  std::vector<std::string> command_;
-  std::optional<double> timeout_;
-  WatchedRun outcome_;
+  report::RunOutcome outcome_;
 };
 
 }  // namespace wg::cli

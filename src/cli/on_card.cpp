@@ -20,9 +20,7 @@ MeasuredRun measure(std::string_view name, const TimedOptions& options, std::str
   const native::Card card;
   NativeSession session(name, options.program, card);
   session.run({{records::kPassVariable, std::string(pass)}});
-  return {{options.program.command, session.records(), session.status()},
-          report::measured_gpu(card.name()),
-          records::read_measured(session.spool())};
+  return {session.outcome(), report::measured_gpu(card.name()), records::read_measured(session.spool())};
 }
 
 }  // namespace

@@ -7,6 +7,8 @@
 
 namespace wg::cli {
 
+std::set<pid_t> children_of(pid_t parent);
+
 // While this lives, a descendant whose parent ends becomes our child. Make it before the program starts.
 class ProcessTree {
  public:

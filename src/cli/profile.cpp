@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "cli/on_card.h"
 #include "cli/timed_command.h"
 #include "support/replace_file.h"
@@ -58,18 +56,18 @@ int profile(const ProfileOptions& options) {
 
   const report::Baseline after = report::baseline_of(run, WARPGLASS_VERSION);
   std::optional<report::Gate> gate;
-  if (before) gate = report::judge(*before, after, options.tolerance.value_or(kDefaultTolerance));
+  if (before) gate = report::judge(*before, after, options.tolerance.value_or(kDefaultTolerance), outcome);
   // A baseline of half a run would let every later one pass or fail for nothing.
-  const bool is_sound = outcome.exit_status == 0 && !run.kernels.empty() &&
-                        std::ranges::all_of(run.launches, &records::LaunchProfile::complete);
+  const bool is_sound = outcome.is_sound() && !run.kernels.empty();
+  const std::string why_unsound = outcome.is_sound() ? "no kernel ran to its end" : outcome.why_unsound();
   if (outcome.exit_status == 0 && ((gate && !gate->passed) || (options.save_baseline && !is_sound)))
     outcome.exit_status = 1;
   if (options.save_baseline && is_sound) replace_file(*options.save_baseline, report::baseline_json(after));
   write_reports(options, [&](bool for_page) { return report::profile_json(outcome, run, gate, for_page); });
   say(report::profile_text(run, gate));
   if (options.save_baseline && !is_sound)
-    say(render({text("{} was not written", *options.save_baseline), "the program failed, or no kernel ran to its end",
-                "save a baseline from a run that succeeds"}));
+    say(render(
+        {text("{} was not written", *options.save_baseline), why_unsound, "save a baseline from a run that succeeds"}));
   return outcome.exit_status;
 }
 

@@ -40,7 +40,7 @@ int run(const RunOptions& options) {
   std::optional repeats = records::read_repeat_counts(session.spool());
   if (!options.skip_repeats && repeats == records::RepeatCounts{}) repeats.reset();
   if (repeats) say(report::render_repeats(*repeats));
-  if (options.json) write_file(*options.json, report::records_json(session.records(), session.status(), repeats));
+  if (options.json) write_file(*options.json, report::run_json(session.outcome(), repeats));
   return session.status();
 }
 

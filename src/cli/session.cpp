@@ -46,39 +46,45 @@ void declare_program(Options& options, std::string_view name, ProgramOptions& ch
   options.settings(chosen.settings);
   options.value("--nvcc", chosen.nvcc_flags, "A flag for compiling a .cu file, as --nvcc=-DSIZE=4; may be repeated");
   options.value("--timeout", chosen.timeout, "End the program after so many seconds, and say where its warps stood");
+  options.value("--allow", chosen.allowed,
+                "Flaws of the run to accept, of fault,refusal,no-gpu,no-launch,escape,orphan; may be repeated");
   options.program(chosen.command);
   options.footer(text("The program and its arguments come last: warpglass {} [OPTIONS] PROGRAM [ARGUMENTS]", name));
 }
 
 Session::Session(std::string_view name, const ProgramOptions& options)
-    : spool_(scratch_.path() / "spool"), command_(options.command), timeout_(options.timeout) {
-  if (command_.empty())
+    : request_{.command = options.command,
+               .as_given = options.command,
+               .spool = scratch_.path() / "spool",
+               .timeout = options.timeout,
+               .allowed = report::parse_allowed(options.allowed),
+               .tells_refusals = name != "check"} {
+  if (options.command.empty())
     throw BadInput({"bad usage", text("{} was given no program", name),
                     text("name one after the options: warpglass {} ./app", name)});
-  if (timeout_ && !(*timeout_ > 0 && *timeout_ <= kLongestTimeout))
+  if (options.timeout && !(*options.timeout > 0 && *options.timeout <= kLongestTimeout))
     throw BadInput({"bad usage", text("--timeout is a number of seconds, above 0 and up to {}", kLongestTimeout),
                     "write --timeout 60"});
-  variables_ = inject::simulation_environment(options.settings, spool_);
-  records::create_spool(spool_);
-  named_program_ = command_.front();
-  if (named_program_.ends_with(".cu")) {
+  request_.variables = inject::simulation_environment(options.settings, spool());
+  records::create_spool(spool());
+  const std::string& program = options.command.front();
+  if (program.ends_with(".cu")) {
     std::filesystem::create_directory(scratch_.path() / "program");
-    command_.front() = compile(named_program_, gpus::Machine::from(options.settings.machine.or_environment()),
-                               options.nvcc_flags, scratch_.path() / "program");
+    request_.command.front() = compile(program, gpus::Machine::from(options.settings.machine.or_environment()),
+                                       options.nvcc_flags, scratch_.path() / "program");
   } else if (!options.nvcc_flags.empty()) {
-    throw BadInput({"bad usage", text("--nvcc is for a .cu file, and {} is none", named_program_), "leave it out"});
+    throw BadInput({"bad usage", text("--nvcc is for a .cu file, and {} is none", program), "leave it out"});
   }
-  program_ = command_.front();
 }
 
 void Session::run(const std::map<std::string, std::string>& variables) {
   // A command that runs inside another does not inherit its instrument. An empty variable counts as unset.
   for (const char* name : records::kInstrumentVariables) {
-    if (environment(name)) variables_[name] = "";
+    if (environment(name)) request_.variables[name] = "";
   }
-  for (const auto& [name, value] : variables) variables_[name] = value;
-  outcome_ = run_watched(command_, named_program_, variables_, spool_, timeout_);
-  if (const std::vector<std::string> names = records::read_stand_ins(spool_); !names.empty()) {
+  for (const auto& [name, value] : variables) request_.variables[name] = value;
+  outcome_ = run_watched(request_);
+  if (const std::vector<std::string> names = records::read_stand_ins(spool()); !names.empty()) {
     outcome_.records.insert(records().begin(), {records::Record::Kind::kStandIn, records::stand_in_label(names)});
     say(text("warpglass: {}\n", records().front().diagnostic.what));
   }

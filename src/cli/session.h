@@ -13,9 +13,10 @@ struct ProgramOptions {
   std::vector<std::string> nvcc_flags;
   std::vector<std::string> command;
   std::optional<double> timeout;
+  std::vector<std::string> allowed;  // Lists of kinds of flaw.
 };
 
-// The machine, --nvcc, --timeout and the program. `name` is the command's.
+// The machine, --nvcc, --timeout, --allow and the program. `name` is the command's.
 void declare_program(Options& options, std::string_view name, ProgramOptions& chosen);
 
 class Session {
@@ -26,22 +27,18 @@ class Session {
   // Runs the program with these variables too, and prints what its processes reported and how it ended.
   void run(const std::map<std::string, std::string>& variables = {});
 
-  const Path& spool() const { return spool_; }
-  const Path& program() const { return program_; }
+  const Path& spool() const { return request_.spool; }
+  Path program() const { return request_.command.front(); }
+  const RunRequest& request() const { return request_; }
+  // Of the latest run. A verdict may be a pass only if it is sound.
+  const report::RunOutcome& outcome() const { return outcome_; }
   const std::vector<records::Record>& records() const { return outcome_.records; }
-  // The program's own, unless a simulation stopped or the time was up.
-  int status() const { return outcome_.status; }
-  // Whether no signal ended it, and no simulation stopped.
-  bool ran_to_end() const { return outcome_.ran_to_end; }
+  int status() const { return outcome_.exit_status; }
 
  private:
   ScratchFolder scratch_;
-  Path spool_, program_;
-  std::string named_program_;
-  std::vector<std::string> command_;
-  std::map<std::string, std::string> variables_;
-  std::optional<double> timeout_;
-  WatchedRun outcome_;
+  RunRequest request_;
+  report::RunOutcome outcome_;
 };
 
 }  // namespace wg::cli

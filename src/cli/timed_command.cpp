@@ -46,7 +46,7 @@ report::RunOutcome run_timed(Session& session, std::string_view name, const Time
   if (options.launch_skip) variables[records::kLaunchSkipVariable] = std::to_string(*options.launch_skip);
   if (options.launch_count) variables[records::kLaunchCountVariable] = std::to_string(*options.launch_count);
   session.run(variables);
-  return {options.program.command, session.records(), session.status()};
+  return session.outcome();
 }
 
 void write_reports(const TimedOptions& options, const std::function<std::string(bool)>& json) {

@@ -7,7 +7,9 @@
 #include <csignal>
 #include <thread>
 
+#include "cli/alarm_line.h"
 #include "cli/child.h"
+#include "records/alarm.h"
 #include "records/standing.h"
 #include "report/run_report.h"
 #include "report/timeout_report.h"
@@ -54,6 +56,37 @@ class Progress {
   std::chrono::steady_clock::time_point since_;
 };
 
+// Gathers the records of a run, and tells each once.
+class Messages {
+ public:
+  explicit Messages(const RunRequest& request) : request_(request) {}
+
+  AlarmLine& alarms() { return alarms_; }
+
+  std::vector<Record> gather() {
+    alarms_.receive();
+    std::vector<Record> records = records::read_spool(request_.spool);
+    records.insert(records.end(), alarms_.records().begin(), alarms_.records().end());
+    if (request_.allowed.contains(report::Flaw::Kind::kEscape))
+      std::erase_if(records, [](const Record& record) { return record.kind == Record::Kind::kEscape; });
+    return records;
+  }
+
+  void tell(std::vector<Record> records) {
+    std::erase_if(records, [&](const Record& record) {
+      return record.kind == Record::Kind::kLaunch ||
+             (record.kind == Record::Kind::kRefusal && !request_.tells_refusals);
+    });
+    say(report::render_records(records, request_.command.front(), told_));
+    told_ = std::move(records);
+  }
+
+ private:
+  const RunRequest& request_;
+  AlarmLine alarms_;
+  std::vector<Record> told_;
+};
+
 // Devices know the deadline too. Each finishes its turn, records where its warps stand, and takes back its activity.
 void wait_for_standings(const Path& spool) {
   constexpr std::chrono::milliseconds kShortest{300}, kLongest{10'000}, kStep{20};
@@ -75,43 +108,66 @@ Diagnostic lost_records(const Path& spool) {
           "make room there, or set TMPDIR to another folder"};
 }
 
+// What no record has told.
+void tell_ending(const report::Ending& ending, const report::RunOutcome& outcome, const RunRequest& request) {
+  if (ending.interrupted) {
+    for (const records::Activity& activity : records::read_activities(request.spool))
+      say(report::render_interruption(activity));
+  } else if (ending.signal != 0 && ending.signal != SIGPIPE) {
+    say(text("warpglass: {} was ended by a signal: {}\n", printable(request.as_given.front()),
+             strsignal(ending.signal)));
+  }
+  for (const report::Flaw& flaw : outcome.flaws) {
+    if (flaw.kind == report::Flaw::Kind::kOrphan) say(report::render_flaw(flaw, {}));
+  }
+}
+
 }  // namespace
 
 void say(std::string_view message) { std::ignore = write_all(STDERR_FILENO, message); }
 
-WatchedRun run_watched(const std::vector<std::string>& command, std::string_view name,
-                       std::map<std::string, std::string> variables, const Path& spool, std::optional<double> timeout) {
+report::RunOutcome run_watched(RunRequest request) {
+  const Path& spool = request.spool;
   Progress progress(spool);
-  Watch watch{.tick = [&] { progress.update(); }, .before_killing = [&] { wait_for_standings(spool); }};
-  if (timeout) {
-    const auto deadline = Clock::now() + std::chrono::ceil<Clock::duration>(std::chrono::duration<double>(*timeout));
+  Messages messages(request);
+  request.variables[records::kAlarmVariable] = messages.alarms().setting();
+  const auto tick = [&] {
+    if (!messages.alarms().receive()) return progress.update();
+    progress.clear();
+    messages.tell(messages.gather());
+  };
+  const auto tidy = [&] {
+    std::error_code ignored;
+    std::filesystem::remove_all(spool.parent_path(), ignored);
+  };
+  Watch watch{.tick = tick,
+              .descriptor = messages.alarms().descriptor(),
+              .before_killing = [&] { wait_for_standings(spool); },
+              .minds_orphans = !request.allowed.contains(report::Flaw::Kind::kOrphan),
+              .tidy = tidy};
+  if (request.timeout) {
+    const auto deadline =
+        Clock::now() + std::chrono::ceil<Clock::duration>(std::chrono::duration<double>(*request.timeout));
     watch.deadline = deadline;
-    variables[records::kDeadlineVariable] =
+    request.variables[records::kDeadlineVariable] =
         std::to_string(std::chrono::nanoseconds(deadline.time_since_epoch()).count());
   }
   const ControlGroups groups;
   const u64 earlier_kills = groups.out_of_memory_kills();
-  const Ending ending = run_child(command, variables, watch);
+  const report::Ending ending = run_child(request.command, request.variables, watch);
   progress.clear();
 
-  WatchedRun run{records::read_spool(spool)};
-  const std::string& program = command.front();
+  std::vector<Record> records = messages.gather();
+  const std::string& program = request.command.front();
   // The victim may have been a stranger, so a run that succeeds hears nothing of it.
   if (ending.status != 0 && groups.out_of_memory_kills() > earlier_kills)
-    run.records.push_back({Record::Kind::kNotice, killed_for_memory(groups), program});
-  if (!records::is_sealed(spool)) run.records.push_back({Record::Kind::kStop, lost_records(spool), program});
-  if (ending.timed_out) run.records.push_back(report::timeout_record(spool, timeout.value_or(0), program));
-  say(report::render_records(run.records, program));
-  if (ending.interrupted) {
-    for (const records::Activity& activity : records::read_activities(spool))
-      say(report::render_interruption(activity));
-  } else if (ending.signal != 0 && ending.signal != SIGPIPE) {
-    say(text("warpglass: {} was ended by a signal: {}\n", printable(name), strsignal(ending.signal)));
-  }
-  const bool stopped = std::ranges::count(run.records, Record::Kind::kStop, &Record::kind) != 0;
-  run.status = ending.timed_out ? records::Timeout::kExitStatus : stopped ? Stop::kExitStatus : ending.status;
-  run.ran_to_end = !stopped && !ending.interrupted && ending.signal == 0;
-  return run;
+    records.push_back({Record::Kind::kNotice, killed_for_memory(groups), program});
+  if (!records::is_sealed(spool)) records.push_back({Record::Kind::kStop, lost_records(spool), program});
+  if (ending.timed_out) records.push_back(report::timeout_record(spool, request.timeout.value_or(0), program));
+  messages.tell(records);
+  report::RunOutcome outcome = report::outcome_of(request.as_given, ending, std::move(records), spool, request.allowed);
+  tell_ending(ending, outcome, request);
+  return outcome;
 }
 
 }  // namespace wg::cli

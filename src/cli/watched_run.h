@@ -3,17 +3,21 @@
 
 #include <map>
 
-#include "records/spool.h"
+#include "report/run_outcome.h"
 
 namespace wg::cli {
 
 // Our words go to standard error, as standard output is the program's.
 void say(std::string_view message);
 
-struct WatchedRun {
-  std::vector<records::Record> records;
-  int status = 0;
-  bool ran_to_end = false;
+struct RunRequest {
+  std::vector<std::string> command;   // What is started.
+  std::vector<std::string> as_given;  // It differs for a .cu file.
+  std::map<std::string, std::string> variables;
+  Path spool;  // It lies in a scratch folder, which is removed even if the command is killed.
+  std::optional<double> timeout;
+  report::FlawKinds allowed;
+  bool tells_refusals = true;  // `check` has them among its findings.
 };
 
 // For a command that has nothing to report once the time is up.
@@ -22,8 +26,7 @@ class TimedOut : public Failure {
   using Failure::Failure;
 };
 
-// Shows progress, and then prints what the processes reported. `name` is the program as the user gave it.
-WatchedRun run_watched(const std::vector<std::string>& command, std::string_view name,
-                       std::map<std::string, std::string> variables, const Path& spool, std::optional<double> timeout);
+// Shows progress, and prints what the processes report: a stop as it happens, and the rest at the end.
+report::RunOutcome run_watched(RunRequest request);
 
 }  // namespace wg::cli

@@ -89,7 +89,7 @@ void Services::on_error(const device::Error& error) {
   const Verdict verdict = verdict_on(error.kind);
   const Diagnostic diagnostic{text("{} in {}", verdict.what, error.place), error.cause, std::string(verdict.remedy)};
   if (verdict.status == cudaSuccess) return on_stop(diagnostic);
-  records::append(records::Record::Kind::kNotice, diagnostic);
+  records::append(records::Record::Kind::kFault, diagnostic);
   status_ = verdict.status;
   after_fault();
 }

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "support/bits.h"
+#include "records/host_stack.h"
 
 namespace wg::records {
 
@@ -20,22 +20,13 @@ enum class FindingKind : u8 {
   kBarrierDivergence,
   kStreamRace,
   kLeak,
+  kApiError,
   kIncomplete,  // No finding, but a reason why some may be missing.
 };
 
-inline constexpr std::array<std::string_view, 9> kFindingNames{"out-of-bounds",      "misaligned",  "use-after-free",
-                                                               "uninitialized",      "shared-race", "global-race",
-                                                               "barrier-divergence", "stream-race", "leak"};
-
-struct HostFrame {
-  std::string file;
-  u64 offset = 0;  // As the file's own debug information counts.
-  u32 line = 0;    // Only a Python frame has a line and a function here.
-  std::string function;
-
-  bool is_python() const { return line != 0; }
-  void fields(auto& visit) { visit(file, offset, line, function); }
-};
+inline constexpr auto kFindingNames =
+    std::to_array<std::string_view>({"out-of-bounds", "misaligned", "use-after-free", "uninitialized", "shared-race",
+                                     "global-race", "barrier-divergence", "stream-race", "leak", "api-error"});
 
 // One side of a finding: an instruction, a call, an access of the host, or the making of the memory concerned.
 struct Party {

@@ -13,6 +13,7 @@
 #include <cstdio>
 #include <map>
 
+#include "records/alarm.h"
 #include "records/settings.h"
 
 namespace wg::records {
@@ -20,6 +21,11 @@ namespace {
 
 // It stands beside the folder, whose files may be moved from one spool to another.
 constexpr const char* kSeal = ".seal";
+
+constexpr std::array kKindNames{"notice", "stop",     "stand-in", "fault", "refusal",
+                                "no-gpu", "no-image", "escape",   "launch"};
+
+std::atomic<bool> is_launch_noted = false;
 
 // Anything else in a field's place counts as absent.
 template <class T>
@@ -45,7 +51,57 @@ bool append_line(const Path& folder, const std::string& line) {
   return written;
 }
 
+const char* name_of(Record::Kind kind) { return kKindNames.at(static_cast<size_t>(kind)); }
+
+// The line before may have been cut short, so this one starts with a line feed.
+std::string line_of(const Record& record) {
+  nlohmann::json stack = nlohmann::json::array();
+  for (const HostFrame& frame : record.stack)
+    stack.push_back({{"file", frame.file}, {"offset", frame.offset}, {"line", frame.line}, {"in", frame.function}});
+  const nlohmann::json line{{"kind", name_of(record.kind)},
+                            {"time", std::chrono::steady_clock::now().time_since_epoch().count()},
+                            {"command", record.command},
+                            {"process", getpid()},
+                            {"call", record.call},
+                            {"error", record.error},
+                            {"stack", stack},
+                            {"quiet", record.is_quiet ? 1 : 0},
+                            {"what", record.diagnostic.what},
+                            {"cause", record.diagnostic.cause},
+                            {"remedy", record.diagnostic.remedy}};
+  return "\n" + line.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) + "\n";
+}
+
+Record record_of(const nlohmann::json& line) {
+  const auto words = [&](const char* key) { return field_of<std::string>(line, key); };
+  Record record{.kind = kind_named(words("kind")),
+                .diagnostic = {words("what"), words("cause"), words("remedy")},
+                .command = words("command"),
+                .process = field_of<u64>(line, "process"),
+                .call = words("call"),
+                .error = words("error"),
+                .is_quiet = field_of<int>(line, "quiet") != 0};
+  const auto stack = line.find("stack");
+  if (stack == line.end()) return record;
+  for (const nlohmann::json& frame : *stack) {
+    record.stack.push_back({field_of<std::string>(frame, "file"), field_of<u64>(frame, "offset"),
+                            field_of<u32>(frame, "line"), field_of<std::string>(frame, "in")});
+  }
+  return record;
+}
+
+Record unreadable(const Path& file) {
+  return {.kind = Record::Kind::kStop,
+          .diagnostic = {text("cannot read {}", file.string()), system_error_text(),
+                         "run warpglass as the user that the program runs as"}};
+}
+
 }  // namespace
+
+Record::Kind kind_named(std::string_view name) {
+  const auto* found = std::ranges::find(kKindNames, name);
+  return found == kKindNames.end() ? Record::Kind::kNotice : static_cast<Record::Kind>(found - kKindNames.begin());
+}
 
 void create_spool(const Path& folder) {
   if (mkdir(folder.c_str(), 0700) != 0)
@@ -57,26 +113,37 @@ bool is_sealed(const Path& folder) {
   return access(folder.c_str(), F_OK) == 0 && access((folder.string() + kSeal).c_str(), F_OK) == 0;
 }
 
-std::string this_command() {
-  std::string command = read_file("/proc/self/cmdline").value_or("");
+std::string command_of(const Path& process) {
+  std::string command = read_file(process / "cmdline").value_or("");
   std::ranges::replace(command, '\0', ' ');
-  constexpr size_t kLongest = 200;
-  return std::string(trim(command).substr(0, kLongest));
+  return std::string(trim(command).substr(0, kLongestCommand));
 }
 
-void append(Record::Kind kind, const Diagnostic& diagnostic) {
-  const nlohmann::json record{{"kind", kind == Record::Kind::kStop ? "stop" : "notice"},
-                              {"time", std::chrono::steady_clock::now().time_since_epoch().count()},
-                              {"command", this_command()},
-                              {"what", diagnostic.what},
-                              {"cause", diagnostic.cause},
-                              {"remedy", diagnostic.remedy}};
-  // The line before may have been cut short.
-  const std::string line = "\n" + record.dump(-1, ' ', true, nlohmann::json::error_handler_t::replace) + "\n";
+std::string this_command() { return command_of("/proc/self"); }
+
+void append(Record record) {
+  if (record.kind == Record::Kind::kNoImage) is_launch_noted = false;
+  record.command = this_command();
   const std::optional<std::string> folder = environment(kSpoolVariable);
-  if (folder && append_line(*folder, line)) return;
-  if (folder && kind == Record::Kind::kStop) break_seal(folder->c_str());
-  std::ignore = write_all(STDERR_FILENO, render(diagnostic));
+  const char* line = folder ? std::getenv(kAlarmVariable) : nullptr;
+  if (folder && append_line(*folder, line_of(record))) {
+    if (record.kind == Record::Kind::kStop) raise_alarm(line, {});
+    return;
+  }
+  const auto& [what, cause, remedy] = record.diagnostic;
+  if (raise_alarm(line, {name_of(record.kind), what.c_str(), cause.c_str(), remedy.c_str(), record.command.c_str()}))
+    return;
+  const bool could_hide_trouble = record.kind != Record::Kind::kNotice && record.kind != Record::Kind::kLaunch;
+  if (folder && could_hide_trouble) break_seal(folder->c_str());
+  if (!record.is_quiet) std::ignore = write_all(STDERR_FILENO, render(record.diagnostic));
+}
+
+void append(Record::Kind kind, const Diagnostic& diagnostic) { append({.kind = kind, .diagnostic = diagnostic}); }
+
+void note_launch() {
+  if (is_launch_noted) return;
+  is_launch_noted = true;
+  append({.kind = Record::Kind::kLaunch, .is_quiet = true});
 }
 
 // Another thread may hold the stream's lock for good, so it is only tried.
@@ -86,12 +153,15 @@ void flush_standard_output() {
   funlockfile(stdout);
 }
 
-void stop_process(const Diagnostic& diagnostic) {
+void stop_process(const Diagnostic& diagnostic, std::string_view call) {
   // Other threads often meet the same trouble, and one account of it is enough.
   static std::atomic_flag is_stopping;
   while (is_stopping.test_and_set()) pause();
   try {
-    append(Record::Kind::kStop, diagnostic);
+    append({.kind = Record::Kind::kStop,
+            .diagnostic = diagnostic,
+            .call = std::string(call),
+            .stack = frames_of(this_stack())});
   } catch (const std::bad_alloc&) {
     if (const char* folder = std::getenv(kSpoolVariable)) break_seal(folder);
     std::ignore = write_all(STDERR_FILENO, "warpglass: the host has run out of memory\n");
@@ -105,15 +175,15 @@ std::vector<Record> read_spool(const Path& folder) {
   std::error_code error;
   for (const auto& file : std::filesystem::directory_iterator(folder, error)) {
     if (file.path().extension() != ".records") continue;
-    const std::string content = read_file(file).value_or("");
-    for (const std::string_view line : split(content, '\n')) {
-      const nlohmann::json record = nlohmann::json::parse(line, nullptr, false);
-      if (!record.is_object()) continue;  // The writer was killed in mid-line.
-      const auto words = [&](const char* key) { return field_of<std::string>(record, key); };
-      by_time.emplace(field_of<i64>(record, "time"),
-                      Record{.kind = words("kind") == "stop" ? Record::Kind::kStop : Record::Kind::kNotice,
-                             .diagnostic = {words("what"), words("cause"), words("remedy")},
-                             .command = words("command")});
+    const std::optional<std::string> content = read_file(file);
+    if (!content) {
+      if (errno != ENOENT) by_time.emplace(0, unreadable(file));
+      continue;
+    }
+    for (const std::string_view words : split(*content, '\n')) {
+      const nlohmann::json line = nlohmann::json::parse(words, nullptr, false);
+      if (!line.is_object()) continue;  // The writer is in mid-line, or was killed there.
+      by_time.emplace(field_of<i64>(line, "time"), record_of(line));
     }
   }
   std::vector<Record> records;

@@ -17,10 +17,10 @@ Baseline baseline_of(const ProfileRun& run, std::string_view release) {
 }
 
 std::string_view KernelChange::verdict_name() const {
-  return std::array{"same", "faster", "slower", "new", "gone"}[static_cast<size_t>(verdict)];
+  return std::array{"same", "faster", "slower", "new", "gone", "unsound"}[static_cast<size_t>(verdict)];
 }
 
-Gate judge(const Baseline& before, const Baseline& after, double tolerance_percent) {
+Gate judge(const Baseline& before, const Baseline& after, double tolerance_percent, const RunOutcome& outcome) {
   std::map<std::string, KernelChange> by_name;
   KernelChange sum;
   for (const auto& [name, totals] : before.kernels) sum.before.add(by_name[name].before = totals);
@@ -43,7 +43,14 @@ Gate judge(const Baseline& before, const Baseline& after, double tolerance_perce
         std::ranges::count(gate.changes.begin(), gate.changes.end() - 1, verdict, &KernelChange::verdict));
   };
   std::string failure;
-  if (count(Verdict::kGone) == before.kernels.size()) {
+  const bool has_only_idled =
+      outcome.exit_status == 0 && outcome.flaws.size() == 1 && outcome.has(Flaw::Kind::kNoLaunch);
+  if (!outcome.is_sound() && !has_only_idled) {
+    failure = text("the run went wrong, so its times prove nothing: {}", outcome.why_unsound());
+    for (KernelChange& change : gate.changes) {
+      if (change.verdict == Verdict::kFaster) change.verdict = Verdict::kUnsound;
+    }
+  } else if (count(Verdict::kGone) == before.kernels.size()) {
     failure = "none of the baseline's kernels ran";
   } else if (before.gpus != after.gpus) {
     failure = text("the baseline is for the {}, and this run for the {}; choose it with --gpu",
@@ -57,6 +64,9 @@ Gate judge(const Baseline& before, const Baseline& after, double tolerance_perce
   gate.conclusion = gate.passed
                         ? text("The gate passes: nothing is more than {}% slower than the baseline.", tolerance_percent)
                         : text("The gate fails: {}.", failure);
+  if (gate.passed && count(Verdict::kGone) != 0)
+    gate.conclusion +=
+        text(" Of the baseline's {}, {} did not run.", counted(before.kernels.size(), "kernel"), count(Verdict::kGone));
   if (before.release != after.release)
     gate.conclusion +=
         text(" The baseline comes from warpglass {}, whose model may differ; save it again.", before.release);

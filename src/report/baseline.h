@@ -2,6 +2,7 @@
 #pragma once
 
 #include "report/profile_run.h"
+#include "report/run_outcome.h"
 
 namespace wg::report {
 
@@ -21,7 +22,8 @@ std::string baseline_json(const Baseline& baseline);
 Baseline parse_baseline(std::string_view content, const std::string& path);
 
 struct KernelChange {
-  enum class Verdict : u8 { kSame, kFaster, kSlower, kNew, kGone };
+  // A kernel is never called faster in a run that went wrong.
+  enum class Verdict : u8 { kSame, kFaster, kSlower, kNew, kGone, kUnsound };
 
   std::string kernel;  // Mangled; empty for the sum of all.
   KernelTotals before, after;
@@ -37,7 +39,8 @@ struct Gate {
   std::string conclusion;
 };
 
-// It fails if a kernel's time, or the sum, has grown by more than the tolerance, or if the runs cannot be compared.
-Gate judge(const Baseline& before, const Baseline& after, double tolerance_percent);
+// It fails if a kernel's time, or the sum, has grown by more than the tolerance, if the runs cannot be compared, or if
+// the later one is not sound.
+Gate judge(const Baseline& before, const Baseline& after, double tolerance_percent, const RunOutcome& outcome = {});
 
 }  // namespace wg::report

@@ -87,8 +87,8 @@ Json sarif_result(const PlacedFinding& finding, const Path& root) {
 
 }  // namespace
 
-std::string check_json(const CheckRun& run, const std::vector<records::Record>& messages, int exit_status) {
-  Json document = Json::parse(records_json(messages, exit_status));
+std::string check_json(const CheckRun& run, const RunOutcome& outcome) {
+  Json document = Json::parse(run_json(outcome));
   document.update({{"complete", run.limits.empty()},
                    {"used_cuda", run.saw_device},
                    {"suppressed", run.suppressed},

@@ -1,14 +1,13 @@
 // What `check` tells its user.
 #pragma once
 
-#include "records/spool.h"
 #include "report/check_run.h"
 
 namespace wg::report {
 
 // Shows at most `limit` findings, or all for 0. A finding of another process than `program` names its command.
 std::string check_text(const CheckRun& run, std::string_view program, u64 limit);
-std::string check_json(const CheckRun& run, const std::vector<records::Record>& messages, int exit_status);
+std::string check_json(const CheckRun& run, const RunOutcome& outcome);
 // Files under `root` get relative names, as code hosts want.
 std::string check_sarif(const CheckRun& run, std::string_view version, const Path& root);
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "records/activity.h"
 #include "records/packing.h"
 
 namespace wg::report {
@@ -36,24 +35,13 @@ class Placer {
   std::vector<PlacedParty> place(const std::vector<records::Party>& parties) {
     std::vector<PlacedParty> placed;
     for (const records::Party& party : parties)
-      placed.push_back({party, device_[party.cubin][{party.function, party.offset}], stack_of(party)});
+      placed.push_back({party, device_[party.cubin][{party.function, party.offset}], placed_stack(party.stack, host_)});
     return placed;
   }
 
  private:
-  std::vector<StackFrame> stack_of(const records::Party& party) {
-    std::vector<StackFrame> stack;
-    for (const records::HostFrame& frame : party.stack) {
-      const toolkit::InlineChain& chain = host_[frame.file][frame.offset];
-      if (chain.empty()) stack.push_back({{frame.is_python() ? frame.file : "", frame.line, frame.function}, frame});
-      for (const SourceLine& line : chain) stack.push_back({line, frame});
-    }
-    drop_plumbing(stack);
-    return stack;
-  }
-
   std::map<std::string, std::map<toolkit::DevicePlace, toolkit::InlineChain>> device_;
-  std::map<std::string, std::map<u64, toolkit::InlineChain>> host_;
+  HostLines host_;
 };
 
 // Findings of one kind at the same places are one. Unrolling and templates make many instructions of a line.
@@ -83,6 +71,48 @@ void add_once(std::vector<T>& list, const T& value) {
   if (std::ranges::count(list, value) == 0) list.push_back(value);
 }
 
+records::Finding api_error(const records::Record& refusal) {
+  const auto& [what, cause, remedy] = refusal.diagnostic;
+  const std::string action =
+      refusal.call.empty() ? "the call fails" : text("{} returns {}", refusal.call, refusal.error);
+  return {.kind = records::FindingKind::kApiError,
+          .summary = text("{}: {}", what, cause),
+          .remedy = remedy,
+          .parties = {{.action = action, .stack = refusal.stack}},
+          .command = refusal.command};
+}
+
+// A copy that is refused for its bounds, or for memory that was freed, has a finding that says more.
+void add_api_errors(std::vector<records::Finding>& found, const std::vector<records::Record>& records) {
+  std::vector<records::Finding> errors;
+  for (const records::Record& record : records) {
+    const auto is_about_this_call = [&](const records::Finding& finding) {
+      const bool is_for_memory =
+          finding.kind == records::FindingKind::kOutOfBounds || finding.kind == records::FindingKind::kUseAfterFree;
+      return is_for_memory && finding.parties.size() == 1 && finding.parties.front().kernel.empty() &&
+             finding.parties.front().stack == record.stack;
+    };
+    if (record.kind == records::Record::Kind::kRefusal && std::ranges::none_of(found, is_about_this_call))
+      errors.push_back(api_error(record));
+  }
+  found.insert(found.begin(), errors.begin(), errors.end());
+}
+
+// Refusals are findings. The checker has its own words for a kernel that faulted.
+void add_flaws(CheckRun& run, const RunOutcome& outcome) {
+  const bool has_own_limits = !run.limits.empty();
+  for (const Flaw& flaw : outcome.flaws) {
+    if (flaw.kind == Flaw::Kind::kRefusal || (flaw.kind == Flaw::Kind::kFault && has_own_limits)) continue;
+    if (flaw.kind == Flaw::Kind::kNoLaunch && !run.limits.empty())
+      continue;  // It comes last, and another limit says why.
+    const auto& [what, cause, remedy] = flaw.diagnostic;
+    const bool is_told_above = flaw.kind != Flaw::Kind::kCutShort && flaw.kind != Flaw::Kind::kNoLaunch;
+    const std::string accept = flaw.kind == Flaw::Kind::kNoGpu ? ", or add --allow no-gpu if that is meant" : "";
+    add_once(run.limits,
+             {"the check is incomplete", what, is_told_above ? "see why above, and check again" + accept : remedy});
+  }
+}
+
 }  // namespace
 
 const SourceLine* PlacedParty::own_device_line() const {
@@ -106,30 +136,22 @@ std::vector<SourceLine> PlacedFinding::locations() const {
   return lines;
 }
 
-CheckRun read_check(const Path& spool) {
+CheckRun read_check(const Path& spool, const RunOutcome& outcome) {
   CheckRun run;
   std::vector<records::Finding> found;
-  const bool is_whole =
-      records::read_frames(spool, [&](u32 /*process*/, records::Topic topic, records::Unpacker& frame) {
-        run.saw_device = run.saw_device || topic == records::Topic::kCheckStarted;
-        if (topic != records::Topic::kFinding) return;
-        auto finding = frame.next<records::Finding>();
-        // Python need not destroy its objects as it ends, so a framework's memory may stay behind with no bug.
-        if (finding.kind == records::FindingKind::kLeak && !finding.parties.empty() &&
-            is_made_by_framework(finding.parties.front().stack))
-          return;
-        if (finding.kind != records::FindingKind::kIncomplete) return found.push_back(std::move(finding));
-        add_once(run.limits, {"the check is incomplete", finding.summary, finding.remedy});
-      });
-  if (!is_whole)
-    run.limits.push_back({"the check is incomplete", "a process was killed while it reported", "check again"});
-  // A process that exits says so itself.
-  for (const records::Activity& activity :
-       run.limits.empty() ? records::read_activities(spool) : std::vector<records::Activity>{}) {
-    add_once(run.limits, {"the check is incomplete",
-                          text("{} was still running when its process, or the program, ended", activity.kernel),
-                          "wait for every process, synchronise before each ends, and see that none is killed"});
-  }
+  records::read_frames(spool, [&](u32 /*process*/, records::Topic topic, records::Unpacker& frame) {
+    run.saw_device = run.saw_device || topic == records::Topic::kCheckStarted;
+    if (topic != records::Topic::kFinding) return;
+    auto finding = frame.next<records::Finding>();
+    // Python need not destroy its objects as it ends, so a framework's memory may stay behind with no bug.
+    if (finding.kind == records::FindingKind::kLeak && !finding.parties.empty() &&
+        is_made_by_framework(finding.parties.front().stack))
+      return;
+    if (finding.kind != records::FindingKind::kIncomplete) return found.push_back(std::move(finding));
+    add_once(run.limits, {"the check is incomplete", finding.summary, finding.remedy});
+  });
+  add_flaws(run, outcome);
+  if (outcome.has(Flaw::Kind::kRefusal)) add_api_errors(found, outcome.records);
 
   Placer placer(spool, found);
   std::map<std::string, size_t> known;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "report/host_frames.h"
-#include "support/diagnostic.h"
+#include "report/run_outcome.h"
 
 namespace wg::report {
 
@@ -34,6 +34,6 @@ struct CheckRun {
   bool saw_device = false;
 };
 
-CheckRun read_check(const Path& spool);
+CheckRun read_check(const Path& spool, const RunOutcome& outcome);
 
 }  // namespace wg::report

@@ -74,9 +74,9 @@ std::string verdict(const CheckRun& run) {
   }
   std::string words = !counts.empty()       ? text("{} finding{} ({})", run.findings.size(),
                                              run.findings.size() == 1 ? "" : "s", joined(counts, ", "))
+                      : !run.saw_device     ? "nothing to check, as no process used the GPU"
                       : !run.limits.empty() ? "no findings so far"
-                      : run.saw_device      ? "no findings"
-                                            : "nothing to check, as no process used CUDA";
+                                            : "no findings";
   if (run.suppressed != 0) words += text("; {} suppressed", run.suppressed);
   return text("warpglass: {}{}\n", words, run.limits.empty() ? "" : "; the check is incomplete");
 }

@@ -56,6 +56,29 @@ void drop_plumbing(std::vector<StackFrame>& stack) {
   std::erase_if(stack, is_plumbing_frame);
 }
 
+std::vector<StackFrame> placed_stack(const std::vector<records::HostFrame>& frames, HostLines& lines) {
+  std::vector<StackFrame> stack;
+  for (const records::HostFrame& frame : frames) {
+    const toolkit::InlineChain& chain = lines[frame.file][frame.offset];
+    if (chain.empty()) stack.push_back({{frame.is_python() ? frame.file : "", frame.line, frame.function}, frame});
+    for (const toolkit::SourceLine& line : chain) stack.push_back({line, frame});
+  }
+  drop_plumbing(stack);
+  return stack;
+}
+
+std::optional<toolkit::SourceLine> own_line_of(const std::vector<records::HostFrame>& stack) {
+  std::map<std::string, std::set<u64>> offsets;
+  for (const records::HostFrame& frame : stack) {
+    if (!frame.is_python() && !is_plumbing(frame.file)) offsets[frame.file].insert(frame.offset);
+  }
+  HostLines lines;
+  for (const auto& [file, in_file] : offsets) lines[file] = toolkit::host_lines(file, in_file);
+  const std::vector<StackFrame> placed = placed_stack(stack, lines);
+  const auto own = std::ranges::find_if(placed, is_own, &StackFrame::source);
+  return own == placed.end() ? std::nullopt : std::optional(own->source);
+}
+
 bool is_made_by_framework(const std::vector<records::HostFrame>& stack) {
   return !stack.empty() && is_python_or_framework(stack.front().file);
 }

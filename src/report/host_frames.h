@@ -20,6 +20,14 @@ bool is_plumbing(const std::string& binary);
 // Drops what lies between the user's call and the simulator, and what calls main.
 void drop_plumbing(std::vector<StackFrame>& stack);
 
+// By binary and offset.
+using HostLines = std::map<std::string, std::map<u64, toolkit::InlineChain>>;
+// The frames at their lines, without the plumbing.
+std::vector<StackFrame> placed_stack(const std::vector<records::HostFrame>& frames, HostLines& lines);
+
+// The innermost line of a stack that is the user's own, if any is known.
+std::optional<toolkit::SourceLine> own_line_of(const std::vector<records::HostFrame>& stack);
+
 // Whether a Python framework made the call itself, and not an extension that it called.
 bool is_made_by_framework(const std::vector<records::HostFrame>& stack);
 

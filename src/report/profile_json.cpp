@@ -89,7 +89,7 @@ Json gate_json(const Gate& gate) {
 
 Json outcome_json(std::string_view command, const RunOutcome& outcome, const std::vector<records::GpuNote>& gpus) {
   Json result{{"schema", kSchema}, {"report", command}, {"program", outcome.command}, {"times", "predicted"}};
-  result.update(Json::parse(records_json(outcome.records, outcome.exit_status)));
+  result.update(Json::parse(run_json(outcome)));
   if (!gpus.empty() && gpus.front().id == "native") result["times"] = "measured";
   result["gpus"] = Json::array();
   for (const records::GpuNote& gpu : gpus)

@@ -1,17 +1,10 @@
 // What `profile` tells its user.
 #pragma once
 
-#include "records/spool.h"
 #include "report/baseline.h"
+#include "report/run_outcome.h"
 
 namespace wg::report {
-
-// What every report of a program's run starts with.
-struct RunOutcome {
-  std::vector<std::string> command;
-  std::vector<records::Record> records;
-  int exit_status = 0;
-};
 
 struct SourceLineProfile {
   SourcePlace place;

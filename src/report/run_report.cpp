@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "report/host_frames.h"
 #include "report/timeout_report.h"
 
 namespace wg::report {
@@ -40,47 +41,87 @@ Json repeats_json(const records::RepeatCounts& counts) {
           {"simulated", simulated}};
 }
 
+bool says_the_same(const Record& one, const Record& other) {
+  return one.diagnostic == other.diagnostic && one.command == other.command;
+}
+
+std::string labelled_line(std::string_view label, std::string_view words) {
+  std::string line = printable(words);
+  std::ranges::replace(line, '\n', ' ');
+  return text("  {:<7} {}\n", label, line);
+}
+
+std::string process_line(const std::string& command, std::string_view program) {
+  return command.empty() || command.substr(0, command.find(' ')) == program ? "" : labelled_line("in:", command);
+}
+
+std::string where_it_stopped(const Record& stop) {
+  std::string lines;
+  if (!stop.call.empty() && stop.diagnostic.what.find(stop.call) == std::string::npos)
+    lines += labelled_line("call:", stop.call);
+  if (const std::optional<toolkit::SourceLine> line = own_line_of(stop.stack))
+    lines += labelled_line("at:", text("{}:{} in {}", line->file, line->line, line->function));
+  return lines;
+}
+
+Json message_json(const Record& record) {
+  Json message{{"kind", record.kind == Record::Kind::kStop      ? "stop"
+                        : record.kind == Record::Kind::kStandIn ? "stand-in"
+                                                                : "notice"},
+               {"what", record.diagnostic.what},
+               {"cause", record.diagnostic.cause},
+               {"remedy", record.diagnostic.remedy},
+               {"command", record.command}};
+  if (!record.call.empty()) message["call"] = record.call;
+  return message;
+}
+
 }  // namespace
 
-std::string render_records(const std::vector<Record>& records, std::string_view program) {
+std::string render_records(const std::vector<Record>& records, std::string_view program,
+                           const std::vector<Record>& told) {
   constexpr size_t kMostShown = 50;
-  std::vector<const Record*> distinct;
+  std::vector<Record> distinct;
   size_t left_out = 0;
   for (const Record& record : records) {
-    if (std::ranges::any_of(distinct, [&](const Record* seen) { return *seen == record; })) continue;
-    // A stop decides the exit status, so it is always shown.
-    if (distinct.size() < kMostShown || record.kind == Record::Kind::kStop) {
-      distinct.push_back(&record);
+    const auto repeats = [&](const Record& earlier) { return says_the_same(earlier, record); };
+    if (record.is_quiet || std::ranges::any_of(told, repeats) || std::ranges::any_of(distinct, repeats)) continue;
+    // These decide the exit status, so they are always shown.
+    if (distinct.size() < kMostShown || record.kind == Record::Kind::kStop || record.kind == Record::Kind::kEscape) {
+      distinct.push_back(record);
     } else {
       ++left_out;
     }
   }
   std::string result;
-  for (const Record* record : distinct) {
-    result += render(record->diagnostic);
-    std::string command = printable(record->command);
-    std::ranges::replace(command, '\n', ' ');
-    if (command.substr(0, command.find(' ')) != program) result += text("  in:     {}\n", command);
+  for (const Record& record : distinct) {
+    result += render(record.diagnostic);
+    if (record.kind == Record::Kind::kStop) result += where_it_stopped(record);
+    result += process_line(record.command, program);
   }
   if (left_out != 0) result += text("warpglass: {} more messages are left out; --json has them all\n", left_out);
   return result;
 }
 
-std::string records_json(const std::vector<Record>& records, int exit_status,
-                         const std::optional<records::RepeatCounts>& repeats) {
-  Json messages = Json::array();
-  for (const Record& record : records) {
-    messages.push_back({{"kind", record.kind == Record::Kind::kStop      ? "stop"
-                                 : record.kind == Record::Kind::kStandIn ? "stand-in"
-                                                                         : "notice"},
-                        {"what", record.diagnostic.what},
-                        {"cause", record.diagnostic.cause},
-                        {"remedy", record.diagnostic.remedy},
-                        {"command", record.command}});
+std::string render_flaw(const Flaw& flaw, std::string_view program) {
+  return render(flaw.diagnostic) + process_line(flaw.command, program);
+}
+
+std::string run_json(const RunOutcome& outcome, const std::optional<records::RepeatCounts>& repeats) {
+  Json messages = Json::array(), flaws = Json::array();
+  for (const Record& record : outcome.records) {
+    if (!record.is_quiet) messages.push_back(message_json(record));
   }
-  Json report{{"schema", kSchema}, {"exit_status", exit_status}, {"messages", messages}};
+  for (const Flaw& flaw : outcome.flaws) {
+    flaws.push_back({{"kind", flaw.kind_name()},
+                     {"what", flaw.diagnostic.what},
+                     {"cause", flaw.diagnostic.cause},
+                     {"remedy", flaw.diagnostic.remedy},
+                     {"command", flaw.command}});
+  }
+  Json report{{"schema", kSchema}, {"exit_status", outcome.exit_status}, {"messages", messages}, {"flaws", flaws}};
   if (repeats) report["repeats"] = repeats_json(*repeats);
-  for (const Record& record : records) {
+  for (const Record& record : outcome.records) {
     if (record.timeout) report["timeout"] = timeout_json(*record.timeout);
   }
   return json_text(report);

@@ -6,14 +6,17 @@
 
 #include "records/activity.h"
 #include "records/repeats.h"
-#include "records/spool.h"
+#include "report/run_outcome.h"
 
 namespace wg::report {
 
-// Each distinct record once. A record of another process than `program` names its command.
-std::string render_records(const std::vector<records::Record>& records, std::string_view program);
-std::string records_json(const std::vector<records::Record>& records, int exit_status,
-                         const std::optional<records::RepeatCounts>& repeats = std::nullopt);
+// Each distinct record once, but for the quiet ones and those that were `told` before. A record of another process than
+// `program` names its command.
+std::string render_records(const std::vector<records::Record>& records, std::string_view program,
+                           const std::vector<records::Record>& told = {});
+std::string render_flaw(const Flaw& flaw, std::string_view program);
+// What every JSON report of a run starts with.
+std::string run_json(const RunOutcome& outcome, const std::optional<records::RepeatCounts>& repeats = std::nullopt);
 
 // How many launches were reused, and why the others were not.
 std::string render_repeats(const records::RepeatCounts& counts);

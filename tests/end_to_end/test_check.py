@@ -26,7 +26,7 @@ class Check(unittest.TestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
     def check(self, *arguments):
-        done = warpglass("check", "--gpu", "h100", "--json", self.folder / "r.json", *arguments)
+        done = warpglass("check", "--gpu", "h100", "--allow", "no-launch", "--json", self.folder / "r.json", *arguments)
         return done, json.loads((self.folder / "r.json").read_text())
 
     def need_glibc_allocator(self):

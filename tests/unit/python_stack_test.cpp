@@ -1,4 +1,4 @@
-#include "check/python_stack.h"
+#include "records/python_stack.h"
 
 #include <gtest/gtest.h>
 
@@ -6,7 +6,7 @@
 
 #include "support/text.h"
 
-namespace wg::check {
+namespace wg::records {
 namespace {
 
 TEST(PythonStack, ReadsFramesAndPassesOverOtherLines) {
@@ -31,7 +31,7 @@ TEST(PythonStack, AnyMixOfPiecesGivesOnlyFramesWithLines) {
   for (int round = 0; round < 20'000; ++round) {
     std::string traceback(kPieces[0]);
     for (auto left = random() % 12; left > 0; --left) traceback += kPieces[random() % kPieces.size()];
-    for (const records::HostFrame& frame : parse_traceback(traceback)) EXPECT_TRUE(frame.is_python()) << traceback;
+    for (const HostFrame& frame : parse_traceback(traceback)) EXPECT_TRUE(frame.is_python()) << traceback;
   }
 }
 
@@ -40,4 +40,4 @@ TEST(PythonStack, NumbasNamesLoseTheirTags) {
 }
 
 }  // namespace
-}  // namespace wg::check
+}  // namespace wg::records

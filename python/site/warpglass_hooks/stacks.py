@@ -1,4 +1,4 @@
-"""Lets `check` learn the calling thread's Python stack. The other end is src/check/python_stack.cpp.
+"""Lets findings and stops name the calling thread's Python stack. The other end is src/records/python_stack.cpp.
 
 Frameworks call CUDA without the interpreter's lock, and taking it there can deadlock. faulthandler needs no lock: on a
 signal, it writes the thread's stack to a file.

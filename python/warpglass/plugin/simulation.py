@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -32,7 +33,8 @@ class Command:
 
     def line(self, *program: str, check: bool = True) -> list[str]:
         verb = ["check", *self.check_options] if check and self.check_options is not None else ["run"]
-        return [launcher.COMMAND, *verb, *self.options, "--", *program]
+        # A test, or all the tests of one process, may have no use for the GPU.
+        return [launcher.COMMAND, *verb, "--allow=no-launch", *self.options, "--", *program]
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,10 @@ def readable(output: bytes) -> str:
     return "\n".join(kept).strip()
 
 
+def messages_in(words: str) -> list[str]:
+    return re.split(r"\n(?=warpglass: )", words)
+
+
 def names_worker(line: str) -> bool:
     return line.startswith("  in: ") and " ".join(worker_program())[:150] in line
 
@@ -63,6 +69,7 @@ class Simulation:
         self.command = command
         self.spool: Path | None = None
         self.last_words: list[str] = []
+        self.told: set[str] = set()  # The messages that tests have got.
         self.resources = contextlib.ExitStack()
         self.errors = self.resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         ours, theirs = socket.socketpair()
@@ -120,15 +127,22 @@ class Simulation:
                 stdin=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
             )
-        return done.returncode != 0, readable(done.stderr)
+        words = readable(done.stderr)
+        self.told.update(messages_in(words))
+        return done.returncode != 0, words
 
     def wait(self) -> Ending:
         """Once `messages` has ended. The command reports what the worker left in the spool, such as its stop."""
         with self.resources:
             status = self.process.wait()
             self.errors.seek(0)
-            words = "\n".join([*self.last_words, readable(self.errors.read())]).strip()
+            # The command tells of a child's stop as it happens, and its test has had that message too.
+            fresh = [words for words in messages_in(readable(self.errors.read())) if not self.is_old_news(words)]
+            words = "\n".join([*self.last_words, *fresh]).strip()
         return Ending(status or len(self.last_words), words)
+
+    def is_old_news(self, message: str) -> bool:
+        return message in self.told and "\n  in: " in message
 
     def abandon(self) -> Ending:
         """Gives the worker a moment to end its fixtures."""

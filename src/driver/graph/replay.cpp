@@ -2,6 +2,7 @@
 
 #include "driver/context.h"
 #include "driver/host.h"
+#include "records/spool.h"
 
 namespace wg::driver {
 namespace {
@@ -26,7 +27,14 @@ void decide(const Conditional& conditional, Stream& stream) {
 struct Performer {
   Stream& stream;
 
+  void start(const auto& launch) const {
+    stream.enqueue(launch);
+    records::note_launch();
+  }
+
   void operator()(const auto& command) const { stream.enqueue(command); }
+  void operator()(const KernelLaunch& launch) const { start(launch); }
+  void operator()(const StandInCall& call) const { start(call); }
   void operator()(const HostFunction& call) const {
     stream.enqueue(HostCall{[call](Status status) {
       if (status == cudaSuccess) call.function(call.data);

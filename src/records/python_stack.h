@@ -1,14 +1,14 @@
 // The calling thread's Python frames. The other end is python/site/warpglass_hooks/stacks.py.
 #pragma once
 
-#include "records/finding.h"
+#include "records/host_stack.h"
 
-namespace wg::check {
+namespace wg::records {
 
 // As Python's faulthandler prints it. Empty in any other process.
 std::string python_traceback();
 
 // Innermost first.
-std::vector<records::HostFrame> parse_traceback(std::string_view traceback);
+std::vector<HostFrame> parse_traceback(std::string_view traceback);
 
-}  // namespace wg::check
+}  // namespace wg::records

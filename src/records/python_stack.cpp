@@ -1,4 +1,4 @@
-#include "check/python_stack.h"
+#include "records/python_stack.h"
 
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,7 +8,7 @@
 #include "records/settings.h"
 #include "support/text.h"
 
-namespace wg::check {
+namespace wg::records {
 namespace {
 
 struct Offer {
@@ -16,7 +16,7 @@ struct Offer {
 };
 
 std::optional<Offer> read_offer() {
-  const std::string setting = environment(records::kPythonStacksVariable).value_or("");
+  const std::string setting = environment(kPythonStacksVariable).value_or("");
   const std::vector<std::string_view> words = split(setting, ' ');
   if (words.size() != 4) return std::nullopt;
   const auto number = [&](size_t index) { return parse_unsigned(words[index]).value_or(0); };
@@ -64,9 +64,9 @@ std::string python_traceback() {
 }
 
 // A frame's line is `  File "train.py", line 12 in step`.
-std::vector<records::HostFrame> parse_traceback(std::string_view traceback) {
+std::vector<HostFrame> parse_traceback(std::string_view traceback) {
   constexpr std::string_view kFile = "  File \"", kLine = "\", line ", kIn = " in ";
-  std::vector<records::HostFrame> frames;
+  std::vector<HostFrame> frames;
   for (const std::string_view line : split(traceback, '\n')) {
     const size_t middle = line.rfind(kLine);
     if (!line.starts_with(kFile) || middle == std::string_view::npos || middle < kFile.size()) continue;
@@ -81,4 +81,4 @@ std::vector<records::HostFrame> parse_traceback(std::string_view traceback) {
   return frames;
 }
 
-}  // namespace wg::check
+}  // namespace wg::records
