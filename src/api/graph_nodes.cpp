@@ -16,8 +16,8 @@ NodeContent with_extent(const Work& work, std::any parameters = {}) {
 
 // The shape is checked now, and the cluster when the graph is instantiated, as an attribute may yet give it.
 NodeContent checked(driver::KernelLaunch launch) {
-  require(driver::is_launchable(launch.grid, launch.block) &&
-          launch.dynamic_shared_bytes <= launch.kernel->max_dynamic_shared_bytes);
+  check_extents(launch);
+  check_shared_memory(launch);
   return {std::move(launch)};
 }
 
@@ -66,6 +66,15 @@ std::vector<driver::Predecessor> predecessors(const cudaGraphNode_t* nodes, cons
   for (cudaGraphNode_t node : listed(nodes, count))
     all.push_back({node, data != nullptr ? *data++ : cudaGraphEdgeData{}});
   return all;
+}
+
+void prepare_kernels(driver::Work& work) {
+  if (auto* launch = std::get_if<driver::KernelLaunch>(&work)) prepare_launch(*launch);
+  for (const std::shared_ptr<Graph>& inner : inner_graphs(work)) prepare_kernels(*inner);
+}
+
+void prepare_kernels(const Graph& graph) {
+  for (const std::unique_ptr<Node>& node : graph.nodes()) prepare_kernels(node->work);
 }
 
 NodeContent kernel_node(const cudaKernelNodeParams* given) {

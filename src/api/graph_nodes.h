@@ -27,6 +27,10 @@ Work& work_of(cudaGraphNode_t node) {
   return work_of<Work>(driver::Node::at(node));
 }
 
+// For what goes into an instance, with the graphs inside it. Throws Error.
+void prepare_kernels(driver::Work& work);
+void prepare_kernels(const driver::Graph& graph);
+
 // Each of these checks what it is given, and throws Error.
 NodeContent kernel_node(const cudaKernelNodeParams* given);
 NodeContent driver_kernel_node(const CUDA_KERNEL_NODE_PARAMS* given);

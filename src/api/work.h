@@ -59,8 +59,6 @@ inline cudaLaunchConfig_t configuration_of(const CUlaunchConfig& given) {
           reinterpret_cast<cudaLaunchAttribute*>(given.attrs),
           given.numAttrs};
 }
-// Throws Error for an attribute that a graph's node cannot have.
-void set_attribute(driver::KernelLaunch& launch, cudaLaunchAttributeID id, const cudaLaunchAttributeValue& value);
 
 // These throw Error. The driver API gives a format as a type and a number of channels.
 sm::TexelLayout layout_of(const cudaChannelFormatDesc& format);

@@ -27,6 +27,7 @@ enum Attribute : u8 {
   kMaxClusterRank = 0x3f,
   kLargeParameterInfo = 0x45,
   kBarrierCount = 0x4c,
+  kBlocksAreClusters = 0x5b,
 };
 
 void read_parameter(const Record& record, KernelInfo& kernel) {
@@ -43,6 +44,7 @@ void read_kernel_record(const Record& record, KernelInfo& kernel) {
     case kRequiredThreads: kernel.required_block = record.extents(); break;
     case kBlocksPerCluster: kernel.required_cluster = record.extents(); break;
     case kExplicitCluster: kernel.needs_cluster = true; break;
+    case kBlocksAreClusters: kernel.blocks_are_clusters = true; break;
     case kMaxClusterRank: kernel.max_cluster_blocks = record.payload.at<u32>(0); break;
     case kBarrierCount: kernel.barriers = record.value; break;
     case kParameterInfo:

@@ -26,6 +26,7 @@ struct KernelInfo {
   std::vector<Parameter> parameters;
   std::optional<Dim3> max_block, required_block, required_cluster;
   bool needs_cluster = false;
+  bool blocks_are_clusters = false;  // A launch's grid counts clusters.
   u32 max_cluster_blocks = 0;
 };
 

@@ -14,16 +14,23 @@ namespace wg::driver {
 class Context;
 struct Kernel;
 
+// Whether a cluster or shared memory must stay within what every GPU has. Unset, the kernel's attributes decide.
+enum class Portability : u8 { kUnset, kRequired, kWaived };
+// From a mode as CUDA numbers it. Later modes also allow oversized shared memory, which no GPU here has.
+inline Portability portability_of(u32 mode) { return static_cast<Portability>(std::min(mode, 2U)); }
+
 struct KernelLaunch {
   std::shared_ptr<Kernel> kernel;
-  Dim3 grid, block;
+  Dim3 grid, block;  // As the program gave them. `shape_of` says what runs.
   u64 dynamic_shared_bytes = 0;
   std::optional<Dim3> cluster;
   bool cooperative = false;
+  int carveout_percent = -1;
+  Portability cluster_mode = Portability::kUnset, shared_mode = Portability::kUnset;
   std::vector<u8> parameters;
-  // For a graph's node to tell the program: its name for the kernel, and the attributes that change no result.
+  // For a graph's node to tell the program: its name for the kernel, and the attributes that it set.
   const void* function = nullptr;
-  std::map<int, cudaLaunchAttributeValue> hints;
+  std::map<int, cudaLaunchAttributeValue> attributes;
 };
 
 // A box of bytes: `depth` slices of `height` lines of `width` bytes.

@@ -39,10 +39,11 @@ device::Qmd write_launch_data(Context& context, const KernelLaunch& launch, u64 
   const u32 reserve = context.gpu().reserved_shared_per_block();
   const auto own_shared =
       static_cast<u32>(round_up(kernel.static_shared_bytes + launch.dynamic_shared_bytes, reserve == 0 ? 256 : 128));
+  const auto [grid, block, cluster] = shape_of(launch);
   device::Qmd qmd{
-      .grid = launch.grid,
-      .block = launch.block,
-      .cluster = launch.cluster.value_or(Dim3{}),
+      .grid = grid,
+      .block = block,
+      .cluster = cluster.value_or(Dim3{}),
       .program = kernel.address,
       .registers = kernel.info.registers,
       .barriers = kernel.info.barriers,
@@ -57,8 +58,8 @@ device::Qmd write_launch_data(Context& context, const KernelLaunch& launch, u64 
   const auto put = [&](u32 offset, const auto& value) {
     if (offset != 0) store(bank + offset, value);
   };
-  store(bank + at.block, launch.block);
-  put(at.grid, launch.grid);
+  store(bank + at.block, block);
+  put(at.grid, grid);
   put(at.stack_top, sm::kStackTop);
   put(at.dynamic_shared, low_word(launch.dynamic_shared_bytes));
   put(at.grid_id, context.next_grid_id());
@@ -78,10 +79,10 @@ device::Qmd write_launch_data(Context& context, const KernelLaunch& launch, u64 
   const u64 workspace = launch.cooperative ? address + bank_bytes(launch) : 0;
   put(at.environment1, std::array{high_word(workspace), low_word(workspace)});
   const Dim3 shape = qmd.cluster;
-  put(at.explicit_cluster, u32{launch.cluster.has_value()});
+  put(at.explicit_cluster, u32{cluster.has_value()});
   put(at.cluster, shape);
   put(at.cluster_reciprocals, Dim3{reciprocal(shape.x), reciprocal(shape.y), reciprocal(shape.z)});
-  put(at.clusters, Dim3{launch.grid.x / shape.x, launch.grid.y / shape.y, launch.grid.z / shape.z});
+  put(at.clusters, Dim3{grid.x / shape.x, grid.y / shape.y, grid.z / shape.z});
   put(at.blocks_per_cluster, low_word(shape.count()));
   std::ranges::copy(launch.parameters, bank + kernel.info.parameter_base);
   return qmd;

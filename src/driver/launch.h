@@ -1,22 +1,16 @@
 // From a kernel and its arguments to a QMD.
 #pragma once
 
-#include "driver/commands.h"
-#include "driver/module.h"
-#include "gpus/occupancy.h"
+#include "driver/launch_rules.h"
 
 namespace wg::driver {
 
 // `arguments` points at each of the kernel's arguments in turn.
 std::vector<u8> pack_parameters(const Kernel& kernel, void* const* arguments);
 
-gpus::Occupancy occupancy_of(const Kernel& kernel, u32 threads, u64 dynamic_shared_bytes);
-
-// Whether any kernel could have this shape.
-bool is_launchable(Dim3 grid, Dim3 block);
-u32 largest_cluster(const Kernel& kernel);
-
-// Applies the card's limits and the kernel's own, and loads what the launch needs. Throws Error.
+// Checks the configuration, fixes the cluster and loads the kernel, which is all that a capture does. Throws Error.
+void accept_launch(KernelLaunch& launch);
+// Accepts the launch, and finds it room on the GPU. Throws Error.
 void prepare_launch(KernelLaunch& launch);
 
 // The data that a launch needs beside its QMD: constant bank 0, and the workspace of a grid barrier.

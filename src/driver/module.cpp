@@ -28,10 +28,10 @@ void Kernel::load() {
   is_loaded = true;
 }
 
+// The card takes no account of a required block.
 u32 Kernel::max_threads() const {
   const u32 by_registers = gpus::max_threads_for_registers(info.registers);
-  return low_word(
-      std::min<u64>(by_registers, info.required_block.value_or(info.max_block.value_or(Dim3{by_registers})).count()));
+  return info.max_block ? low_word(std::min<u64>(by_registers, info.max_block->count())) : by_registers;
 }
 
 std::shared_ptr<Module> Module::load(Context& context, std::string cubin, ManagedVariables& managed) {

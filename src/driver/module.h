@@ -21,6 +21,8 @@ struct Kernel {
   // What the program may set.
   u32 max_dynamic_shared_bytes = 0;
   int carveout_percent = -1;
+  u32 cache_preference = 0;  // A cudaFuncCache.
+  u32 shared_mode = 0;       // A cudaSharedMemoryMode.
   bool allows_large_clusters = false;
   Dim3 cluster{0, 0, 0};  // The size that every launch must have; zeros for any.
   int cluster_policy = 0;

@@ -23,12 +23,20 @@ u64 carveout_for(const Gpu& gpu, u64 bytes) {
   return gpu.shared_per_sm();
 }
 
+u64 shared_per_block(const Gpu& gpu, u64 own_bytes) {
+  return round_up(own_bytes + gpu.reserved_shared_per_block(), gpu.sm >= 80 ? 128 : 256);
+}
+
 u32 blocks_by_shared(const Gpu& gpu, const BlockNeeds& needs) {
   if (needs.shared_bytes > gpu.max_shared_per_block()) return 0;
-  const u64 per_block = round_up(needs.shared_bytes + gpu.reserved_shared_per_block(), gpu.sm >= 80 ? 128 : 256);
+  const u64 per_block = shared_per_block(gpu, needs.shared_bytes);
   if (per_block == 0) return kUnlimited;
-  const u64 percent = needs.carveout_percent < 0 ? 100 : static_cast<u64>(needs.carveout_percent);
-  return static_cast<u32>(carveout_for(gpu, std::max(gpu.shared_per_sm() * percent / 100, per_block)) / per_block);
+  return static_cast<u32>(shared_carveout(gpu, needs.shared_bytes, needs.carveout_percent) / per_block);
+}
+
+u32 most_sms_per_gpc(const Gpu& gpu) {
+  if (gpu.major() == 9) return 18;
+  return gpu.major() == 10 ? 20 : 16;
 }
 
 // From Hopper on, named barriers come from a pool: two for each block slot on data-centre parts, else one.
@@ -47,6 +55,25 @@ Occupancy occupancy(const Gpu& gpu, const BlockNeeds& needs) {
           .by_shared = blocks_by_shared(gpu, needs),
           .by_blocks = gpu.blocks_per_sm,
           .by_barriers = blocks_by_barriers(gpu, needs.barriers)};
+}
+
+u64 shared_carveout(const Gpu& gpu, u64 shared_bytes, int carveout_percent) {
+  const u64 percent = carveout_percent < 0 ? 100 : static_cast<u64>(carveout_percent);
+  return carveout_for(gpu, std::max(gpu.shared_per_sm() * percent / 100, shared_per_block(gpu, shared_bytes)));
+}
+
+// A cluster lies within one GPC. Cards of one model differ in which SMs they have, so here the pairs of SMs are dealt
+// evenly to as few GPCs as can hold them.
+u64 active_clusters(const Gpu& gpu, u32 blocks_per_sm, u32 cluster_blocks) {
+  constexpr u32 kMostBlocksPerSm = 8;
+  const u64 per_sm = std::min(blocks_per_sm, kMostBlocksPerSm);
+  u64 clusters = 0, sms_left = gpu.sm_count;
+  for (u64 gpcs_left = divide_up(sms_left, most_sms_per_gpc(gpu)); gpcs_left > 0; --gpcs_left) {
+    const u64 sms = std::min(sms_left, round_up(divide_up(sms_left, gpcs_left), 2));
+    clusters += sms * per_sm / cluster_blocks;
+    sms_left -= sms;
+  }
+  return clusters;
 }
 
 u32 max_threads_for_registers(u32 registers_per_thread) {

@@ -7,6 +7,9 @@
 
 namespace wg::gpus {
 
+// Of a thread's 512 KiB of local memory, the system keeps the rest.
+constexpr u32 kMaxStackBytes = 523'712;
+
 struct BlockNeeds {
   u32 threads = 0;
   u32 registers_per_thread = 0;
@@ -23,6 +26,12 @@ struct Occupancy {
 };
 
 Occupancy occupancy(const Gpu& gpu, const BlockNeeds& needs);
+
+// The shared memory that an SM is set up with, for blocks that each have `shared_bytes` of their own.
+u64 shared_carveout(const Gpu& gpu, u64 shared_bytes, int carveout_percent);
+
+// How many clusters of `cluster_blocks` fit on the whole GPU.
+u64 active_clusters(const Gpu& gpu, u32 blocks_per_sm, u32 cluster_blocks);
 
 // The largest block that a kernel's registers allow.
 u32 max_threads_for_registers(u32 registers_per_thread);

@@ -1,7 +1,6 @@
 // Whole graphs: their shape, their instances, and the objects that they keep alive.
 #include "api/graph_nodes.h"
 #include "driver/graph/instance.h"
-#include "driver/launch.h"
 
 namespace wg::api {
 namespace {
@@ -42,13 +41,6 @@ void give_nodes(cudaGraph_t graph, bool only_roots, cudaGraphNode_t* nodes, size
     if (!only_roots || node->dependencies.empty()) chosen.push_back({node.get()});
   }
   give_list(chosen, nodes, nullptr, count);
-}
-
-void prepare_kernels(const Graph& graph) {
-  graph.has_node([](Node& node) {
-    if (auto* launch = std::get_if<driver::KernelLaunch>(&node.work)) prepare_launch(*launch);
-    return false;
-  });
 }
 
 Node& switchable_node(cudaGraphExec_t instance, cudaGraphNode_t handle) {

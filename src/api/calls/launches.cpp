@@ -1,35 +1,122 @@
 // Launching kernels.
+#include "api/launch_attributes.h"
 #include "api/work.h"
 #include "driver/launch.h"
 
 namespace wg::api {
 namespace {
 
+using driver::KernelLaunch;
+using driver::RefusedLaunch;
+
+[[noreturn]] void refuse(const void* function, const driver::LaunchFault& fault) {
+  const std::shared_ptr<CodeSymbol> symbol = simulator().kernels.find(function);
+  throw RefusedLaunch(symbol != nullptr ? symbol->name : "", fault);
+}
+
+std::shared_ptr<driver::Stream> stream_for(const void* function, cudaStream_t handle) {
+  const bool is_default = handle == nullptr || handle == cudaStreamLegacy || handle == cudaStreamPerThread;
+  if (is_default && !is_runtime_call() && simulator().is_initialised() && this_thread().contexts.empty()) {
+    refuse(function, {"its thread has no context", "a default stream is that of the calling thread's context",
+                      "call cuCtxSetCurrent in this thread first", cudaErrorDeviceUninitialized});
+  }
+  if (!is_default && simulator().is_initialised() && simulator().streams.find(handle) == nullptr) {
+    refuse(function,
+           {"its stream does not exist", "the stream was destroyed, or never created",
+            "create the stream before the launch, and destroy it only after", cudaErrorInvalidResourceHandle});
+  }
+  std::shared_ptr<driver::Stream> stream = simulator().stream(handle);
+  if (is_runtime_call() && &stream->context() != &context()) {
+    refuse(function, {"its stream is not of the current context",
+                      text("the stream is on device {}, and the current device is {}", stream->context().ordinal(),
+                           context().ordinal()),
+                      "make the stream's device or context current first, as with cudaSetDevice",
+                      cudaErrorInvalidResourceHandle});
+  }
+  return stream;
+}
+
+bool names_event(const cudaLaunchAttribute& attribute) {
+  const u32 id = id_of(attribute);
+  return id == cudaLaunchAttributeProgrammaticEvent || id == cudaLaunchAttributeLaunchCompletionEvent;
+}
+
+// The two attributes that name an event start alike.
+void check_event(const driver::Kernel& kernel, const AttributeValue& value, bool is_captured) {
+  const auto refuse_event = [&](const char* cause, driver::Status status) {
+    throw RefusedLaunch(kernel,
+                        {"it cannot record the event in its attributes", cause,
+                         "give an event that was created with cudaEventDisableTiming alone, and flags of 0", status});
+  };
+  const std::shared_ptr<Event> event = simulator().events.find(value.launchCompletionEvent.event);
+  const auto flags = static_cast<unsigned>(value.launchCompletionEvent.flags);
+  if (event == nullptr) return refuse_event("the event does not exist", cudaErrorInvalidResourceHandle);
+  if (event->context != &kernel.module.context())
+    refuse_event("the event is of another context", cudaErrorInvalidResourceHandle);
+  if ((event->flags & cudaEventDisableTiming) == 0) refuse_event("the event keeps time", cudaErrorNotSupported);
+  if ((event->flags & cudaEventInterprocess) != 0) refuse_event("it is an interprocess event", cudaErrorNotSupported);
+  if (flags > cudaEventRecordExternal) refuse_event("the flags are unknown", cudaErrorInvalidValue);
+  if (flags != 0 && !is_captured) refuse_event("cudaEventRecordExternal needs a capture", cudaErrorIllegalState);
+}
+
+void set_attributes(KernelLaunch& launch, const cudaLaunchConfig_t& given, bool is_captured) {
+  if (given.attrs == nullptr && given.numAttrs != 0) {
+    throw RefusedLaunch(*launch.kernel,
+                        {"its attributes are missing", text("attrs is null, and numAttrs is {}", given.numAttrs),
+                         "start the configuration from zeros, or point attrs at the attributes"});
+  }
+  for (const cudaLaunchAttribute& attribute : listed(given.attrs, given.numAttrs)) {
+    if (id_of(attribute) == cudaLaunchAttributeDeviceUpdatableKernelNode && !is_captured) {
+      throw RefusedLaunch(*launch.kernel,
+                          {"it is in no graph", "cudaLaunchAttributeDeviceUpdatableKernelNode is for nodes",
+                           "capture the launch, or leave the attribute out", cudaErrorNotSupported});
+    }
+    if (names_event(attribute)) check_event(*launch.kernel, attribute.val, is_captured);
+    set_launch_attribute(launch, attribute);
+  }
+}
+
+// Gives a reason to the codes that the rules of capture have for any kind of work.
+void issue_launch(KernelLaunch launch, driver::Stream& stream) {
+  const std::shared_ptr<driver::Kernel> kernel = launch.kernel;
+  try {
+    issue(std::move(launch), stream);
+  } catch (const driver::Error& error) {
+    if (error.status() == cudaErrorStreamCaptureImplicit) {
+      throw RefusedLaunch(*kernel, {"it is in the legacy stream during a capture",
+                                    "the legacy stream would wait for a blocking stream that is being captured",
+                                    "launch it in the stream that is being captured", error.status()});
+    }
+    if (error.status() == cudaErrorStreamCaptureInvalidated) {
+      throw RefusedLaunch(*kernel,
+                          {"its stream's capture has failed", "an earlier call in the capture returned an error",
+                           "check the status of the calls before it", error.status()});
+    }
+    throw;
+  }
+}
+
 // Records the events that attributes name. The card may do so before the kernel ends, and promises no sooner.
 void launch(const cudaLaunchConfig_t& given, const void* function, Arguments arguments) {
-  const std::shared_ptr<driver::Stream> stream = simulator().stream(given.stream);
-  require(!is_runtime_call() || &stream->context() == &context(), cudaErrorInvalidResourceHandle);
-  std::vector<cudaEvent_t> events;
+  const std::shared_ptr<driver::Stream> stream = stream_for(function, given.stream);
+  const bool is_captured = simulator().captures.find(*stream) != nullptr;
   try {
-    driver::KernelLaunch work =
+    KernelLaunch work =
         launch_of(function, stream->context(), given.gridDim, given.blockDim, given.dynamicSmemBytes, arguments);
-    for (const cudaLaunchAttribute& attribute : listed(given.attrs, given.numAttrs)) {
-      if (attribute.id == cudaLaunchAttributeProgrammaticEvent ||
-          attribute.id == cudaLaunchAttributeLaunchCompletionEvent) {
-        const unsigned flags = simulator().event(events.emplace_back(attribute.val.programmaticEvent.event))->flags;
-        require((flags & cudaEventDisableTiming) != 0, cudaErrorNotSupported);
-      } else {
-        set_attribute(work, attribute.id, attribute.val);
-      }
-    }
-    prepare_launch(work);
-    issue(std::move(work), *stream);
+    if (is_captured) inherit_attributes(work, *stream);
+    set_attributes(work, given, is_captured);
+    is_captured ? accept_launch(work) : prepare_launch(work);
+    issue_launch(std::move(work), *stream);
   } catch (const driver::Error&) {
     if (const driver::CapturingStream* captured = simulator().captures.find(*stream))
       captured->capture->is_invalid = true;
     throw;
   }
-  for (cudaEvent_t event : events) WG_BODY(cudaEventRecord)(event, given.stream);
+  for (const cudaLaunchAttribute& attribute : listed(given.attrs, given.numAttrs)) {
+    if (!names_event(attribute)) continue;
+    const auto& [event, flags] = attribute.val.launchCompletionEvent;
+    WG_BODY(cudaEventRecordWithFlags)(event, given.stream, static_cast<unsigned>(flags));
+  }
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 // Adding each type of node to a graph, and reading and changing its parameters there and in an instance.
 #include "api/graph_nodes.h"
+#include "api/launch_attributes.h"
 #include "driver/graph/instance.h"
 #include "driver/launch.h"
 
@@ -13,11 +14,7 @@ using driver::Node;
 // New parameters leave a kernel's attributes as they were.
 driver::Work in_place_of(const Node& node, driver::Work work) {
   require(work.index() == node.work.index());
-  if (auto* launch = std::get_if<KernelLaunch>(&work)) {
-    const auto& older = std::get<KernelLaunch>(node.work);
-    std::tie(launch->cooperative, launch->cluster, launch->hints) =
-        std::tie(older.cooperative, older.cluster, older.hints);
-  }
+  if (auto* launch = std::get_if<KernelLaunch>(&work)) copy_attributes(*launch, std::get<KernelLaunch>(node.work));
   return work;
 }
 
@@ -43,7 +40,7 @@ struct Calls<kContent> {
   static void set_in_instance(cudaGraphExec_t instance, cudaGraphNode_t handle, Parameters... given) {
     Node& node = simulator().instances.get(instance, cudaErrorInvalidValue)->copy_of(handle);
     driver::Work work = in_place_of(node, kContent(given...).work);
-    if (auto* launch = std::get_if<KernelLaunch>(&work)) prepare_launch(*launch);
+    prepare_kernels(work);
     driver::Instance::update(node, std::move(work));
   }
 };
@@ -228,20 +225,15 @@ WG_BOTH(cudaGraphMemFreeNodeGetParams, cuGraphMemFreeNodeGetParams, cudaGraphNod
 
 WG_BOTH(cudaGraphKernelNodeSetAttribute, cuGraphKernelNodeSetAttribute, cudaGraphNode_t node, cudaKernelNodeAttrID id,
         const cudaKernelNodeAttrValue* value) {
-  set_attribute(work_of<KernelLaunch>(node), id, out(value));
+  set_node_attribute(work_of<KernelLaunch>(node), id, out(value));
 }
 WG_BOTH(cudaGraphKernelNodeGetAttribute, cuGraphKernelNodeGetAttribute, cudaGraphNode_t node, cudaKernelNodeAttrID id,
         cudaKernelNodeAttrValue* value) {
-  KernelLaunch launch = work_of<KernelLaunch>(node);
-  const Dim3 cluster = launch.cluster.value_or(Dim3{0, 0, 0});
-  out(value) = launch.hints[id];
-  if (id == cudaLaunchAttributeCooperative) value->cooperative = launch.cooperative ? 1 : 0;
-  if (id == cudaLaunchAttributeClusterDimension) value->clusterDim = {cluster.x, cluster.y, cluster.z};
-  set_attribute(launch, id, *value);  // On the copy, to refuse what no node has.
+  out(value) = node_attribute(work_of<KernelLaunch>(node), id);
 }
 // The destination comes first, whatever the runtime's header calls it.
 WG_BOTH(cudaGraphKernelNodeCopyAttributes, cuGraphKernelNodeCopyAttributes, cudaGraphNode_t to, cudaGraphNode_t from) {
-  Node::at(to).work = in_place_of(Node::at(from), work_of<KernelLaunch>(to));
+  copy_attributes(work_of<KernelLaunch>(to), work_of<KernelLaunch>(from));
 }
 
 }  // namespace wg::api

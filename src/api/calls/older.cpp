@@ -106,9 +106,9 @@ void with_configuration_error(dim3 grid, dim3 block, Launch launch) {
   try {
     launch();
   } catch (const driver::Error& error) {
-    require(error.status() != cudaErrorInvalidValue ||
-                driver::is_launchable({grid.x, grid.y, grid.z}, {block.x, block.y, block.z}),
-            cudaErrorInvalidConfiguration);
+    const bool is_possible = driver::is_launchable({grid.x, grid.y, grid.z}, {block.x, block.y, block.z});
+    if (error.status() == cudaErrorInvalidValue && !is_possible)
+      throw driver::Error(cudaErrorInvalidConfiguration, error.explanation());
     throw;
   }
 }

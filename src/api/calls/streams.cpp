@@ -1,4 +1,5 @@
 // Streams, events and host functions. The two APIs share their handles and their flags.
+#include "api/launch_attributes.h"
 #include "api/work.h"
 #include "driver/host_observer.h"
 
@@ -7,29 +8,11 @@ namespace {
 
 using driver::Stream;
 
-constexpr int kLowestPriority = 0, kHighestPriority = -5;
-
 // A wait that ends at once must still report a fault, and flush what kernels printed.
 void require_ready(driver::Context& owner, bool ready) {
   owner.check();
   if (!ready) owner.device().hurry();
   require(ready, cudaErrorNotReady);
-}
-
-cudaLaunchAttributeValue attribute_of(const Stream& stream, cudaLaunchAttributeID id) {
-  if (const auto given = stream.hints.find(id); given != stream.hints.end()) return given->second;
-  cudaLaunchAttributeValue standard{};
-  switch (id) {
-    case cudaLaunchAttributeSynchronizationPolicy:
-      std::memset(&standard.syncPolicy, 0xff, sizeof standard.syncPolicy);
-      break;
-    case cudaLaunchAttributeMemSyncDomainMap: standard.memSyncDomainMap = {0, stream.context().gpu().sm >= 90}; break;
-    case cudaLaunchAttributeAccessPolicyWindow:
-    case cudaLaunchAttributePriority:
-    case cudaLaunchAttributeMemSyncDomain: break;
-    default: throw driver::Error(cudaErrorInvalidValue);
-  }
-  return standard;
 }
 
 // The event as it is now, for a call that asks whether it has happened.
@@ -47,7 +30,7 @@ WG_BOTH(cudaStreamCreateWithPriority, cuStreamCreateWithPriority, cudaStream_t* 
   require(handle != nullptr && flags <= cudaStreamNonBlocking);
   const auto stream =
       owner.create_stream(flags == cudaStreamNonBlocking ? Stream::Kind::kNonBlocking : Stream::Kind::kBlocking);
-  stream->hints[cudaLaunchAttributePriority].priority = std::clamp(priority, kHighestPriority, kLowestPriority);
+  set_stream_attribute(*stream, cudaLaunchAttributePriority, {.priority = priority});
   *handle = simulator().streams.add<cudaStream_t>(stream);
 }
 WG_BOTH(cudaStreamCreateWithFlags, cuStreamCreate, cudaStream_t* stream, unsigned flags) {
@@ -74,7 +57,7 @@ WG_BOTH(cudaStreamGetFlags, cuStreamGetFlags, cudaStream_t stream, unsigned* fla
       simulator().stream(stream)->kind() == Stream::Kind::kNonBlocking ? cudaStreamNonBlocking : cudaStreamDefault;
 }
 WG_BOTH(cudaStreamGetPriority, cuStreamGetPriority, cudaStream_t stream, int* priority) {
-  out(priority) = attribute_of(*simulator().stream(stream), cudaLaunchAttributePriority).priority;
+  out(priority) = stream_attribute(*simulator().stream(stream), cudaLaunchAttributePriority).priority;
 }
 WG_BOTH(cudaStreamGetId, cuStreamGetId, cudaStream_t stream, unsigned long long* id) {
   out(id) = uncaptured_stream(stream)->id();
@@ -96,17 +79,12 @@ WG_BOTH(cudaDeviceGetStreamPriorityRange, cuCtxGetStreamPriorityRange, int* lowe
 }
 WG_BOTH(cudaStreamGetAttribute, cuStreamGetAttribute, cudaStream_t stream, cudaStreamAttrID id,
         cudaStreamAttrValue* value) {
-  out(value) = attribute_of(*simulator().stream(stream), id);
+  out(value) = stream_attribute(*simulator().stream(stream), id);
 }
 WG_BOTH(cudaStreamSetAttribute, cuStreamSetAttribute, cudaStream_t handle, cudaStreamAttrID id,
         const cudaStreamAttrValue* given) {
   const std::shared_ptr<Stream> stream = simulator().stream(handle);
-  attribute_of(*stream, id);
-  cudaStreamAttrValue value = out(given);
-  if (id == cudaLaunchAttributePriority) value.priority = std::clamp(value.priority, kHighestPriority, kLowestPriority);
-  require(id != cudaLaunchAttributeAccessPolicyWindow ||
-          (value.accessPolicyWindow.hitRatio >= 0 && value.accessPolicyWindow.hitRatio <= 1));
-  stream->hints[id] = value;
+  set_stream_attribute(*stream, id, out(given));
 }
 WG_BOTH(cudaStreamCopyAttributes, cuStreamCopyAttributes, cudaStream_t to, cudaStream_t from) {
   simulator().stream(to)->hints = simulator().stream(from)->hints;

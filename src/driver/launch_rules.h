@@ -1,0 +1,53 @@
+// Which launches the card refuses, and why.
+#pragma once
+
+#include "driver/commands.h"
+#include "driver/module.h"
+#include "gpus/occupancy.h"
+
+namespace wg::driver {
+
+struct LaunchFault {
+  // The rule completes "was refused, as ...". It holds no figures, so that a loop of bad launches can be told of once.
+  std::string rule;
+  std::string cause, remedy;
+  Status status = cudaErrorInvalidValue;
+};
+
+// Its explanation names the kernel and the rule in `what`, and has the figures in `cause`.
+class RefusedLaunch : public Error {
+ public:
+  // The symbol is empty if the launch names no kernel.
+  RefusedLaunch(std::string_view symbol, const LaunchFault& fault);
+  RefusedLaunch(const Kernel& kernel, const LaunchFault& fault) : RefusedLaunch(kernel.info.name, fault) {}
+};
+
+// What runs, which a kernel's own attributes may make more than what the program wrote.
+struct LaunchShape {
+  Dim3 grid, block;
+  std::optional<Dim3> cluster;
+};
+LaunchShape shape_of(const KernelLaunch& launch);
+
+// Whether any kernel could have this shape.
+bool is_launchable(Dim3 grid, Dim3 block);
+u32 largest_cluster(const KernelLaunch& launch);
+u64 most_dynamic_shared_bytes(const KernelLaunch& launch);
+// The share of an SM's largest shared memory that the program prefers, in percent; -1 for none.
+int preferred_carveout(const KernelLaunch& launch);
+gpus::Occupancy occupancy_of(const KernelLaunch& launch, u32 threads);
+
+// The card checks these at different calls, for a graph's node and for a question about occupancy. Each throws
+// RefusedLaunch.
+void check_required_cluster(const KernelLaunch& launch);
+void check_has_blocks(const KernelLaunch& launch);
+void check_has_threads(const KernelLaunch& launch);
+void check_extents(const KernelLaunch& launch);
+void check_whole_clusters(const KernelLaunch& launch);
+void check_shared_memory(const KernelLaunch& launch);
+// All of the above and the size of the cluster, in the card's order.
+void check_configuration(const KernelLaunch& launch);
+// Whether the GPU has room for it. In a graph, this waits for the instance.
+void check_resources(const KernelLaunch& launch);
+
+}  // namespace wg::driver
