@@ -1,6 +1,6 @@
 #include "cli/alarm_line.h"
 
-#include <random>
+#include <sys/random.h>
 
 #include "records/alarm.h"
 
@@ -9,9 +9,12 @@ namespace {
 
 constexpr size_t kFields = 6;
 
+// std::random_device would raise the C library that the wheel needs to 2.36.
 std::string random_digits() {
-  std::random_device source;
-  return text("{:08x}{:08x}", source(), source());
+  u64 bits = 0;
+  if (getrandom(&bits, sizeof bits, 0) != sizeof bits)
+    throw Stop({"cannot draw a random name", system_error_text(), "allow the system call getrandom"});
+  return text("{:016x}", bits);
 }
 
 // Unlike `split`, it keeps empty ones.
