@@ -1,6 +1,7 @@
 // The 128 bytes that describe a tensor to the copy engine.
 //
-// Kernels edit a map with ordinary stores (`tensormap.replace`), so its fields must be where ptxas puts them.
+// Kernels edit a map with ordinary stores (`tensormap.replace`), and the CuTe DSL writes whole ones without the driver,
+// so each field is where a card has it. The driver also fills words from 16 on, which change no result.
 // Counts are stored less one, and strides in units of 16 bytes.
 #pragma once
 
@@ -47,6 +48,7 @@ struct TensorMap {
   static constexpr u32 element_bytes(Type type) { return std::array<u8, 16>{1, 2, 4, 4, 8, 8, 2, 4, 4, 8, 2}[type]; }
 
   using Words = std::array<u32, kBytes / 4>;
+  static constexpr u32 kIm2col = 1;  // In word 2.
 
   constexpr Words encode() const {
     Words words{low_word(address), high_word(address)};
@@ -62,8 +64,11 @@ struct TensorMap {
     }
     words[13] = low_word(tail);
     words[14] = high_word(tail);
-    words[15] = lower_corner | (u32{upper_corner} << 16);
-    words[16] = pixels;
+    if (pixels != 0) {
+      words[2] |= kIm2col;
+      words[14] = lower_corner | (u32{upper_corner} << 16);
+      words[15] = pixels - 1;
+    }
     return words;
   }
 
@@ -79,9 +84,12 @@ struct TensorMap {
       map.box[i] = low_word(field(tail, 8 * i + 31, 8 * i + 24)) + 1;
       map.strides[i] = i == 0 ? element_bytes(map.type) : join(words[2 + i], (words[7] >> (4 * (i - 1))) & 15) << 4;
     }
-    map.lower_corner = static_cast<u16>(words[15]);
-    map.upper_corner = static_cast<u16>(words[15] >> 16);
-    map.pixels = words[16];
+    if ((words[2] & kIm2col) != 0) {
+      map.box = {map.box[0], 1, 1, 1, 1};
+      map.lower_corner = static_cast<u16>(words[14]);
+      map.upper_corner = static_cast<u16>(words[14] >> 16);
+      map.pixels = low_word(field(words[15], 9, 0)) + 1;
+    }
     return map;
   }
 };
