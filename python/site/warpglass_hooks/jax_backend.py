@@ -21,6 +21,10 @@ def show_gpu(hardware: Any) -> None:
 
 
 def configure(_bridge: Any) -> None:
+    # XLA compiles for any GPU. The few kernels that it brings for the newest alone would choose that one.
+    devices = os.environ.get("WARPGLASS_DEVICES") or "1"
+    if devices.strip().isdigit():
+        os.environ.setdefault("WARPGLASS_GPU", "h100")
     if instrument() == "check" and os.environ.setdefault(ALLOCATOR_VARIABLE, UNPOOLED_ALLOCATOR) != UNPOOLED_ALLOCATOR:
         messages.notice(
             "check cannot see the bounds of JAX's arrays",
