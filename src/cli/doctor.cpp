@@ -50,13 +50,6 @@ std::string examine_helper(const std::string& name, const std::string& package) 
   throw Stop({text("cannot find {}", name), "it is not on PATH", text("install your system's package {}", package)});
 }
 
-std::string examine_archives() {
-  const std::vector<Path> archives = toolkit::static_runtime_archives();
-  if (!archives.empty()) return joined({archives.begin(), archives.end()}, ", ");
-  throw Stop({"cannot find libcudart_static.a", "no toolkit on this machine has one",
-              "set CUDA_HOME to the toolkit that built the program, or build with -cudart shared"});
-}
-
 std::string examine_cache() {
   const Path root = DiskCache::default_root();
   const DiskCache cache(root / "doctor", kMiB);
@@ -141,7 +134,6 @@ int doctor(const DoctorOptions& options) {
       checkup("host compiler", "nvcc, Triton and torch.compile", [] { return examine_helper("gcc", "g++"); }));
   checkups.push_back(checkup("addr2line", "the lines of host code in check's findings",
                              [] { return examine_helper("addr2line", "binutils"); }));
-  checkups.push_back(checkup("static runtime", "stripped programs", examine_archives));
   checkups.push_back(checkup("cache", "quick starts", examine_cache));
   if (toolkit::find_tool("ptxas")) checkups.push_back(checkup("launch", "", examine_launch));
 

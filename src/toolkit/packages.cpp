@@ -35,4 +35,17 @@ std::vector<Path> package_folders() {
   return folders;
 }
 
+u64 package_release(const Path& folder, std::string_view package) {
+  const std::string prefix = text("{}-", package);
+  std::error_code absent;
+  for (const Path& entry : std::filesystem::directory_iterator(folder.parent_path().parent_path(), absent)) {
+    const std::string name = entry.stem();
+    if (entry.extension() != ".dist-info" || !name.starts_with(prefix)) continue;
+    const std::vector<std::string_view> parts = split(std::string_view(name).substr(prefix.size()), '.');
+    if (parts.size() >= 2)
+      return parse_unsigned(parts[0]).value_or(0) * 1000 + parse_unsigned(parts[1]).value_or(0) * 10;
+  }
+  return 0;
+}
+
 }  // namespace wg::toolkit

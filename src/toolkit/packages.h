@@ -15,4 +15,7 @@ bool is_wheel();
 // Each `nvidia/cu13` of this installation's Python, in the order of its search path. Empty outside a wheel.
 std::vector<Path> package_folders();
 
+// Of a package such as "nvidia_cuda_nvcc" in one of those folders, as CUDA_VERSION; 0 if it is not there.
+u64 package_release(const Path& folder, std::string_view package);
+
 }  // namespace wg::toolkit

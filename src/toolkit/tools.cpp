@@ -53,11 +53,12 @@ u64 release_of(const Path& tool) {
   return at == std::string::npos ? 0 : parse_unsigned(header.substr(at + kDefinition.size(), 5)).value_or(0);
 }
 
-// The wheel's nvdisasm is the release that the parser is tested with. Its ptxas and nvlink give way to a later
+// The wheel's nvdisasm is a release that the parser is tested with. Its ptxas and nvlink give way to a later
 // toolkit's, as they could not read what that one compiles. The compiler is the user's choice.
-bool prefers_package(const std::string& name, const Path& on_machine) {
-  constexpr u64 kPackagedRelease = 13000;
-  return name == "nvdisasm" || (name != "nvcc" && release_of(on_machine) <= kPackagedRelease);
+bool prefers_package(const std::string& name, const Path& packaged, const Path& on_machine) {
+  if (name == "nvdisasm") return true;
+  if (name == "nvcc") return false;
+  return release_of(on_machine) <= package_release(packaged.parent_path().parent_path(), "nvidia_cuda_nvcc");
 }
 
 }  // namespace
@@ -67,7 +68,7 @@ std::optional<Path> find_tool(const std::string& name) {
     return is_executable(*chosen) ? std::optional<Path>(*chosen) : std::nullopt;
   }
   std::optional<Path> packaged = first_in(package_folders(), "bin/" + name), own = first_in(machine_folders(), name);
-  return packaged && (!own || prefers_package(name, *own)) ? packaged : own;
+  return packaged && (!own || prefers_package(name, *packaged, *own)) ? packaged : own;
 }
 
 Path require_tool(const std::string& name) {

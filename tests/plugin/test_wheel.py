@@ -78,7 +78,7 @@ def test_doctor_finds_every_tool_in_the_packages(warpglass, bare, tmp_path):
     output_of(warpglass, "doctor", "--json", tmp_path / "report", env=bare)
     checks = {check["name"]: check for check in json.loads((tmp_path / "report").read_text())["checks"]}
     assert {check["status"] for check in checks.values()} == {"ok"} and "launch" in checks
-    for name in ("packages", "nvdisasm", "ptxas", "nvlink", "static runtime"):
+    for name in ("packages", "nvdisasm", "ptxas", "nvlink"):
         assert checks[name]["what"].startswith(str(PACKAGES))
     assert checks["nvcc"]["what"].startswith(f"{tmp_path}/.cache/warpglass/toolkits/")
 
@@ -88,7 +88,7 @@ def test_doctor_names_the_system_packages_that_would_help(warpglass, bare):
     assert re.search(r"limited +addr2line.*package binutils", report, re.S) and "package g++" in report
 
 
-@pytest.mark.parametrize(("release", "is_taken"), [(12080, False), (13020, True)])
+@pytest.mark.parametrize(("release", "is_taken"), [(12080, False), (13000, False), (13990, True)])
 def test_only_a_later_toolkit_supplies_ptxas(warpglass, bare, tmp_path, release, is_taken):
     home = tmp_path / "cuda"
     for name in ("bin/ptxas", "bin/nvdisasm", "include/cuda.h"):
