@@ -11,7 +11,7 @@ FUZZ_SECONDS ?= 3600
 FUZZ_TARGETS ?=
 NVCC = $(shell sed -n 's/^WARPGLASS_NVCC:FILEPATH=//p' build/CMakeCache.txt)
 
-.PHONY: all configure demo test wheel test-python package bench benchmark race-check sanitize clang fuzz clean
+.PHONY: all configure demo test wheel test-python test-newest test-older package bench benchmark race-check sanitize clang fuzz clean
 
 all: configure
 	cmake --build build --parallel $(JOBS) --target warpglass
@@ -33,6 +33,13 @@ wheel: all
 
 test-python: wheel
 	scripts/test-python
+
+test-newest: wheel
+	scripts/test-python --newest
+
+test-older: wheel
+	scripts/test-python --torch 2.8.0
+	scripts/test-python --torch 2.11.0
 
 package: all
 	cd build && cpack

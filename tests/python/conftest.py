@@ -9,11 +9,13 @@ def pytest_configure(config):
 
 @pytest.fixture(scope="session")
 def h100_record():
-    """For tests that hold the GPU to the card's bits. Other GPUs run other machine code."""
+    """For tests that hold the GPU to the card's bits. Other GPUs run other machine code.
+
+    The record is of one release of PyTorch. Others must still give its bits, but for the operators that they changed.
+    """
     import card
     import torch
 
     card.keep_off_cudnn()
     record = card.read()
-    assert torch.__version__ == record["torch"]
     return record if torch.cuda.get_device_name() == record["card"] else None
