@@ -29,7 +29,7 @@ std::string system_error_text() { return std::generic_category().message(errno);
 Stop not_modelled(const std::string& feature) {
   return Stop({.what = text("{} is not modelled", feature),
                .cause = "the program needs it, and to go on without it would be a false success",
-               .remedy = "avoid it in this build, or run this program on a real GPU"});
+               .remedy = "avoid what needs it, try a newer warpglass, or run this program on a real GPU"});
 }
 
 }  // namespace wg
