@@ -1,6 +1,7 @@
 #include "inject/environment.h"
 
 #include "inject/cuda_home.h"
+#include "inject/search_paths.h"
 #include "records/settings.h"
 #include "support/diagnostic.h"
 #include "toolkit/tools.h"
@@ -8,11 +9,9 @@
 namespace wg::inject {
 namespace {
 
-constexpr std::string_view kAuditor = "libwarpglass-audit.so";
-
 // Puts an item at the front of a colon-separated variable, unless an enclosing run has done so.
 // The rest stays as it is, as an empty item in a search path means the current folder.
-std::string with_item(const char* variable, const std::string& item, const char* if_unset = "") {
+std::string with_item(const char* variable, const std::string& item, const char* if_unset) {
   std::string rest = environment(variable).value_or(if_unset);
   if (item.ends_with(kAuditor)) {  // Another installation's would patch each file a second time.
     std::vector<std::string> others;
@@ -49,18 +48,10 @@ std::map<std::string, std::string> simulation_environment(const Settings& settin
   const Path folder = library_folder();
   const std::vector<Path> archives = toolkit::static_runtime_archives();
   std::map<std::string, std::string> variables{
-      {"LD_AUDIT", with_item("LD_AUDIT", folder / kAuditor)},
-      // The auditor needs no search path, but some programs look for libcuda there themselves.
-      {"LD_LIBRARY_PATH", with_item("LD_LIBRARY_PATH", folder)},
-      // With an auditor, the loader sizes static thread-local storage before it has seen the sanitizers' libraries.
-      {"GLIBC_TUNABLES", with_item("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=1048576")},
-      {"PATH", with_item("PATH", folder / "bin", "/usr/local/bin:/usr/bin:/bin")},  // For nvidia-smi.
-      {"PYTHONPATH", with_item("PYTHONPATH", folder / "python")},
       {records::kRuntimeArchivesVariable,
        environment(records::kRuntimeArchivesVariable).value_or(joined({archives.begin(), archives.end()}, ":"))}};
-#ifdef WARPGLASS_SANITIZER_RUNTIME
-  variables["LD_PRELOAD"] = with_item("LD_PRELOAD", WARPGLASS_SANITIZER_RUNTIME);
-#endif
+  for (const auto& [variable, item, if_unset] : search_items(folder))
+    variables[variable] = with_item(variable, item, if_unset);
   const auto pass_on = [&](const char* name, const auto& value) {
     if (value) variables[name] = text("{}", *value);
   };

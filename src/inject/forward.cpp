@@ -2,20 +2,47 @@
 #include "inject/forward.h"
 
 #include <dlfcn.h>
+#include <link.h>
+#include <sys/auxv.h>
 #include <unistd.h>
 
 #include <array>
 #include <climits>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <initializer_list>
+#include <span>
+
+#include "records/alarm.h"
 
 namespace {
 
 using EntryPoint = void* (*)(const char*);
 
+// As records::stop_process, which is in the core.
+[[noreturn]] void stop(const char* what, const char* cause, const char* remedy) {
+  const auto* program = reinterpret_cast<const char*>(getauxval(AT_EXECFN));  // NOLINT(performance-no-int-to-ptr)
+  if (!wg::records::raise_alarm(std::getenv(wg::records::kAlarmVariable), {"stop", what, cause, remedy, program}))
+    dprintf(STDERR_FILENO, "warpglass: %s\n  cause:  %s\n  remedy: %s\n", what, cause, remedy);
+  _exit(125);
+}
+
+// Such a program has no loader to audit it, but finds our libcuda on LD_LIBRARY_PATH.
+bool is_statically_linked() {
+  const auto* first = reinterpret_cast<const ElfW(Phdr)*>(getauxval(AT_PHDR));  // NOLINT(performance-no-int-to-ptr)
+  for (const ElfW(Phdr) & segment : std::span(first, getauxval(AT_PHNUM))) {
+    if (segment.p_type == PT_INTERP) return false;
+  }
+  return true;
+}
+
 // The core lies beside this library. It belongs in the program's namespace, which an auditor is not in.
 EntryPoint load_core() {
+  if (is_statically_linked()) {
+    stop("a statically linked executable cannot be simulated", "warpglass enters a process through the dynamic loader",
+         "link it without -static; the static CUDA runtime, which is nvcc's default, is fine");
+  }
   Dl_info self{};
   dladdr(reinterpret_cast<void*>(load_core), &self);
   const char* slash = std::strrchr(self.dli_fname, '/');
@@ -25,9 +52,9 @@ EntryPoint load_core() {
   void* core = dlmopen(LM_ID_BASE, path.data(), RTLD_NOW | RTLD_LOCAL);
   void* entry_point = core == nullptr ? nullptr : dlsym(core, "warpglass_entry_point");
   if (entry_point == nullptr) {
-    dprintf(STDERR_FILENO, "warpglass: cannot load its core library\n  cause:  %s\n  remedy: reinstall warpglass\n",
-            dlerror());
-    _exit(125);
+    const char* problem = dlerror();
+    stop("cannot load its core library", problem != nullptr ? problem : path.data(),
+         "reinstall warpglass, where the user that the program runs as can read it");
   }
   return reinterpret_cast<EntryPoint>(entry_point);
 }

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <set>
 
+#include "records/alarm.h"
 #include "records/settings.h"
 #include "records/spool.h"
 #include "support/replace_file.h"
@@ -21,6 +22,15 @@ constexpr size_t kHeaderBytes = sizeof(u32) + sizeof(Topic) + sizeof(u64);
 
 u64 checksum(Topic topic, std::string_view bytes) {
   return scramble(std::hash<std::string_view>{}(bytes) + static_cast<u64>(topic));
+}
+
+Diagnostic cannot_write(const Path& file, int error) {
+  const char* remedy = error == EACCES   ? "start warpglass after the change of user, as that user"
+                       : error == ENOENT ? "leave that folder in place, or set TMPDIR to one that every process sees"
+                                         : "make room there, or set TMPDIR";
+  errno = error;
+  const std::string cause = system_error_text();
+  return {text("cannot write {}", file.string()), cause, remedy};
 }
 
 struct KeptCubins {
@@ -47,11 +57,13 @@ void append_frame(Topic topic, std::string_view bytes) {
   Packer header;
   header(static_cast<u32>(bytes.size()), topic, checksum(topic, bytes));
   const int descriptor = open(path->c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-  if (descriptor < 0 && errno == ENOENT) return;  // The process has outlived the command that reports on it.
   const bool written = descriptor >= 0 && write_all(descriptor, header.bytes() + std::string(bytes));
-  const std::string cause = written ? "" : system_error_text();
+  const int error = errno;
   if (descriptor >= 0) close(descriptor);
-  if (!written) stop_process({text("cannot write {}", path->string()), cause, "make room there, or set TMPDIR"});
+  if (written) return;
+  // If no command listens either, the process has outlived it.
+  if (error == ENOENT && !raise_alarm(std::getenv(kAlarmVariable), {})) return;
+  stop_process(cannot_write(*path, error));
 }
 
 bool read_frames(const Path& folder, const std::function<void(u32, Topic, Unpacker&)>& visit) {

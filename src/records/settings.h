@@ -18,6 +18,8 @@ constexpr const char* kSkipRepeatsVariable = "WARPGLASS_SKIP_REPEATS";
 constexpr const char* kRepeatsMemoryVariable = "WARPGLASS_REPEATS_MIB";
 // Colon-separated copies of libcudart_static.a, by which a stripped program's runtime is recognised.
 constexpr const char* kRuntimeArchivesVariable = "WARPGLASS_RUNTIME_ARCHIVES";
+// With 0, a program gets just the environment that its parent gives it, and may leave the simulation unreported.
+constexpr const char* kFollowVariable = "WARPGLASS_FOLLOW";
 // A Python process sets this itself, to say how its stack can be read.
 constexpr const char* kPythonStacksVariable = "WARPGLASS_PYTHON_STACKS";
 

@@ -57,7 +57,7 @@ u64 limit_seconds() {
 }
 
 pid_t start(const std::vector<std::string>& command, const Capture& output, const Capture& errors) {
-  std::vector<std::string> variables;
+  std::vector<std::string> variables{"WARPGLASS_FOLLOW=0"};  // Or the auditor would put itself back.
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
     const std::string_view variable = *entry;
     if (!variable.starts_with("LD_AUDIT=") && !variable.starts_with("LD_PRELOAD=")) variables.emplace_back(variable);

@@ -83,7 +83,7 @@ class Finder:
 
 def install() -> None:
     sys.meta_path.insert(0, Finder())
-    if instrument() == "check":
+    if os.environ.get("WARPGLASS_SPOOL"):
         from warpglass_hooks import stacks
 
         stacks.offer()

@@ -6,12 +6,12 @@ signal, it writes the thread's stack to a file.
 
 from __future__ import annotations
 
+import _signal  # type: ignore[import-not-found]  # `signal` would load enum.
 import faulthandler
 import os
-import signal
 
 VARIABLE = "WARPGLASS_PYTHON_STACKS"
-SIGNAL = signal.SIGRTMAX - 3
+SIGNAL = _signal.SIGRTMAX - 3
 
 
 def _register() -> None:

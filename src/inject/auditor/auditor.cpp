@@ -7,6 +7,7 @@
 #include <string>
 
 #include "binary/closed_libraries.h"
+#include "inject/auditor/follow_exec.h"
 #include "inject/auditor/patch.h"
 #include "records/settings.h"
 #include "support/diagnostic.h"
@@ -53,6 +54,7 @@ void patch(const link_map& object) noexcept {
                                                : pointer_to<const char>(getauxval(AT_EXECFN));
   try {
     const LoadedFile file(path, object.l_addr);
+    if (name.ends_with("/libc.so.6")) return follow_exec(file, own_folder().substr(0, own_folder().size() - 1));
     supply_unknown_imports(file, name);
     if (binary::is_closed_library(name)) {
       divert_handles(file);
