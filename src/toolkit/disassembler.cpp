@@ -6,6 +6,7 @@
 #include "support/cache.h"
 #include "support/diagnostic.h"
 #include "support/process.h"
+#include "toolkit/source_lines.h"
 #include "toolkit/tools.h"
 
 namespace wg::toolkit {
@@ -35,7 +36,8 @@ std::optional<std::string> parse_line_marker(std::string_view line) {
   const size_t middle = line.find(kLine);
   if (!line.starts_with(kFile) || middle == std::string_view::npos) return std::nullopt;
   const std::string_view number = line.substr(middle + kLine.size());
-  return text("{}:{}", line.substr(kFile.size(), middle - kFile.size()), number.substr(0, number.find(' ')));
+  return text("{}:{}", unescaped_path(line.substr(kFile.size(), middle - kFile.size())),
+              number.substr(0, number.find(' ')));
 }
 
 Stop cannot_decode(const std::string& code, const Path& tool, const ToolResult& result, u64 offset) {

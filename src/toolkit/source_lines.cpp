@@ -1,6 +1,7 @@
 #include "toolkit/source_lines.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "support/diagnostic.h"
@@ -54,6 +55,24 @@ void correct_first_file(const Path& binary, std::map<u64, InlineChain>& found) {
 
 }  // namespace
 
+// ptxas also takes the last backslash of a file's name for the end of its folder, so that one comes back as a slash.
+std::string unescaped_path(std::string_view path) {
+  constexpr size_t kEscapeLength = 4;
+  std::string whole;
+  int bytes_owed = 0;  // To the character that the last escape belongs to.
+  while (!path.empty()) {
+    const bool starts_escape = path.starts_with('\\') || (path.starts_with('/') && bytes_owed > 0);
+    const std::string_view digits = starts_escape && path.size() >= kEscapeLength ? path.substr(1, 3) : "";
+    const u64 byte = parse_unsigned(digits, 8).value_or(0);
+    const bool is_escape = byte >= 0x80 && byte <= 0xff;
+    const int leading_ones = is_escape ? std::countl_one(static_cast<u8>(byte)) : 0;
+    bytes_owed = leading_ones == 1 ? bytes_owed - 1 : leading_ones - 1;
+    whole += is_escape ? static_cast<char>(byte) : path.front();
+    path.remove_prefix(is_escape ? kEscapeLength : 1);
+  }
+  return whole;
+}
+
 // Markers such as `//## File "a.cu", line 12` come before an instruction, innermost first, and hold until the next.
 std::map<DevicePlace, InlineChain> device_lines(std::string_view cubin, const std::set<DevicePlace>& places) {
   constexpr std::string_view kSection = ".section\t.text.", kFile = "//## File \"", kLine = "\", line ";
@@ -72,7 +91,7 @@ std::map<DevicePlace, InlineChain> device_lines(std::string_view cubin, const st
       chain.clear();
     } else if (const size_t middle = line.find(kLine); line.starts_with(kFile) && middle != std::string_view::npos) {
       if (!std::exchange(follows_marker, true)) chain.clear();
-      chain.push_back({std::string(line.substr(kFile.size(), middle - kFile.size())),
+      chain.push_back({unescaped_path(line.substr(kFile.size(), middle - kFile.size())),
                        leading_number(line.substr(middle + kLine.size()))});
     } else if (line.starts_with("/*")) {
       follows_marker = false;

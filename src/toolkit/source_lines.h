@@ -23,6 +23,9 @@ using InlineChain = std::vector<SourceLine>;
 
 using DevicePlace = std::pair<std::string, u64>;  // A function's symbol, and an offset in its section.
 
+// nvcc and LLVM write each byte of a path that is not ASCII as an octal escape, and ptxas keeps it so.
+std::string unescaped_path(std::string_view path);
+
 // A place without line information is left out.
 std::map<DevicePlace, InlineChain> device_lines(std::string_view cubin, const std::set<DevicePlace>& places);
 // Empty if there is no addr2line, or the file is gone.
