@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <algorithm>
 
 #include "cli/output_file.h"
@@ -61,25 +59,6 @@ bool is_wanted(const CheckOptions& options, Kind kind) {
   return options.tool == "all" || options.tool == tool;
 }
 
-// compute-sanitizer's patterns: %p, %q{VARIABLE} and %%.
-std::string expand_log_name(std::string_view pattern) {
-  std::string name;
-  while (!pattern.empty()) {
-    size_t length = 2;
-    if (pattern.starts_with("%p")) {
-      name += std::to_string(getpid());
-    } else if (pattern.starts_with("%q{") && pattern.find('}') != std::string_view::npos) {
-      length = pattern.find('}') + 1;
-      name += environment(std::string(pattern.substr(3, length - 4)).c_str()).value_or("");
-    } else {
-      length = pattern.starts_with("%%") ? 2 : 1;
-      name += pattern.front();
-    }
-    pattern.remove_prefix(length);
-  }
-  return name;
-}
-
 std::vector<report::Suppression> read_suppressions(const std::vector<std::string>& paths) {
   std::vector<report::Suppression> all;
   for (const std::string& path : paths) {
@@ -101,7 +80,7 @@ int check(const CheckOptions& options) {
   const std::vector<report::Suppression> suppressions = read_suppressions(options.suppressions);
   const std::optional<std::string> log =
       options.log_file ? std::optional(expand_log_name(*options.log_file)) : std::nullopt;
-  for (const auto& path : {options.json, options.sarif, log}) check_writable(path);
+  check_outputs(options.program.command, {options.json, options.sarif, log});
 
   ProgramOptions program = options.program;
   if (!program.command.empty() && program.command.front().ends_with(".cu")) program.nvcc_flags.emplace_back("-g");
@@ -120,7 +99,7 @@ int check(const CheckOptions& options) {
 
   if (options.json) write_file(*options.json, report::check_json(run, outcome));
   if (options.sarif)
-    write_file(*options.sarif, report::check_sarif(run, WARPGLASS_VERSION, std::filesystem::current_path()));
+    write_file(*options.sarif, report::check_sarif(run, outcome, WARPGLASS_VERSION, std::filesystem::current_path()));
   const std::string words =
       report::check_text(run, session.program().string(), options.print_limit.value_or(kDefaultPrintLimit));
   log ? write_file(*log, words) : say(words);

@@ -30,7 +30,7 @@ int run(const RunOptions& options) {
   if (options.skip_repeats && options.schedule)
     throw BadInput(
         {"bad usage", "--schedule runs each launch in a new order, which --skip-repeats would skip", "leave one out"});
-  check_writable(options.json);
+  check_outputs(options.program.command, {options.json});
   Session session("run", options.program);
   std::map<std::string, std::string> variables;
   if (options.schedule) variables[records::kScheduleVariable] = std::to_string(*options.schedule);

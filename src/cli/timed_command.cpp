@@ -1,7 +1,5 @@
 #include "cli/timed_command.h"
 
-#include <set>
-
 #include "cli/output_file.h"
 #include "records/settings.h"
 #include "report/page.h"
@@ -25,17 +23,7 @@ void declare_selection(Options& options, TimedOptions& chosen) {
 
 void check_outputs(const TimedOptions& options, std::vector<std::optional<std::string>> others) {
   others.insert(others.end(), {options.json, options.html});
-  std::set<Path> taken;
-  std::error_code error;
-  if (!options.program.command.empty())
-    taken.insert(std::filesystem::weakly_canonical(options.program.command.front(), error));
-  for (const std::optional<std::string>& path : others) {
-    if (!path) continue;
-    if (*path == "-") throw BadInput({"bad usage", "standard output is the program's", "name a file for the report"});
-    check_writable(path);
-    if (!taken.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(*path), error)).second)
-      throw BadInput({"bad usage", text("{} is named twice", *path), "give each report a file of its own"});
-  }
+  check_outputs(options.program.command, others);
 }
 
 report::RunOutcome run_timed(Session& session, std::string_view name, const TimedOptions& options) {

@@ -38,53 +38,6 @@ Json parties_json(const std::vector<PlacedParty>& parties) {
   return list;
 }
 
-std::string percent_encoded(std::string_view path) {
-  std::string uri;
-  for (const char c : path) {
-    const bool is_plain =
-        std::isalnum(static_cast<u8>(c)) != 0 || std::string_view("/-._~").find(c) != std::string_view::npos;
-    uri += is_plain ? std::string(1, c) : text("%{:02X}", static_cast<u8>(c));
-  }
-  return uri;
-}
-
-// SARIF reads square brackets as a link, and braces as a placeholder.
-Json sarif_message(std::string_view words) {
-  std::string plain;
-  for (const char c : words) {
-    if (c == '[' || c == ']' || c == '\\') plain += '\\';
-    if (c == '{' || c == '}') plain += c;
-    plain += c;
-  }
-  return {{"text", plain}};
-}
-
-Json sarif_location(const SourceLine& line, const Path& root) {
-  const Path whole = (root / line.file).lexically_normal(), inside = whole.lexically_relative(root);
-  const std::string uri =
-      *inside.begin() == ".." ? "file://" + percent_encoded(whole.string()) : percent_encoded(inside.string());
-  return {{"physicalLocation",
-           {{"artifactLocation", {{"uri", uri}}}, {"region", {{"startLine", std::max(line.line, 1U)}}}}}};
-}
-
-Json sarif_result(const PlacedFinding& finding, const Path& root) {
-  Json result{{"ruleId", finding.kind_name()},
-              {"level", "error"},
-              {"message", sarif_message(text("{}. Remedy: {}.", finding.summary, finding.remedy))}};
-  const std::vector<SourceLine> lines = finding.locations();
-  if (!lines.empty()) result["locations"] = Json::array({sarif_location(lines.front(), root)});
-  Json& related = result["relatedLocations"] = Json::array();
-  for (const auto* parties : {&finding.parties, &finding.memory}) {
-    for (const PlacedParty& placed : *parties) {
-      const SourceLine* line = placed.device.empty() ? placed.own_host_line() : placed.own_device_line();
-      Json location = line != nullptr ? sarif_location(*line, root) : Json::object();
-      location.update({{"id", related.size()}, {"message", sarif_message(describe(placed.party))}});
-      related.push_back(location);
-    }
-  }
-  return result;
-}
-
 }  // namespace
 
 std::string check_json(const CheckRun& run, const RunOutcome& outcome) {
@@ -106,20 +59,6 @@ std::string check_json(const CheckRun& run, const RunOutcome& outcome) {
                                     {"commands", finding.commands}});
   }
   return json_text(document);
-}
-
-std::string check_sarif(const CheckRun& run, std::string_view version, const Path& root) {
-  Json rules = Json::array(), results = Json::array(), notes = Json::array();
-  for (const std::string_view kind : records::kFindingNames) rules.push_back({{"id", kind}});
-  for (const PlacedFinding& finding : run.findings) results.push_back(sarif_result(finding, root));
-  for (const Diagnostic& limit : run.limits)
-    notes.push_back({{"level", "error"}, {"message", sarif_message(limit.cause)}});
-  const Json invocation{{"executionSuccessful", run.limits.empty()}, {"toolExecutionNotifications", notes}};
-  const Json driver{{"name", "warpglass"}, {"version", version}, {"rules", rules}};
-  const Json whole{{"tool", {{"driver", driver}}}, {"invocations", Json::array({invocation})}, {"results", results}};
-  return json_text({{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
-                    {"version", "2.1.0"},
-                    {"runs", Json::array({whole})}});
 }
 
 }  // namespace wg::report

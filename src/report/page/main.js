@@ -11,5 +11,5 @@ fill(document.querySelector("main"), {}, [
   report.exit_status !== 0 && html("section", { class: "card failure" }, `The run ended with status ${report.exit_status}.`),
   report.messages.slice(0, 50).map((message) => html("section", { class: "card warning" },
     html("p", {}, html("b", {}, message.what)), html("p", {}, message.cause), faint(message.remedy))),
-  pages[report.report](report),
+  report.verdict !== "error" && pages[report.report](report),
 ]);
