@@ -171,7 +171,10 @@ void Accesses::check_global(Access access, Words& words) {
     Allocation& allocation = *access.watched->allocation;
     const u64 start = allocation.address, last = allocation.size - access.bytes;
     access.lanes = rest & lanes_where(access.addresses, [=](u64 address) { return address - start <= last; });
-    if (access.site.scope == Scope::kSystem && allocation.is_on_host) launch_.task->talks_to_host = true;
+    // A plain store straight after __threadfence_system is a flag too.
+    const bool follows_fence = launch_.task->has_fenced_for_host && access.block.warps[access.warp].has_just_fenced;
+    const bool is_flag = access.site.scope == Scope::kSystem || (access.writes && follows_fence);
+    if (is_flag && allocation.is_on_host) launch_.task->talks_to_host = true;
     move_taint(access, allocation.definedness, start, words);
     races_.add(access);
   }

@@ -17,10 +17,18 @@ namespace {
 using hooks::AccessKind;
 using hooks::LaunchInfo;
 using Kind = hooks::Operation::Kind;
+using Moment = HostGuard::Moment;
 using Lock = std::scoped_lock<std::mutex>;
 
 // Padding within a structure is shorter than this.
 constexpr u64 kLongerThanPadding = 16;
+
+// Whether the instruction looks at something that another may change. After a fence, even a plain load does.
+bool may_poll(const Site& site, const hooks::Dispatch& dispatch) {
+  if (site.role == Site::Role::kClock) return true;
+  if (site.role == Site::Role::kFence) return site.scope > Scope::kBlock;
+  return site.scope != Scope::kWeak && (site.gives_old_value || !dispatch.effects().writes.empty());
+}
 
 class Checker final : public hooks::Observer, public hooks::OrderObserver {
  public:
@@ -30,12 +38,14 @@ class Checker final : public hooks::Observer, public hooks::OrderObserver {
     if (gettid() == process_id_) thread_local const ExitWatch watch{*this};
     const Lock lock(mutex_);
     process_.allocations.add(allocation);
+    if (allocation.is_on_host) guard_.expect_host_memory();
   }
 
   void freed(u64 address, bool with_its_context) override {
     const Lock lock(mutex_);
     const std::shared_ptr<Allocation> allocation = process_.allocations.at(address);
     if (allocation == nullptr || allocation->address != address || allocation->free_is_queued) return;
+    if (allocation->is_on_host) guard_.look(Moment::kInCall);
     if (with_its_context && can_leak(*allocation)) reset_away_.push_back(allocation);
     remove(*allocation, allocation->kind == Allocation::Kind::kDriver ? 0 : process_.findings.capture_stack());
   }
@@ -78,6 +88,7 @@ class Checker final : public hooks::Observer, public hooks::OrderObserver {
 
   void queued(const hooks::Operation& operation) override {
     const Lock lock(mutex_);
+    guard_.look(Moment::kInCall);
     if (const auto doomed = operation.kind == Kind::kFree ? process_.allocations.at(operation.to.address) : nullptr)
       doomed->free_is_queued = true;
     order_.queue(operation);
@@ -85,7 +96,15 @@ class Checker final : public hooks::Observer, public hooks::OrderObserver {
 
   void saw(u64 semaphore) override {
     const Lock lock(mutex_);
+    guard_.look(Moment::kInCall);
     order_.tell_host(semaphore);
+    guard_.refresh();
+  }
+
+  void closed(u32 channel) override {
+    const Lock lock(mutex_);
+    guard_.look(Moment::kInCall);
+    order_.close(channel);
     guard_.refresh();
   }
 
@@ -102,11 +121,17 @@ class Checker final : public hooks::Observer, public hooks::OrderObserver {
     KernelCheck& kernel = kernel_of(dispatch.launch());
     Site* site = kernel.site_to_check(dispatch);
     if (site == nullptr) return;
-    if (site->role == Site::Role::kClock ||
-        (site->scope != Scope::kWeak && (site->gives_old_value || !dispatch.effects().writes.empty())))
-      polls_.store(polls() + 1, std::memory_order_relaxed);
+    if (may_poll(*site, dispatch)) polls_.store(polls() + 1, std::memory_order_relaxed);
     const Lock lock(mutex_);
+    Task& task = *kernel.state().task;
+    const bool had_talked = task.talks_to_host;
     kernel.before(dispatch, *site);
+    if (site->role == Site::Role::kFence && site->scope == Scope::kSystem) task.has_fenced_for_host = true;
+    // The host may see the flag long before the kernel ends.
+    if (task.talks_to_host && !had_talked) {
+      guard_.look(Moment::kOnDevice);
+      tell_host(task.clock);
+    }
   }
 
   void reached(const LaunchInfo& launch, Dim3 /*block*/, unsigned thread, AccessKind kind, u64 address,
@@ -135,6 +160,7 @@ class Checker final : public hooks::Observer, public hooks::OrderObserver {
 
   void launch_finished(const LaunchInfo& launch) override {
     const Lock lock(mutex_);
+    guard_.look(Moment::kOnDevice);
     KernelCheck& kernel = kernels_.at(launch.id);
     Task& task = *kernel.state().task;
     if (!kernel.is_complete()) {
@@ -156,7 +182,7 @@ class Checker final : public hooks::Observer, public hooks::OrderObserver {
       }
     }
     if (task.talks_to_host) tell_host(task.clock);
-    for (const auto& [key, watched] : kernel.state().watched) guard(watched.allocation);
+    for (const auto& [key, watched] : kernel.state().watched) guard(watched.allocation, task);
     order_.end(task);
     kernels_.erase(launch.id);
   }
@@ -169,22 +195,27 @@ class Checker final : public hooks::Observer, public hooks::OrderObserver {
   void stand_in_finished(u32 channel, bool is_complete) override {
     const Lock lock(mutex_);
     StandInCheck& stand_in = stand_in_on(channel);
+    guard_.look(Moment::kOnDevice);
     if (!is_complete) {
       has_faulted_ = true;
+      tell_host(stand_in.task().clock);
       process_.findings.note_incomplete(
           text("{} did not run to its end, so what follows it was not checked", stand_in.task().stand_in),
           "correct the fault, and check again");
     }
+    std::set<std::shared_ptr<Allocation>> used;
     for (auto& [allocation, footprint] : stand_in.footprints()) {
       order_.add(*allocation, std::move(footprint));
-      if (is_complete) guard(allocation);
+      used.insert(allocation);
     }
+    for (const std::shared_ptr<Allocation>& allocation : used) guard(allocation, stand_in.task());
     order_.end(stand_in.task());
     stand_ins_.erase(channel);
   }
 
   void released(u32 channel, u64 semaphore, u64 value, hooks::Nanoseconds /*time*/) override {
     const Lock lock(mutex_);
+    guard_.look(Moment::kOnDevice);
     if (const std::shared_ptr<Task> task = order_.begin_next(channel)) perform(task);
     order_.release(channel, semaphore);
     const std::shared_ptr<Allocation> allocation = process_.allocations.at(semaphore);
@@ -217,7 +248,7 @@ class Checker final : public hooks::Observer, public hooks::OrderObserver {
           text("the program exited while {} was running", demangled(kernel.state().task->kernel_name)),
           "synchronise before the program ends");
     }
-    for (const auto& [address, allocation] : process_.allocations.live()) guard_.release(*allocation);
+    guard_.look(Moment::kAtExit);
     if (has_faulted_) return;
     AllocationList lost = unreachable(never_freed(), process_.memory, process_.allocations);
     std::erase_if(lost, [&](const auto& allocation) { return held_as_exit_began_.contains(allocation); });
@@ -279,10 +310,15 @@ class Checker final : public hooks::Observer, public hooks::OrderObserver {
     if (process_.findings.is_new(finding.kind, stack)) process_.findings.report(std::move(finding));
   }
 
+  bool is_being_written(const Allocation& allocation, Run bytes) const {
+    const auto uses_it = [&](const auto& entry) { return entry.second.state().watched.contains(&allocation); };
+    return !stand_ins_.empty() || std::ranges::any_of(kernels_, uses_it) || order_.may_write(bytes);
+  }
+
   // Registered memory has one view, for the host and the device alike, so it cannot be guarded.
-  void guard(const std::shared_ptr<Allocation>& allocation) {
+  void guard(const std::shared_ptr<Allocation>& allocation, const Task& task) {
     if (allocation->is_on_host && !allocation->freed && process_.memory.contains(allocation->address))
-      guard_.guard(allocation);
+      guard_.guard(allocation, task);
   }
 
   void tell_host(const Clock& clock) {
@@ -351,7 +387,9 @@ class Checker final : public hooks::Observer, public hooks::OrderObserver {
         footprint.runs.append({address + (writes ? to : from), address + (writes ? to : from) + bytes});
       });
       order_.add(*allocation, std::move(footprint));
-      guard(allocation);
+    }
+    for (const std::shared_ptr<Allocation>& allocation : ends) {
+      if (allocation != nullptr) guard(allocation, *task);
     }
     if (task->kind == Kind::kCopy || task->kind == Kind::kFill) move_taint(*task, ends[1].get(), ends[0].get());
     if (task->kind == Kind::kFree && ends[1] != nullptr) remove(*ends[1], task->stack);
@@ -361,7 +399,8 @@ class Checker final : public hooks::Observer, public hooks::OrderObserver {
   std::mutex mutex_;
   Process process_;
   StreamOrder order_{process_.findings, process_.allocations};
-  HostGuard guard_{mutex_, process_.findings, process_.allocations, order_};
+  HostGuard guard_{process_.memory, process_.findings, process_.allocations, order_,
+                   std::bind_front(&Checker::is_being_written, this)};
   std::map<u64, Sites> modules_;
   std::map<u64, KernelCheck> kernels_;
   std::map<u32, StandInCheck> stand_ins_;  // By channel.

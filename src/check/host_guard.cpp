@@ -1,180 +1,305 @@
 #include "check/host_guard.h"
 
-#include <sys/mman.h>
-#include <ucontext.h>
-
+#include "records/host_stack.h"
+#include "records/spool.h"
 #include "support/text.h"
 
 namespace wg::check {
 namespace {
 
-constexpr u64 kPage = 4 * kKiB;
-constexpr int kOpen = PROT_READ | PROT_WRITE;
-// A step takes about ten microseconds, and a process has some 65,000 mappings to spend.
-constexpr u64 kMostSteps = 1'000'000, kMostSpans = 1024;
-constexpr greg_t kTrapFlag = 0x100, kWriteFault = 2;
+// Each span may cost the process two of its 65,000 mappings.
+constexpr size_t kMostSpans = 16384, kMostSpansOfOne = 1024;
 
-HostGuard* the_guard = nullptr;
-struct sigaction earlier_fault_action, earlier_trap_action;
-// The pages that this thread has opened for one instruction.
-thread_local std::array<u64, 8> stepped_pages;
-thread_local size_t stepped_count = 0;
-
-// The program may have put its own handler in since the last time.
-void take_over(int signal, void (*handler)(int, siginfo_t*, void*), struct sigaction& earlier) {
-  struct sigaction ours {
-  }, current{};
-  ours.sa_sigaction = handler;
-  ours.sa_flags = SA_SIGINFO | SA_RESTART | SA_NODEFER;
-  sigaction(signal, &ours, &current);
-  if (current.sa_sigaction != handler) earlier = current;
+Runs only(Run run) {
+  Runs runs;
+  runs.append(run);
+  return runs;
 }
 
-// A fault happens again under the restored action. A trap does not.
-void pass_on(int signal, siginfo_t* details, void* context, const struct sigaction& earlier) {
-  if ((earlier.sa_flags & SA_SIGINFO) != 0) return earlier.sa_sigaction(signal, details, context);
-  if (earlier.sa_handler != SIG_DFL && earlier.sa_handler != SIG_IGN) return earlier.sa_handler(signal);
-  sigaction(signal, &earlier, nullptr);
-  if (signal == SIGTRAP || details->si_code <= 0) raise(signal);
+Runs without(Runs runs, const Runs& other) {
+  runs.subtract(other);
+  return runs;
 }
 
-void protect(u64 start, u64 end, int protection) { mprotect(pointer_to(start), end - start, protection); }
+Runs pages_reached_by(const Runs& bytes) {
+  Runs pages;
+  for (const auto [start, end] : bytes.all()) pages.append({round_down(start, kHostPage), round_up(end, kHostPage)});
+  return pages;
+}
+
+// The rest of an allocation's last page is nobody's.
+Runs pages_filled_by(const Runs& bytes, const Allocation& allocation) {
+  Runs pages;
+  for (const auto [start, end] : bytes.all()) {
+    const bool is_last = end >= allocation.address + allocation.size;
+    const Run filled{round_up(start, kHostPage), is_last ? round_up(end, kHostPage) : round_down(end, kHostPage)};
+    if (filled.start < filled.end) pages.append(filled);
+  }
+  return pages;
+}
+
+// The copy engine takes a slice at a time, and 1 GiB at most. The footprint of them all comes after the first.
+bool goes_on_writing(const Footprint& footprint) {
+  const Task& task = *footprint.task;
+  return footprint.writes && (task.depth > 1 || std::max({task.width, task.to.pitch, task.from.pitch}) > kGiB);
+}
 
 }  // namespace
 
-HostGuard::HostGuard(std::mutex& mutex, Findings& findings, const Allocations& allocations, const StreamOrder& order)
-    : mutex_(mutex), findings_(findings), allocations_(allocations), order_(order) {
-  the_guard = this;
-}
+HostGuard::HostGuard(const memory::AddressSpace& memory, Findings& findings, const Allocations& allocations,
+                     const StreamOrder& order, IsBeingWritten is_being_written)
+    : memory_(memory),
+      findings_(findings),
+      allocations_(allocations),
+      order_(order),
+      is_being_written_(std::move(is_being_written)) {}
 
 bool HostGuard::is_in_flight(const Footprint& footprint) const {
   return !footprint.is_hidden_from_host && !footprint.task->talks_to_host && !order_.host_knows(*footprint.task);
 }
 
-std::vector<HostGuard::Span> HostGuard::spans_for(const Allocation& allocation) const {
+// Sorts the pages in flight by their use. Written ones are also cut where a footprint starts, so that a touch is not
+// laid to its neighbour.
+std::vector<HostGuard::Span> HostGuard::plan(Guarded& guarded) const {
+  const Allocation& allocation = *guarded.allocation;
+  Runs read, written;
+  std::set<u64> cuts;
+  std::vector<u64> edges;
+  for (const Footprint& footprint : allocation.footprints) {
+    if (footprint.runs.empty() || !is_in_flight(footprint)) continue;
+    (footprint.writes ? written : read).unite(footprint.runs);
+    if (!footprint.writes) continue;
+    const Run first = footprint.runs.all().front(), last = footprint.runs.all().back();
+    cuts.insert(round_up(first.start, kHostPage));
+    edges.push_back(first.start);
+    edges.push_back(std::max(last.start, round_down(last.end - 1, kHostPage)));
+  }
+  const Runs reached = pages_reached_by(written), filled = pages_filled_by(written, allocation);
+  guarded.uniform_pages = without(pages_filled_by(read, allocation), reached);
+  guarded.uniform_pages.unite(filled);
+  std::erase_if(edges, [&](u64 edge) { return filled.contains(edge); });
+  guarded.edges.assign(edges.rbegin(), edges.rend());
+
   std::vector<Span> spans;
-  for (const bool writes : {false, true}) {
-    Runs pages;
-    for (const Footprint& footprint : allocation.footprints) {
-      if (footprint.writes != writes || !is_in_flight(footprint) || steps_ > kMostSteps) continue;
-      Runs own;
-      for (const auto [start, end] : footprint.runs.all()) own.append({round_down(start, kPage), round_up(end, kPage)});
-      pages.unite(own);
+  const auto add = [&](const Runs& pages, Use use) {
+    for (auto [start, end] : pages.all()) {
+      for (auto cut = cuts.upper_bound(start); use == Use::kWritten && cut != cuts.end() && *cut < end; ++cut) {
+        spans.push_back({start, *cut, use});
+        start = *cut;
+      }
+      spans.push_back({start, end, use});
     }
-    if (pages.all().size() > kMostSpans)
-      pages.unite([&] {
-        Runs hull;
-        hull.append({pages.all().front().start, pages.all().back().end});
-        return hull;
-      }());
-    for (const auto [start, end] : pages.all()) spans.push_back({start, end, writes ? PROT_NONE : PROT_READ});
+  };
+  add(without(pages_reached_by(read), reached), Use::kRead);
+  add(without(reached, filled), Use::kPartlyWritten);
+  add(filled, Use::kWritten);
+  std::ranges::sort(spans);
+  if (spans.size() > kMostSpansOfOne) spans = {{spans.front().start, spans.back().end, Use::kPartlyWritten}};
+  for (size_t i = 0; i < spans.size(); ++i) {
+    const bool follows_even = i != 0 && spans[i - 1].end == spans[i].start && spans[i - 1].colour == Colour::kEven;
+    spans[i].colour = follows_even ? Colour::kOdd : Colour::kEven;
   }
   return spans;
 }
 
+// Other threads run meanwhile. So a span forgets its touches only when its neighbours have their final colours.
 void HostGuard::apply(Guarded& guarded) {
-  std::vector<Span> spans = spans_for(*guarded.allocation);
-  if (spans == guarded.spans) return;
-  if (!spans.empty()) {
-    take_over(SIGSEGV, on_signal, earlier_fault_action);
-    take_over(SIGTRAP, on_signal, earlier_trap_action);
+  std::vector<Span> spans = plan(guarded);
+  span_count_ -= guarded.spans.size();
+  bool is_watched = span_count_ + spans.size() <= kMostSpans;
+  if (!is_watched) spans.clear();
+
+  std::vector<Span> gone, fresh;
+  std::ranges::set_difference(guarded.spans, spans, std::back_inserter(gone));
+  std::ranges::set_difference(spans, guarded.spans, std::back_inserter(fresh));
+  for (const Span& span : gone) is_watched &= paint({span.start, span.end}, Colour::kNone);
+  for (const Span& span : fresh) is_watched &= paint({span.start, span.end}, span.colour);
+  for (const Span& span : fresh) is_watched &= forget_touches({span.start, span.end});
+  if (!is_watched) {
+    for (const Span& span : spans) std::ignore = paint({span.start, span.end}, Colour::kNone);
+    spans.clear();
+    findings_.note_incomplete(
+        text("some of the host's accesses were not watched: more than {} pieces of its memory were in flight at once, "
+             "or the system refused to watch one",
+             kMostSpans),
+        "wait for earlier copies more often; before Linux 5.18, do not lock pinned memory with mlock");
   }
-  for (const Span& span : guarded.spans) protect(span.start, span.end, kOpen);
-  for (const Span& span : spans) protect(span.start, span.end, span.protection);
+  span_count_ += spans.size();
   guarded.spans = std::move(spans);
 }
 
-void HostGuard::guard(const std::shared_ptr<Allocation>& allocation) {
-  apply(guarded_.try_emplace(allocation->address, Guarded{allocation}).first->second);
+void HostGuard::place_watchpoints() {
+  std::vector<u64> addresses;
+  for (const auto& [address, guarded] : guarded_) {
+    for (const u64 edge : guarded.edges) {
+      if (addresses.size() == AccessSampler::kWatchpoints) return sampler_.watch(addresses);
+      if (std::ranges::count(addresses, edge) == 0) addresses.push_back(edge);
+    }
+  }
+  sampler_.watch(addresses);
+}
+
+void HostGuard::guard(const std::shared_ptr<Allocation>& allocation, const Task& task) {
+  Guarded& guarded =
+      guarded_.try_emplace(allocation->address, Guarded{allocation, PageSnapshots(memory_)}).first->second;
+  apply(guarded);
+  if (guarded.spans.empty()) return release(*allocation);
+
+  Runs used;
+  for (const Footprint& footprint : allocation->footprints) {
+    if (footprint.task.get() == &task) used.unite(pages_reached_by(footprint.runs));
+  }
+  for (const auto [start, end] : used.all()) {
+    for (u64 page = start; page < end; page += kHostPage)
+      guarded.snapshots.take(page, guarded.uniform_pages.contains(page));
+  }
+  place_watchpoints();
 }
 
 void HostGuard::refresh() {
-  for (auto entry = guarded_.begin(); entry != guarded_.end();) {
-    apply(entry->second);
-    entry = entry->second.spans.empty() ? guarded_.erase(entry) : std::next(entry);
-  }
+  if (guarded_.empty()) return;
+  for (auto& [address, guarded] : guarded_) apply(guarded);
+  std::erase_if(guarded_, [](const auto& entry) { return entry.second.spans.empty(); });
+  place_watchpoints();
 }
 
 void HostGuard::release(const Allocation& allocation) {
   const auto entry = guarded_.extract(allocation.address);
   if (entry.empty()) return;
-  for (const Span& span : entry.mapped().spans) protect(span.start, span.end, kOpen);
+  for (const Span& span : entry.mapped().spans) std::ignore = paint({span.start, span.end}, Colour::kNone);
+  span_count_ -= entry.mapped().spans.size();
+  place_watchpoints();
 }
 
-void HostGuard::report(const Allocation& allocation, const Footprint& footprint, u64 address, bool writes,
-                       u64 instruction) {
-  const StackId stack = findings_.capture_stack(instruction);
-  const Task& task = *footprint.task;
-  if (!findings_.is_new(FindingKind::kStreamRace, footprint.site != nullptr ? address_of(footprint.site) : task.stack,
-                        instruction))
-    return;
-  const std::string_view verb = writes ? "writes" : "reads";
-  findings_.report(
-      {FindingKind::kStreamRace,
-       text("the host {} {}, which work in {} may still be {}", verb, Allocations::describe(allocation, address),
-            task.stream_name(), footprint.writes ? "writing" : "reading"),
-       text("synchronise with {} first, or with an event recorded there after that work",
-            task.is_in_graph ? "the graph's stream" : task.stream_name()),
-       {order_.party_of(footprint, address), findings_.host_party(text("the host {} it", verb), stack)},
-       allocations_.history_of(allocation)});
-}
-
-// Returns whether the fault was ours.
-bool HostGuard::on_fault(u64 address, bool writes, u64 instruction) {
-  const std::scoped_lock lock(mutex_);
-  // Margins keep allocations off each other's pages.
-  const auto after = allocations_.live().upper_bound(address | (kPage - 1));
-  if (after == allocations_.live().begin()) return false;
-  Allocation& allocation = *std::prev(after)->second;
-  if (!allocation.is_on_host || address >= round_up(allocation.address + allocation.size, kPage)) return false;
-  const auto guarded = guarded_.find(allocation.address);
-  if (guarded == guarded_.end())
-    return allocation.kind != Allocation::Kind::kOther &&
-           mprotect(pointer_to(round_down(address, kPage)), kPage, kOpen) == 0;
-
-  bool has_changed = ++steps_ > kMostSteps;
-  for (Footprint& footprint : allocation.footprints) {
-    if (!(writes || footprint.writes) || !footprint.runs.contains(address) || !is_in_flight(footprint)) continue;
-    report(allocation, footprint, address, writes, instruction);
-    has_changed = footprint.is_hidden_from_host = true;
-  }
-  if (steps_ > kMostSteps) {
-    findings_.note_incomplete(
-        "the host's accesses are no longer watched, as a million of them shared a page with memory in flight",
-        "keep what the host and the GPU use at the same time on different 4 KiB pages");
-  }
-  if (has_changed) {
-    apply(guarded->second);
-  } else if (stepped_count < stepped_pages.size()) {
-    const u64 page = stepped_pages[stepped_count++] = round_down(address, kPage);
-    protect(page, page + kPage, kOpen);
-  } else {
-    release(allocation);  // One instruction gathers from many pages.
-  }
-  return true;
-}
-
-void HostGuard::on_signal(int signal, siginfo_t* details, void* context) {
-  const int saved_errno = errno;
-  greg_t* registers = static_cast<ucontext_t*>(context)->uc_mcontext.gregs;
-  if (signal == SIGTRAP && stepped_count != 0) {
-    const std::scoped_lock lock(the_guard->mutex_);
-    for (const u64 page : std::span(stepped_pages.data(), std::exchange(stepped_count, 0))) {
-      const auto after = the_guard->guarded_.upper_bound(page | (kPage - 1));
-      if (after == the_guard->guarded_.begin()) continue;
-      for (const Span& span : std::prev(after)->second.spans) {
-        if (page >= span.start && page < span.end) protect(page, page + kPage, span.protection);
-      }
+// The touches are forgotten before the bytes are compared, so that a write in between shows next time.
+HostGuard::Evidence HostGuard::gather(Guarded& guarded, PageMap& map) const {
+  Evidence evidence;
+  Runs touched;
+  for (const Span& span : guarded.spans) {
+    for (u64 page = span.start; page < span.end; page += kHostPage) {
+      if (!map.is_touched(page)) continue;
+      touched.append({page, page + kHostPage});
+      if (span.use == Use::kWritten) evidence.touched_whole.append({page, page + kHostPage});
+      if (span.use == Use::kPartlyWritten) evidence.touched_in_part.append({page, page + kHostPage});
     }
-    registers[REG_EFL] &= ~kTrapFlag;
-  } else if (signal == SIGSEGV && details->si_code == SEGV_ACCERR &&
-             the_guard->on_fault(address_of(details->si_addr), (registers[REG_ERR] & kWriteFault) != 0,
-                                 static_cast<u64>(registers[REG_RIP]))) {
-    if (stepped_count != 0) registers[REG_EFL] |= kTrapFlag;
-  } else {
-    pass_on(signal, details, context, signal == SIGTRAP ? earlier_trap_action : earlier_fault_action);
   }
-  errno = saved_errno;
+  for (const Run& pages : touched.all()) {
+    std::ignore = forget_touches(pages);
+    for (u64 page = pages.start; page < pages.end; page += kHostPage) {
+      if (!guarded.snapshots.has(page)) continue;
+      const bool is_exact = guarded.snapshots.has_bytes(page);
+      if (!is_exact && !guarded.uniform_pages.contains(page)) continue;
+      const Runs changes = guarded.snapshots.changes(page);
+      if (changes.empty() || is_being_written_(*guarded.allocation, {page, page + kHostPage})) continue;
+      for (const Run& run : changes.all()) (is_exact ? evidence.changed : evidence.changed_roughly).append(run);
+    }
+  }
+  return evidence;
+}
+
+// The best that is known of one access that races with the footprint, if there is any.
+std::optional<HostGuard::Access> HostGuard::access_to(const Footprint& footprint, const Evidence& evidence,
+                                                      std::span<const Sample> samples) {
+  const bool can_compare = !goes_on_writing(footprint);
+  for (const Sample& sample : samples) {
+    if (!footprint.runs.contains(sample.address)) continue;
+    // A sample does not say whether it read or wrote. A change to the word at its address does.
+    const std::optional<u64> change = evidence.changed.first_shared_with(only({sample.address, sample.address + 8}));
+    const bool writes = can_compare && change && footprint.runs.contains(*change);
+    if (writes || footprint.writes) return Access{sample.address, writes, true, &sample};
+  }
+  if (can_compare) {
+    if (const auto address = footprint.runs.first_shared_with(evidence.changed)) return Access{*address, true, true};
+    if (const auto address = footprint.runs.first_shared_with(evidence.changed_roughly))
+      return Access{*address, true, false};
+  }
+  if (!footprint.writes) return std::nullopt;
+  if (const auto address = footprint.runs.first_shared_with(evidence.touched_whole))
+    return Access{*address, false, false};
+  return std::nullopt;
+}
+
+// Returns whether there was a race.
+bool HostGuard::judge(Allocation& allocation, const Evidence& evidence, std::span<const Sample> samples,
+                      Moment moment) {
+  bool has_raced = false;
+  for (Footprint& footprint : allocation.footprints) {
+    const std::optional<Access> access = access_to(footprint, evidence, samples);
+    if (!access || !is_in_flight(footprint)) continue;
+    report(allocation, footprint, *access, moment);
+    footprint.is_hidden_from_host = has_raced = true;
+  }
+  const auto is_explained = [&](const Run& pages) {
+    return std::ranges::any_of(samples, [&](const Sample& sample) { return only(pages).contains(sample.address); });
+  };
+  if (!has_raced && !has_told_of_doubt_ && !std::ranges::all_of(evidence.touched_in_part.all(), is_explained)) {
+    has_told_of_doubt_ = true;
+    records::append(
+        records::Record::Kind::kNotice,
+        {"check could not tell which bytes the host read, on a page that a copy or kernel was partly writing",
+         "a system call or a thread that calls no CUDA used the page, or the system allows no perf events",
+         "give such buffers 4 KiB pages of their own; for perf events, set kernel.perf_event_paranoid to 2"});
+  }
+  return has_raced;
+}
+
+void HostGuard::look(Moment moment) {
+  if (!has_host_memory_) return;
+  if (moment == Moment::kInCall) sampler_.follow_this_thread();
+  if (guarded_.empty()) {
+    sampler_.take(0, 0);
+    return;
+  }
+  const u64 faults = page_faults();
+  if (faults == faults_at_last_look_) return;
+  faults_at_last_look_ = faults;
+
+  const Allocation& last = *guarded_.rbegin()->second.allocation;
+  std::vector<Sample> samples = sampler_.take(guarded_.begin()->first, last.address + last.size);
+  PageMap map;
+  bool has_raced = false;
+  for (auto& [address, guarded] : guarded_) {
+    std::vector<Sample> own;
+    std::ranges::copy_if(samples, std::back_inserter(own),
+                         [&](const Sample& sample) { return guarded.allocation->holds(sample.address, 1); });
+    const Evidence evidence = gather(guarded, map);
+    if (!evidence.empty() || !own.empty()) has_raced |= judge(*guarded.allocation, evidence, own, moment);
+  }
+  if (map.has_failed()) {
+    findings_.note_incomplete(
+        "the host's accesses to memory in flight were not watched, as /proc has no pagemap for it",
+        "check on Linux itself with /proc mounted, and do not change user while checked");
+  }
+  if (has_raced) refresh();
+}
+
+void HostGuard::report(const Allocation& allocation, const Footprint& footprint, const Access& access, Moment moment) {
+  const Task& task = *footprint.task;
+  const std::string_view verb = access.writes ? "writes" : "reads";
+  Party host{.action = text("the host {} it{}", verb, moment == Moment::kAtExit ? " before the program exits" : "")};
+  u64 host_place = ~u64{0};
+  if (moment == Moment::kInCall) {
+    const StackId call = findings_.capture_stack();
+    host = findings_.host_party(text("the host {} it before this call", verb), call);
+    host_place = call;
+  }
+  // A sample has no Python stack, and the call after it has.
+  std::vector<Party> history = allocations_.history_of(allocation);
+  if (access.sample != nullptr && std::ranges::none_of(host.stack, &records::HostFrame::is_python)) {
+    host_place = access.sample->calls.front();
+    if (!host.stack.empty()) history.push_back({.action = "the host's access came before", .stack = host.stack});
+    host = {.action = text("the host {} it", verb), .stack = records::frames_of({access.sample->calls})};
+  }
+  const u64 work_place = footprint.site != nullptr ? address_of(footprint.site) : task.stack;
+  if (!findings_.is_new(FindingKind::kStreamRace, work_place, host_place)) return;
+  findings_.report({FindingKind::kStreamRace,
+                    text("the host {} {}{}, which work in {} may still be {}", verb, access.is_exact ? "" : "near ",
+                         Allocations::describe(allocation, access.address), task.stream_name(),
+                         footprint.writes ? "writing" : "reading"),
+                    text("synchronise with {} first, or with an event recorded there after that work",
+                         task.is_in_graph ? "the graph's stream" : task.stream_name()),
+                    {order_.party_of(footprint, access.address), std::move(host)},
+                    std::move(history)});
 }
 
 }  // namespace wg::check

@@ -59,13 +59,33 @@ std::shared_ptr<Task> StreamOrder::begin_next(u32 number) {
   channel.queued.pop_front();
   channel.clock.host = std::max(channel.clock.host, task->id);
   std::erase_if(channel.clock.channels, [&](const auto& entry) {
-    const std::map<u64, u64>& known = channels_[entry.first].known;
+    const auto other = channels_.find(entry.first);
+    if (other == channels_.end()) return true;
+    const std::map<u64, u64>& known = other->second.known;
     const auto sync = known.lower_bound(entry.second);
     return sync != known.end() && sync->second <= task->id && entry.first != number;
   });
   channel.clock.channels[number] = task->id;
   task->clock = channel.clock;
   return task;
+}
+
+void StreamOrder::close(u32 number) {
+  const auto closed = channels_.extract(number);
+  if (closed.empty()) return;
+  for (const std::shared_ptr<Task>& abandoned : closed.mapped().queued) end(*abandoned);
+  tell_host(closed.mapped().clock);
+}
+
+bool StreamOrder::may_write(Run bytes) const {
+  for (const auto& [number, channel] : channels_) {
+    if (channel.queued.empty() || channel.queued.front()->sequence > channel.sequence + 1) continue;
+    const Task& task = *channel.queued.front();
+    if (task.kind == Kind::kStandIn) return true;
+    const u64 last_line = task.to.address + (task.depth - 1) * task.to.slice_pitch + (task.height - 1) * task.to.pitch;
+    if (task.to.address < bytes.end && bytes.start < last_line + task.width) return true;
+  }
+  return false;
 }
 
 // A program's own semaphore may also have been written by a kernel or a copy.
@@ -81,7 +101,9 @@ void StreamOrder::acquire(u32 channel, u64 semaphore) {
 
 void StreamOrder::tell_host(const Clock& clock) {
   for (const auto& [channel, task] : clock.channels) {
-    std::map<u64, u64>& known = channels_[channel].known;
+    const auto open = channels_.find(channel);
+    if (open == channels_.end()) continue;
+    std::map<u64, u64>& known = open->second.known;
     if (!known.empty() && known.rbegin()->first >= task) continue;
     // When it was learnt matters only to tasks that were queued by then.
     if (unfinished_.empty()) known.clear();
@@ -90,7 +112,9 @@ void StreamOrder::tell_host(const Clock& clock) {
 }
 
 u64 StreamOrder::known_by(const Task& task) const {
-  const std::map<u64, u64>& known = channels_.at(task.channel).known;
+  const auto open = channels_.find(task.channel);
+  if (open == channels_.end()) return 0;
+  const std::map<u64, u64>& known = open->second.known;
   const auto sync = known.lower_bound(task.id);
   return sync != known.end() ? sync->second : kNever;
 }

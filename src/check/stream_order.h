@@ -17,6 +17,10 @@ class StreamOrder {
   // The task that a channel has got to, if it has not begun yet; otherwise null.
   std::shared_ptr<Task> begin_next(u32 channel);
   void end(const Task& task) { unfinished_.erase(task.id); }
+  // From then on, all that the channel did counts as long done.
+  void close(u32 channel);
+  // Whether a copy, a fill or a stand-in that is yet to end may write any of these bytes.
+  bool may_write(Run bytes) const;
   // Of one of the driver's semaphores, which may be the one that tells the channel's progress.
   void note_release(u32 number, u64 semaphore, u64 value) {
     Channel& channel = channels_[number];

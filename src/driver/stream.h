@@ -12,6 +12,11 @@ class Stream : public std::enable_shared_from_this<Stream> {
   enum class Kind : u8 { kLegacy, kBlocking, kNonBlocking };
 
   Stream(Context& context, Kind kind);
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream() {
+    if (order_observer != nullptr) order_observer->closed(channel_.token());
+  }
 
   Context& context() const { return context_; }
   Kind kind() const { return kind_; }

@@ -62,6 +62,8 @@ class OrderObserver {
   virtual void queued(const Operation& operation) = 0;
   // The host has learnt of the latest release of this semaphore.
   virtual void saw(u64 semaphore) = 0;
+  // The channel runs nothing more. Whatever the host has not waited for is taken as waited for.
+  virtual void closed(u32 channel) = 0;
   // A count that grows while kernels look at something that another may change: a flag or a clock.
   virtual u64 polls() const = 0;
 
