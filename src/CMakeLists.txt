@@ -29,7 +29,7 @@ add_executable(warpglass $<TARGET_OBJECTS:wg_cli>)
 target_link_libraries(warpglass PRIVATE wg_cli)
 install(TARGETS warpglass RUNTIME DESTINATION bin)
 
-add_executable(nvidia-smi cli/smi/main.cpp cli/smi/fields.cpp)
+add_executable(nvidia-smi cli/smi/main.cpp cli/smi/details.cpp cli/smi/fields.cpp cli/smi/tables.cpp)
 target_link_libraries(nvidia-smi PRIVATE wg_gpus wg_records)
 set_target_properties(nvidia-smi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/bin)
 install(TARGETS nvidia-smi RUNTIME DESTINATION ${WARPGLASS_LIBRARY_FOLDER}/bin)
@@ -127,7 +127,8 @@ endif()
 
 # The built-in profiles, as the rows of an array.
 set(profile_rows "")
-foreach(id t4 a100 rtx3090 l4 rtx4060ti rtx4070tisuper rtx4090 h100 h200 b200 rtx5090)
+foreach(id t4 a100 a100-40gb a100-pcie a100-pcie-40gb rtx3090 rtx3080 a10g a40 a6000 orin l4 l40s rtx4060ti rtx4070tisuper
+           rtx4090 h100 h100-pcie h100-nvl h200 gh200 b200 b300 rtx5090 rtxpro6000 rtxpro6000-ws dgx-spark)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS gpus/profiles/${id}.toml)
   file(READ gpus/profiles/${id}.toml profile)
   string(APPEND profile_rows "EmbeddedProfile{\"${id}\", R\"toml(${profile})toml\"},\n")

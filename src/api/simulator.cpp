@@ -94,7 +94,7 @@ gpus::Gpu Simulator::gpu_with_native_code() {
     }
     return score;
   };
-  const gpus::Gpu best = std::ranges::max(gpus::built_in(), {}, merit);
+  const gpus::Gpu best = std::ranges::max(gpus::representatives(), {}, merit);
   const gpus::Gpu usual = *std::ranges::find(gpus::built_in(), gpus::kDefaultGpu, &gpus::Gpu::id);
   constexpr u32 kManyBinaries = 100;
   const u32 most = merit(best)[0];

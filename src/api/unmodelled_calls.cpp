@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "api/nvml_calls.h"
 #include "records/spool.h"
 
 namespace wg::api {
@@ -32,6 +33,16 @@ constexpr std::array<void (*)(), kStoppers> stoppers(std::index_sequence<kIndex.
   return {stopper<kIndex>...};
 }
 
+void unsupported() {
+  nvml::machine();
+  nvml::supported_if(false);
+}
+
+void unsupported_on(nvmlDevice_t device) {
+  nvml::card_at(device);
+  nvml::supported_if(false);
+}
+
 }  // namespace
 
 Stop refusal_of_symbol(std::string_view symbol) {
@@ -48,6 +59,14 @@ void* stopping_function(const std::string& name) {
   while (index < kStoppers - 1 && !names()[index].empty() && names()[index] != name) ++index;
   if (names()[index].empty()) names()[index] = name;
   return reinterpret_cast<void*>(kFunctions[index]);
+}
+
+void* unsupported_nvml_call(std::string_view symbol) {
+  if (!symbol.starts_with("nvml")) return nullptr;
+  const bool is_accessor = symbol.starts_with("nvmlDeviceGet") || symbol.starts_with("nvmlDeviceSet");
+  if (is_accessor && !symbol.starts_with("nvmlDeviceGetHandleBy"))
+    return reinterpret_cast<void*>(Guarded<unsupported_on, nvmlDevice_t>::enter<Api::kNvml, false>);
+  return reinterpret_cast<void*>(Guarded<unsupported>::enter<Api::kNvml, false>);
 }
 
 }  // namespace wg::api

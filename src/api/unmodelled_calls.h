@@ -12,4 +12,8 @@ Stop refusal_of_symbol(std::string_view symbol);
 // Needs the driver's lock.
 void* stopping_function(const std::string& name);
 
+// For a symbol of NVML, known or not: a function that answers "not supported", as a real card does for a sensor that it
+// lacks. Null for any other symbol.
+void* unsupported_nvml_call(std::string_view symbol);
+
 }  // namespace wg::api

@@ -96,10 +96,11 @@ class ImageReader {
     if (image.target.sm == 0) image.target = outline.target;
     if (image.target.sm != outline.target.sm && image.kind == ImageKind::kCubin)
       throw_corrupt("fat binary", text("its {} image holds code for sm_{}", image.name(), outline.target.sm));
+    image.toolkit = outline.toolkit;
     *job.content = {.defines_anything = outline.defines_anything,
                     .virtual_sm = outline.virtual_sm,
                     .ptx_version = outline.ptx_version,
-                    .toolkit_major = outline.toolkit_major};
+                    .toolkit_major = outline.toolkit / 1000};
     for (const binary::Outline::Kernel& kernel : outline.kernels)
       job.content->kernels.push_back({names_.index_of(kernel.name), kernel.body});
     release_pages(image.stored.size());

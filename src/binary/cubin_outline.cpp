@@ -58,7 +58,7 @@ Body body_of(Bytes code, Bytes records, const std::vector<Symbol>& symbols) {
   constexpr u8 kParameterBytes = 0x19, kExternals = 0x0f, kSystemCallOffsets = 0x46;
   if (code.size() > kLargestStub) return Body::kWorks;
   const Census census = count_instructions(code);
-  if (census.traps != 0 && census.exits == 0) return Body::kTraps;
+  if (census.traps != 0 && census.exits == 0 && census.guarded == 0) return Body::kTraps;
   if (census.accesses != 0) return Body::kWorks;
 
   bool has_parameters = false, asserts = false;
@@ -72,7 +72,7 @@ Body body_of(Bytes code, Bytes records, const std::vector<Symbol>& symbols) {
     }
   }
   if (census.calls > system_calls) return Body::kWorks;
-  if (census.traps != 0 || (asserts && census.calls != 0)) return Body::kTraps;
+  if (census.traps != 0 || (asserts && census.calls != 0)) return census.guarded == 0 ? Body::kTraps : Body::kMayTrap;
   // Every function ends in one branch, to itself.
   const bool only_returns = census.calls == 0 && census.guarded == 0 && census.branches <= 1 && census.exits == 1;
   return has_parameters && only_returns ? Body::kEmpty : Body::kWorks;
@@ -84,9 +84,8 @@ Outline outline_cubin(Bytes cubin, Bodies bodies) {
   const Elf elf(cubin);
   if (elf.machine() != EM_CUDA) throw_corrupt("cubin", "it is an ELF file for another processor");
   if (elf.sections().empty()) throw_corrupt("cubin", "it has no sections");
-  Outline outline{.target = Cubin::target_of(elf),
-                  .virtual_sm = virtual_sm_of(elf),
-                  .toolkit_major = toolkit_version_of(elf) / 1000};
+  Outline outline{
+      .target = Cubin::target_of(elf), .virtual_sm = virtual_sm_of(elf), .toolkit = toolkit_version_of(elf)};
   // Older GPUs encode their instructions in another way.
   const bool reads_bodies = bodies == Bodies::kRead && outline.target.sm >= 70;
   std::unordered_map<u32, Bytes> records_of;

@@ -10,6 +10,11 @@ bool switched_on(const char* name, const char* older_name) {
   return environment(name).value_or(environment(older_name).value_or("0")) != "0";
 }
 
+// CUDA 13 renamed Thor's architecture.
+u32 current_name(u32 sm) { return sm == 101 ? 110 : sm; }
+
+bool is_tegra(u32 sm) { return sm == 53 || sm == 62 || sm == 72 || sm == 87 || sm == 88 || current_name(sm) == 110; }
+
 }  // namespace
 
 std::string Target::number() const {
@@ -20,10 +25,20 @@ std::string Image::name() const {
   return text("{}_{}", kind == ImageKind::kCubin ? "sm" : kind == ImageKind::kPtx ? "compute" : "lto", target.number());
 }
 
+// Machine code does not cross between Tegra and other GPUs, nor from one Tegra to another.
 bool Image::runs_on(u32 sm) const {
-  if (kind == ImageKind::kOther || sm < target.sm) return false;
-  if (target.scope == Target::Scope::kExact) return sm == target.sm;
-  return sm / 10 == target.sm / 10 || (kind == ImageKind::kPtx && target.scope == Target::Scope::kPortable);
+  constexpr u32 kFirstToolkitForBoth = 13020;
+  if (kind == ImageKind::kOther) return false;
+  if (current_name(sm) == current_name(target.sm)) return true;
+  if (sm < target.sm || target.scope == Target::Scope::kExact) return false;
+  if (kind == ImageKind::kPtx && target.scope == Target::Scope::kPortable) return true;
+  if (toolkit_matters(*this, sm)) return toolkit >= kFirstToolkitForBoth;
+  return sm / 10 == target.sm / 10 && !is_tegra(sm) && !is_tegra(target.sm);
+}
+
+// From CUDA 13.2 on, Orin runs the code of Ampere's other GPUs.
+bool toolkit_matters(const Image& image, u32 sm) {
+  return image.kind == ImageKind::kCubin && sm == 87 && (image.target.sm == 80 || image.target.sm == 86);
 }
 
 std::string Image::unpack() const {

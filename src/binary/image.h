@@ -29,6 +29,7 @@ struct Image {
   Compression compression = Compression::kNone;
   Bytes stored;
   u64 unpacked_size = 0;
+  u32 toolkit = 0;  // As in CUDA_VERSION, once someone has read the cubin. Only Jetson Orin's choice depends on it.
 
   // "sm_90a" for a cubin, "compute_90a" for PTX.
   std::string name() const;
@@ -36,6 +37,9 @@ struct Image {
   // PTX comes without its final NUL. Throws BadInput.
   std::string unpack() const;
 };
+
+// Whether a cubin's `toolkit` can decide if it runs on this GPU.
+bool toolkit_matters(const Image& image, u32 sm);
 
 struct JitPolicy {
   bool forced = false, disabled = false;

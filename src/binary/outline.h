@@ -11,8 +11,9 @@ namespace wg::binary {
 // What is left of a kernel whose code stands behind `#if __CUDA_ARCH__ >= ...` and was compiled for less.
 enum class Body : u8 {
   kWorks,
-  kEmpty,  // It takes parameters, and returns without touching memory or calling anything.
-  kTraps,  // It has a trap or an assertion, and either no way around it or nothing else to do.
+  kEmpty,    // It takes parameters, and returns without touching memory or calling anything.
+  kMayTrap,  // It has a trap or an assertion under a condition, and nothing else to do.
+  kTraps,    // It has a trap or an assertion, and no way around it.
 };
 
 struct Outline {
@@ -24,9 +25,9 @@ struct Outline {
   std::vector<Kernel> kernels;
   bool defines_anything = false;  // A kernel, a function or a variable.
   Target target;
-  u32 virtual_sm = 0;     // __CUDA_ARCH__ over ten.
-  u32 ptx_version = 0;    // Of PTX alone, times ten.
-  u32 toolkit_major = 0;  // 0 if unknown.
+  u32 virtual_sm = 0;   // __CUDA_ARCH__ over ten.
+  u32 ptx_version = 0;  // Of PTX alone, times ten.
+  u32 toolkit = 0;      // As in CUDA_VERSION; 0 if unknown. PTX tells only the major version.
 };
 
 enum class Bodies : bool { kLeaveUnread, kRead };

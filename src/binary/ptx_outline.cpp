@@ -100,7 +100,7 @@ Body body_of(std::string_view block, bool has_parameters) {
     if (calls_trap || word == "vprintf") ++system_calls;
   }
   if (works || calls > system_calls) return Body::kWorks;
-  if (traps) return Body::kTraps;
+  if (traps) return Body::kMayTrap;
   return has_parameters && calls == 0 && block.find('@') == std::string_view::npos ? Body::kEmpty : Body::kWorks;
 }
 
@@ -150,7 +150,7 @@ Outline outline_ptx(std::string_view ptx, Bodies bodies) {
   Scanner scanner(ptx);
   if (scanner.next() != ".version") throw_corrupt(kKind, "it does not start with a .version");
   Outline outline{.ptx_version = parse_version(scanner.next())};
-  outline.toolkit_major = outline.ptx_version / 10 + 4;  // PTX 7 came with CUDA 11.
+  outline.toolkit = (outline.ptx_version / 10 + 4) * 1000;  // PTX 7 came with CUDA 11.
   bool is_unfinished = false;
   for (std::string_view word = scanner.next(); !word.empty(); word = scanner.next()) {
     const bool is_variable = word == ".global" || word == ".const";

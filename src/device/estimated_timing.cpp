@@ -31,7 +31,7 @@ hooks::Nanoseconds EstimatedTiming::finish_kernel(hooks::Nanoseconds ready, cons
 hooks::Nanoseconds EstimatedTiming::finish_copy(hooks::Nanoseconds ready, const hooks::CopyRun& copy) {
   const hooks::Link link = copy.link;
   const double rate =
-      link == hooks::Link::kWithinDevice ? gpu_.dram_bytes_per_ns() / 2 : gpu_.pcie_bytes_per_ns() * kPcieEfficiency;
+      link == hooks::Link::kWithinDevice ? gpu_.dram_bytes_per_ns() / 2 : gpu_.host_bytes_per_ns() * kPcieEfficiency;
   hooks::Nanoseconds& free = link_free_[static_cast<size_t>(link)];
   return free = std::max(ready, free) + kCopyOverhead + static_cast<hooks::Nanoseconds>(real(copy.bytes) / rate);
 }

@@ -11,9 +11,9 @@ namespace wg::driver {
 class Context : public std::enable_shared_from_this<Context> {
  public:
   struct Limits {
-    u64 stack_bytes = kKiB, printf_bytes = 8 * kMiB + 256 * kKiB, heap_bytes = 8 * kMiB;
+    u64 stack_bytes = kKiB, printf_bytes = 0, heap_bytes = 8 * kMiB;
     // These change no result.
-    u64 pending_launches = 2048, l2_fetch_bytes = 64, persisting_l2_bytes = 0;
+    u64 sync_depth = 2, pending_launches = 2048, l2_fetch_bytes = 64, persisting_l2_bytes = 0;
   };
 
   Context(gpus::Gpu gpu, Memory& memory, const device::Options& options);

@@ -58,6 +58,15 @@ std::vector<Image> read_images(const void* data) {
   return {ptx};
 }
 
+// Few images need to be unpacked to be chosen among.
+std::vector<Image> with_toolkits(std::vector<Image> images, u32 sm) {
+  for (Image& image : images) {
+    if (binary::toolkit_matters(image, sm))
+      image.toolkit = binary::toolkit_version_of(binary::Elf(as_bytes(image.unpack())));
+  }
+  return images;
+}
+
 Error no_image(const std::vector<Image>& images, const gpus::Gpu& gpu, const std::string& origin,
                binary::JitPolicy policy, bool jit_would_do) {
   std::vector<std::string> names;
@@ -106,6 +115,10 @@ std::string compile(const Image& image, const gpus::Gpu& gpu, const std::string&
   toolkit::Assembled result = toolkit::assemble_as_driver(ptx, {gpu.sm, image.target.scope}, newest_ptx, jit.options);
   (result.cubin.empty() ? jit.errors : jit.remarks) += result.log;
   if (!result.cubin.empty()) return std::move(result.cubin);
+  if (result.lacks_target()) {
+    throw Stop({text("cannot compile the {} PTX in {}", image.name(), origin),
+                text("the ptxas that was found does not know sm_{}", gpu.sm), "set WARPGLASS_PTXAS to a newer ptxas"});
+  }
   const bool too_new = result.is_too_new();
   throw Error(too_new ? cudaErrorUnsupportedPtxVersion : cudaErrorInvalidPtx,
               Diagnostic{text("ptxas refuses the {} PTX in {}", image.name(), origin), result.log.substr(0, 2 * kKiB),
@@ -122,11 +135,12 @@ std::vector<Image> images_at(const void* data) {
   }
 }
 
-std::string cubin_for(const std::vector<Image>& images, const gpus::Gpu& gpu, const std::string& origin, Jit& jit) {
+std::string cubin_for(const std::vector<Image>& given, const gpus::Gpu& gpu, const std::string& origin, Jit& jit) {
   const binary::JitPolicy policy = binary::JitPolicy::from_environment();
-  const binary::ImageChoice choice = binary::choose_image(images, gpu.sm, policy);
-  if (choice.image == nullptr) throw no_image(images, gpu, origin, policy, choice.only_jit_would_do);
   try {
+    const std::vector<Image> images = with_toolkits(given, gpu.sm);
+    const binary::ImageChoice choice = binary::choose_image(images, gpu.sm, policy);
+    if (choice.image == nullptr) throw no_image(images, gpu, origin, policy, choice.only_jit_would_do);
     std::string cubin = choice.image->kind == binary::ImageKind::kCubin ? choice.image->unpack()
                                                                         : compile(*choice.image, gpu, origin, jit);
     if (choice.image->kind == binary::ImageKind::kCubin) check_toolkit(*choice.image, cubin, origin, jit);
@@ -142,7 +156,8 @@ std::string relinked_cubin(const void* data, const gpus::Gpu& gpu, const std::st
   const auto& wrapper = *static_cast<const binary::FatBinaryWrapper*>(data);
   if (wrapper.magic != binary::FatBinaryWrapper::kMagic || wrapper.version != kHasObjects ||
       wrapper.prelinked == nullptr ||
-      binary::choose_image(images_at(data), gpu.sm, binary::JitPolicy::from_environment()).image != nullptr)
+      binary::choose_image(with_toolkits(images_at(data), gpu.sm), gpu.sm, binary::JitPolicy::from_environment())
+              .image != nullptr)
     return {};
   Jit separately = jit;
   separately.options.emplace_back("--compile-only");

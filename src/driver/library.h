@@ -24,7 +24,7 @@ struct Jit {
 };
 
 // Picks an image as the card would, and compiles it if it is PTX. `origin` names it in errors. Throws Error.
-std::string cubin_for(const std::vector<binary::Image>& images, const gpus::Gpu& gpu, const std::string& origin,
+std::string cubin_for(const std::vector<binary::Image>& given, const gpus::Gpu& gpu, const std::string& origin,
                       Jit& jit);
 
 // Code that was built with -rdc also carries its objects, which the driver links afresh for a GPU that the linked

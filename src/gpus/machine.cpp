@@ -72,8 +72,12 @@ std::optional<bool> Card::is_at(std::string_view address) const {
   return parts.size() == 2 || parts.size() == 3 ? std::optional(matches) : std::nullopt;
 }
 
+u32 Card::nvlinks_to(const Card& peer) const {
+  return slot != peer.slot && gpu.name == peer.gpu.name ? gpu.nvlinks : 0;
+}
+
 bool Card::can_reach(const Card& peer) const {
-  return slot != peer.slot && gpu.name == peer.gpu.name && gpu.name.find("GeForce") == std::string::npos;
+  return slot != peer.slot && gpu.name == peer.gpu.name && (!gpu.is_geforce() || gpu.nvlinks != 0);
 }
 
 MachineChoices MachineChoices::or_environment() const {
@@ -102,6 +106,12 @@ Machine Machine::from(const MachineChoices& choices, const std::function<Gpu()>&
     machine.cards.push_back({std::move(gpu), low_word(machine.cards.size())});
   }
   return machine;
+}
+
+std::vector<Card> Machine::nvlink_peers(const Card& card) const {
+  std::vector<Card> peers;
+  std::ranges::copy_if(cards, std::back_inserter(peers), [&](const Card& peer) { return card.nvlinks_to(peer) != 0; });
+  return peers;
 }
 
 // The list ends at its first entry that names no device. The start of a UUID will do, if only one card has it.

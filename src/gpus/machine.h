@@ -24,7 +24,9 @@ struct Card {
   std::string pci_address(int domain_digits) const;
   // Empty if the text is no PCI address.
   std::optional<bool> is_at(std::string_view pci_address) const;
-  // Cards of one model can map each other's memory, except GeForce cards.
+  // Cards of one model are joined by all the NVLinks that they have.
+  u32 nvlinks_to(const Card& peer) const;
+  // Cards of one model can map each other's memory, except GeForce cards over PCIe.
   bool can_reach(const Card& peer) const;
 };
 
@@ -49,6 +51,9 @@ struct Machine {
 
   // Without a choice of GPU, it is `fallback`'s, or else the default. Throws BadInput.
   static Machine from(const MachineChoices& choices, const std::function<Gpu()>& fallback = nullptr);
+
+  // The cards that its NVLinks lead to: directly to one, and through switches to more. With none, they are down.
+  std::vector<Card> nvlink_peers(const Card& card) const;
 
   // The cards that a value of CUDA_VISIBLE_DEVICES leaves, in its order; all of them for null. Empty, not an empty
   // list, if it names one twice.

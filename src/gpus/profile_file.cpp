@@ -14,11 +14,12 @@ namespace {
 
 constexpr i64 kSchema = 1;
 
-constexpr std::array<u32, 11> kArchitectures{75, 80, 86, 87, 89, 90, 100, 103, 110, 120, 121};
+constexpr auto kArchitectures = std::to_array<u32>({75, 80, 86, 87, 88, 89, 90, 100, 103, 107, 110, 120, 121});
 
 class ProfileReader {
  public:
-  ProfileReader(const toml::table& table, std::string_view origin) : origin_(origin) {
+  ProfileReader(const toml::table& table, std::string_view origin, FindBase find_base)
+      : origin_(origin), find_base_(std::move(find_base)) {
     for (const auto& [key, node] : table) {
       if (!unread_.emplace(lower_case(key.str()), &node).second) {
         reject(node, text("'{}' is given twice", key.str()), "remove one of them");
@@ -39,17 +40,14 @@ class ProfileReader {
     if (const toml::node* source = take("source")) gpu.source = string_of(*source);
     if (const toml::node* aliases = take("aliases")) gpu.aliases = strings_of(*aliases);
     if (const toml::node* capability = take("compute_capability")) gpu.sm = architecture_of(*capability);
-    if (const toml::node* ecc = take("ecc")) {
-      if (!ecc->is_boolean()) reject(*ecc, "'ecc' is not a truth value", "write true or false");
-      gpu.ecc = ecc->value_or(false);
-    }
+    for (const Flag& flag : kFlags) read_flag(flag, gpu);
     for (const Figure& figure : kFigures) read_figure(figure, gpu);
     if (const toml::node* timing = take("timing")) read_timing(*timing, gpu.timing);
     for (const auto& [key, node] : unread_) reject(*node, text("'{}' is not a known key", key), known_keys());
 
     require(!gpu.name.empty(), "name");
     require(gpu.sm != 0, "compute_capability");
-    for (const Figure& figure : kFigures) require(gpu.*figure.member != 0, figure.key);
+    for (const Figure& figure : kFigures) require(gpu.*figure.member >= figure.lowest, figure.key);
     return gpu;
   }
 
@@ -70,7 +68,8 @@ class ProfileReader {
   }
 
   static std::string known_keys() {
-    std::string keys = "use schema, base, name, aliases, source, compute_capability, ecc, timing";
+    std::string keys = "use schema, base, name, aliases, source, compute_capability, timing";
+    for (const Flag& flag : kFlags) keys += text(", {}", flag.key);
     for (const Figure& figure : kFigures) keys += text(", {}", figure.key);
     return keys;
   }
@@ -94,7 +93,7 @@ class ProfileReader {
       reject(node, "'base' names a file", "name a built-in profile; 'warpglass gpus' lists them");
     }
     try {
-      Gpu base = find(name);
+      Gpu base = find_base_(name);
       base.timing.source = text("taken from the {} profile", base.id);
       base.timing.calibrated = false;
       return base;
@@ -112,6 +111,13 @@ class ProfileReader {
       reject(node, "this compute capability is not modelled", "give one from \"7.5\" to \"12.1\" that NVIDIA has made");
     }
     return *known;
+  }
+
+  void read_flag(const Flag& flag, Gpu& gpu) {
+    const toml::node* node = take(flag.key);
+    if (node == nullptr) return;
+    if (!node->is_boolean()) reject(*node, text("'{}' is not a truth value", flag.key), "write true or false");
+    gpu.*flag.member = node->value_or(false);
   }
 
   void read_figure(const Figure& figure, Gpu& gpu) {
@@ -157,17 +163,18 @@ class ProfileReader {
   }
 
   std::string origin_;
+  FindBase find_base_;
   std::map<std::string, const toml::node*> unread_;
 };
 
 }  // namespace
 
-Gpu parse_profile(std::string_view toml, std::string_view origin) {
+Gpu parse_profile(std::string_view toml, std::string_view origin, const FindBase& find_base) {
   if (toml.starts_with("\xff\xfe") || toml.starts_with("\xfe\xff")) {
     throw BadInput({text("bad GPU profile {}", origin), "it is saved as UTF-16", "save it as UTF-8"});
   }
   try {
-    return ProfileReader(parse_toml(toml, origin), origin).read();
+    return ProfileReader(parse_toml(toml, origin), origin, find_base).read();
   } catch (const toml::parse_error& error) {
     throw BadInput({text("bad GPU profile at {}:{}", origin, error.source().begin.line),
                     std::string(error.description()), "correct the line; a profile is TOML"});

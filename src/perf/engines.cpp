@@ -76,7 +76,7 @@ Booking Engines::copy(Nanoseconds ready, hooks::Link link, u64 bytes) {
   }
   const bool inward = link == hooks::Link::kHostToDevice;
   const double share = inward ? figures.pcie_in_share : figures.pcie_out_share;
-  const double moving = size / (machine_.gpu.pcie_bytes_per_ns() * share), alone = figures.copy_ns + moving;
+  const double moving = size / (machine_.gpu.host_bytes_per_ns() * share), alone = figures.copy_ns + moving;
   Usage& engine = copy_engines_[inward || machine_.gpu.copy_engines < 2 ? 0 : 1];
   return book(ready, whole_cycles(alone),
               std::array{Claim{&engine, 1},

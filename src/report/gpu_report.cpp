@@ -6,8 +6,10 @@
 namespace wg::report {
 
 std::string render_gpus(const std::vector<gpus::Gpu>& gpus) {
-  const auto row = [](const auto&... cells) {
-    return text("{:<15} {:<33} {:>4} {:>4} {:>10} {:>10} {:>6} {:>10} {:>5} {:>5}\n", cells...);
+  size_t name_width = 33;
+  for (const gpus::Gpu& gpu : gpus) name_width = std::max(name_width, gpu.name.size());
+  const auto row = [&](const std::string& id, const std::string& name, const auto&... cells) {
+    return text("{:<15} {:<{}} {:>4} {:>4} {:>10} {:>10} {:>6} {:>10} {:>5} {:>5}\n", id, name, name_width, cells...);
   };
   std::string table =
       row("GPU", "Name", "CC", "SMs", "Threads/SM", "Shared KiB", "L2 MiB", "Memory MiB", "GB/s", "MHz");
@@ -26,8 +28,8 @@ std::string gpus_json(const std::vector<gpus::Gpu>& gpus) {
                {"name", gpu.name},
                {"aliases", gpu.aliases},
                {"source", gpu.source},
-               {"compute_capability", text("{}.{}", gpu.major(), gpu.minor())},
-               {"ecc", gpu.ecc}};
+               {"compute_capability", text("{}.{}", gpu.major(), gpu.minor())}};
+    for (const gpus::Flag& flag : gpus::kFlags) entry[std::string(flag.key)] = gpu.*flag.member;
     for (const gpus::Figure& figure : gpus::kFigures) entry[std::string(figure.key)] = gpu.*figure.member;
     list.push_back(entry);
   }

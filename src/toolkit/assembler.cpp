@@ -65,6 +65,10 @@ constexpr std::string_view kTooNew = "Unsupported .version", kOwnVersion = "curr
 
 bool Assembled::is_too_new() const { return cubin.empty() && log.find(kTooNew) != std::string::npos; }
 
+bool Assembled::lacks_target() const {
+  return cubin.empty() && log.find("is not defined for option 'gpu-name'") != std::string::npos;
+}
+
 u32 ptx_version_of(std::string_view ptx) {
   const std::vector<std::string_view> parts = split(version_operand(ptx), '.');
   if (parts.size() < 2) return 0;

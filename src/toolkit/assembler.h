@@ -14,6 +14,8 @@ struct Assembled {
 
   // It was refused for a version of PTX that ptxas does not know.
   bool is_too_new() const;
+  // ptxas does not know the GPU, so it has not judged the input.
+  bool lacks_target() const;
 };
 
 // "8.4" as 84; 0 if the text does not say.

@@ -74,7 +74,7 @@ class HostTracer final : public hooks::HostObserver {
                  is_compressed = image.compression != binary::Compression::kNone;
       made.images.push_back({image.name(), is_ptx, is_compressed, false, &image == &chosen, image.stored.size(),
                              is_compressed ? image.unpacked_size : image.stored.size()});
-      made.targets.push_back({image.kind, image.target});
+      made.targets.push_back({.kind = image.kind, .target = image.target, .toolkit = image.toolkit});
       if (is_ptx && (made.ptx.empty() || &image == &chosen)) made.ptx = records::keep_blob(image.unpack());
     }
     const std::scoped_lock lock(mutex_);

@@ -54,11 +54,11 @@ class Candidates(unittest.TestCase):
     def test_a_word_is_completed_by_its_place(self):
         for words, expected in [
             (["pr"], ("words", ["profile"])),
-            (["run", "--gpu", "h"], ("words", ["h100", "h200"])),
-            (["run", "--gpu=b"], ("words", ["--gpu=b200"])),
+            (["run", "--gpu", "h"], ("words", ["h100", "h100-pcie", "h100-nvl", "h200"])),
+            (["run", "--gpu=b2"], ("words", ["--gpu=b200"])),
             (["run", "--gpu", "./"], ("files", [])),
-            (["audit", "--gpu", "t4,a"], ("words", ["t4,a100"])),
-            (["gpus", "l"], ("words", ["l4"])),
+            (["audit", "--gpu", "t4,a4"], ("words", ["t4,a40"])),
+            (["gpus", "l"], ("words", ["l4", "l40s"])),
             (["env", "--format", ""], ("words", ["sh", "fish", "plain"])),
             (["run", "--threads", ""], ("words", [])),
             (["run", "--json", ""], ("files", [])),
@@ -88,7 +88,7 @@ LINES = {
     "warpglass occ": "occupancy",
     "warpglass run --skip": "run --skip-repeats",
     "warpglass run --gpu rtx5": "run --gpu rtx5090",
-    "warpglass audit --gpu=t4,b": "audit --gpu=t4,b200",
+    "warpglass audit --gpu=t4,b2": "audit --gpu=t4,b200",
     "warpglass run --json not": "run --json notes.txt",
     "warpglass run --gpu t4 sha256s": "run --gpu t4 sha256sum",
 }

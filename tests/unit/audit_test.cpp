@@ -73,7 +73,7 @@ TEST(Ptx, AStubDoesNothingButTrapOrReturn) {
   for (const auto& [body, expected] : std::initializer_list<std::pair<const char*, Body>>{
            {"trap; ret;", Body::kTraps},
            {"st.global.u32 [%rd1], 1; trap;", Body::kTraps},
-           {"ld.param.u64 %rd1, [p]; @%p1 bra END; call.uni __assertfail, (a); END: ret;", Body::kTraps},
+           {"ld.param.u64 %rd1, [p]; @%p1 bra END; call.uni __assertfail, (a); END: ret;", Body::kMayTrap},
            {"ld.global.u32 %r1, [%rd1]; @%p1 bra END; trap; END: ret;", Body::kWorks},
            {"@%p1 trap; call.uni work, (a); ret;", Body::kWorks},
            {"call.uni vprintf, (a); ret;", Body::kWorks},
@@ -256,11 +256,26 @@ TEST(Targets, AreSpeltForEachBuildSystem) {
             "-gencode arch=compute_100,code=sm_100 -gencode arch=compute_100,code=compute_100");
 }
 
+TEST(Images, TegrasAndOtherGpusShareOnlyPtx) {
+  const auto runs = [](ImageKind kind, u32 target, u32 gpu, u32 toolkit = 13000) {
+    return binary::Image{.kind = kind, .target = {target}, .toolkit = toolkit}.runs_on(gpu);
+  };
+  for (const auto& [target, gpu] : {std::pair(80U, 87U), {86, 87}, {87, 89}, {70, 72}, {100, 101}, {101, 103}}) {
+    EXPECT_FALSE(runs(ImageKind::kCubin, target, gpu)) << target << " on " << gpu;
+    EXPECT_TRUE(runs(ImageKind::kPtx, target, gpu)) << target << " on " << gpu;
+  }
+  EXPECT_TRUE(runs(ImageKind::kCubin, 101, 110) && runs(ImageKind::kCubin, 110, 101) &&
+              runs(ImageKind::kCubin, 100, 107));
+  EXPECT_TRUE(runs(ImageKind::kCubin, 80, 87, 13020));
+  EXPECT_FALSE(runs(ImageKind::kCubin, 87, 89, 13020));
+}
+
 TEST(Targets, ServeEveryGpuAndNoneIsNeedless) {
   std::mt19937 random(5);
   for (int i = 0; i < 500; ++i) {
     Strings names;
-    for (u32 count = 1 + random() % 6; count-- > 0;) names.push_back(text("sm_{}", 70 + random() % 55));
+    constexpr std::array kMade{70, 72, 75, 80, 86, 87, 89, 90, 100, 103, 107, 110, 120, 121};
+    for (u32 count = 1 + random() % 6; count-- > 0;) names.push_back(text("sm_{}", kMade[random() % kMade.size()]));
     const Fleet fleet = fleet_of(names);
     const Targets targets = smallest_targets(fleet.environments);
     std::vector<binary::Image> images;
@@ -269,10 +284,11 @@ TEST(Targets, ServeEveryGpuAndNoneIsNeedless) {
     std::set<u32> majors;
     for (const Environment& environment : fleet.environments) {
       chosen.insert(binary::choose_image(images, environment.gpu.sm).image);
-      majors.insert(environment.gpu.sm / 10);
+      const u32 sm = environment.gpu.sm;
+      majors.insert(sm == 72 || sm == 87 ? sm : sm / 10);
     }
     EXPECT_FALSE(chosen.contains(nullptr));
-    // No machine code crosses a major version, so there can be no fewer.
+    // No machine code crosses a major version, or from a Tegra to another GPU, so there can be no fewer.
     EXPECT_EQ(images.size(), majors.size());
     EXPECT_TRUE((binary::Image{ImageKind::kPtx, *targets.ptx.begin()}.runs_on(200)));
   }

@@ -6,6 +6,7 @@
 #include "gpus/catalog.h"
 #include "gpus/driver_release.h"
 #include "gpus/occupancy.h"
+#include "gpus/products.h"
 #include "support/diagnostic.h"
 
 namespace wg::gpus {
@@ -28,6 +29,42 @@ TEST(Catalog, KnowsTheWaysThatPeopleSpellGpus) {
   EXPECT_EQ(find("Tesla T4").id, "t4");
   EXPECT_THROW(find("h1000"), BadInput);
   EXPECT_THROW(find(""), BadInput);
+}
+
+TEST(Catalog, EveryNameOfAProfileFindsIt) {
+  for (const Gpu& gpu : built_in()) {
+    EXPECT_EQ(find(gpu.name).id, gpu.id);
+    for (const std::string& alias : gpu.aliases) EXPECT_EQ(find(alias).id, gpu.id) << alias;
+    const u32 by_name = architecture_of_product(simplified_name(gpu.name));
+    EXPECT_EQ(by_name, gpu.sm) << gpu.name;
+  }
+  for (const auto& [spelling, id] : {std::pair("A100 40GB", "a100-40gb"),
+                                     {"DGX Spark", "dgx-spark"},
+                                     {"8.6", "rtx3090"},
+                                     {"sm_103", "b300"},
+                                     {"12.0", "rtx5090"},
+                                     {"RTX PRO 6000", "rtxpro6000"}})
+    EXPECT_EQ(find(spelling).id, id);
+}
+
+TEST(Catalog, KnowsTheArchitectureOfNamesThatDriversPrint) {
+  for (const auto& [name, sm] : {std::pair("Tesla V100-SXM2-16GB", 70U),
+                                 {"NVIDIA RTX 6000 Ada Generation", 89},
+                                 {"Quadro RTX 6000", 75},
+                                 {"NVIDIA RTX A4500", 86},
+                                 {"NVIDIA RTX A1000 6GB Laptop GPU", 86},
+                                 {"NVIDIA GeForce RTX 2080 SUPER", 75},
+                                 {"NVIDIA GeForce RTX 2050", 86},
+                                 {"NVIDIA GeForce RTX 3050 A Laptop GPU", 89},
+                                 {"RTX 5050", 120},
+                                 {"NVIDIA Thor", 110},
+                                 {"NVIDIA GH200 144G HBM3e", 90},
+                                 {"NVIDIA A800 80GB PCIe", 80},
+                                 {"Jetson Orin Nano", 87},
+                                 {"NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition", 120}})
+    EXPECT_EQ(find_architecture(name).sm, sm) << name;
+  for (const char* name : {"t4 h100", "h1000", "RTX 6000"}) EXPECT_THROW(find_architecture(name), BadInput) << name;
+  EXPECT_EQ(find_architecture("10.3").name, "sm_103");
 }
 
 TEST(Driver, EachVersionOfCudaHasItsBranchAndItsPtx) {

@@ -31,7 +31,12 @@ u64& limit(driver::Context& owner, cudaLimit which) {
     case cudaLimitMallocHeapSize: return owner.limits.heap_bytes;
     case cudaLimitDevRuntimePendingLaunchCount: return owner.limits.pending_launches;
     case cudaLimitMaxL2FetchGranularity: return owner.limits.l2_fetch_bytes;
-    case cudaLimitPersistingL2CacheSize: return owner.limits.persisting_l2_bytes;
+    case cudaLimitDevRuntimeSyncDepth:
+      require(owner.gpu().sm < 90, cudaErrorUnsupportedLimit);
+      return owner.limits.sync_depth;
+    case cudaLimitPersistingL2CacheSize:
+      require(owner.gpu().sm >= 80, cudaErrorUnsupportedLimit);
+      return owner.limits.persisting_l2_bytes;
     default: throw driver::Error(cudaErrorUnsupportedLimit);
   }
 }
@@ -46,9 +51,9 @@ u64 granted(const driver::Context& owner, cudaLimit which, u64 wanted) {
     case cudaLimitMallocHeapSize: require(!owner.has_heap()); return std::max(round_up(wanted, 16), 4 * kMiB);
     case cudaLimitDevRuntimePendingLaunchCount: return std::max<u64>(wanted, 32);
     case cudaLimitMaxL2FetchGranularity: require(wanted <= 128); return wanted;
+    case cudaLimitDevRuntimeSyncDepth: require(wanted <= 24); return wanted;
     default:
-      require(owner.gpu().sm >= 80, cudaErrorUnsupportedLimit);
-      require(wanted <= 10 * l2_slice);
+      require(wanted <= owner.gpu().most_persisting_l2_bytes());
       return (wanted + l2_slice - 1) / l2_slice * l2_slice;
   }
 }

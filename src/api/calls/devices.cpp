@@ -117,7 +117,7 @@ WG_DRIVER(cuDevicePrimaryCtxGetState, CUdevice ordinal, unsigned* flags, int* ac
 WG_BOTH(cudaDeviceCanAccessPeer, cuDeviceCanAccessPeer, int* can, int device, int peer) {
   out(can) = can_reach(simulator().device(device), simulator().device(peer)) ? 1 : 0;
 }
-// Every pair is alike, and atomics work across it.
+// Atomics are native across NVLink, and not across PCIe.
 WG_BOTH(cudaDeviceGetP2PAttribute, cuDeviceGetP2PAttribute, int* value, cudaDeviceP2PAttr attribute, int device,
         int peer) {
   const bool is_supported = can_reach(simulator().device(device), simulator().device(peer));
@@ -125,7 +125,9 @@ WG_BOTH(cudaDeviceGetP2PAttribute, cuDeviceGetP2PAttribute, int* value, cudaDevi
   require(attribute >= cudaDevP2PAttrPerformanceRank && attribute <= cudaDevP2PAttrOnlyPartialNativeAtomicSupported);
   const bool asks_for_support =
       attribute >= cudaDevP2PAttrAccessSupported && attribute <= cudaDevP2PAttrCudaArrayAccessSupported;
-  out(value) = asks_for_support && is_supported ? 1 : 0;
+  const bool has_nvlink = simulator().device(device).card.nvlinks_to(simulator().device(peer).card) != 0;
+  const bool lacks_atomics = attribute == cudaDevP2PAttrNativeAtomicSupported && !has_nvlink;
+  out(value) = asks_for_support && is_supported && !lacks_atomics ? 1 : 0;
 }
 WG_RUNTIME(cudaDeviceEnablePeerAccess, int peer, unsigned flags) {
   require(flags == 0);

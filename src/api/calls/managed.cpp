@@ -26,7 +26,11 @@ void for_each_stretch(const void* pointer, size_t bytes, const std::function<voi
   for (auto stretch = from_address.find(start); stretch->first < end; ++stretch) visit(stretch->second);
 }
 
-int place_of(cudaMemLocation location) { return location_of(location).on_host ? cudaCpuDeviceId : location.id; }
+int place_of(cudaMemLocation location) {
+  if (location_of(location).on_host) return cudaCpuDeviceId;
+  require(simulator().device(location.id).card.gpu.has_concurrent_managed_access(), cudaErrorInvalidDevice);
+  return location.id;
+}
 
 // The host is bit 0, and the devices follow.
 u32 bit_of(int place) { return 1U << (place + 1); }

@@ -1,89 +1,19 @@
-// NVML's questions about the machine. It sees every card, whatever CUDA_VISIBLE_DEVICES says.
-#define NVML_NO_UNVERSIONED_FUNC_DEFS
-#include <nvml.h>
+// NVML's questions about the driver, and about what each card is.
+#include "api/nvml_calls.h"
 
-#include "api/simulator.h"
-
-namespace wg::api {
+namespace wg::api::nvml {
 namespace {
 
 using gpus::Card;
-
-constexpr u64 kFirstHandle = 0x0c0d'9000'0000;
-unsigned initialisations = 0;
-
-void insist(bool holds, nvmlReturn_t otherwise = NVML_ERROR_INVALID_ARGUMENT) {
-  require(holds, static_cast<driver::Status>(otherwise));
-}
-
-template <class T, class Value>
-void answer(T* result, Value value) {
-  insist(result != nullptr);
-  *result = value;
-}
-
-void answer_text(char* result, unsigned size, const std::string& words) {
-  insist(result != nullptr);
-  insist(words.size() < size, NVML_ERROR_INSUFFICIENT_SIZE);
-  std::memcpy(result, words.c_str(), words.size() + 1);
-}
-
-const gpus::Machine& machine() {
-  insist(initialisations != 0, NVML_ERROR_UNINITIALIZED);
-  return simulator().machine();
-}
-
-const Card& card_at(nvmlDevice_t handle) {
-  const u64 slot = address_of(handle) - kFirstHandle;
-  insist(slot < machine().cards.size());
-  return machine().cards[slot];
-}
 
 void find_card(nvmlDevice_t* handle, const std::function<bool(const Card&)>& is_wanted,
                nvmlReturn_t otherwise = NVML_ERROR_NOT_FOUND) {
   const auto found = std::ranges::find_if(machine().cards, is_wanted);
   insist(found != machine().cards.end(), otherwise);
-  answer(handle, static_cast<nvmlDevice_t>(pointer_to(kFirstHandle + found->slot)));
+  answer(handle, handle_of(*found));
 }
 
-// Each process has GPUs of its own, so only its own memory counts.
-u64 used_bytes(const Card& card) {
-  if (!simulator().is_initialised()) return 0;
-  for (const Device& device : simulator().hardware().devices) {
-    if (device.card.slot == card.slot) return simulator().memory().heap({device.ordinal}).used();
-  }
-  return 0;
-}
-
-template <u32 gpus::Gpu::*kFigure>
-void figure(nvmlDevice_t device, unsigned* value) {
-  answer(value, card_at(device).gpu.*kFigure);
-}
-
-// For what only hardware has. Real cards give this answer too, for a sensor that they lack.
-void unsupported(nvmlDevice_t device) {
-  card_at(device);
-  insist(false, NVML_ERROR_NOT_SUPPORTED);
-}
-
-constexpr std::array kUnsupported{"nvmlDeviceGetCpuAffinity",
-                                  "nvmlDeviceGetCurrentClocksEventReasons",
-                                  "nvmlDeviceGetCurrentClocksThrottleReasons",
-                                  "nvmlDeviceGetEnforcedPowerLimit",
-                                  "nvmlDeviceGetFanSpeed",
-                                  "nvmlDeviceGetGpuFabricInfo",
-                                  "nvmlDeviceGetGpuFabricInfoV",
-                                  "nvmlDeviceGetMigMode",
-                                  "nvmlDeviceGetNvLinkCapability",
-                                  "nvmlDeviceGetNvLinkState",
-                                  "nvmlDeviceGetPersistenceMode",
-                                  "nvmlDeviceGetPowerManagementLimit",
-                                  "nvmlDeviceGetPowerUsage",
-                                  "nvmlDeviceGetSerial",
-                                  "nvmlDeviceGetTemperature",
-                                  "nvmlDeviceGetTemperatureV",
-                                  "nvmlDeviceGetTotalEnergyConsumption",
-                                  "nvmlDeviceGetVbiosVersion"};
+nvmlEnableState_t state_of(bool is_on) { return is_on ? NVML_FEATURE_ENABLED : NVML_FEATURE_DISABLED; }
 
 // Each also has a form with no version, which is called alike.
 constexpr auto kUnversioned = std::to_array<std::pair<const char*, const char*>>({
@@ -92,29 +22,20 @@ constexpr auto kUnversioned = std::to_array<std::pair<const char*, const char*>>
     {"nvmlDeviceGetHandleByIndex", "nvmlDeviceGetHandleByIndex_v2"},
     {"nvmlDeviceGetHandleByPciBusId", "nvmlDeviceGetHandleByPciBusId_v2"},
     {"nvmlSystemGetCudaDriverVersion", "nvmlSystemGetCudaDriverVersion_v2"},
-    {"nvmlDeviceGetComputeRunningProcesses", "nvmlDeviceGetComputeRunningProcesses_v3"},
-    {"nvmlDeviceGetComputeRunningProcesses_v2", "nvmlDeviceGetComputeRunningProcesses_v3"},
 });
 
 [[maybe_unused]] const bool kAreRegistered = [] {
-  for (const char* symbol : kUnsupported) Registrar::of<Api::kNvml, unsupported>(symbol, unsupported);
   for (const auto& [symbol, same_as] : kUnversioned) const Registrar registered(symbol, same_as);
   return true;
 }();
 
 }  // namespace
 
-#define WG_NVML(name, ...)                                                    \
-  static_assert(std::is_same_v<decltype(::name), nvmlReturn_t(__VA_ARGS__)>); \
-  WG_UNCHECKED(Api::kNvml, #name, name##_body, __VA_ARGS__)
-
-WG_NVML(nvmlInit_v2) { ++initialisations; }
-WG_NVML(nvmlInitWithFlags, unsigned /*flags*/) { ++initialisations; }
-WG_NVML(nvmlShutdown) {
-  insist(initialisations != 0, NVML_ERROR_UNINITIALIZED);
-  --initialisations;
-}
+WG_NVML(nvmlInit_v2) { initialise(); }
+WG_NVML(nvmlInitWithFlags, unsigned /*flags*/) { initialise(); }
+WG_NVML(nvmlShutdown) { shut_down(); }
 WG_PLAIN(const char*, nvmlErrorString, nvmlReturn_t code) {
+  // The simulator returns only the first few, but a program may ask for any.
   constexpr std::array kWords{"Success",
                               "Uninitialized",
                               "Invalid Argument",
@@ -122,7 +43,13 @@ WG_PLAIN(const char*, nvmlErrorString, nvmlReturn_t code) {
                               "Insufficient Permissions",
                               "Already Initialized",
                               "Not Found",
-                              "Insufficient Size"};
+                              "Insufficient Size",
+                              "Insufficient External Power",
+                              "Driver Not Loaded",
+                              "Timeout",
+                              "Interrupt Request Issue",
+                              "NVML Shared Library Not Found",
+                              "Function Not Found"};
   return static_cast<size_t>(code) < kWords.size() ? kWords[code] : "Unknown Error";
 }
 
@@ -168,57 +95,78 @@ WG_NVML(nvmlDeviceGetArchitecture, nvmlDevice_t device, nvmlDeviceArchitecture_t
                        : sm >= 80 ? NVML_DEVICE_ARCH_AMPERE
                                   : NVML_DEVICE_ARCH_TURING);
 }
-WG_NVML(nvmlDeviceGetPciInfo_v3, nvmlDevice_t device, nvmlPciInfo_t* pci) {
-  const Card& card = card_at(device);
-  answer(pci, nvmlPciInfo_t{.bus = card.pci_bus()});
-  answer_text(pci->busIdLegacy, sizeof pci->busIdLegacy, card.pci_address(4));
-  answer_text(pci->busId, sizeof pci->busId, card.pci_address(8));
+WG_NVML(nvmlDeviceGetBrand, nvmlDevice_t device, nvmlBrandType_t* brand) {
+  const gpus::Gpu& gpu = card_at(device).gpu;
+  const bool is_rtx = gpu.name.starts_with("NVIDIA RTX");
+  answer(brand, gpu.is_geforce() ? NVML_BRAND_GEFORCE : is_rtx ? NVML_BRAND_NVIDIA_RTX : NVML_BRAND_NVIDIA);
 }
-WG_NVML(nvmlDeviceGetMemoryInfo, nvmlDevice_t device, nvmlMemory_t* memory) {
-  const u64 total = card_at(device).gpu.memory_bytes(), used = used_bytes(card_at(device));
-  answer(memory, nvmlMemory_t{total, total - used, used});
+WG_NVML(nvmlDeviceGetNumGpuCores, nvmlDevice_t device, unsigned* cores) {
+  const gpus::Gpu& gpu = card_at(device).gpu;
+  answer(cores, gpu.sm_count * (gpu.sm > 80 ? 128 : 64));
 }
-WG_NVML(nvmlDeviceGetMemoryInfo_v2, nvmlDevice_t device, nvmlMemory_v2_t* memory) {
-  const u64 total = card_at(device).gpu.memory_bytes(), used = used_bytes(card_at(device));
-  answer(memory, nvmlMemory_v2_t{nvmlMemory_v2, total, 0, total - used, used});
+WG_NVML(nvmlDeviceGetMemoryBusWidth, nvmlDevice_t device, unsigned* bits) {
+  answer(bits, card_at(device).gpu.memory_bus_bits);
 }
+
+// A simulated card is always at full speed.
 WG_NVML(nvmlDeviceGetMaxClockInfo, nvmlDevice_t device, nvmlClockType_t clock, unsigned* mhz) {
   const gpus::Gpu& gpu = card_at(device).gpu;
-  insist(clock <= NVML_CLOCK_MEM, NVML_ERROR_NOT_SUPPORTED);
+  insist(clock < NVML_CLOCK_COUNT);
+  supported_if(clock <= NVML_CLOCK_MEM);
   answer(mhz, clock == NVML_CLOCK_MEM ? gpu.memory_clock_mhz : gpu.sm_clock_mhz);
 }
 WG_AS(kNvml, nvmlDeviceGetClockInfo, nvmlDeviceGetMaxClockInfo_body);
-WG_AS(kNvml, nvmlDeviceGetMemoryBusWidth, figure<&gpus::Gpu::memory_bus_bits>);
-WG_AS(kNvml, nvmlDeviceGetMaxPcieLinkGeneration, figure<&gpus::Gpu::pcie_generation>);
-WG_AS(kNvml, nvmlDeviceGetCurrPcieLinkGeneration, figure<&gpus::Gpu::pcie_generation>);
-WG_AS(kNvml, nvmlDeviceGetMaxPcieLinkWidth, figure<&gpus::Gpu::pcie_lanes>);
-WG_AS(kNvml, nvmlDeviceGetCurrPcieLinkWidth, figure<&gpus::Gpu::pcie_lanes>);
-WG_NVML(nvmlDeviceGetEccMode, nvmlDevice_t device, nvmlEnableState_t* now, nvmlEnableState_t* after_reboot) {
-  answer(now, card_at(device).gpu.ecc ? NVML_FEATURE_ENABLED : NVML_FEATURE_DISABLED);
-  answer(after_reboot, *now);
+WG_AS(kNvml, nvmlDeviceGetApplicationsClock, nvmlDeviceGetMaxClockInfo_body);
+WG_AS(kNvml, nvmlDeviceGetDefaultApplicationsClock, nvmlDeviceGetMaxClockInfo_body);
+WG_NVML(nvmlDeviceGetClock, nvmlDevice_t device, nvmlClockType_t clock, nvmlClockId_t which, unsigned* mhz) {
+  insist(which < NVML_CLOCK_ID_COUNT);
+  nvmlDeviceGetMaxClockInfo_body(device, clock, mhz);
 }
-WG_NVML(nvmlDeviceGetP2PStatus, nvmlDevice_t device, nvmlDevice_t peer, nvmlGpuP2PCapsIndex_t /*kind*/,
-        nvmlGpuP2PStatus_t* status) {
-  answer(status, card_at(device).can_reach(card_at(peer)) ? NVML_P2P_STATUS_OK : NVML_P2P_STATUS_NOT_SUPPORTED);
+WG_AS(kNvml, nvmlDeviceGetPerformanceState, constant<NVML_PSTATE_0>);
+WG_NVML(nvmlDeviceGetCurrentClocksEventReasons, nvmlDevice_t device, unsigned long long* reasons) {
+  card_at(device);
+  answer(reasons, nvmlClocksEventReasonNone);
 }
+WG_AS(kNvml, nvmlDeviceGetCurrentClocksThrottleReasons, nvmlDeviceGetCurrentClocksEventReasons_body);
 
-// A simulated card is always at full speed, and shared with no other process.
-WG_NVML(nvmlDeviceGetPerformanceState, nvmlDevice_t device, nvmlPstates_t* state) {
-  card_at(device);
-  answer(state, NVML_PSTATE_0);
+WG_NVML(nvmlDeviceGetEnforcedPowerLimit, nvmlDevice_t device, unsigned* milliwatts) {
+  const u32 watts = card_at(device).gpu.power_limit_w;
+  supported_if(watts != 0);
+  answer(milliwatts, watts * 1000);
 }
-WG_NVML(nvmlDeviceGetComputeMode, nvmlDevice_t device, nvmlComputeMode_t* mode) {
-  card_at(device);
-  answer(mode, NVML_COMPUTEMODE_DEFAULT);
+WG_AS(kNvml, nvmlDeviceGetPowerManagementLimit, nvmlDeviceGetEnforcedPowerLimit_body);
+WG_AS(kNvml, nvmlDeviceGetPowerManagementDefaultLimit, nvmlDeviceGetEnforcedPowerLimit_body);
+
+WG_NVML(nvmlDeviceGetEccMode, nvmlDevice_t device, nvmlEnableState_t* now, nvmlEnableState_t* after_restart) {
+  const gpus::Gpu& gpu = card_at(device).gpu;
+  supported_if(gpu.ecc || !(gpu.is_geforce() || gpu.integrated));
+  answer(now, state_of(gpu.ecc));
+  answer(after_restart, *now);
 }
-WG_NVML(nvmlDeviceGetUtilizationRates, nvmlDevice_t device, nvmlUtilization_t* rates) {
-  card_at(device);
-  answer(rates, nvmlUtilization_t{});
-}
-WG_NVML(nvmlDeviceGetComputeRunningProcesses_v3, nvmlDevice_t device, unsigned* count,
-        nvmlProcessInfo_t* /*processes*/) {
-  card_at(device);
+WG_NVML(nvmlDeviceGetTotalEccErrors, nvmlDevice_t device, nvmlMemoryErrorType_t /*kind*/,
+        nvmlEccCounterType_t /*since*/, unsigned long long* count) {
+  supported_if(card_at(device).gpu.ecc);
   answer(count, 0U);
 }
 
-}  // namespace wg::api
+// A card is whole, shows nothing, and is open to every process.
+WG_NVML(nvmlDeviceGetMigMode, nvmlDevice_t device, unsigned* now, unsigned* after_restart) {
+  supported_if(card_at(device).gpu.mig);
+  answer(now, unsigned{NVML_DEVICE_MIG_DISABLE});
+  answer(after_restart, *now);
+}
+WG_NVML(nvmlDeviceGetMigDeviceHandleByIndex, nvmlDevice_t device, unsigned /*index*/, nvmlDevice_t* /*instance*/) {
+  supported_if(card_at(device).gpu.mig);
+  insist(false, NVML_ERROR_NOT_FOUND);
+}
+WG_AS(kNvml, nvmlDeviceGetMaxMigDeviceCount, constant<0>);
+WG_AS(kNvml, nvmlDeviceIsMigDeviceHandle, constant<0>);
+WG_AS(kNvml, nvmlDeviceGetMultiGpuBoard, constant<0>);
+WG_AS(kNvml, nvmlDeviceGetVirtualizationMode, constant<NVML_GPU_VIRTUALIZATION_MODE_NONE>);
+WG_AS(kNvml, nvmlDeviceGetDisplayActive, constant<NVML_FEATURE_DISABLED>);
+WG_AS(kNvml, nvmlDeviceGetComputeMode, constant<NVML_COMPUTEMODE_DEFAULT>);
+WG_AS(kNvml, nvmlDeviceGetPersistenceMode, constant<NVML_FEATURE_ENABLED>);
+WG_AS(kNvml, nvmlDeviceGetAccountingMode, constant<NVML_FEATURE_DISABLED>);
+WG_AS(kNvml, nvmlDeviceGetNumFans, constant<0>);
+
+}  // namespace wg::api::nvml

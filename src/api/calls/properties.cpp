@@ -1,5 +1,5 @@
 // What a device says of itself.
-#include "api/simulator.h"
+#include "api/work.h"
 
 namespace wg::api {
 namespace {
@@ -17,7 +17,6 @@ int fixed_attribute(CUdevice_attribute attribute) {
     case CU_DEVICE_ATTRIBUTE_GLOBAL_L1_CACHE_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_LOCAL_L1_CACHE_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
-    case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
     case CU_DEVICE_ATTRIBUTE_COMPUTE_PREEMPTION_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM:
     case CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH:
@@ -25,26 +24,22 @@ int fixed_attribute(CUdevice_attribute attribute) {
     case CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR_SUPPORTED:
-    case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_SPARSE_CUDA_ARRAY_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_READ_ONLY_HOST_REGISTER_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_TIMELINE_SEMAPHORE_INTEROP_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED:
-    case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_FLUSH_WRITES_OPTIONS:
     case CU_DEVICE_ATTRIBUTE_DEFERRED_MAPPING_CUDA_ARRAY_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_CAN_USE_64_BIT_STREAM_MEM_OPS:
     case CU_DEVICE_ATTRIBUTE_CAN_USE_STREAM_WAIT_VALUE_NOR:
-    case CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_IPC_EVENT_SUPPORTED:
-    case CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_HOST_NUMA_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_HOST_NUMA_MEMORY_POOLS_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_HOST_MEMORY_POOLS_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_HOST_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED: return 1;
-    case CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES: return 9;
     case CU_DEVICE_ATTRIBUTE_WARP_SIZE:
     case CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT: return 32;
     case CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z: return 64;
-    case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WRITES_ORDERING: return 100;
     case CU_DEVICE_ATTRIBUTE_TEXTURE_ALIGNMENT:
     case CU_DEVICE_ATTRIBUTE_SURFACE_ALIGNMENT: return 512;
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
@@ -102,9 +97,43 @@ int fixed_attribute(CUdevice_attribute attribute) {
   }
 }
 
+// How many attributes a driver has: the last in the cuda.h of each release.
+int last_attribute(u32 cuda) {
+  constexpr auto kLast = std::to_array<std::pair<u32, int>>(
+      {{13040, 161}, {13030, 156}, {13010, 148}, {13000, 147}, {12080, 143}, {12050, 135}, {12020, 134}, {12010, 132}});
+  const auto* found = std::ranges::find_if(kLast, [&](const auto& release) { return cuda >= release.first; });
+  return found == kLast.end() ? 129 : found->second;
+}
+
+// Those that came after CUDA 13.0. What is not modelled is said to be absent, so programs do without it: a GPU is one
+// locality domain, and has no logical endpoints, no reductions in streams, and no more shared memory than a kernel can
+// opt in to.
+int later_attribute(const gpus::Gpu& gpu, int attribute) {
+  enum {
+    kLocalityDomainCount = 149,
+    kMaxOversizedSharedMemoryPerBlock = 150,
+    kLocalityDomainMultiprocessorCount = 157,
+    kTensorMapLargeTensorMinSize = 160,
+  };
+  switch (attribute) {
+    case kLocalityDomainCount: return 1;
+    case kMaxOversizedSharedMemoryPerBlock: return static_cast<int>(gpu.max_shared_per_block());
+    case kLocalityDomainMultiprocessorCount: return static_cast<int>(gpu.sm_count);
+    case kTensorMapLargeTensorMinSize: return std::numeric_limits<int>::max();
+    default: return 0;
+  }
+}
+
+// A texture over linear memory has up to 2^28 elements. Hopper's has up to 2^30, in at most 4 GiB.
+u64 linear_texture_width(const gpus::Gpu& gpu, u64 element_bytes) {
+  require(element_bytes != 0);
+  return gpu.sm < 90 ? u64{1} << 28 : std::min(u64{1} << 30, (u64{1} << 32) / element_bytes);
+}
+
 int attribute_of(const gpus::Card& card, CUdevice_attribute attribute) {
   const gpus::Gpu& gpu = card.gpu;
-  const auto number = [](u32 value) { return static_cast<int>(value); };
+  const auto number = [](u64 value) { return static_cast<int>(value); };
+  const bool has_gpudirect = !gpu.is_geforce() && !gpu.integrated;
   switch (attribute) {
     case CU_DEVICE_ATTRIBUTE_PCI_BUS_ID: return number(card.pci_bus());
     case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: return number(gpu.sm_clock_mhz * 1000);
@@ -121,14 +150,30 @@ int attribute_of(const gpus::Card& card, CUdevice_attribute attribute) {
     case CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO: return number(gpu.fp32_to_fp64_ratio);
     case CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN: return number(gpu.max_shared_per_block());
     case CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR: return number(gpu.blocks_per_sm);
-    case CU_DEVICE_ATTRIBUTE_MAX_PERSISTING_L2_CACHE_SIZE: return number(gpu.sm >= 80 ? gpu.l2_kib * 640 : 0);
-    case CU_DEVICE_ATTRIBUTE_MAX_ACCESS_POLICY_WINDOW_SIZE: return number(gpu.sm >= 80 ? 128 << 20 : 0);
+    case CU_DEVICE_ATTRIBUTE_MAX_PERSISTING_L2_CACHE_SIZE: return number(gpu.most_persisting_l2_bytes());
+    case CU_DEVICE_ATTRIBUTE_MAX_ACCESS_POLICY_WINDOW_SIZE:
+      return number(gpu.sm < 80 ? 0 : 128 * kMiB - (gpu.sm < 90 ? 4 * kKiB : 0));
     case CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK: return number(gpu.reserved_shared_per_block());
     case CU_DEVICE_ATTRIBUTE_TENSOR_MAP_ACCESS_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH: return number(gpu.has_clusters());
     case CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS: return number(gpu.sm >= 90);
     case CU_DEVICE_ATTRIBUTE_MEM_SYNC_DOMAIN_COUNT: return number(gpu.sm >= 90 ? 4 : 1);
     case CU_DEVICE_ATTRIBUTE_GENERIC_COMPRESSION_SUPPORTED: return number(gpu.sm >= 80);
+    case CU_DEVICE_ATTRIBUTE_INTEGRATED: return number(gpu.integrated);
+    case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS: return number(gpu.has_concurrent_managed_access());
+    case CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED: return number(gpu.host_link_gb_per_s != 0);
+    case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WITH_CUDA_VMM_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_HANDLE_TYPE_FABRIC_SUPPORTED: return number(has_gpudirect);
+    case CU_DEVICE_ATTRIBUTE_MEMPOOL_SUPPORTED_HANDLE_TYPES:
+      return CU_MEM_HANDLE_TYPE_POSIX_FILE_DESCRIPTOR | (has_gpudirect ? CU_MEM_HANDLE_TYPE_FABRIC : 0);
+    case CU_DEVICE_ATTRIBUTE_GPU_DIRECT_RDMA_WRITES_ORDERING: {
+      const bool is_ordered = gpu.sm == 80 || (gpu.sm >= 90 && gpu.sm < 110);
+      return is_ordered ? CU_GPU_DIRECT_RDMA_WRITES_ORDERING_OWNER : CU_GPU_DIRECT_RDMA_WRITES_ORDERING_NONE;
+    }
+    case CU_DEVICE_ATTRIBUTE_GPU_PCI_DEVICE_ID: return number(gpu.pci_device_and_vendor());
+    case CU_DEVICE_ATTRIBUTE_GPU_PCI_SUBSYSTEM_ID: return number(gpu.pci_subsystem_and_vendor());
     default: return fixed_attribute(attribute);
   }
 }
@@ -217,6 +262,10 @@ cudaDeviceProp properties_of(const gpus::Card& card) {
   set(all.clusterLaunch, CU_DEVICE_ATTRIBUTE_CLUSTER_LAUNCH);
   set(all.unifiedFunctionPointers, CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS);
   set(all.deviceNumaId, CU_DEVICE_ATTRIBUTE_NUMA_ID);
+  set(all.integrated, CU_DEVICE_ATTRIBUTE_INTEGRATED);
+  set(all.hostNativeAtomicSupported, CU_DEVICE_ATTRIBUTE_HOST_NATIVE_ATOMIC_SUPPORTED);
+  set(all.gpuPciDeviceID, CU_DEVICE_ATTRIBUTE_GPU_PCI_DEVICE_ID);
+  set(all.gpuPciSubsystemID, CU_DEVICE_ATTRIBUTE_GPU_PCI_SUBSYSTEM_ID);
   return all;
 }
 
@@ -225,8 +274,10 @@ cudaDeviceProp properties_of(const gpus::Card& card) {
 // The two APIs number attributes alike.
 WG_BOTH(cudaDeviceGetAttribute, cuDeviceGetAttribute, int* value, cudaDeviceAttr attribute, int device) {
   const gpus::Card& card = simulator().device(device).card;
-  require(attribute > 0 && static_cast<int>(attribute) < CU_DEVICE_ATTRIBUTE_MAX);
-  out(value) = attribute_of(card, static_cast<CUdevice_attribute>(attribute));
+  const int number = attribute;
+  require(number > 0 && number <= last_attribute(simulator().machine().driver.cuda));
+  out(value) = number > last_attribute(13000) ? later_attribute(card.gpu, number)
+                                              : attribute_of(card, static_cast<CUdevice_attribute>(number));
 }
 WG_RUNTIME(cudaGetDeviceProperties, cudaDeviceProp* properties, int device) {
   out(properties) = properties_of(simulator().device(device).card);
@@ -248,14 +299,13 @@ WG_DRIVER(cuDeviceComputeCapability, int* major, int* minor, CUdevice device) {
 }
 WG_RUNTIME(cudaDeviceGetTexture1DLinearMaxWidth, size_t* width, const cudaChannelFormatDesc* format, int device) {
   require(format != nullptr);
-  out(width) = static_cast<size_t>(
-      attribute_of(simulator().device(device).card, CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH));
+  const int bits = format->x + format->y + format->z + format->w;
+  out(width) = linear_texture_width(simulator().device(device).card.gpu, static_cast<u64>(std::max(bits, 0)) / 8);
 }
-WG_DRIVER(cuDeviceGetTexture1DLinearMaxWidth, size_t* width, CUarray_format /*format*/, unsigned channels,
+WG_DRIVER(cuDeviceGetTexture1DLinearMaxWidth, size_t* width, CUarray_format format, unsigned channels,
           CUdevice device) {
-  require(channels == 1 || channels == 2 || channels == 4);
-  const cudaChannelFormatDesc any{};
-  cudaDeviceGetTexture1DLinearMaxWidth_body(width, &any, device);
+  const cudaChannelFormatDesc described = format_of(format, channels);
+  cudaDeviceGetTexture1DLinearMaxWidth_body(width, &described, device);
 }
 
 }  // namespace wg::api

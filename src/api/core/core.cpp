@@ -13,6 +13,7 @@ extern "C" __attribute__((visibility("default"))) void* warpglass_entry_point(co
     if (void* function = entry_point_of_minor_release(whole)) return function;
     if (void* function = find_entry_point(with_major)) return function;
     if (void* function = closed_library_entry_point(whole)) return function;
+    if (void* function = unsupported_nvml_call(whole)) return function;
     throw refusal_of_symbol(whole);
   } catch (const wg::Failure& failure) {
     wg::records::stop_process(failure.diagnostic());
