@@ -7,8 +7,6 @@
 namespace wg::audit {
 namespace {
 
-bool has_device_code(const FileAudit& file) { return !file.groups.empty() || file.modules_of_lto_ir != 0; }
-
 enum class Finding : u8 { kNone, kFailure, kJit, kStub };
 
 Finding gate_finding(const Outcome& outcome, const Fleet& fleet) {
@@ -19,15 +17,7 @@ Finding gate_finding(const Outcome& outcome, const Fleet& fleet) {
   return is_stub && fleet.fail_on.contains(Strictness::kStub) ? Finding::kStub : Finding::kNone;
 }
 
-// A stub does not do its work, so it ranks between a kernel that runs and one that cannot be loaded.
-enum class Standing : u8 { kNative, kJit, kStub, kFails };
 using Standings = std::map<std::string, std::vector<Standing>>;
-
-Standing standing_of(const Outcome& outcome) {
-  if (outcome.verdict() == Verdict::kFails) return Standing::kFails;
-  if (outcome.body != binary::Body::kWorks) return Standing::kStub;
-  return outcome.verdict() == Verdict::kJit ? Standing::kJit : Standing::kNative;
-}
 
 // A kernel that is in several files counts by the worst.
 Standings standings_of(const Release& release) {
@@ -37,7 +27,7 @@ Standings standings_of(const Release& release) {
       for (const std::string& symbol : group.symbols) {
         std::vector<Standing>& worst = standings[stable_signature(symbol)];
         worst.resize(group.outcomes.size());
-        for (size_t i = 0; i < worst.size(); ++i) worst[i] = std::max(worst[i], standing_of(group.outcomes[i]));
+        for (size_t i = 0; i < worst.size(); ++i) worst[i] = std::max(worst[i], group.outcomes[i].standing());
       }
     }
   }
@@ -48,26 +38,33 @@ bool any_runs(const Standings& standings, size_t environment) {
   return std::ranges::any_of(standings, [&](const auto& entry) { return entry.second[environment] < Standing::kStub; });
 }
 
-}  // namespace
-
-Release audit_release(const std::vector<std::string>& paths, const Fleet& fleet,
-                      const std::vector<std::string>& excluded) {
-  Release release;
-  const auto on_file = [&](const Input& input) {
-    FileAudit file = judge(input.path, take_inventory(input, binary::find_device_code(input.file)), fleet);
-    if (has_device_code(file)) return release.files.push_back(std::move(file));
-    if (std::ranges::count(paths, input.path) == 0) release.host_only.push_back(input.path);
-  };
-  const auto on_refusal = [&](const std::string& path, const Diagnostic& problem) {
-    release.files.push_back({.path = path, .refusal = problem});
-  };
-  for (const std::string& path : paths) {
-    const size_t before = release.files.size();
-    visit_inputs(path, {on_file, on_refusal, excluded});
-    if (release.files.size() == before) release.files.push_back({.path = path});
+std::vector<std::string> libraries_left(const Release& release, UnjudgedLibrary::Why why) {
+  std::vector<std::string> names;
+  for (const auto& [name, library] : release.unjudged_libraries) {
+    if (library.why == why) names.push_back(name);
   }
-  return release;
+  return names;
 }
+
+// By the reason. PTX counts once for each environment that would compile it.
+std::vector<std::string> untried_ptx(const Release& release) {
+  u64 all = 0;
+  std::map<std::string, u64> untried;
+  for (const FileAudit& file : release.files) {
+    for (const Load& load : file.loads) {
+      all += load.jit_bytes;
+      for (const auto& [why, bytes] : load.untried_bytes) untried[why] += bytes;
+    }
+  }
+  std::vector<std::string> phrases;
+  phrases.reserve(untried.size());
+  for (const auto& [why, bytes] : untried)
+    phrases.push_back(
+        text("whether the JIT takes {}% of the PTX, {}", divide_up(100 * bytes, std::max<u64>(all, 1)), why));
+  return phrases;
+}
+
+}  // namespace
 
 bool Losses::any() const {
   return !removed.empty() || std::ranges::any_of(environments, [](const InEnvironment& losses) {
@@ -140,12 +137,43 @@ std::vector<std::string> Audit::objections() const {
   const auto object = [&](Strictness strictness, bool found, const char* clause) {
     if (found && fleet.fail_on.contains(strictness)) objections.emplace_back(clause);
   };
-  const auto is_bare = [](const FileAudit& file) { return !file.refusal && file.groups.empty(); };
+  const auto is_bare = [](const FileAudit& file) {
+    return !file.refusal && file.groups.empty() && file.libraries.empty();
+  };
   object(Strictness::kNoCode, std::ranges::any_of(release.files, is_bare), "a path holds no code that a GPU can load");
   object(Strictness::kStaleWaiver, !stale_waivers().empty(), "a waiver is stale");
   object(Strictness::kLoss, losses && losses->any(), "something was lost since the baseline");
+  object(Strictness::kSharedKernel, !shared_kernels.empty(), "files share kernels with unequal coverage");
+  object(Strictness::kUnchecked, !unchecked().empty(), "not everything was checked");
   if (!refused().empty()) objections.emplace_back("not every file could be read");
   return objections;
+}
+
+std::vector<std::string> Audit::unchecked() const {
+  using Why = UnjudgedLibrary::Why;
+  std::vector<std::string> phrases = untried_ptx(release);
+  const auto add = [&](const std::vector<std::string>& names, std::string_view before, std::string_view after) {
+    if (!names.empty()) phrases.push_back(text("{}{}{}", before, joined(names, ", "), after));
+  };
+  const auto paths_where = [&](auto holds) {
+    std::vector<std::string> paths;
+    for (const FileAudit& file : release.files) {
+      if (holds(file)) paths.push_back(Path(file.path).filename());
+    }
+    return paths;
+  };
+  add(missing_libraries(), "", ", not found");
+  add(libraries_left(release, Why::kAbsent), "", ", needed but neither here nor installed");
+  add(libraries_left(release, Why::kChoosesKernels), "", ", whose kernels are chosen by GPU at run time");
+  add(libraries_left(release, Why::kCompiler), "what is compiled at run time with ", "");
+  add(paths_where([](const FileAudit& file) { return file.modules_of_lto_ir != 0; }), "the LTO IR in ", "");
+  add(paths_where([](const FileAudit& file) { return file.is_closed; }), "traps in NVIDIA's closed ", "");
+  if (!losses && fleet.fail_on.contains(Strictness::kLoss)) phrases.emplace_back("losses, as there is no --baseline");
+  return phrases;
+}
+
+std::vector<std::string> Audit::missing_libraries() const {
+  return libraries_left(release, UnjudgedLibrary::Why::kRequired);
 }
 
 std::vector<const FileAudit*> Audit::refused() const {
@@ -157,6 +185,10 @@ std::vector<const FileAudit*> Audit::refused() const {
   return files;
 }
 
-int Audit::exit_status() const { return !refused().empty() ? BadInput::kExitStatus : objections().empty() ? 0 : 1; }
+int Audit::exit_status() const {
+  if (!refused().empty()) return BadInput::kExitStatus;
+  if (!objections().empty()) return 1;
+  return missing_libraries().empty() ? 0 : Stop::kExitStatus;
+}
 
 }  // namespace wg::audit

@@ -1,20 +1,11 @@
 // A whole release judged against a fleet, and against the release before it.
 #pragma once
 
+#include "audit/release.h"
+#include "audit/shared_kernels.h"
 #include "audit/targets.h"
-#include "audit/verdict.h"
 
 namespace wg::audit {
-
-struct Release {
-  // Those with device code, those refused, and each path given that holds no device code at all.
-  std::vector<FileAudit> files;
-  // The binaries without device code inside folders and packages.
-  std::vector<std::string> host_only;
-};
-
-Release audit_release(const std::vector<std::string>& paths, const Fleet& fleet,
-                      const std::vector<std::string>& excluded = {});
 
 // Kernels are named by their signatures, since files are renamed and symbols change from build to build.
 struct Losses {
@@ -36,6 +27,7 @@ struct Audit {
   Fleet fleet;
   Release release;
   std::optional<Losses> losses;
+  std::vector<SharedKernels> shared_kernels;
 
   // Those that excuse nothing.
   std::vector<Waiver> stale_waivers() const;
@@ -43,6 +35,10 @@ struct Audit {
   bool fails_gate(const Outcome& outcome) const;
   // Why the gate is shut, each as a clause; none if it is open.
   std::vector<std::string> objections() const;
+  // What the verdicts do not cover, each as a phrase.
+  std::vector<std::string> unchecked() const;
+  // The libraries that a named file needs, and that were not found. Without them there is no verdict on that file.
+  std::vector<std::string> missing_libraries() const;
   // Of this release and of the earlier one.
   std::vector<const FileAudit*> refused() const;
   int exit_status() const;

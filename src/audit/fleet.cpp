@@ -156,6 +156,11 @@ Environment Environment::of(std::string_view gpu) {
   return {.name = name, .gpu = {sm, scope}, .jit = binary::JitPolicy::from_environment()};
 }
 
+std::optional<gpus::DriverRelease> Environment::limiting_driver() const {
+  const u32 last = gpus::DriverRelease::last_branch_for_gpu(gpu.sm);
+  return driver || last == 0 ? driver : gpus::DriverRelease::parse(std::to_string(last));
+}
+
 Strictness parse_strictness(std::string_view name) {
   const auto* found = std::ranges::find(kStrictnessNames, normal_key(name), normal_key);
   if (found != kStrictnessNames.end()) return static_cast<Strictness>(found - kStrictnessNames.begin());

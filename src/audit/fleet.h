@@ -18,6 +18,9 @@ struct Environment {
   std::optional<gpus::DriverRelease> driver;  // Without one, any that is new enough.
   binary::JitPolicy jit;
 
+  // The driver that was given, else the last that ran an old GPU. Empty if any new one will do.
+  std::optional<gpus::DriverRelease> limiting_driver() const;
+
   // Named after its GPU, with the JIT as this process's variables set it. Throws BadInput.
   static Environment of(std::string_view gpu);
 };
@@ -30,8 +33,9 @@ struct Waiver {
 };
 
 // What fails the gate besides a kernel that cannot be loaded.
-enum class Strictness : u8 { kJit, kStub, kNoCode, kStaleWaiver, kLoss };
-constexpr std::array<std::string_view, 5> kStrictnessNames{"jit", "stub", "no-code", "stale-waiver", "loss"};
+enum class Strictness : u8 { kJit, kStub, kNoCode, kStaleWaiver, kLoss, kSharedKernel, kUnchecked };
+constexpr std::array<std::string_view, 7> kStrictnessNames{"jit",  "stub",          "no-code",  "stale-waiver",
+                                                           "loss", "shared-kernel", "unchecked"};
 // Throws BadInput.
 Strictness parse_strictness(std::string_view name);
 

@@ -26,6 +26,13 @@ std::string images_holding(const ModuleContent& module, u32 kernel) {
   return joined(names, ", ");
 }
 
+// A kernel that takes no pointer may be there only to check its arguments.
+bool takes_only_values(const std::string& symbol) {
+  const std::vector<std::string> types = parameter_types(symbol);
+  const auto is_pointer = [](const std::string& type) { return type.find('*') != std::string::npos; };
+  return !types.empty() && std::ranges::none_of(types, is_pointer);
+}
+
 // The modules that hold one kernel. Templates are compiled into many.
 struct Homes {
   std::vector<u32> loaded, relocatable, embedded;
@@ -58,8 +65,12 @@ std::vector<Homes> find_homes(const Inventory& inventory) {
 // One environment's loader at work on one file.
 class Loader {
  public:
-  Loader(const Inventory& inventory, const Environment& environment)
-      : inventory_(inventory), environment_(environment), is_used_(inventory.modules.size()) {
+  Loader(const Inventory& inventory, const Environment& environment, const TryJit& try_jit)
+      : inventory_(inventory),
+        environment_(environment),
+        driver_(environment.limiting_driver()),
+        try_jit_(try_jit),
+        is_used_(inventory.modules.size()) {
     for (const ModuleContent& module : inventory.modules) {
       choices_.push_back(binary::choose_image(module.images, environment.gpu.sm, environment.jit));
       const bool is_needed = std::ranges::any_of(module.contents, &ImageContent::defines_anything);
@@ -103,6 +114,10 @@ class Loader {
       need(image.kind == ImageKind::kPtx ? DriverRelease::branch_for_ptx(content->ptx_version)
                                          : DriverRelease::branch_for_runtime(content->toolkit_major));
       if (content->ptx_version == 0 || refusal_by_driver(content)) continue;
+      const auto trial = trials_.find(index);
+      if (trial != trials_.end() && !trial->second.refusal.empty()) continue;
+      if (trial != trials_.end() && !trial->second.why_untried.empty())
+        load.untried_bytes[trial->second.why_untried] += image.unpacked_size;
       ++load.jit_modules;
       load.jit_bytes += image.unpacked_size;
       load.largest_jit_bytes = std::max(load.largest_jit_bytes, image.unpacked_size);
@@ -119,9 +134,10 @@ class Loader {
 
   // In the order in which a program meets them.
   std::optional<Reason> refusal_by_driver(const ImageContent* image) const {
-    const std::optional<DriverRelease>& driver = environment_.driver;
+    const std::optional<DriverRelease>& driver = driver_;
     if (!driver) return std::nullopt;
     if (!driver->knows_gpu(environment_.gpu.sm)) return Reason::kGpuTooNew;
+    if (driver->has_dropped_gpu(environment_.gpu.sm)) return Reason::kGpuTooOld;
     if (!driver->takes_runtime(inventory_.runtime_major)) return Reason::kRuntimeTooNew;
     if (image == nullptr) return std::nullopt;
     if (image->ptx_version != 0 && !driver->takes_ptx(image->ptx_version)) return Reason::kPtxTooNew;
@@ -137,21 +153,37 @@ class Loader {
     return would_load ? Reason::kNoPtxToForce : Reason::kNoImage;
   }
 
-  // An empty kernel may be meant. It is a stub if it works for another __CUDA_ARCH__, or was never built for this
-  // GPU's.
+  // A kernel may be meant to be empty, or to trap on a condition. It is a stub if it works for another __CUDA_ARCH__.
+  // So is an empty one that was never built for this GPU's, and a trapping one that ignores the memory it is given.
   Body body_of(const ModuleContent& module, const ImageContent& image, const ImageContent::Kernel& kernel) const {
-    if (kernel.body != Body::kEmpty) return kernel.body;
+    Body body = kernel.body;
     bool works_elsewhere = false, has_own = false;
     for (const ImageContent& other : module.contents) {
       const ImageContent::Kernel* twin = other.find(kernel.index);
-      const bool is_comparable = twin != nullptr && other.virtual_sm != image.virtual_sm;
-      works_elsewhere = works_elsewhere || (is_comparable && twin->body == Body::kWorks);
-      has_own = has_own || (twin != nullptr && other.virtual_sm / 10 >= environment_.gpu.sm / 10);
+      if (twin == nullptr) continue;
+      const bool is_same_source = other.virtual_sm == image.virtual_sm;
+      // Under -G, a trap shows only in the PTX.
+      if (is_same_source && other.ptx_version != 0 && twin->body == Body::kTraps) body = Body::kTraps;
+      works_elsewhere = works_elsewhere || (!is_same_source && twin->body == Body::kWorks);
+      has_own = has_own || other.virtual_sm / 10 >= environment_.gpu.sm / 10;
     }
-    return works_elsewhere || !has_own ? Body::kEmpty : Body::kWorks;
+    if (body == Body::kEmpty) return works_elsewhere || !has_own ? Body::kEmpty : Body::kWorks;
+    if (body != Body::kMayTrap) return body;
+    return works_elsewhere || !takes_only_values(inventory_.kernels[kernel.index]) ? Body::kTraps : Body::kWorks;
   }
 
-  Outcome outcome_in(u32 index, u32 kernel) const {
+  // Empty unless the module's PTX is picked, and ptxas refuses it.
+  std::string complaint_of_jit(size_t index) {
+    const ModuleContent& module = inventory_.modules[index];
+    const Image& image = *choices_[index].image;
+    if (!try_jit_ || module.is_ir || image.kind != ImageKind::kPtx) return {};
+    const auto [trial, is_new] = trials_.try_emplace(index);
+    const auto number = static_cast<size_t>(&image - module.images.data());
+    if (is_new) trial->second = try_jit_(index, number, {environment_.gpu.sm, image.target.scope});
+    return trial->second.refusal;
+  }
+
+  Outcome outcome_in(u32 index, u32 kernel) {
     const ModuleContent& module = inventory_.modules[index];
     const ImageContent* image = chosen(index);
     const ImageContent::Kernel* entry = image != nullptr ? image->find(kernel) : nullptr;
@@ -172,12 +204,15 @@ class Loader {
     } else if (entry != nullptr) {
       outcome.virtual_sm = image->virtual_sm;
       outcome.body = body_of(module, *image, *entry);
+      outcome.complaint = complaint_of_jit(index);
+      if (outcome.body == Body::kTraps) outcome.reason = Reason::kOnlyTrap;
+      if (!outcome.complaint.empty()) outcome.reason = Reason::kPtxRefused;
     }
     return outcome;
   }
 
   // Which of its modules a launch reaches cannot be told from the file.
-  Outcome worst_of(const std::vector<u32>& modules, u32 kernel) const {
+  Outcome worst_of(const std::vector<u32>& modules, u32 kernel) {
     Outcome worst = outcome_in(modules.front(), kernel);
     for (size_t i = 1; i < modules.size(); ++i) {
       Outcome outcome = outcome_in(modules[i], kernel);
@@ -199,7 +234,10 @@ class Loader {
 
   const Inventory& inventory_;
   const Environment& environment_;
+  std::optional<DriverRelease> driver_;
+  const TryJit& try_jit_;
   std::vector<binary::ImageChoice> choices_;
+  std::map<size_t, JitTrial> trials_;  // By module.
   std::vector<bool> is_used_;
   bool can_link_ = true, links_ = false;
 };
@@ -255,13 +293,20 @@ std::string_view name_of(Verdict verdict) { return std::array{"native", "jit", "
 std::string_view name_of(Reason reason) {
   return std::array{"machine-code", "only-ptx",      "jit-forced",      "linked-at-load", "only-ir",
                     "no-image",     "not-in-image",  "part-missing",    "jit-disabled",   "no-ptx-to-force",
-                    "ptx-too-new",  "cubin-too-new", "runtime-too-new", "gpu-too-new"}[static_cast<size_t>(reason)];
+                    "ptx-too-new",  "cubin-too-new", "runtime-too-new", "gpu-too-new",    "gpu-too-old",
+                    "ptx-refused",  "only-trap"}[static_cast<size_t>(reason)];
 }
 
 Verdict Outcome::verdict() const {
   return reason == Reason::kMachineCode ? Verdict::kNative
          : reason < Reason::kNoImage    ? Verdict::kJit
                                         : Verdict::kFails;
+}
+
+Standing Outcome::standing() const {
+  if (verdict() == Verdict::kFails) return Standing::kFails;
+  if (body != Body::kWorks) return Standing::kStub;
+  return verdict() == Verdict::kJit ? Standing::kJit : Standing::kNative;
 }
 
 u64 FileAudit::kernel_count() const {
@@ -276,10 +321,10 @@ Verdict FileAudit::verdict(size_t environment) const {
   return worst;
 }
 
-FileAudit judge(const std::string& path, const Inventory& inventory, const Fleet& fleet) {
+FileAudit judge(const std::string& path, const Inventory& inventory, const Fleet& fleet, const TryJit& try_jit) {
   std::vector<Loader> loaders;
   loaders.reserve(fleet.environments.size());
-  for (const Environment& environment : fleet.environments) loaders.emplace_back(inventory, environment);
+  for (const Environment& environment : fleet.environments) loaders.emplace_back(inventory, environment, try_jit);
   std::vector<size_t> waivers;
   for (size_t index = 0; index < fleet.waivers.size(); ++index) {
     if (matches_path(fleet.waivers[index].file, path)) waivers.push_back(index);
@@ -297,7 +342,10 @@ FileAudit judge(const std::string& path, const Inventory& inventory, const Fleet
     groups[outcomes].push_back(inventory.kernels[kernel]);
   }
 
-  FileAudit file{.path = path, .runtime_major = inventory.runtime_major, .images = total_images(inventory, loaders)};
+  FileAudit file{.path = path,
+                 .is_linked = inventory.is_linked,
+                 .runtime_major = inventory.runtime_major,
+                 .images = total_images(inventory, loaders)};
   for (auto& [outcomes, symbols] : groups) {
     std::ranges::sort(symbols);
     file.groups.push_back({outcomes, std::move(symbols)});

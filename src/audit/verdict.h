@@ -6,6 +6,7 @@
 
 #include "audit/fleet.h"
 #include "audit/inventory.h"
+#include "audit/jit_trials.h"
 
 namespace wg::audit {
 
@@ -28,7 +29,13 @@ enum class Reason : u8 {
   kCubinTooNew,
   kRuntimeTooNew,
   kGpuTooNew,
+  kGpuTooOld,
+  kPtxRefused,
+  kOnlyTrap,
 };
+
+// An empty kernel does not do its work, so it ranks between one that runs and one that fails.
+enum class Standing : u8 { kNative, kJit, kStub, kFails };
 
 std::string_view name_of(Verdict verdict);
 std::string_view name_of(Reason reason);
@@ -37,6 +44,7 @@ struct Outcome {
   Reason reason = Reason::kMachineCode;
   std::string image;      // The one that the GPU picks, if any.
   std::string held_in;    // Where no image will do, those that hold the kernel.
+  std::string complaint;  // What ptxas said, if it refuses the image.
   u32 virtual_sm = 0;     // The __CUDA_ARCH__ that its code was compiled for, over ten.
   u32 ptx_version = 0;    // Of the image, if it is PTX.
   u32 toolkit_major = 0;  // Of the runtime or the cubin, if that is too new.
@@ -44,6 +52,7 @@ struct Outcome {
   std::optional<size_t> waiver;  // In Fleet::waivers.
 
   Verdict verdict() const;
+  Standing standing() const;
   bool is_older_than(u32 sm) const { return virtual_sm != 0 && virtual_sm < sm; }
   auto operator<=>(const Outcome&) const = default;
 };
@@ -58,6 +67,7 @@ struct Load {
   u64 jit_bytes = 0, largest_jit_bytes = 0, jit_modules = 0;  // A module's PTX is compiled whole.
   u32 driver_needed = 0;                                      // The oldest branch; 0 if no known one will do.
   std::set<binary::Target> specific_targets;                  // The `a` and `f` images that it picks.
+  std::map<std::string, u64> untried_bytes;                   // Of the PTX that ptxas has not judged, by the reason.
 };
 
 struct ImageTotal {
@@ -69,6 +79,8 @@ struct ImageTotal {
 struct FileAudit {
   std::string path;
   std::optional<Diagnostic> refusal;
+  bool is_linked = false, is_library = false, is_closed = false;
+  std::vector<size_t> libraries;  // The files with device code that it needs, directly or not. In Release::files.
   u32 runtime_major = 0;
   u64 modules_of_lto_ir = 0;  // These become code only when they are linked.
   std::vector<ImageTotal> images;
@@ -80,6 +92,10 @@ struct FileAudit {
   Verdict verdict(size_t environment) const;
 };
 
-FileAudit judge(const std::string& path, const Inventory& inventory, const Fleet& fleet);
+// Compiles one PTX image of one module for a GPU.
+using TryJit = std::function<JitTrial(size_t module, size_t image, binary::Target target)>;
+
+FileAudit judge(const std::string& path, const Inventory& inventory, const Fleet& fleet,
+                const TryJit& try_jit = nullptr);
 
 }  // namespace wg::audit

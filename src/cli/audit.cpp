@@ -12,19 +12,23 @@ namespace {
 struct AuditOptions {
   std::vector<std::string> paths;
   std::optional<std::string> gpus, driver, fleet, fail_on, baseline, exclude, json, markdown;
+  std::optional<double> jit_seconds;
   std::string targets;
   bool all = false;
 };
 
 void declare(Options& options, AuditOptions& chosen) {
   options.value("path", chosen.paths, "Binaries, cubins, PTX, wheels, conda packages or folders");
-  options.gpus("--gpu", chosen.gpus, "GPUs or compute capabilities, as t4,h100,8.6; by default, all that are built in");
+  options.gpus("--gpu", chosen.gpus, "GPUs or compute capabilities, as t4,h100,8.6; by default, eleven common ones");
   options.value("--driver", chosen.driver,
                 "The driver of each that has none, as 550 or 12.4; by default, any new enough");
   options.value("--fleet", chosen.fleet, "A TOML file of environments and waivers");
-  options.value("--fail-on", chosen.fail_on, "What else makes the exit status 1: jit,stub,no-code,stale-waiver,loss");
+  options.value("--fail-on", chosen.fail_on,
+                "What else makes the exit status 1: jit,stub,no-code,stale-waiver,loss,shared-kernel,unchecked");
   options.value("--baseline", chosen.baseline, "An earlier release; names the GPUs and kernels lost since");
-  options.value("--exclude", chosen.exclude, "Patterns to pass over in folders and packages, as 'tests,*.a'");
+  options.value("--exclude", chosen.exclude, "Patterns for files and needed libraries to pass over, as 'tests,*.a'");
+  options.value("--jit-seconds", chosen.jit_seconds,
+                "How long ptxas may try PTX that a GPU would compile; by default, 60");
   options.flag("--all", chosen.all, "Name every kernel");
   options.value("--json", chosen.json, "Also write JSON to this file; - for standard output");
   options.value("--markdown", chosen.markdown, "Also write Markdown to this file; - for standard output");
@@ -49,9 +53,7 @@ audit::Fleet choose_fleet(const AuditOptions& options) {
   if (options.fleet) fleet = audit::parse_fleet(as_text(MappedFile(options.fleet->c_str()).bytes()), *options.fleet);
   std::vector<std::string> names = items_of(options.gpus);
   if (options.gpus && names.empty()) throw BadInput({"bad usage", "--gpu names no GPU", "give a list, as t4,h100"});
-  if (!options.gpus && !options.fleet) {
-    for (const gpus::Gpu& gpu : gpus::built_in()) names.push_back(gpu.id);
-  }
+  if (!options.gpus && !options.fleet) names.assign(gpus::kUsualFleet.begin(), gpus::kUsualFleet.end());
   for (const std::string& name : names) {
     const audit::Environment environment = audit::Environment::of(name);
     const audit::Environment* twin = fleet.find(environment.name);
@@ -65,7 +67,13 @@ audit::Fleet choose_fleet(const AuditOptions& options) {
   for (audit::Environment& environment : fleet.environments) {
     if (!environment.driver) environment.driver = driver;
   }
-  for (const std::string& name : items_of(options.fail_on)) fleet.fail_on.insert(audit::parse_strictness(name));
+  for (const std::string& name : items_of(options.fail_on)) {
+    const audit::Strictness strictness = audit::parse_strictness(name);
+    if (strictness == audit::Strictness::kLoss && !options.baseline)
+      throw BadInput(
+          {"bad usage", "--fail-on loss has nothing to compare with", "give the earlier release with --baseline"});
+    fleet.fail_on.insert(strictness);
+  }
   return fleet;
 }
 
@@ -74,6 +82,14 @@ std::string spell(const audit::Targets& targets, const std::string& form) {
           : form == "cmake" ? targets.cmake_architectures()
                             : targets.torch_arch_list()) +
          "\n";
+}
+
+// Nothing can be lost since a release that had nothing, so the wrong path would pass.
+void check_baseline(const audit::Release& before, const std::string& path) {
+  const auto tells_nothing = [](const audit::FileAudit& file) { return !file.refusal && file.groups.empty(); };
+  if (!std::ranges::all_of(before.files, tells_nothing)) return;
+  throw BadInput({text("cannot compare with {}", path), "it holds no kernel",
+                  "give an earlier release that has device code, or leave --baseline out"});
 }
 
 int run_audit(const AuditOptions& options) {
@@ -87,9 +103,13 @@ int run_audit(const AuditOptions& options) {
   reports.add(options.markdown, [&] { return render(report::Format::kMarkdown); });
 
   const std::vector<std::string> excluded = items_of(options.exclude);
-  audit.release = audit::audit_release(options.paths, audit.fleet, excluded);
+  // The targets do not depend on what the JIT makes of today's PTX.
+  audit::JitTrials trials(options.targets.empty() ? options.jit_seconds.value_or(audit::JitTrials::kUsualSeconds) : 0);
+  audit.release = audit::audit_release(options.paths, audit.fleet, excluded, &trials);
+  audit.shared_kernels = audit::find_shared_kernels(audit.release);
   if (options.baseline) {
-    const audit::Release before = audit::audit_release({*options.baseline}, audit.fleet, excluded);
+    const audit::Release before = audit::audit_release({*options.baseline}, audit.fleet, excluded, &trials);
+    check_baseline(before, *options.baseline);
     audit.losses = audit::compare_releases(before, audit.release, audit.fleet.environments.size());
   }
   for (const audit::FileAudit* file : audit.refused()) {

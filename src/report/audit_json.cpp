@@ -30,9 +30,17 @@ Json outcome_json(const Outcome& outcome, const audit::Environment& environment,
           {"waived", text_or_null(outcome.waiver ? audit.fleet.waivers[*outcome.waiver].reason : "")}};
 }
 
+// The verdict covers the libraries that the file needs. The figures are its own.
 Json summary_json(const FileAudit& file, size_t index, const Audit& audit) {
-  Json summary{{"verdict", name_of(file.verdict(index))}, {"passed", !file.refusal}};
-  if (file.refusal) return summary;
+  audit::Verdict worst = audit::Verdict::kNative;
+  bool passed = true;
+  for (const FileAudit* part : audit.release.with_libraries(file)) {
+    worst = std::max(worst, part->verdict(index));
+    const auto fails = [&](const audit::KernelGroup& group) { return audit.fails_gate(group.outcomes[index]); };
+    passed = passed && !part->refusal && std::ranges::none_of(part->groups, fails);
+  }
+  Json summary{{"verdict", name_of(worst)}, {"passed", passed}};
+  if (file.groups.empty()) return summary;
   std::map<std::string_view, u64> counts{{"native", 0}, {"jit", 0},   {"fails", 0},
                                          {"waived", 0}, {"stubs", 0}, {"older_arch", 0}};
   for (const audit::KernelGroup& group : file.groups) {
@@ -42,18 +50,22 @@ Json summary_json(const FileAudit& file, size_t index, const Audit& audit) {
     if (outcome.waiver) counts["waived"] += count;
     if (outcome.body != binary::Body::kWorks) counts["stubs"] += count;
     if (outcome.is_older_than(audit.fleet.environments[index].gpu.sm)) counts["older_arch"] += count;
-    if (audit.fails_gate(outcome)) summary["passed"] = false;
   }
   for (const auto& [key, count] : counts) summary["kernel_counts"][std::string(key)] = count;
-  summary["jit_ptx_bytes"] = file.loads[index].jit_bytes;
-  summary["driver_needed"] = number_or_null(file.loads[index].driver_needed);
+  const audit::Load& load = file.loads[index];
+  u64 untried = 0;
+  for (const auto& [why, bytes] : load.untried_bytes) untried += bytes;
+  summary["jit_ptx_bytes"] = load.jit_bytes;
+  summary["jit_untried_bytes"] = untried;
+  summary["driver_needed"] = number_or_null(load.driver_needed);
   return summary;
 }
 
 Json file_json(const FileAudit& file, const Audit& audit) {
   const std::vector<audit::Environment>& environments = audit.fleet.environments;
   Json gpus = Json::object(), images = Json::array(), groups = Json::array();
-  for (size_t i = 0; i < environments.size() && (file.refusal || !file.groups.empty()); ++i)
+  const bool is_judged = !file.groups.empty() || !file.libraries.empty();
+  for (size_t i = 0; i < environments.size() && (file.refusal || is_judged); ++i)
     gpus[environments[i].name] = summary_json(file, i, audit);
   for (const audit::ImageTotal& image : file.images) {
     images.push_back({{"name", image.name},
@@ -74,12 +86,14 @@ Json file_json(const FileAudit& file, const Audit& audit) {
   }
   Json entry{{"path", file.path},
              {"status", file.refusal                  ? "unreadable"
-                        : !file.groups.empty()        ? "judged"
+                        : is_judged                   ? "judged"
                         : file.modules_of_lto_ir != 0 ? "only-lto-ir"
                                                       : "no-device-code"},
              {"gpus", std::move(gpus)},
              {"runtime", number_or_null(file.runtime_major)},
-             {"images", std::move(images)}};
+             {"images", std::move(images)},
+             {"libraries", Json::array()}};
+  for (const size_t library : file.libraries) entry["libraries"].push_back(audit.release.files[library].path);
   if (file.refusal) entry["error"] = problem_json(*file.refusal);
   entry["kernel_groups"] = std::move(groups);
   return entry;
@@ -94,6 +108,17 @@ Json losses_json(const audit::Losses& losses, const audit::Fleet& fleet) {
         {"lost", lost.is_lost}, {"now_fail", lost.now_fail}, {"now_stubs", lost.now_stubs}, {"now_jit", lost.now_jit}};
   }
   return entry;
+}
+
+Json shared_kernels_json(const Audit& audit) {
+  Json list = Json::array();
+  for (const audit::SharedKernels& shared : audit.shared_kernels) {
+    Json entry{{"files", shared.files}, {"symbols", shared.symbols}};
+    for (const size_t environment : shared.environments)
+      entry["gpus"].push_back(audit.fleet.environments[environment].name);
+    list.push_back(entry);
+  }
+  return list;
 }
 
 }  // namespace
@@ -114,6 +139,9 @@ std::string audit_json(const Audit& audit) {
   Json document{{"schema", kSchema},
                 {"exit_status", audit.exit_status()},
                 {"objections", audit.objections()},
+                {"unchecked", audit.unchecked()},
+                {"missing_libraries", audit.missing_libraries()},
+                {"shared_kernels", shared_kernels_json(audit)},
                 {"environments", environments},
                 {"targets",
                  {{"nvcc", targets.nvcc_flags()},

@@ -56,6 +56,7 @@ class AuditWriter {
       list(text("{} {} host code alone", counted(paths.size(), "file"), paths.size() == 1 ? "holds" : "hold"), paths);
     }
     if (audit_.losses) write_losses(*audit_.losses);
+    write_shared_kernels();
     write_stale_waivers();
     if (judged_any()) write_targets();
     document_.paragraph(conclusion());
@@ -65,12 +66,23 @@ class AuditWriter {
  private:
   bool judged_any() const { return std::ranges::any_of(audit_.release.files, &FileAudit::kernel_count); }
 
-  std::string conclusion() const {
+  std::string verdict() const {
     const std::vector<std::string> objections = audit_.objections();
     if (!objections.empty()) return text("Audit FAILED: {}.", joined(objections, "; "));
+    if (!audit_.missing_libraries().empty())
+      return "Audit INCOMPLETE: a needed library is missing. Name it too, add its folder to LD_LIBRARY_PATH, or "
+             "--exclude it.";
     if (!judged_any()) return "Nothing to judge: no kernel was found.";
-    return has_stubs_ ? "Audit passed, but some kernels are stubs. Waive them, or reject them with --fail-on stub."
-                      : "Audit passed.";
+    std::vector<std::string> warnings;
+    if (has_stubs_) warnings.emplace_back("some kernels are stubs (waive them, or reject them with --fail-on stub)");
+    if (!audit_.shared_kernels.empty())
+      warnings.emplace_back("files share kernels with unequal coverage (reject that with --fail-on shared-kernel)");
+    return warnings.empty() ? "Audit passed." : text("Audit passed, but {}.", joined(warnings, ", and "));
+  }
+
+  std::string conclusion() const {
+    const std::vector<std::string> unchecked = audit_.unchecked();
+    return unchecked.empty() ? verdict() : text("{} Not checked: {}.", verdict(), joined(unchecked, "; "));
   }
 
   void list(const std::string& words, std::vector<std::string> names, bool are_symbols = false) {
@@ -87,6 +99,10 @@ class AuditWriter {
     if (file.refusal) {
       document_.heading(file.path, "UNREADABLE");
       return document_.point(text("{}: {}", file.refusal->what, file.refusal->cause));
+    }
+    if (file.groups.empty() && !file.libraries.empty()) {
+      document_.heading(file.path, "no device code of its own");
+      return write_libraries(file);
     }
     if (file.groups.empty()) {
       return document_.heading(file.path, file.modules_of_lto_ir == 0
@@ -109,9 +125,17 @@ class AuditWriter {
     document_.table(rows);
     write_points(file, std::move(points).ranked());
     write_unused(file);
+    write_libraries(file);
     if (file.modules_of_lto_ir != 0)
       document_.point(text("Not judged: {} of LTO IR, which becomes code when it is linked.",
                            counted(file.modules_of_lto_ir, "module")));
+  }
+
+  void write_libraries(const FileAudit& file) {
+    std::vector<std::string> paths;
+    paths.reserve(file.libraries.size());
+    for (const size_t library : file.libraries) paths.push_back(audit_.release.files[library].path);
+    if (!paths.empty()) list("It needs the device code of", std::move(paths));
   }
 
   Document::Row summary(const FileAudit& file, size_t index) const {
@@ -154,9 +178,9 @@ class AuditWriter {
       if (verdict == Verdict::kFails) say(kFailure, "FAILING: " + explain(outcome, environment));
       if (verdict == Verdict::kJit) say(kJit, "through the JIT: " + explain(outcome, environment));
       if (verdict == Verdict::kNative && in_full_) say(kNative, "native: " + explain(outcome, environment));
+      if (verdict == Verdict::kFails) continue;
       if (outcome.body != Body::kWorks) {
-        say(kStub, text("compiled down to {} under __CUDA_ARCH__ {}0, in {}",
-                        outcome.body == Body::kTraps ? "a TRAP" : "NOTHING", outcome.virtual_sm, outcome.image));
+        say(kStub, text("compiled down to NOTHING under __CUDA_ARCH__ {}0, in {}", outcome.virtual_sm, outcome.image));
       } else if (outcome.is_older_than(environment.gpu.sm)) {
         say(kOldCode, text("compiled with the older __CUDA_ARCH__ {}0, so without any code path for a later GPU",
                            outcome.virtual_sm));
@@ -225,10 +249,22 @@ class AuditWriter {
       if (lost.is_lost)
         document_.point(text("{}: this GPU is lost. No kernel runs there any more.", environments_[i].name));
       report(lost.now_fail, "newly failing");
-      report(lost.now_stubs, "newly compiled down to a trap or to nothing");
+      report(lost.now_stubs, "newly compiled down to nothing");
       report(lost.now_jit, "native before, and now through the JIT");
     }
     if (!losses.removed.empty()) list(counted(losses.removed.size(), "kernel") + " removed", losses.removed, true);
+  }
+
+  void write_shared_kernels() {
+    if (audit_.shared_kernels.empty()) return;
+    document_.heading("", "Kernels that files share with unequal coverage: a launch in one may reach the other's copy");
+    for (const audit::SharedKernels& shared : audit_.shared_kernels) {
+      std::vector<std::string> places;
+      for (const size_t environment : shared.environments) places.push_back(environments_[environment].name);
+      list(text("{}: {} in {}", joined(places, ", "), counted(shared.symbols.size(), "kernel"),
+                joined(shared.files, " and ")),
+           shared.symbols, true);
+    }
   }
 
   void write_stale_waivers() {

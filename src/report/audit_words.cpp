@@ -25,6 +25,9 @@ std::string explain_driver(const Outcome& outcome, const DriverRelease& driver, 
   if (outcome.reason == Reason::kGpuTooNew)
     return text("driver {} is older than this GPU, which needs {}", driver.branch,
                 needed_driver_text(DriverRelease::branch_for_gpu(sm)));
+  if (outcome.reason == Reason::kGpuTooOld)
+    return text("driver {} no longer runs this GPU; the last that does is {}", driver.branch,
+                DriverRelease::last_branch_for_gpu(sm));
   if (outcome.reason == Reason::kPtxTooNew)
     return text("{} (cudaErrorUnsupportedPtxVersion); it needs {}", ptx_too_new(outcome, driver),
                 needed_driver_text(for_ptx));
@@ -60,7 +63,11 @@ std::string explain(const Outcome& outcome, const Environment& environment) {
     case Reason::kNoPtxToForce:
       return text(
           "CUDA_FORCE_PTX_JIT is set, and no PTX fits (cudaErrorNoKernelImageForDevice); the code is only in {}", held);
-    default: return explain_driver(outcome, environment.driver.value_or(DriverRelease{}), environment.gpu.sm);
+    case Reason::kPtxRefused: return text("the JIT refuses {} (cudaErrorInvalidPtx): {}", image, outcome.complaint);
+    case Reason::kOnlyTrap:
+      return text("it is compiled down to a TRAP under __CUDA_ARCH__ {}0, in {}", outcome.virtual_sm, image);
+    default:
+      return explain_driver(outcome, environment.limiting_driver().value_or(DriverRelease{}), environment.gpu.sm);
   }
 }
 

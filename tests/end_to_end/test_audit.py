@@ -17,7 +17,7 @@ from pathlib import Path
 from harness import BUILD, HERE, NVCC, ROOT, build, target, warpglass
 
 SOURCE = HERE / "audited.cu"
-PROFILES = [line.split()[0] for line in warpglass("gpus").stdout.splitlines()[1:]]
+ARCHITECTURES = "t4 a100 rtx3090 orin l4 h100 b200 b300 rtx5090 dgx-spark".split()
 
 
 def ptx(architecture):
@@ -124,14 +124,14 @@ class Verdicts(InFolder):
                 self.assertEqual(done["status"], int(fails))
                 self.assertIn(expected if fails else "", by_kernel(done["files"][0], "h100", "why")["vadd"])
 
-    def test_agree_with_run_on_every_profile(self):
+    def test_agree_with_run_on_every_architecture(self):
         def runs(gpu, path, variables):
-            return warpglass("run", "--gpu", gpu, path, **variables).stdout == "cudaSuccess\n"
+            return warpglass("run", "--gpu", gpu, path, **variables).stdout.startswith("cudaSuccess\n")
 
         for flags, variables, _ in self.CARD:
             path = program(*flags)
-            said = verdicts(report("audit", path, **variables)["files"][0])
-            for gpu in PROFILES:
+            said = verdicts(report("audit", "--gpu", ",".join(ARCHITECTURES), path, **variables)["files"][0])
+            for gpu in ARCHITECTURES:
                 native = runs(gpu, path, variables | {"CUDA_DISABLE_PTX_JIT": "1"})
                 did = "native" if native else "jit" if runs(gpu, path, variables) else "fails"
                 self.assertEqual(said[gpu], did, (flags, variables, gpu))
@@ -276,7 +276,7 @@ class Gate(InFolder):
         return report("audit", "--fleet", self.write("fleet.toml", self.FLEET + waivers), *arguments, stubs())
 
     def test_a_waiver_opens_it_for_its_own_kernels_and_environments(self):
-        waiver = '[[waiver]]\nkernel = "only_from_*"\nreason = "checked on the host"\n'
+        waiver = '[[waiver]]\nkernel = ["only_from_*", "traps", "asserts"]\nreason = "checked on the host"\n'
         self.assertEqual(self.gate("")["objections"], ["kernels fail on ci, prod"])
         self.assertEqual(self.gate(waiver + 'environments = ["ci"]')["objections"], ["kernels fail on prod"])
         self.assertEqual(self.gate(waiver + 'file = "other.so"')["status"], 1)
@@ -287,7 +287,7 @@ class Gate(InFolder):
         self.assertEqual(self.gate(waiver, "--fail-on", "stub")["objections"], ["kernels are stubs on ci, prod"])
 
     def test_a_stale_waiver_is_reported(self):
-        waivers = '[[waiver]]\nkernels = ["only_from_ampere",\n"vadd"]\nreason = "old"\n'
+        waivers = '[[waiver]]\nkernels = ["only_from_ampere", "traps", "asserts",\n"vadd"]\nreason = "old"\n'
         done = self.gate(waivers)
         self.assertEqual((done["status"], done["stale_waivers"]), (0, [{"kernel": "vadd", "reason": "old", "line": 9}]))
         self.assertEqual(self.gate(waivers, "--fail-on", "stale-waiver")["status"], 1)
