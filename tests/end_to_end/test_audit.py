@@ -17,7 +17,7 @@ from pathlib import Path
 from harness import BUILD, HERE, NVCC, ROOT, build, target, warpglass
 
 SOURCE = HERE / "audited.cu"
-ARCHITECTURES = "t4 a100 rtx3090 orin l4 h100 b200 b300 rtx5090 dgx-spark".split()
+ARCHITECTURES = ["t4", "a100", "rtx3090", "orin", "l4", "h100", "b200", "b300", "rtx5090", "dgx-spark"]
 
 
 def ptx(architecture):
