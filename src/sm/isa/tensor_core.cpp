@@ -35,7 +35,7 @@ void float_step(Tile& tile, unsigned row, unsigned first, unsigned end, const Ac
     scales[column] = addend.scale;
   }
   for (size_t at = 0; at < Tile::kColumns; at += hn::Lanes(kColumns)) {
-    auto largest = hn::Max(hn::LoadU(kColumns, &scales[at]), hn::Set(kColumns, 0x1p-133));
+    auto largest = hn::Max(hn::LoadU(kColumns, &scales[at]), hn::Set(kColumns, power_of_two(mode.least_exponent)));
     for (unsigned term = first; term < end; ++term) {
       const auto b = hn::Load(kColumns, &tile.b_scales[tile.a_depths[row][term]][at]);
       largest = hn::Max(largest, hn::Set(kColumns, tile.a[row][term].scale) * b);
@@ -108,7 +108,12 @@ Tile::Factor Tile::factor(const ElementType& type, u32 bits) {
 
 Accumulation float_accumulation(u32 sm, const ElementType& type, bool to_half, bool sparse, unsigned depth) {
   Accumulation mode{.to_half = to_half};
-  if (sm < 90) mode.fraction_bits = 24;
+  if (to_half) mode.least_exponent = -21;
+  // Earlier adders are a bit narrower, and stop an exponent sooner (Khattak and Mikaitis, MATLAB-tensor-core).
+  if (sm < 90) {
+    mode.fraction_bits = 24;
+    ++mode.least_exponent;
+  }
   // Ampere and Ada run the long shapes as two chained steps.
   if (sm >= 80 && sm < 90) mode.step = static_cast<u8>(std::min(128U / type.bits, sparse ? depth / 2 : depth));
   if (type.bits == 8 && sm < 100) mode.fraction_bits = mode.result_bits = 13;

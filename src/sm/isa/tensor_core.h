@@ -21,9 +21,10 @@ struct Accumulation {
 
   Kind kind = Kind::kFloat;
   bool to_half = false;
-  u8 step = 32;           // Products summed before each rounding.
-  u8 fraction_bits = 25;  // Kept below the largest exponent of a step.
-  u8 result_bits = 23;    // Fraction bits of an FP32 result.
+  u8 step = 32;               // Products summed before each rounding.
+  u8 fraction_bits = 25;      // Kept below the largest exponent of a step.
+  u8 result_bits = 23;        // Fraction bits of an FP32 result.
+  i16 least_exponent = -133;  // Smaller terms are aligned as if the largest had this exponent.
 };
 
 // How one architecture sums products of a type.

@@ -119,11 +119,12 @@ HWY_INLINE bool step(const Accumulation& mode, const RowFactors& a, const Column
   Mask usable = hn::FirstN(kU32, kWidth);
   std::array<Floats, 4> largest{}, to_fixed{};
   Sums evens{}, odds{};
+  const Vector least_scale = splat(float_power(std::max<int>(mode.least_exponent, -kSumLimit)));
 #pragma GCC unroll 4
   for (size_t i = 0; i < sums.size(); ++i) {
     const Factor addend = mode.to_half ? factor_of<kFp16>(sums[i]) : factor_of<kFp32>(sums[i]);
     usable = hn::And(usable, is_moderate(sums[i] = addend.value, -kSumLimit, kSumLimit));
-    largest[i] = as_floats(hn::Max(addend.scale, splat(float_power(-kSumLimit))));
+    largest[i] = as_floats(hn::Max(addend.scale, least_scale));
   }
   for (size_t term = first; term < end; ++term) {
     for_each_product(&a.scales[term][lane], b.scales[term].data(),
