@@ -1,4 +1,4 @@
-// Shuffles: each lane takes a word from another lane of its warp.
+// Shuffles: each lane takes a word from another lane of its warp. One that does not execute it gives 0.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "sm/isa/shuffle.cpp"
 #include "sm/isa/shuffle.h"
@@ -70,7 +70,9 @@ void shuffle(const Op& op, Group& group) {
   Routes routes{};
   for (const unsigned warp : SetBits(group.warps)) {
     if (!same_for_all || warp == lowest_bit(group.warps)) routes = plan_routes<kMode>(steps, limits, warp);
-    const WarpVectors before = warp_vectors(warp, [&](auto slot) WG_INLINE { return values(slot); });
+    const u32 executing = group.lanes[warp];
+    const WarpVectors before =
+        warp_vectors(warp, [&](auto slot) WG_INLINE { return slot.blend(executing, values(slot), splat(0)); });
     for_each_slot(group, warp, [&](auto slot) WG_INLINE {
       slot.write(out, look_up_lanes<kLanes>(routes.sources[slot],
                                             [&](size_t first) WG_INLINE { return before.parts[first / kWidth]; }));
