@@ -39,6 +39,8 @@ void KernelCheck::take(const Step& step) {
     return accesses_.insist_on_defined(step, condition.within(step.dispatch.active_lanes(step.warp)), "a branch");
   }
 
+  if (step.site.needs_whole_warp && step.lanes != 0 && step.lanes != kEveryLane) return report_partial_warp(step);
+
   WarpState& warp = step.state();
   BlockOrder& order = step.block.order;
   if (step.lanes != 0 && std::exchange(warp.awaits_cluster, false))
@@ -120,6 +122,16 @@ void KernelCheck::shuffle(const Step& step) {
   step.registers_to_taint().set_results(step.dispatch.effects(), step.lanes, {});
   if (operands[1].index != sass::kZeroRegister)
     step.registers_to_taint().set_register(operands[1].index, step.lanes, result);
+}
+
+void KernelCheck::report_partial_warp(const Step& step) {
+  if (!launch_.process.findings.is_new(FindingKind::kBarrierDivergence, address_of(&step.site))) return;
+  const u32 thread = step.warp * 32 + lowest_bit(step.lanes);
+  launch_.process.findings.report({FindingKind::kBarrierDivergence,
+                                   "part of a warp executes a matrix instruction, which then does nothing",
+                                   "launch whole warps, and let all 32 lanes reach it, with zeros if they have no data",
+                                   {launch_.party(text("executes it; only lanes {:#010x} are there", step.lanes),
+                                                  step.site, step.block.index, thread)}});
 }
 
 // Where ptxas knows that the lanes are together, __syncwarp is a NOP. Otherwise each lane waits for those of its mask.

@@ -37,6 +37,7 @@ class KernelCheck {
  private:
   void take(const Step& step);
   void shuffle(const Step& step);
+  void report_partial_warp(const Step& step);
   void synchronise_warp(const Step& step);
   void arrive(const Step& step);
   void complete_copies(const Step& step, u32 groups_before);

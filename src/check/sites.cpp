@@ -27,6 +27,7 @@ Role role_of(const Reader& in, const hooks::Effects& effects) {
   if (in.is({"BRA", "BRX", "BRXU", "EXIT", "CALL", "RET", "BREAK", "BPT"})) return Role::kBranch;
   if (in.is({"NANOSLEEP"}) || std::ranges::any_of(in.instruction.operands, names_clock)) return Role::kClock;
   if (in.is({"SHFL"})) return Role::kShuffle;
+  if (in.is({"HMMA", "IMMA", "BMMA", "DMMA", "QMMA", "MOVM"})) return Role::kMatrix;
   if (in.is({"LDGSTS"})) return Role::kSmallCopy;
   if (in.is({"LDGDEPBAR"})) return Role::kCommitCopies;
   if (in.is({"DEPBAR"})) return Role::kWaitForCopies;
@@ -38,11 +39,11 @@ Role role_of(const Reader& in, const hooks::Effects& effects) {
   if (in.is({"UCGABAR_ARV"})) return Role::kClusterArrive;
   if (in.is({"UCGABAR_WAIT"})) return Role::kClusterWait;
   if (in.is({"NOP", "WARPSYNC"})) return Role::kWarpSync;
-  if (in.is({"MEMBAR"})) return Role::kFence;
+  // The last two are fences that then reach one word.
+  if (in.is({"MEMBAR", "USTGR", "UREDGR"})) return Role::kFence;
   if (in.is({"FENCE"})) return Role::kProxyFence;
-  for (const std::string_view prefix : {"TEX", "TLD", "TXD", "SULD", "SUST"}) {
-    if (in.instruction.opcode.starts_with(prefix)) return Role::kIndirectAccess;
-  }
+  if (in.is({"TEX", "TLD", "TLD4", "TXD", "SULD", "SUST", "SURED"})) return Role::kIndirectAccess;
+  if (in.is({"UMEMSETS"})) return Role::kAccess;  // Its range is told as it runs.
   if (effects.accesses.empty() || effects.accesses.front().bytes == 0) return Role::kCompute;
   // A constant at a fixed place cannot be out of bounds.
   return effects.accesses.front().space == hooks::Space::kConstant && effects.reads.empty() ? Role::kCompute
@@ -66,10 +67,13 @@ Flow flow_of(const Reader& in) {
 Site site_of(const sass::Instruction& instruction, const hooks::Effects& effects) {
   const Reader in{instruction};
   Site site{.role = role_of(in, effects), .flow = flow_of(in)};
-  site.is_atomic = in.is({"UBLKRED", "UTMAREDG", "REDAS"}) ||
-                   (site.role == Role::kAccess && effects.accesses.front().kind == hooks::AccessKind::kAtomic);
+  const bool declares_atomic = !effects.accesses.empty() && effects.accesses.front().kind == hooks::AccessKind::kAtomic;
+  site.is_atomic =
+      in.is({"UBLKRED", "UTMAREDG", "REDAS", "SURED", "UREDGR"}) || (site.role == Role::kAccess && declares_atomic);
   site.gives_old_value = site.is_atomic && instruction.opcode.starts_with("ATOM");
   site.compares = site.is_atomic && in.has({"CAS", "CAST"});
+  const bool is_by_quad_pairs = in.is({"HMMA"}) && in.has({"884"});
+  site.needs_whole_warp = (site.role == Role::kMatrix && !is_by_quad_pairs) || in.is({"LDSM", "STSM"});
   site.bytes = effects.accesses.empty() ? 0 : effects.accesses.front().bytes;
   site.overwrites = !site.is_atomic || in.has({"EXCH"});
   if (site.is_atomic || site.role == Role::kFence || in.has({"STRONG", "MMIO"})) site.scope = in.scope();
@@ -77,8 +81,7 @@ Site site_of(const sass::Instruction& instruction, const hooks::Effects& effects
                  : in.has({"DOWN"}) ? sm::Shuffle::kDown
                  : in.has({"BFLY"}) ? sm::Shuffle::kButterfly
                                     : sm::Shuffle::kIndex;
-  if (in.is({"LDSM", "STSM"}))
-    site.lanes_with_addresses = low_word(low_mask(in.has({"4"}) ? 32 : in.has({"2"}) ? 16 : 8));
+  if (in.is({"LDSM", "STSM"})) site.lanes_with_addresses = low_word(low_mask(8 * matrix_registers(instruction)));
 
   bool is_past_address = false;
   for (const sass::Operand& operand : instruction.operands) {

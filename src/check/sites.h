@@ -21,6 +21,7 @@ struct Site {
     kDivergenceTest,  // Comes before a barrier or shuffle that threads may reach from different places.
     kClock,
     kShuffle,
+    kMatrix,  // A warp's product or move of matrices in registers.
     kAccess,
     kIndirectAccess,  // Textures and surfaces.
     kSmallCopy,       // cp.async, with the three instructions that end it.
@@ -46,6 +47,7 @@ struct Site {
   sm::Shuffle shuffle{};
   bool is_atomic = false, gives_old_value = false, overwrites = false;
   bool compares = false;  // A compare-and-swap.
+  bool needs_whole_warp = false;
   u32 bytes = 0;
   u32 lanes_with_addresses = 0xffff'ffff;
   u32 data = sass::kZeroRegister;  // The first register that a store or atomic takes its value from.

@@ -26,10 +26,10 @@ constexpr std::array kFamilies{
     Family{
         Unit::kAlu, Action::kFixed,
         "BMSK CS2R F2FP F2IP FMNMX FMNMX3 FSEL FSET FSETP I2FP I2I I2IP IABS IADD IADD3 IMNMX ISETP LEA LOP3 MOV P2R "
-        "PLOP3 PRMT R2P SEL SGXT SHF VABSDIFF VABSDIFF4 VIADDMNMX VIMNMX VIMNMX3 VOTE HMNMX2 LEPC RPCMOV"},
+        "PLOP3 PRMT R2P SEL SGXT SHF VABSDIFF VABSDIFF4 VIADDMNMX VIMNMX VIMNMX3 VOTE HMNMX2 VHMNMX LEPC RPCMOV"},
     Family{Unit::kFma, Action::kFixed, "FADD FFMA FMUL FHADD FHFMA"},
     Family{Unit::kFmaHeavy, Action::kFixed, "IMAD IDP VIADD FADD2 FFMA2 FMUL2 HADD2 HFMA2 HMUL2 HSET2 HSETP2"},
-    Family{Unit::kFp64, Action::kFixed, "DADD DFMA DMUL DSETP"},
+    Family{Unit::kFp64, Action::kFixed, "DADD DFMA DMUL DSETP CLMAD"},
     Family{Unit::kTensor, Action::kFixed, "HMMA IMMA BMMA DMMA QMMA"},
     Family{Unit::kNone, Action::kWarpgroupProduct, "HGMMA IGMMA QGMMA BGMMA"},
     Family{Unit::kUniform, Action::kFixed, "R2UR UP2UR UR2UP VOTEU CS2UR CREDUX"},
@@ -38,10 +38,10 @@ constexpr std::array kFamilies{
     Family{Unit::kSharedQueue, Action::kWarpReduce, "REDUX"},
     Family{Unit::kSharedQueue, Action::kMatch, "MATCH"},
     Family{Unit::kSharedQueue, Action::kMemory, "LDS STS ATOMS LDSM STSM STAS REDAS"},
-    Family{Unit::kGlobalQueue, Action::kMemory, "LD ST LDG STG LDL STL ATOM ATOMG RED REDG"},
+    Family{Unit::kGlobalQueue, Action::kMemory, "LD ST LDG LDGMC STG LDL STL ATOM ATOMG RED REDG"},
     Family{Unit::kGlobalQueue, Action::kAsyncCopy, "LDGSTS"},
-    Family{Unit::kGlobalQueue, Action::kTexture, "TEX TLD TLD4 TXD TXQ SULD SUST"},
-    Family{Unit::kSharedQueue, Action::kBulkCopy, "UBLKCP UBLKRED UTMALDG UTMASTG UTMAREDG"},
+    Family{Unit::kGlobalQueue, Action::kTexture, "TEX TLD TLD4 TXD TXQ SULD SUST SURED"},
+    Family{Unit::kSharedQueue, Action::kBulkCopy, "UBLKCP UBLKRED UTMALDG UTMASTG UTMAREDG UMEMSETS USTGR UREDGR"},
     Family{Unit::kSharedQueue, Action::kMbarrier, "SYNCS ARRIVES"},
     Family{Unit::kSharedQueue, Action::kIndexedConstant, "LDC"},
     Family{Unit::kUniform, Action::kUniformConstant, "ULDC LDCU"},
@@ -55,8 +55,8 @@ constexpr std::array kFamilies{
     Family{Unit::kNone, Action::kSleep, "NANOSLEEP"},
     Family{
         Unit::kNone, Action::kFixed,
-        "ACQBULK B2R BMOV BPT BRA BREAK BRX BRXU BSSY BSYNC CALL CGAERRBAR ELECT ENDCOLLECTIVE ERRBAR EXIT FENCE NOP "
-        "PREEXIT QSPC RET S2R S2UR UBLKPF USETMAXREG UTMACCTL UTMAPF WARPSYNC YIELD"},
+        "ACQBULK ACQSHMINIT B2R BMOV BPT BRA BREAK BRX BRXU BSSY BSYNC CALL CCTLL CGAERRBAR ELECT ENDCOLLECTIVE ERRBAR "
+        "EXIT FENCE NOP PMTRIG PREEXIT QSPC RET S2R S2UR UBLKPF USETMAXREG UTMACCTL UTMAPF WARPSYNC YIELD"},
 };
 
 const Family* family_of(std::string_view opcode) {
@@ -150,8 +150,7 @@ void decode_memory(const sass::Instruction& instruction, const hooks::Effects& e
   operation.may_poll = operation.is_strong && operation.returns;
   operation.adds_floats = atomic && has_any_modifier(instruction, {"F32", "F64", "F16x2", "BF16x2"});
   operation.merges_lanes = !atomic || has_modifier(instruction, "POPC");
-  if (instruction.opcode.ends_with("SM"))
-    operation.matrices = has_modifier(instruction, "4") ? 4 : has_modifier(instruction, "2") ? 2 : 1;
+  if (instruction.opcode.ends_with("SM")) operation.matrices = static_cast<u8>(matrix_registers(instruction));
   if (has_modifier(instruction, "ARRIVE")) operation.action = Action::kMbarrier;  // Ampere's form.
 }
 

@@ -94,7 +94,9 @@ bool parse_bracketed(std::string_view token, Operand& operand) {
 
 Operand parse_operand(std::string_view whole) {
   Operand operand;
-  if (const std::optional<i64> number = parse_hexadecimal(whole); number || is_decimal(whole)) {
+  const std::string_view digits = whole.substr(0, whole.find(".H"));  // A suffix may choose half of an immediate.
+  if (const std::optional<i64> number = parse_hexadecimal(digits); number || is_decimal(digits)) {
+    take_suffixes(whole.substr(digits.size()), operand);
     operand.kind = Kind::kNumber;
     operand.is_float = !number;
     operand.value = number.value_or(0);

@@ -23,4 +23,10 @@ inline bool is_predicate(const Operand& operand) {
   return operand.kind == Operand::Kind::kPredicate || operand.kind == Operand::Kind::kUniformPredicate;
 }
 
+// How many registers of each lane LDSM or STSM moves. For each, eight lanes name a row.
+inline unsigned matrix_registers(const Instruction& instruction) {
+  const unsigned matrices = has_modifier(instruction, "4") ? 4 : has_modifier(instruction, "2") ? 2 : 1;
+  return has_modifier(instruction, "MT1616") ? 2 * matrices : matrices;
+}
+
 }  // namespace wg::sass

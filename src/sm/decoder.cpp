@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "sm/absent_opcodes.h"
 #include "sm/group.h"
 #include "sm/isa/shortcuts.h"
 #include "sm/table.h"
 #include "support/text.h"
+#include "toolkit/unknown_instruction.h"
 
 namespace wg::sm {
 namespace {
@@ -19,6 +21,17 @@ struct Refusal : std::exception {
 };
 
 void stop_not_modelled(const Op& op, Group& /*group*/) { throw Fault(Fault::Kind::kNotModelled, op.detail->refusal); }
+
+[[noreturn]] void refuse_opcode(std::string_view opcode) {
+  if (opcode == toolkit::kUnknownInstruction) {
+    Decoder::refuse(
+        "this nvdisasm does not know it; upgrade the package nvidia-cuda-nvdisasm, or set WARPGLASS_NVDISASM to a "
+        "newer one");
+  }
+  const std::string_view reason = why_absent(opcode);
+  if (reason.empty()) Decoder::refuse(text("the opcode {} has no row in the instruction table", opcode));
+  Decoder::refuse(text("the opcode {} has no row in the instruction table: it {}", opcode, reason));
+}
 
 bool is_wide(Type type) {
   return type == Type::kBits64 || type == Type::kInt64 || type == Type::kF64 || type == Type::kF32x2;
@@ -49,7 +62,7 @@ Op decode(OpDetail& detail, const Site& site) {
       row = find_row(std::string_view(instruction.opcode).substr(1));
       decoder.make_uniform();
     }
-    if (row == nullptr) Decoder::refuse(text("the opcode {} has no row in the instruction table", instruction.opcode));
+    if (row == nullptr) refuse_opcode(instruction.opcode);
     row->decode(decoder);
     return decoder.finish(row->lane_wise);
   } catch (const Refusal& refusal) {

@@ -33,8 +33,8 @@ Rows* build_table() {
        packed_integer_rows},
       true);
   add({async_copy_rows, atomic_rows, barrier_rows, collective_rows, control_rows, fp32_rows, fp64_rows, load_store_rows,
-       matrix_move_rows, mbarrier_rows, mma_rows, predicate_rows, shuffle_rows, special_register_rows, tensor_copy_rows,
-       texture_rows, warpgroup_mma_rows},
+       matrix_move_rows, mbarrier_rows, mma_rows, predicate_rows, shuffle_rows, special_register_rows, surface_rows,
+       tensor_copy_rows, texture_rows, warpgroup_mma_rows},
       false);
   std::ranges::sort(*table, {}, &InstructionRow::opcode);
   return table;

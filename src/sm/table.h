@@ -47,6 +47,7 @@ Rows packed_integer_rows();
 Rows predicate_rows();
 Rows shuffle_rows();
 Rows special_register_rows();
+Rows surface_rows();
 Rows tensor_copy_rows();
 Rows texture_rows();
 Rows warpgroup_mma_rows();

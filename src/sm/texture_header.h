@@ -41,8 +41,11 @@ struct TexelLayout {
 
 struct TextureHeader {
   enum class Edge : u8 { kWrap, kClamp, kMirror, kBorder };  // In CUDA's order.
+  // What a query of the size reports. To the texture unit, a 1D array is a plane and only plain memory is a line.
+  enum class Shape : u8 { kLine, kPlane, kVolume, kLines, kPlanes, kCube, kCubes };
 
   TexelLayout texels;
+  Shape shape = Shape::kLine;
   std::array<Edge, 3> edges{};
   bool normalized_coordinates = false, normalized_values = false;
   bool linear = false, linear_between_levels = false;

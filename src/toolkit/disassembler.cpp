@@ -8,6 +8,7 @@
 #include "support/process.h"
 #include "toolkit/source_lines.h"
 #include "toolkit/tools.h"
+#include "toolkit/unknown_instruction.h"
 
 namespace wg::toolkit {
 namespace {
@@ -93,7 +94,10 @@ std::string disassemble(Bytes code, binary::Target target) {
   u64 next_offset = 0;
   for (const std::string_view line : split(result.output, '\n')) {
     const std::optional<ListingLine> parsed = parse_line(line);
-    if (!parsed || parsed->offset != next_offset || parsed->instruction.empty()) continue;
+    if (!parsed || parsed->offset >= code.size() || parsed->instruction.empty()) continue;
+    for (; next_offset + kInstructionBytes <= parsed->offset; next_offset += kInstructionBytes)
+      lines.append(kUnknownInstruction).push_back('\n');
+    if (parsed->offset != next_offset) continue;
     lines.append(parsed->instruction).push_back('\n');
     next_offset += kInstructionBytes;
   }

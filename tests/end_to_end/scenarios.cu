@@ -42,8 +42,9 @@ __global__ void abandoned_mbarrier() {
       "{ .reg .pred done; W: mbarrier.try_wait.parity.shared.b64 done, [%0], 0; @!done bra W; }" ::"r"(address));
 }
 
-__global__ void trigger_counter() {
-  asm volatile("pmevent 1;");  // THE EVENT
+__global__ void read_counter() {
+  __shared__ volatile unsigned count;
+  asm volatile("mov.u32 %0, %%pm0;" : "=r"(count));  // THE COUNTER
 }
 
 __global__ void insist(int value) { assert(value == 0); }
@@ -112,7 +113,7 @@ const std::map<std::string, std::function<void()>> kScenarios{
      }},
     {"deadlock", [] { mismatched_barriers<<<1, 64>>>(); }},
     {"mbarrier_deadlock", [] { abandoned_mbarrier<<<1, 1>>>(); }},
-    {"unknown_instruction", [] { trigger_counter<<<1, 1>>>(); }},
+    {"unknown_instruction", [] { read_counter<<<1, 1>>>(); }},
     {"unknown_call", [] { cudaGraphicsUnregisterResource(nullptr); }},
     {"clock", [] { read_clock<<<1, 1>>>(cells()); }},
     {"default_mode", [] { delicate<<<1, 1>>>(cells(), 1.0F / 3, 1e-45F); }},

@@ -98,7 +98,7 @@ class Faults(unittest.TestCase):
 
     def test_what_is_not_modelled_stops_the_run_by_name(self):
         for scenario, parts in [
-            ("unknown_instruction", ["PMTRIG", "trigger_counter", place_of("THE EVENT")]),
+            ("unknown_instruction", ["SR_PM0", "read_counter", place_of("THE COUNTER")]),
             ("unknown_call", ["cudaGraphicsUnregisterResource"]),
         ]:
             done = run(scenario)

@@ -36,7 +36,7 @@ TEST(Decoder, NeverIgnoresWhatItDoesNotKnow) {
   EXPECT_EQ(decoded("FADD.FTZ R0, -R1, R2").refusal, "");
   EXPECT_EQ(decoded("FADD.NEW R0, R1, R2").refusal, "its row does not know the modifier .NEW");
   EXPECT_EQ(decoded("FADD R0, R1.NEW, R2").refusal, "its row does not know the operand modifier .NEW");
-  EXPECT_EQ(decoded("UTCHMMA gdesc[UR4]").refusal, "the opcode UTCHMMA has no row in the instruction table");
+  EXPECT_EQ(decoded("NEW gdesc[UR4]").refusal, "the opcode NEW has no row in the instruction table");
   for (const char* line :
        {"FADD R0, R1, R2, R3", "FADD R0, R1", "POPC R0, -R1", "LDS.128 R254, [R1]", "BRA 0x1000", "S2R R0, SR_NEW"}) {
     EXPECT_NE(decoded(line).refusal, "") << line;

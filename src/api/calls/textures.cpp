@@ -47,8 +47,29 @@ TexelLayout texels_of(const cudaResourceDesc& resource) {
   return texels;
 }
 
+using Shape = TextureHeader::Shape;
+
+// A surface sees the faces of a cube as layers.
+Shape surface_shape(const driver::Array& array) {
+  if (array.texels.layered) return array.declared.height == 0 ? Shape::kLines : Shape::kPlanes;
+  if (array.declared.depth != 0) return Shape::kVolume;
+  return array.declared.height == 0 ? Shape::kLine : Shape::kPlane;
+}
+
+Shape texture_shape(const cudaResourceDesc& resource) {
+  if (resource.resType == cudaResourceTypeLinear) return Shape::kLine;
+  if (resource.resType == cudaResourceTypePitch2D) return Shape::kPlane;
+  const driver::Array& array = resource.resType == cudaResourceTypeArray ? array_at(resource.res.array.array)
+                                                                         : array_at(resource.res.mipmap.mipmap);
+  if ((array.flags & cudaArrayCubemap) != 0)
+    return (array.flags & cudaArrayLayered) != 0 ? Shape::kCubes : Shape::kCube;
+  const Shape shape = surface_shape(array);
+  return shape == Shape::kLine ? Shape::kPlane : shape;
+}
+
 TextureHeader header_of(const cudaResourceDesc& resource, const cudaTextureDesc& given) {
   TextureHeader header{.texels = texels_of(resource),
+                       .shape = texture_shape(resource),
                        .normalized_coordinates = given.normalizedCoords != 0,
                        .normalized_values = given.readMode == cudaReadModeNormalizedFloat,
                        .linear = given.filterMode == cudaFilterModeLinear,
@@ -128,7 +149,8 @@ WG_DRIVER(cuTexObjectCreate, CUtexObject* texture, const CUDA_RESOURCE_DESC* giv
 }
 WG_RUNTIME(cudaCreateSurfaceObject, cudaSurfaceObject_t* surface, const cudaResourceDesc* resource) {
   require(surface != nullptr && out(resource).resType == cudaResourceTypeArray);
-  *surface = add_object({.texels = texels_of(*resource)}, *resource, {});
+  const driver::Array& array = array_at(resource->res.array.array);
+  *surface = add_object({.texels = array.texels, .shape = surface_shape(array)}, *resource, {});
 }
 WG_DRIVER(cuSurfObjectCreate, CUsurfObject* surface, const CUDA_RESOURCE_DESC* given) {
   const cudaResourceDesc resource = resource_of(out(given));

@@ -1,6 +1,8 @@
-// Copies that bypass registers: cp.async, bulk copies, and stores into other blocks of a cluster.
+// Copies that bypass registers: cp.async, bulk copies and fills, and stores that do not hold up their thread.
 // Each is done at once, which is one of the orders that the card allows.
 #include "sm/isa/async_copy.h"
+
+#include <atomic>
 
 #include "sm/isa/addresses.h"
 #include "sm/isa/mbarrier.h"
@@ -110,6 +112,63 @@ void decode_bulk_copy(Decoder& decoder) {
   decoder.run(copy_in_bulk, mode);
 }
 
+// These instructions reach memory once for each warp, so the handler tells an observer of it.
+void decode_warp_address(Decoder& decoder, bool wide) {
+  decoder.address(wide, {});
+  decoder.effects().accesses.clear();
+}
+
+// The count is of 8-byte units.
+void fill_in_bulk(const Op& op, Group& group) {
+  for (const unsigned warp : SetBits(group.warps)) {
+    const size_t place = warp * kLanes + lowest_bit(group.lanes[warp]);
+    const u32 bytes = 8 * std::min(group.first_value(op.mode<Row>(), warp), kSharedOffsetMask);
+    if (bytes == 0) continue;
+    const u32 address = in_block(group.block.rank, low_word(group.address(op.address[0], place)));
+    std::memset(locate_in_bulk(group, {Space::kShared, AccessKind::kStore, bytes, 8}, address, place), 0, bytes);
+  }
+}
+
+void decode_bulk_fill(Decoder& decoder) {
+  decoder.require("64");
+  decode_warp_address(decoder, false);
+  if (decoder.in_registers(2) != kZeroRow) Decoder::refuse("its row fills only with zeros");
+  decoder.run(fill_in_bulk, decoder.in_registers(1));
+}
+
+struct ReleasingStore {
+  Row data;
+  u32 bytes;
+  std::optional<Update> reduction;
+};
+
+// Once for each warp. ptxas loops over the threads that ask.
+void store_and_release(const Op& op, Group& group) {
+  const auto mode = op.mode<ReleasingStore>();
+  std::atomic_thread_fence(std::memory_order_release);
+  for (const unsigned warp : SetBits(group.warps)) {
+    const size_t place = warp * kLanes + lowest_bit(group.lanes[warp]);
+    const Request request{Space::kGlobal, mode.reduction ? AccessKind::kAtomic : AccessKind::kStore, mode.bytes};
+    const u64 value = mode.bytes == 8 ? group.first_pair(mode.data, warp) : group.first_value(mode.data, warp);
+    u8* memory = locate_indirect(group, request, group.address(op.address[0], place), place);
+    deliver(memory, reinterpret_cast<const u8*>(&value), mode.bytes, mode.reduction);
+    group.work.global_bytes += mode.bytes;
+  }
+}
+
+template <bool kReduces>
+void decode_releasing_store(Decoder& decoder) {
+  decoder.require("E");
+  decode_memory_hints(decoder);
+  ReleasingStore mode{};
+  if (kReduces) mode.reduction = decode_update(decoder);
+  mode.bytes = kReduces ? mode.reduction->bytes : decode_element_size(decoder).bytes;
+  if (mode.bytes > 8) Decoder::refuse("its row moves at most eight bytes");
+  decode_warp_address(decoder, true);
+  mode.data = decoder.in_registers((mode.bytes + 3) / 4);
+  decoder.run(store_and_release, mode);
+}
+
 struct RemoteStore {
   Update update;
   Row data;
@@ -170,6 +229,11 @@ Rows async_copy_rows() {
        "cp.reduce.async.bulk.global.shared::cta.bulk_group.<add.u32|add.u64|add.f32|add.f64|add.noftz.f16|add.noftz."
        "bf16|min.s32|max.u64|min.s64|min.f16|max.bf16|inc.u32|dec.u32|and.b32|or.b64|xor.b32> [$g+32], [$m], 32; "
        "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"},
+      {"UMEMSETS", decode_bulk_fill, "100: st.bulk.weak.shared::cta [$m+8], 24, 0;"},
+      {"USTGR", decode_releasing_store<false>,
+       "100: st.async.<release.gpu|mmio.release.sys>.global.<b16|b32|b64> [$g+8], $<=w|r|l>;"},
+      {"UREDGR", decode_releasing_store<true>,
+       "100: red.async.release.gpu.global.add.<u32|s32|u64> [$g+8], $<=r|r|l>;"},
       {"STAS", decode_remote_store<false>},
       {"REDAS", decode_remote_store<true>},
   };

@@ -232,6 +232,28 @@ void decode_atomic(Decoder& decoder) {
   decoder.run(handler_for(mode), mode);
 }
 
+// A reducing load is only for the address of a multicast object, and the card faults at any other. Making such an
+// object stops the run, so a kernel never has one.
+void load_multicast(const Op& op, Group& group) {
+  const unsigned warp = lowest_bit(group.warps);
+  const size_t place = warp * kLanes + lowest_bit(group.lanes[warp]);
+  const u64 address = group.address(op.address[0], place);
+  throw Fault(Fault::Kind::kIllegalAddress,
+              text("it uses multimem.ld_reduce on {:#x}, which belongs to no multicast object", address), place);
+}
+
+void decode_load_multicast(Decoder& decoder) {
+  decoder.require("E");
+  decode_memory_hints(decoder);
+  decoder.hints({"ADD", "F32ADD", "HPADD", "MIN", "MAX", "AND", "OR", "XOR", "RN", "32", "64"});
+  for (const std::string_view type : {"S32", "S64", "F16", "BF16", "F32", "F64", "E4M3", "E5M2"})
+    decoder.flag_starting(type);
+  decoder.out();
+  decoder.address(true, {});
+  decoder.effects().accesses.clear();
+  decoder.run(load_multicast);
+}
+
 }  // namespace
 
 Operation decode_operation(Decoder& decoder) {
@@ -325,6 +347,7 @@ Rows atomic_rows() {
          red.global.<add.u64|min.s64|max.u64|xor.b64|add.f32|add.f64|add.noftz.f16x2> [$g], $<=l|l|l|l|F|D|X>;
          red.global.<add.u32|min.s32|max.u32|or.b32|xor.b32|add.u64> [$G], $<=r|r|r|r|r|l>;
          90: red.global.add.<v4.f32|noftz.v8.f16|noftz.v2.bf16> [$g], {$<=F4|H8|B2>};)"},
+      {"LDGMC", decode_load_multicast},
       {"RED", decode_atomic<Space::kGlobal, false>, "red.<add.u32|max.s64|add.f32> [$e], $<=r|l|F>;"},
   };
 }

@@ -117,8 +117,8 @@ void decode_fence(Decoder& decoder) {
 
 // .RML2 discards lines, which leaves their content undefined; keeping it is one legal outcome.
 void decode_cache_control(Decoder& decoder) {
-  decoder.hints({"E",    "PF", "PF1", "PF2",  "IV", "IVALL", "IVALLP", "WB", "WBALL", "RML2",
-                 "DML2", "L2", "C",   "LDCU", "1D", "2D",    "3D",     "4D", "5D",    "IM2COL"});
+  decoder.hints({"E",    "PF",   "PF1", "PF2", "IV",   "IVALL", "IVALLP", "WB", "WBALL", "RML2", "DML2",
+                 "PML2", "DEEP", "L2",  "C",   "LDCU", "1D",    "2D",     "3D", "4D",    "5D",   "IM2COL"});
   decode_no_effect(decoder);
 }
 
@@ -152,7 +152,10 @@ Rows barrier_rows() {
       {"LDGDEPBAR", decode_no_effect},
       {"ERRBAR", decode_no_effect},
       {"CGAERRBAR", decode_no_effect},
-      {"CCTL", decode_cache_control, "prefetch.global.<L1|L2> [$g]; ld.global.b32 #r, [$g];"},
+      {"CCTL", decode_cache_control, R"(
+         prefetch.global.<L1|L2> [$g]; ld.global.b32 #r, [$g];
+         80: <prefetch.global.L2::evict_last|prefetch.global.L2::evict_normal|prefetchu.L1> [$g]; ld.global.b32 #r, [$g];)"},
+      {"CCTLL", decode_cache_control, "prefetch.local.<L1|L2> [$k]; ld.local.b32 #r, [$k];"},
       {"UBLKPF", decode_cache_control},
       {"UTMAPF", decode_cache_control},
       {"UTMACCTL", decode_cache_control},
@@ -160,6 +163,10 @@ Rows barrier_rows() {
       // A dependent grid starts only when the one before it has finished.
       {"ACQBULK", decode_no_effect, "90: griddepcontrol.wait; mov.b32 #r, $r;"},
       {"PREEXIT", decode_no_effect, "90: griddepcontrol.launch_dependents; mov.b32 #r, $r;"},
+      // A block's shared memory is ready before the block starts.
+      {"ACQSHMINIT", decode_no_effect},
+      // Only a profiler that counts the events would notice them.
+      {"PMTRIG", decode_no_effect, "pmevent<.mask 0x81| 3>; mov.b32 #r, $r;"},
       {"USETMAXREG", decode_set_register_count},
   };
 }

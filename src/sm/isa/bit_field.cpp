@@ -1,4 +1,4 @@
-// Counting, finding, masking and permuting bits.
+// Counting, finding, masking, permuting and multiplying bits.
 #include "sm/isa/modes.h"
 #include "sm/isa/per_lane.h"
 #include "sm/isa/permute_vectors.h"
@@ -95,6 +95,23 @@ void decode_permute(Decoder& decoder) {
   if (selectors) decoder.run(per_lane<permute_by_mode>, *selectors);
 }
 
+// The product of two polynomials over GF(2), of which one half is added to a third.
+template <bool kHigh>
+constexpr u64 carryless_multiply_add(u64 a, u64 b, u64 c) {
+  u128 product = 0;
+  for (unsigned index = 0; index < 64; ++index) {
+    if (bit(b, index)) product ^= u128{a} << index;
+  }
+  return static_cast<u64>(kHigh ? product >> 64 : product) ^ c;
+}
+
+void decode_carryless_multiply_add(Decoder& decoder) {
+  decoder.out(2);
+  for (int i = 0; i < 3; ++i) decoder.in(Type::kBits64);
+  decoder.run(decoder.required<Handler>(
+      {{"LO", per_lane<carryless_multiply_add<false>>}, {"HI", per_lane<carryless_multiply_add<true>>}}));
+}
+
 }  // namespace
 
 Rows bit_field_rows() {
@@ -113,6 +130,7 @@ Rows bit_field_rows() {
       {"SGXT", decode_extent<extend>, R"(
          szext.<clamp|wrap>.<u|s>32 #r, $r, $S;
          bfe.<u|s>32 #r, $r, $s, $s; bfe.<=u|s>64 #l, $l, $s, $s;)"},
+      {"CLMAD", decode_carryless_multiply_add},
       {"PRMT", decode_permute, "prmt.b32<|.f4e|.b4e|.rc8|.ecl|.ecr|.rc16> #r, $r, $r, $r;"},
   };
 }

@@ -61,11 +61,13 @@ void decode_match(Decoder& decoder) {
 
 using Combine = u32 (*)(u32, u32);
 
+template <bool kFloats>
 void reduce(const Op& op, Group& group) {
   for (const unsigned warp : SetBits(group.warps)) {
     const WarpWords values = read_warp(group.words(op, 0), warp);
     const u32 lanes = group.lanes[warp];
     u32 result = values[lowest_bit(lanes)];
+    if (kFloats && kFp32.is_nan(result)) result = low_word(kFp32.nan());  // Even a lone NaN loses its payload.
     for (const unsigned lane : SetBits(lanes & (lanes - 1))) result = op.mode<Combine>()(result, values[lane]);
     group.set_all(op.out[0], warp, result);
   }
@@ -89,7 +91,7 @@ void decode_reduce_floats(Decoder& decoder) {
   decoder.out();
   decoder.in();
   if (absolute) decoder.op().in[0].keep = 0x7fff'ffff;
-  decoder.run(reduce, kCombines[(minimum ? 2 : 0) + (decoder.flag("NAN") ? 1 : 0)]);
+  decoder.run(reduce<true>, kCombines[(minimum ? 2 : 0) + (decoder.flag("NAN") ? 1 : 0)]);
 }
 
 void decode_reduce(Decoder& decoder) {
@@ -97,7 +99,7 @@ void decode_reduce(Decoder& decoder) {
   const bool is_signed = decoder.flag("S32");
   decoder.out();
   decoder.in();
-  decoder.run(reduce,
+  decoder.run(reduce<false>,
               decoder
                   .choice<Combine>({{"SUM", [](u32 a, u32 b) { return a + b; }},
                                     {"OR", [](u32 a, u32 b) { return a | b; }},

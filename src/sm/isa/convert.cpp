@@ -3,7 +3,10 @@
 #define HWY_TARGET_INCLUDE "sm/isa/convert.cpp"
 #include <hwy/foreach_target.h>
 
+#include "sass/queries.h"
+#include "sm/isa/block_scales.h"
 #include "sm/isa/narrow_floats-inl.h"
+#include "sm/isa/stochastic.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace wg::sm::HWY_NAMESPACE {
@@ -180,9 +183,6 @@ void decode_float_to_float(Decoder& decoder) {
   run_per_lane<float_to_float>(decoder, mode.to.width(), mode);
 }
 
-// Elements lie in bytes, but for FP4's nibbles.
-constexpr unsigned slot_bits(Format format) { return format == kE2m1 ? 4 : std::max(format.width(), 8U); }
-
 // a goes above b. Where two elements leave room, the low bits of c go above both.
 u32 pack_floats(u32 a, u32 b, u32 c, Conversion mode) {
   const unsigned width = slot_bits(mode.to);
@@ -199,44 +199,17 @@ u32 repack_pair(u32 b, u32 c, Conversion mode) {
 
 u32 to_tf32(u32 b, Conversion mode) { return low_word(float_to_packed(b, mode) << (kFp32.width() - kTf32.width())); }
 
-u32 pack_scales(u32 a, u32 b, u32 c, Conversion mode) {
-  return float_to_scale(b, mode) | (float_to_scale(a, mode) << 8) | (c << 16);
-}
-
-u32 repack_scales(u32 pair, u32 c, Conversion mode) { return pack_scales(pair & 0xffff'0000, pair << 16, c, mode); }
-
-u32 unpack_scales(u32 word, Conversion mode) {
-  return scale_to_bf16((word >> mode.source_shift) & 0xff) |
-         (scale_to_bf16((word >> (mode.source_shift + 8)) & 0xff) << 16);
-}
-
-void decode_pack_scales(Decoder& decoder) {
-  Conversion mode;
-  decoder.out();
-  const bool from_floats = decoder.flag("F32");
-  if (!from_floats) decoder.require("BF16");
-  if (decoder.flag("UNPACK_B")) {
-    decoder.in();
-    mode.source_shift = decoder.suffix("H1") ? 16 : 0;
-    return decoder.run(per_lane<unpack_scales>, mode);
-  }
-  decoder.require(from_floats ? "PACK_AB_MERGE_C" : "UNPACK_B_MERGE_C");
-  mode.rounding = decoder.required<Rounding>({{"RZ", Rounding::kZero}, {"RP", Rounding::kUp}});
-  mode.stays_finite = decoder.flag("SATFINITE");
-  if (from_floats) decoder.in(Type::kF32);
-  decoder.in(from_floats ? Type::kF32 : Type::kBits);
-  decoder.in();
-  decoder.run(from_floats ? per_lane<pack_scales> : per_lane<repack_scales>, mode);
-}
-
 void decode_pack(Decoder& decoder) {
   if (decoder.flag("E8")) return decode_pack_scales(decoder);
+  if (has_modifier(decoder.instruction(), "UNPACK_B") && decoder.operands_left() == 3)
+    return decode_unpack_scaled(decoder);
   Conversion mode;
   mode.to = decode_format(decoder).value_or(kFp16);
   mode.from = decode_format(decoder).value_or(kFp32);
   mode.rounding = decoder.flag("RNA") ? Rounding::kNearestAway : decode_rounding(decoder);
   mode.relu = decoder.flag("RELU");
   mode.stays_finite = decoder.flag("SATFINITE");
+  if (decoder.flag("RS")) return decode_pack_stochastically(decoder, mode);
   struct Shape {
     unsigned floats;
     bool merges;
@@ -259,7 +232,7 @@ void decode_pack(Decoder& decoder) {
   }
   if (!is_tf32 && (mode.to.width() > 16 || (shape.floats == 0 && mode.source_shift + slot_bits(mode.from) >= 32)))
     Decoder::refuse("its pair of elements does not fit a word");
-  if (shape.merges) decoder.in();
+  if (shape.merges) decoder.in(Type::kF32);  // An immediate is printed as the float with the same bits.
   if (shape.floats == 1 && !decoder.op().in[2].is_zero()) Decoder::refuse("its row merges one element only with zero");
   if (const Handler handler = halves_handler<1>(mode); handler != nullptr && shape.floats != 0)
     return decoder.run(handler);
@@ -356,7 +329,9 @@ Rows convert_rows_for_width() {
          100: cvt.rn<|.relu>.f16x2.<e2m3x2|e3m2x2> #x, $W;
          100: { .reg .b8 a; cvt.rn.satfinite<|.relu>.e2m1x2.f32 a, $f, $f; cvt.rn<=|.relu>.f16x2.e2m1x2 #x, a; }
          100: cvt.<rz|rp><|.satfinite>.ue8m0x2.<f32 #w, $f, $f|bf16x2 #w, $Y>;
-         100: cvt.rn.bf16x2.ue8m0x2 #y, $W;)"},
+         100: cvt.rn.bf16x2.ue8m0x2 #y, $W;
+         100a: cvt.rs<|.relu><|.satfinite>.<f16x2.f32 #x|bf16x2.f32 #y>, $f, $f, $r;
+         100a: cvt.rs<|.relu>.satfinite.<e4m3x4.f32 #r|e5m2x4.f32 #r|e3m2x4.f32 #r|e2m3x4.f32 #r|e2m1x4.f32 #w>, {$F4}, $r;)"},
       {"I2I", decode_saturate<saturate_integer, 1>, R"(
          cvt.sat.<u8|s8|u16|s16|u32>.s32 #r, $R;
          cvt.<|sat.><u8|s16|s32>.<u|s>64 #r, $l;)"},

@@ -128,6 +128,23 @@ void decode_min_max(Decoder& decoder) {
   decoder.run(per_lane<min_max>, mode);
 }
 
+u32 min_max_of_three(u32 a, u32 b, u32 c, bool minimum, HalfMode mode) {
+  const Format format = mode.format();
+  return both([&](unsigned i) {
+    const u64 first = extreme(format, mode.element(0, a, i), mode.element(1, b, i), minimum, mode.nan_wins);
+    return low_word(extreme(format, first, mode.element(2, c, i), minimum, mode.nan_wins));
+  });
+}
+
+void decode_min_max_of_three(Decoder& decoder) {
+  HalfMode mode = decode_mode(decoder);
+  mode.nan_wins = decoder.flag("NAN");
+  decoder.out();
+  decode_sources(decoder, mode, 3);
+  decoder.in_predicate();
+  decoder.run(per_lane<min_max_of_three>, mode);
+}
+
 bool compared(u32 a, u32 b, bool incoming, const HalfMode& mode, unsigned half) {
   return joined(mode.join, u32{holds(mode.relations, mode.value(0, a, half), mode.value(1, b, half))}, u32{incoming}) !=
          0;
@@ -230,6 +247,11 @@ Rows half_rows() {
          80: <min|max><|.ftz><|.NaN>.<f16 #h, $h, $h|f16x2 #x, $x, $x>;
          80: <min|max><|.NaN>.<bf16 #b, $b, $b|bf16x2 #y, $y, $y>;
          86: <min|max><|.NaN>.xorsign.abs.<f16x2 #x, $X, $X|bf16x2 #y, $Y, $Y>;)"},
+      {"VHMNMX", decode_min_max_of_three, R"(
+         80: <min|max><|.ftz><|.NaN>.f16x2 %t0, $x, $x; <0=min|max><1=|.ftz><2=|.NaN>.f16x2 #x, %t0, $x;
+         80: <min|max><|.NaN>.bf16x2 %t0, $y, $y; <0=min|max><1=|.NaN>.bf16x2 #y, $y, %t0;
+         80: <min|max><|.NaN>.<f16 %v0, $h, $h|bf16 %v0, $b, $b>; <0=min|max><1=|.NaN>.<2=f16 #h, %v0, $h|bf16 #b, %v0, $b>;
+         80: mov.b32 {%v0, %v1}, $X; <min|max>.f16 %v0, %v0, %v1; mov.b32 {_, %v1}, $X; <=min|max>.f16 #h, %v0, %v1;)"},
       {"HSET2", decode_compare<true>, R"(
          set.<eq|lt|geu|nan><|.ftz>.<f16x2|u32>.f16x2 #x, $x, $x;
          set.<le|neu>.<and|or|xor>.f16x2.f16x2 #x, $x, $x, $p;

@@ -25,20 +25,23 @@ void decode_move(Decoder& decoder) {
   decoder.run(wide ? move_pair : has_plain_registers(decoder.op()) ? move<false> : move<true>);
 }
 
-// B0 to B15 are saved around calls.
+// B0 to B15 are saved around calls. On sm_87, each kernel also begins by moving a mask through all of them.
 void decode_convergence_move(Decoder& decoder) {
   decoder.require("32");
   // Each lane has its own copy of the barrier, which the next BSSY overwrites, so there is nothing to clear.
   decoder.hints({"CLEAR"});
-  Op& op = decoder.op();
-  decoder.shortcut(shortcuts().move);
+  const auto barrier_row = [&] { return static_cast<Row>(kConvergenceRow + decode_convergence_barrier(decoder)); };
   if (decoder.next_is(Decoder::Kind::kName)) {
-    op.out[0] = static_cast<Row>(kConvergenceRow + decode_convergence_barrier(decoder));
-    decoder.in();
+    decoder.op().out[0] = barrier_row();
   } else {
     decoder.out();
-    decoder.implied({.row = static_cast<Row>(kConvergenceRow + decode_convergence_barrier(decoder))});
   }
+  if (decoder.next_is(Decoder::Kind::kName)) {
+    decoder.implied({.row = barrier_row()});
+  } else {
+    decoder.in();
+  }
+  decoder.shortcut(shortcuts().move);
   decoder.run(move<true>);
 }
 

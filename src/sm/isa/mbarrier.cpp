@@ -155,7 +155,23 @@ void exchange(const Op& op, Group& group) {
   }
 }
 
+void read_barrier(const Op& op, Group& group) {
+  group.for_each_lane([&](unsigned /*warp*/, size_t place) {
+    const u64 word = load<u64>(barrier_at(op, group, place));
+    group.row(op.out[0])[place] = low_word(word);
+    group.row(op.out[0] + 1)[place] = high_word(word);
+  });
+}
+
+void decode_read_barrier(Decoder& decoder) {
+  decoder.require("64");
+  decoder.out(2);
+  decode_barrier_address(decoder);
+  decoder.run(read_barrier);
+}
+
 void decode_syncs(Decoder& decoder) {
+  if (decoder.flag("LD")) return decode_read_barrier(decoder);
   if (decoder.flag("ARRIVE")) return decode_arrive(decoder);
   if (decoder.flag("CCTL")) {  // The card caches barriers; here they are only in shared memory.
     decoder.hints({"IV", "IVALL"});

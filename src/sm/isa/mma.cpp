@@ -1,4 +1,4 @@
-// Matrix multiplication by one warp, from registers.
+// Matrix multiplication by one warp, from registers. As on the card, it does nothing unless all 32 lanes execute it.
 #include <cmath>
 
 #include "sm/isa/fragments.h"
@@ -29,7 +29,7 @@ bool multiply_in_vectors(const WarpMma& mode, const Group& group, unsigned warp,
 void multiply_matrices(const Op& op, Group& group) {
   const WarpMma& mode = *op.mode<const WarpMma*>();
   const bool in_vectors = has_vector_form(mode.shape) && !mode.c.negated;
-  for (const unsigned warp : SetBits(group.warps)) {
+  for (const unsigned warp : SetBits(group.whole_warps)) {
     if (in_vectors && multiply_in_vectors(mode, group, warp, op.out[0])) continue;
     WarpTile registers(group, warp, mode.shape, mode.sparsity);
     registers.read_a(mode.a);
@@ -83,7 +83,7 @@ void multiply_doubles(const Op& op, Group& group) {
   const WarpMma& mode = *op.mode<const WarpMma*>();
   const unsigned halves = mode.shape.rows / 8U;
   const HostRounding rounding(mode.rounding);
-  for (const unsigned warp : SetBits(group.warps)) {
+  for (const unsigned warp : SetBits(group.whole_warps)) {
     const size_t first = size_t{warp} * kLanes;
     const auto read = [&](Fragment fragment, unsigned index, unsigned lane) {
       const auto row = static_cast<Row>(fragment.first == kZeroRow ? kZeroRow : fragment.first + 2 * index);

@@ -39,6 +39,7 @@ Packing decode_packing(Decoder& decoder) {
                                         {"S16x2", {16, true}},
                                         {"U8x4", {8, false}},
                                         {"S8x4", {8, true}},
+                                        {"32", {32, false}},
                                         {"U32", {32, false}},
                                         {"S32", {32, true}}})
                   .value_or(IntegerType{});

@@ -60,6 +60,7 @@ Sampler::Axis Sampler::place_on_axis(const SamplePoint& point, unsigned axis, co
   if (header_.normalized_coordinates || header_.texels.levels > 1) {
     position = std::floor(position * 0x1p21) * 0x1p-21 * static_cast<double>(size);
   }
+  position += point.offsets[axis];
   if (filter == Filter::kNearest) return {{resolve(edge, static_cast<i64>(std::floor(position)), size), 0}, 0};
   i64 fixed = static_cast<i64>(std::floor(position * kWhole + 0.5)) - kWhole / 2;
   if (edge == Edge::kClamp && filter == Filter::kLinear) fixed = std::clamp<i64>(fixed, 0, (size - 1) * kWhole);

@@ -15,6 +15,7 @@ struct SamplePoint {
   u32 layer = 0;
   bool in_layer = false;
   float level = 0;
+  std::array<i32, 3> offsets{};  // In texels of whichever level is read.
 };
 
 class Sampler {
