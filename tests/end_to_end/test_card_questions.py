@@ -4,13 +4,13 @@ import unittest
 
 from harness import HERE, build, target, warpglass
 
-SUBJECTS = ("O", "K", "L")
+SUBJECTS = ("A", "N", "O", "K", "L")
 
 
 class Questions(unittest.TestCase):
     def test_the_answers_are_the_cards(self):
         program = build(HERE / "questions_for_a_card.cu", target(90), "-lcuda", "-ldl")
-        done = warpglass("run", "--gpu", "h200", program)
+        done = warpglass("run", "--gpu", "h200", "--driver", "580", program)
         recorded = (HERE / "questions_for_a_card.h200.txt").read_text()
         ours, cards = ([x for x in text.splitlines() if x.startswith(SUBJECTS)] for text in (done.stdout, recorded))
         self.assertEqual(ours, cards, done.stderr)
