@@ -140,6 +140,8 @@ void HostGuard::place_watchpoints() {
 }
 
 void HostGuard::guard(const std::shared_ptr<Allocation>& allocation, const Task& task) {
+  // A program that only copies has been checked too, if its host could have raced with a copy.
+  if (task.kind == hooks::Operation::Kind::kCopy) records::note_launch();
   Guarded& guarded =
       guarded_.try_emplace(allocation->address, Guarded{allocation, PageSnapshots(memory_)}).first->second;
   apply(guarded);
@@ -177,8 +179,10 @@ HostGuard::Evidence HostGuard::gather(Guarded& guarded, PageMap& map) const {
   Runs touched;
   for (const Span& span : guarded.spans) {
     for (u64 page = span.start; page < span.end; page += kHostPage) {
-      if (!map.is_touched(page)) continue;
-      touched.append({page, page + kHostPage});
+      const bool is_touched = map.is_touched(page);
+      // With no page map, any page may have been touched, and only its bytes can tell.
+      if (is_touched || map.has_failed()) touched.append({page, page + kHostPage});
+      if (!is_touched) continue;
       if (span.use == Use::kWritten) evidence.touched_whole.append({page, page + kHostPage});
       if (span.use == Use::kPartlyWritten) evidence.touched_in_part.append({page, page + kHostPage});
     }
@@ -251,7 +255,7 @@ void HostGuard::look(Moment moment) {
     return;
   }
   const u64 faults = page_faults();
-  if (faults == faults_at_last_look_) return;
+  if (faults == faults_at_last_look_ && !lacks_page_map_) return;
   faults_at_last_look_ = faults;
 
   const Allocation& last = *guarded_.rbegin()->second.allocation;
@@ -265,10 +269,12 @@ void HostGuard::look(Moment moment) {
     const Evidence evidence = gather(guarded, map);
     if (!evidence.empty() || !own.empty()) has_raced |= judge(*guarded.allocation, evidence, own, moment);
   }
-  if (map.has_failed()) {
-    findings_.note_incomplete(
-        "the host's accesses to memory in flight were not watched, as /proc has no pagemap for it",
-        "check on Linux itself with /proc mounted, and do not change user while checked");
+  if (map.has_failed() && !lacks_page_map_) {
+    lacks_page_map_ = true;
+    records::append(records::Record::Kind::kNotice,
+                    {"check could not see the host's reads of memory in flight, only its writes",
+                     "the process cannot read its own /proc/self/pagemap",
+                     "check on Linux itself, with /proc mounted, and as one user throughout"});
   }
   if (has_raced) refresh();
 }

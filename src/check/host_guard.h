@@ -88,8 +88,8 @@ class HostGuard {
   AccessSampler sampler_;
   std::map<u64, Guarded> guarded_;  // By address.
   size_t span_count_ = 0;
-  u64 faults_at_last_look_ = 0;
-  bool has_host_memory_ = false, has_told_of_doubt_ = false;
+  u64 faults_at_last_look_ = ~u64{0};
+  bool has_host_memory_ = false, has_told_of_doubt_ = false, lacks_page_map_ = false;
 };
 
 }  // namespace wg::check

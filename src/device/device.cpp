@@ -134,6 +134,7 @@ bool Device::wait_until(const std::function<bool()>& done) {
 }
 
 void Device::settle(const std::function<u64()>& polls) {
+  hurry();
   std::unique_lock lock(mutex_);
   ++settling_;
   u64 polled = polls();

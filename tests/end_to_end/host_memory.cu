@@ -131,10 +131,12 @@ void destroyed_stream() {
   cudaDeviceSynchronize();  // destroyed_stream: call
 }
 
-// As Docker does by default.
-void forbid_perf_events() {
+// Forbids a system call whose third argument is this.
+void forbid(unsigned call, unsigned third) {
   sock_filter rules[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-                         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_perf_event_open, 0, 1),
+                         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 3),
+                         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args[2])),
+                         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, third, 0, 1),
                          BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
                          BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
   const sock_fprog filter{std::size(rules), rules};
@@ -143,7 +145,8 @@ void forbid_perf_events() {
 
 int main(int argc, char** argv) {
   fixed = argc > 2;
-  if (getenv("WITHOUT_PERF") != nullptr) forbid_perf_events();
+  if (getenv("WITHOUT_PERF") != nullptr) forbid(SYS_perf_event_open, -1);  // As Docker does by default.
+  if (getenv("WITHOUT_PAGE_MAP") != nullptr) forbid(SYS_pread64, 4096);
   cudaMallocHost(&host, kBytes);
   cudaMalloc(&device, kBytes);
   cudaMemset(device, 1, kBytes);
