@@ -7,7 +7,7 @@ namespace {
 
 constexpr u64 kAlignment = memory::Heap::kAlignment, kSmallestArena = kGiB;
 
-u64 room_for(u64 size) { return round_up(size, kAlignment) + std::min(margin_for(size), kMiB); }
+u64 room_for(u64 size) { return round_up(size, kAlignment); }
 
 void move_ranges(const memory::RangeAllocator& from, memory::RangeAllocator& to) {
   for (const auto& [start, size] : from.ranges()) to.release(start, size);
@@ -19,7 +19,10 @@ Pool::Pool(Memory& memory, Location location, u64 limit)
     : memory_(memory),
       location_(location),
       limit_(limit != 0 ? round_up(std::min(limit, low_mask(48)), kGranule) : memory.heap(location).capacity()),
-      rights_(location.own_rights()) {}
+      rights_(location.own_rights()),
+      checked_heap_(memory.space(), location.on_host ? memory::Heap::Kind::kHost : memory::Heap::Kind::kDevice,
+                    memory::Heap::kNoLimit, rights_),
+      redzones_(checked_heap_, memory.space()) {}
 
 Pool::~Pool() {
   for (const u64 granule : backed_) memory_.heap(location_).unback(granule, kGranule);
@@ -28,6 +31,7 @@ Pool::~Pool() {
 
 void Pool::set_rights(memory::Rights rights) {
   rights_ = rights;
+  checked_heap_.set_rights(rights);
   for (const u64 granule : backed_) memory_.space().set_rights(granule, kGranule, rights);
 }
 
@@ -73,7 +77,6 @@ std::optional<u64> Pool::find_room(u64 size, Stream& stream) {
   take_back_finished();
   if (const std::optional<u64> address = grow(size)) return address;
   // Rather than fail, wait for what has been freed.
-  end_quarantine(0);
   if (freed_.empty()) return grow(size);
   for (const auto& [id, freed] : std::map(freed_)) stream.wait_for(freed.after);
   stream.drain();
@@ -83,37 +86,44 @@ std::optional<u64> Pool::find_room(u64 size, Stream& stream) {
 
 std::optional<u64> Pool::allocate(u64 size, Stream& stream) {
   if (size > std::min(limit_, memory_.heap(location_).capacity())) return std::nullopt;
-  const std::optional<u64> address = find_room(room_for(size), stream);
-  if (!address) return std::nullopt;
-  memory_.add({.address = *address,
+  const std::optional<u64> room = find_room(room_for(size), stream);
+  if (!room) return std::nullopt;
+  u64 address = *room;
+  if (order_observer != nullptr) {
+    address = redzones_.allocate(size);
+    rooms_[address] = *room;
+  }
+  memory_.add({.address = address,
                .size = size,
                .kind = Allocation::Kind::kPooled,
                .location = location_,
                .source = shared_from_this()});
   used.set(used.now + size);
-  stream.announce_use(hooks::Operation::Kind::kAllocation, *address, size);
+  stream.announce_use(hooks::Operation::Kind::kAllocation, address, size);
   return address;
+}
+
+// For an allocation that is being freed.
+u64 Pool::room_of(u64 address, std::function<bool()> is_unused) {
+  if (order_observer == nullptr) return address;
+  redzones_.free(address, std::move(is_unused));
+  return rooms_.extract(address).mapped();
 }
 
 void Pool::free(u64 address, Stream& stream) {
   const u64 size = memory_.find(address)->size;
   stream.announce_use(hooks::Operation::Kind::kFree, address, size);
-  Marker after = stream.record();
+  const Marker after = stream.record();
   memory_.remove(address);
   used.now -= size;
-  quarantined_bytes_ += quarantine_.emplace_back(Released{address, room_for(size), stream.id(), std::move(after)}).size;
-  end_quarantine(order_observer != nullptr ? kQuarantineBytes : 0);
+  Freed& freed = freed_[stream.id()];
+  freed.ranges.release(room_of(address, [after] { return after->is_reached(); }), room_for(size));
+  freed.after = after;
 }
 
-void Pool::free_now(u64 address) { free_.release(address, room_for(memory_.remove(address).size)); }
-
-void Pool::end_quarantine(u64 bytes_to_keep) {
-  for (; quarantined_bytes_ > bytes_to_keep || quarantine_.size() > kQuarantineCount; quarantine_.pop_front()) {
-    const auto& [address, size, stream, after] = quarantine_.front();
-    freed_[stream].ranges.release(address, size);
-    freed_[stream].after = after;
-    quarantined_bytes_ -= size;
-  }
+void Pool::free_now(u64 address) {
+  const Allocation removed = memory_.remove(address);
+  free_.release(room_of(address, {}), room_for(removed.size));
 }
 
 void Pool::take_back_finished() {

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "driver/redzones.h"
 #include "driver/stream.h"
 
 namespace wg::driver {
@@ -38,7 +39,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   void trim_to(u64 bytes);
   // What a synchronisation does.
   void trim_to_threshold();
-  bool is_waiting_for_streams() const { return !freed_.empty() || !quarantine_.empty(); }
+  bool is_waiting_for_streams() const { return !freed_.empty(); }
 
   void* handle = nullptr;
   u64 release_threshold = 0;
@@ -52,15 +53,10 @@ class Pool : public std::enable_shared_from_this<Pool> {
     Marker after;
   };
 
-  struct Released {
-    u64 address, size, stream;
-    Marker after;
-  };
-
   std::optional<u64> find_room(u64 size, Stream& stream);
   std::optional<u64> take_backed(u64 size);
   std::optional<u64> grow(u64 size);
-  void end_quarantine(u64 bytes_to_keep);
+  u64 room_of(u64 address, std::function<bool()> is_unused);
   void take_back_finished();
   void trim_while(const std::function<bool()>& has_too_much);
 
@@ -72,8 +68,11 @@ class Pool : public std::enable_shared_from_this<Pool> {
   std::set<u64> backed_;
   memory::RangeAllocator free_;
   std::map<u64, Freed> freed_;  // By stream.
-  std::deque<Released> quarantine_;
-  u64 quarantined_bytes_ = 0;
+
+  // While the process is checked, an allocation lies apart from the room that it takes in the pool.
+  memory::Heap checked_heap_;
+  Redzones redzones_;
+  std::map<u64, u64> rooms_;
 };
 
 }  // namespace wg::driver

@@ -41,6 +41,12 @@ void Heap::unmap_pages(u64 address, u64 size) {
 void Heap::set_rights(Rights rights) {
   rights_ = rights;
   for (const auto& [address, size] : mapped_sizes_) space_.set_rights(address, size, rights);
+  if (uncounted_ != nullptr) uncounted_->set_rights(rights);
+}
+
+Heap& Heap::uncounted() {
+  if (uncounted_ == nullptr) uncounted_ = std::make_unique<Heap>(space_, kind_, kNoLimit, rights_);
+  return *uncounted_;
 }
 
 std::optional<u64> Heap::allocate(u64 size) {

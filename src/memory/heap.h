@@ -1,6 +1,7 @@
 // Allocations of any size, carved from pages as the driver does: small ones share a page.
 #pragma once
 
+#include <memory>
 #include <unordered_map>
 
 #include "memory/address_space.h"
@@ -12,6 +13,9 @@ class Heap {
  public:
   enum class Kind : u8 { kDevice, kHost };
   static constexpr u64 kAlignment = 512;
+  // Anything larger has pages of its own.
+  static constexpr u64 kLargestSmall = kPageSize / 2;
+  static constexpr u64 kNoLimit = u64{1} << 62;
 
   Heap(AddressSpace& space, Kind kind, u64 capacity, Rights rights = kAllRights)
       : space_(space), kind_(kind), capacity_(capacity), rights_(rights) {}
@@ -34,12 +38,13 @@ class Heap {
   [[nodiscard]] bool charge(u64 size);
   void refund(u64 size) { used_ -= size; }
 
+  // A heap with the same kind and rights, whose memory does not count against this one's capacity.
+  Heap& uncounted();
+
   u64 capacity() const { return capacity_; }
   u64 used() const { return used_; }
 
  private:
-  static constexpr u64 kLargestSmall = kPageSize / 2;
-
   std::optional<u64> map_pages(u64 size);
   void unmap_pages(u64 address, u64 size);
 
@@ -50,6 +55,7 @@ class Heap {
   std::unordered_map<u64, u64> mapped_sizes_;
   RangeAllocator small_;
   std::unordered_map<u64, u32> allocations_in_page_;
+  std::unique_ptr<Heap> uncounted_;
 };
 
 }  // namespace wg::memory

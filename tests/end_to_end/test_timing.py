@@ -139,6 +139,7 @@ class Trace(Case):
     @full_size
     def test_stream_overlap_gets_the_cards_order_and_a_cause_for_each(self):
         _, one, four, pageable = self.event_pairs(build(PROGRAMS / "classics" / "stream_overlap.cu", target(90)))
+        self.assertEqual(self.done.stdout, (PROGRAMS / "classics" / "h100" / "stream_overlap.txt").read_text())
         self.assertEqual(
             [window["obstacles"][0]["kind"] for window in (one, four, pageable)],
             ["one-stream", "busy-link", "pageable-memory"],
