@@ -3,6 +3,7 @@
 
 #include <array>
 #include <complex>
+#include <string_view>
 
 #include "support/bits.h"
 
@@ -20,6 +21,11 @@ struct Type {
   constexpr u32 parts() const { return is_complex ? 2 : 1; }
   constexpr u32 bytes() const {
     return std::array<u32, 10>{8, 4, 2, 2, 1, 1, 1, 1, 4, 8}[static_cast<size_t>(number)] * parts();
+  }
+  // Of each part.
+  constexpr std::string_view name() const {
+    return std::array{
+        "f64", "f32", "f16", "bf16", "e4m3", "e5m2", "i8", "u8", "i32", "i64"}[static_cast<size_t>(number)];
   }
   constexpr bool operator==(const Type&) const = default;
 };

@@ -121,6 +121,7 @@ std::vector<Member::Piece> Member::reach(const Operand& operand, const Tile& sto
     hooks::Lines lines{operand.name, written, address, bytes_of(part.rows), wrapping(part.columns), pitch, size};
     if (operand.step == part.rows)
       lines = {operand.name, written, address, bytes_of(i128{part.rows} * part.columns), 1, 0, size};
+    lines.type = operand.type.name();
     pieces.push_back({operand.host_bytes ? operand.host_bytes->data() + address : memory_.reach(lines), pitch, part});
   };
   if (operand.below == Operand::kAll && operand.above == Operand::kAll) {

@@ -1,5 +1,8 @@
 #include "capture/allocation_history.h"
 
+#include <algorithm>
+#include <ranges>
+
 namespace wg::capture {
 
 void AllocationHistory::add(const Extent& extent) {
@@ -20,7 +23,10 @@ void AllocationHistory::remove(u64 address) {
 std::shared_ptr<const AllocationHistory::Moment> AllocationHistory::now() {
   const std::scoped_lock lock(mutex_);
   while (!moments_.empty() && moments_.front().expired()) moments_.pop_front();
-  auto moment = std::make_shared<const Moment>(Moment{*this, time_});
+  if (std::shared_ptr<const Moment> last = moments_.empty() ? nullptr : moments_.back().lock();
+      last && last->time == time_)
+    return last;
+  auto moment = std::make_shared<const Moment>(*this, time_);
   moments_.push_back(moment);
   return moment;
 }
@@ -34,6 +40,17 @@ std::optional<Extent> AllocationHistory::find(u64 address, u64 time) const {
     if (life->covers(address, time)) return life->extent;
   }
   return std::nullopt;
+}
+
+std::vector<Extent> AllocationHistory::find_all(u64 size, u64 time) const {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Extent> found;
+  const auto consider = [&](const Life& life) {
+    if (life.extent.size == size && life.spans(time)) found.push_back(life.extent);
+  };
+  std::ranges::for_each(living_ | std::views::values, consider);
+  std::ranges::for_each(freed_, consider);
+  return found;
 }
 
 }  // namespace wg::capture

@@ -7,23 +7,24 @@
 #include <mutex>
 #include <optional>
 
-#include "support/bits.h"
+#include "records/pointers.h"
 
 namespace wg::capture {
 
-struct Extent {
-  u64 address = 0, size = 0, id = 0;
-};
+using records::Extent;
 
 // Any thread may use it.
 class AllocationHistory {
  public:
   // What was allocated at one moment. The history must outlive it.
-  struct Moment {
+  struct Moment final : records::Allocations {
+    Moment(const AllocationHistory& of, u64 at) : history(of), time(at) {}
+
     const AllocationHistory& history;
     u64 time;
 
-    std::optional<Extent> allocation_at(u64 address) const { return history.find(address, time); }
+    std::optional<Extent> allocation_at(u64 address) const override { return history.find(address, time); }
+    std::vector<Extent> of_size(u64 size) const override { return history.find_all(size, time); }
   };
 
   void add(const Extent& extent);
@@ -35,12 +36,12 @@ class AllocationHistory {
     Extent extent;
     u64 start = 0, end = ~u64{0};
 
-    bool covers(u64 address, u64 time) const {
-      return address - extent.address < extent.size && start <= time && time < end;
-    }
+    bool spans(u64 time) const { return start <= time && time < end; }
+    bool covers(u64 address, u64 time) const { return extent.holds(address) && spans(time); }
   };
 
   std::optional<Extent> find(u64 address, u64 time) const;
+  std::vector<Extent> find_all(u64 size, u64 time) const;
 
   mutable std::mutex mutex_;
   u64 time_ = 0;  // Counts changes.

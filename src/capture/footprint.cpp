@@ -80,6 +80,7 @@ void Footprint::write(Buffer& buffer, u64 offset, u64 bytes) {
   use.written_end = std::max(use.written_end, offset + bytes);
   for_groups(offset, bytes, [&](u64 group, u8 bits) {
     has_overlap_ = has_overlap_ || (bits & (buffer.read[group] | buffer.written[group])) != 0;
+    buffer.bytes_written += count_bits(bits & ~buffer.written[group]);
     buffer.written[group] |= bits;
   });
 }
@@ -92,6 +93,8 @@ void Footprint::touch(hooks::AccessKind kind, u64 address, u64 bytes, Hint hint)
     if (kind != hooks::AccessKind::kStore) read(*buffer, offset, count);
     if (kind != hooks::AccessKind::kLoad) {
       write(*buffer, offset, count);
+      const bool is_first_store = buffer->bytes_written == count;
+      if (!is_first_store && hint.element != buffer->use.stored) buffer->use.may_be_mixed = true;
       // A kernel that writes floats often writes a literal zero too, which looks like an integer.
       if (!records::is_float(buffer->use.stored) && hint.element != records::Element::kUnknown)
         buffer->use.stored = hint.element;
@@ -102,7 +105,21 @@ void Footprint::touch(hooks::AccessKind kind, u64 address, u64 bytes, Hint hint)
   }
 }
 
+// A pointer counts by the size of its allocation and its offset there.
+u64 Footprint::digest_of_input(const records::BufferUse& use) const {
+  const u8* data = submission_.memory->translate(use.address, use.size);
+  if (data == nullptr) return 0;
+  std::vector<records::Pointer> pointers;
+  records::PointerFinder(*submission_.allocations, [](const Extent&) { return 0; }).find({data, use.size}, 0, pointers);
+  if (pointers.empty()) return records::digest_of({data, use.size});
+  std::vector<u8> bytes(data, data + use.size);
+  for (const records::Pointer& pointer : pointers | std::views::reverse)
+    store(&bytes[pointer.at], scramble(pointer.size) + pointer.offset);
+  return records::digest_of(bytes);
+}
+
 std::vector<records::BufferUse> Footprint::finish(const std::optional<Path>& store) {
+  records::PointerFinder pointers = submission_.pointer_finder();
   std::vector<records::BufferUse> uses;
   for (auto& entry : buffers_) {
     Buffer& buffer = entry.second;
@@ -113,11 +130,11 @@ std::vector<records::BufferUse> Footprint::finish(const std::optional<Path>& sto
       std::memcpy(written.data(), &buffer.written[offset / 8], written.size());
     };
     if (use.is_output()) {
-      records::keep_output(use, read_chunk, store);
+      use.may_be_mixed = use.may_be_mixed || buffer.bytes_written != use.written_end - use.written_begin;
+      records::keep_output(use, read_chunk, store, &pointers);
     } else if (use.size <= std::max(64 * kKiB, 16 * buffer.bytes_read)) {
       // Two builds may read different parts of equal inputs.
-      if (const u8* data = submission_.memory->translate(use.address, use.size))
-        use.whole_digest = records::digest_of({data, use.size});
+      use.whole_digest = digest_of_input(use);
     }
     uses.push_back(std::move(use));
   }

@@ -38,11 +38,12 @@ class Footprint {
   struct Buffer {
     records::BufferUse use;
     Bits read, written;
-    u64 bytes_read = 0;
+    u64 bytes_read = 0, bytes_written = 0;
   };
 
   std::optional<Extent> allocation_at(u64 address) const { return submission_.allocations->allocation_at(address); }
   Buffer* buffer_at(u64 address);
+  u64 digest_of_input(const records::BufferUse& use) const;
   void read(Buffer& buffer, u64 offset, u64 bytes);
   void write(Buffer& buffer, u64 offset, u64 bytes);
 

@@ -1,6 +1,7 @@
 #include "capture/instrument.h"
 
 #include "capture/follower.h"
+#include "capture/result_capture.h"
 #include "perf/metrics.h"
 #include "perf/timed_device.h"
 #include "records/packing.h"
@@ -9,11 +10,23 @@
 namespace wg::capture {
 namespace {
 
+using hooks::Nanoseconds;
+
 // True once for each kernel of the process.
 bool is_first_launch(const std::string& kernel) {
   static auto* const seen = new std::pair<std::mutex, std::set<std::string>>;
   const std::scoped_lock lock(seen->first);
   return seen->second.insert(kernel).second;
+}
+
+// For what the device calls under its lock, where nothing would catch a failure.
+template <class Work>
+void or_stop(Work work) {
+  try {
+    work();
+  } catch (const Failure& failure) {
+    records::stop_process(failure.diagnostic());
+  }
 }
 
 // Only the first pass runs the cycle model.
@@ -22,6 +35,7 @@ class Capturer : public perf::TimedDevice {
   Capturer(const gpus::Gpu& gpu, u32 ordinal) : TimedDevice(gpu, ordinal) {
     const std::string focus = environment(records::kFocusVariable).value_or("");
     for (const std::string_view number : split(focus, ' ')) focus_.push_back(parse_unsigned(number).value_or(0));
+    if (focus_.empty()) results_.emplace();
   }
 
  private:
@@ -44,7 +58,8 @@ class Capturer : public perf::TimedDevice {
   }
 
   void launch_started(const hooks::LaunchInfo& launch) override {
-    Submission submission = claim(launch.constants.data());
+    Submission submission = Journal::of_process().claim(launch.constants.data());
+    if (results_) results_->launch_started(launch);
     const std::optional<u64> number = perf::select_launch(launch.kernel);
     if (!number || (focus_.size() >= 2 && focus_[0] != *number)) return;
     Watched& watched = watched_[launch.id];
@@ -52,6 +67,7 @@ class Capturer : public perf::TimedDevice {
                       .gpu = machine().note().name,
                       .calibrated = machine().note().calibrated,
                       .number = *number,
+                      .stream = launch.channel,
                       .grid = launch.grid,
                       .block = launch.block,
                       .registers = launch.registers};
@@ -65,6 +81,7 @@ class Capturer : public perf::TimedDevice {
   }
 
   void before(const hooks::Dispatch& dispatch) override {
+    if (results_) results_->before(dispatch);
     LaunchWatcher* watcher = watcher_of(dispatch.launch());
     if (watcher == nullptr) return;
     watcher->before(dispatch);
@@ -78,6 +95,7 @@ class Capturer : public perf::TimedDevice {
   void reached(const hooks::LaunchInfo& launch, Dim3 block, unsigned thread, hooks::AccessKind kind, u64 address,
                u32 bytes) override {
     if (LaunchWatcher* watcher = watcher_of(launch)) watcher->reached(block, thread, kind, address, bytes);
+    if (results_) results_->reached(launch, kind, address, bytes);
     TimedDevice::reached(launch, block, thread, kind, address, bytes);
   }
 
@@ -97,25 +115,42 @@ class Capturer : public perf::TimedDevice {
 
   void launch_finished(const hooks::LaunchInfo& launch) override {
     latest_id_ = 0;
-    // The device calls this under its lock, where nothing would catch a failure.
-    try {
+    or_stop([&] {
       TimedDevice::launch_finished(launch);
       const auto node = watched_.extract(launch.id);
+      if (!node.empty()) node.mapped().watcher->finish(node.mapped().record);
+      if (results_) results_->launch_finished(launch, node.empty() ? nullptr : &node.mapped().record);
       if (node.empty()) return;
-      Watched& watched = node.mapped();
-      watched.watcher->finish(watched.record);
+      const Watched& watched = node.mapped();
       for (const records::BufferUse& buffer : watched.record.buffers) {
         if (!buffer.is_output()) continue;
         unread_[buffer.address + buffer.written_begin] = {buffer.address + buffer.written_end, watched.record.number};
         longest_written_ = std::max(longest_written_, buffer.written_end - buffer.written_begin);
       }
-    } catch (const Failure& failure) {
-      records::stop_process(failure.diagnostic());
-    }
+    });
+  }
+
+  void copied(u32 channel, u64 to, u64 from, u64 bytes) override {
+    if (results_) results_->copied(channel, to, from, bytes);
+    note_read_back(to, from, bytes);
+  }
+
+  void copy_booked(Nanoseconds /*ready*/, const hooks::CopyRun& copy, const perf::Booking& /*booking*/) override {
+    if (results_) or_stop([&] { results_->copy_finished(copy.channel); });
+  }
+
+  void stand_in_booked(Nanoseconds /*ready*/, const hooks::StandIn& stand_in, u32 channel,
+                       const perf::Booking& /*booking*/) override {
+    if (results_) or_stop([&] { results_->stand_in_finished(channel, stand_in.name); });
+  }
+
+  void released(u32 channel, u64 semaphore, u64 value, Nanoseconds /*time*/) override {
+    if (results_) return results_->released(channel, semaphore, value);
+    Journal::of_process().released(channel, semaphore, value);
   }
 
   // A launch whose result the program never fetches may be a warm-up.
-  void copied(u32 /*channel*/, u64 to, u64 from, u64 bytes) override {
+  void note_read_back(u64 to, u64 from, u64 bytes) {
     auto entry = unread_.lower_bound(from - std::min(from, longest_written_));
     while (from != 0 && entry != unread_.end() && entry->first < from + bytes) {
       const bool is_read = from < entry->second.end;
@@ -129,11 +164,13 @@ class Capturer : public perf::TimedDevice {
   // What a stand-in reads may reach the host through it, unseen.
   void stand_in_reached(u32 channel, const hooks::Lines& lines) override {
     const u64 last = lines.address + (lines.count - 1) * lines.pitch, first = std::min(lines.address, last);
-    if (!lines.written) copied(channel, 0, first, std::max(lines.address, last) + lines.bytes - first);
+    if (results_) results_->stand_in_reached(channel, lines);
+    if (!lines.written) note_read_back(0, first, std::max(lines.address, last) + lines.bytes - first);
   }
 
   bool is_first_pass_ = environment(records::kPassVariable) == records::kOutputsPass;
   std::vector<u64> focus_;
+  std::optional<ResultCapture> results_;  // Unless the pass is about one element.
   std::map<u64, Watched> watched_;
   u64 latest_id_ = 0;
   LaunchWatcher* latest_watcher_ = nullptr;

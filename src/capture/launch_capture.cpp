@@ -4,7 +4,6 @@
 #include "records/packing.h"
 #include "sass/queries.h"
 #include "sm/launch.h"
-#include "support/text.h"
 
 namespace wg::capture {
 
@@ -48,8 +47,7 @@ void LaunchCapture::reached(Dim3 /*block*/, unsigned /*thread*/, hooks::AccessKi
 }
 
 void LaunchCapture::finish(records::CapturedLaunch& record) {
-  const bool keeps = environment(records::kPassVariable) == records::kOutputsPass;
-  record.buffers = footprint_.finish(keeps ? environment(records::kStoreVariable) : std::nullopt);
+  record.buffers = footprint_.finish(records::store_of_pass());
   record.may_communicate = reached_shared_ || footprint_.has_overlap();
   record.parameters = submission_.parameters;
   for (const u32 offset : used_words_) {

@@ -22,11 +22,14 @@ struct Submission {
   u32 parameter_base = 0;
   std::vector<records::ParameterPlace> parameters;
   std::vector<u8> arguments;
-};
 
-// `data` is where the launch's own data starts, as the device sees it.
-void announce(const u8* data, Submission submission);
-// The submission whose data holds this constant bank. Throws Stop if there is none.
-Submission claim(const u8* constants);
+  // It must not outlive the submission.
+  records::PointerFinder pointer_finder() const {
+    return {*allocations, [this](const Extent& allocation) {
+              const u8* data = memory->translate(allocation.address, allocation.size);
+              return data == nullptr ? 0 : records::digest_of({data, allocation.size});
+            }};
+  }
+};
 
 }  // namespace wg::capture

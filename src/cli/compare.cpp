@@ -20,7 +20,7 @@ struct CompareOptions : TimedOptions {
   Words pairs, types;
   compare::Tolerance tolerance;
   std::optional<u64> width, rounds;
-  bool skips_why = false;
+  bool skips_why = false, every_launch = false, any_order = false;
 };
 
 void declare(Options& options, CompareOptions& chosen) {
@@ -32,6 +32,9 @@ void declare(Options& options, CompareOptions& chosen) {
   options.gpus("--gpu-b", chosen.gpu_b, "Another GPU for B");
   declare_selection(options, chosen);
   options.value("--launch-count", chosen.launch_count, "Compare at most so many launches, in each process");
+  options.flag("--every-launch", chosen.every_launch, "Also judge what launches write and the host never fetches");
+  options.flag("--any-order", chosen.any_order,
+               "Accept the same results in another order, or at other places of the host");
   options.value("--pair", chosen.pairs, "Kernels whose names differ, as NAME_IN_A=NAME_IN_B; may be repeated");
   options.value("--type", chosen.types, "The elements of a buffer, as f32, 2=f32 or KERNEL:2=f32; may be repeated");
   options.value("--atol", chosen.tolerance.absolute, "Accept a difference up to this");
@@ -66,8 +69,12 @@ void check_usage(const CompareOptions& options, bool is_native) {
 }
 
 compare::Request request_of(const CompareOptions& options, const Path& store) {
-  compare::Request request{
-      .store = store, .tolerance = options.tolerance, .width = options.width, .is_filtered = options.filters()};
+  compare::Request request{.store = store,
+                           .tolerance = options.tolerance,
+                           .width = options.width,
+                           .is_filtered = options.filters(),
+                           .judges_every_launch = options.every_launch,
+                           .accepts_any_order = options.any_order};
   for (const std::string& pair : options.pairs) {
     const std::vector<std::string_view> names = split(pair, '=');
     require(names.size() == 2, text("--pair {} does not name two kernels", pair), "write --pair NAME_IN_A=NAME_IN_B");
@@ -128,7 +135,7 @@ int compare_and_report(const CompareOptions& options, const Both<ProgramOptions>
   write_reports(options, [&](bool for_page) { return report::compare_json(comparison, for_page); });
   if (options.markdown) write_file(*options.markdown, report::compare_text(comparison, report::Format::kMarkdown));
   say(report::compare_text(comparison, report::Format::kText));
-  return comparison.passes() ? 0 : 1;
+  return comparison.exit_status();
 }
 
 int compare_builds(const CompareOptions& options) {

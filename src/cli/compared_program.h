@@ -15,6 +15,7 @@ class ComparedProgram final : public compare::Program {
                   bool is_quiet = false);
 
   Path run(std::string_view pass, const std::string& focus) override;
+  std::vector<std::string> flaws() const override { return flaws_; }
   std::unique_ptr<Program> rebuilt(const std::vector<std::string>& flags) const override;
   std::string description() const override;
   std::vector<std::string> command() const override { return options_.command; }
@@ -25,6 +26,7 @@ class ComparedProgram final : public compare::Program {
   Variables variables_;
   std::optional<Session> simulated_;
   std::optional<NativeSession> native_;
+  std::vector<std::string> flaws_;
   bool is_quiet_;  // Only its first run is shown.
 };
 

@@ -10,7 +10,6 @@ namespace wg::compare {
 namespace {
 
 using records::BufferUse;
-using records::Element;
 using Buffers = std::vector<const BufferUse*>;
 using Pairs = std::vector<Both<const BufferUse*>>;
 using Verdict = InputCheck::Verdict;
@@ -100,7 +99,7 @@ InputCheck check_scalars(const Both<const Launch*>& launches) {
   return {Verdict::kUnknown, "their parameters are laid out differently, and each has a value that the other lacks"};
 }
 
-std::optional<Element> declared_type(const Launch& launch, const BufferUse& buffer) {
+std::optional<records::Element> declared_type(const Launch& launch, const BufferUse& buffer) {
   const std::optional<u32> index = launch.parameter_of(buffer);
   const std::vector<std::string> types = audit::parameter_types(launch.kernel);
   if (!index || types.size() != launch.parameters.size()) return std::nullopt;
@@ -138,7 +137,7 @@ InputCheck check_inputs(const Both<const Launch*>& launches) {
 
 TypeChoice TypeChoice::parse(const std::string& words) {
   const size_t equals = words.rfind('=');
-  const std::optional<Element> type = records::element_named(words.substr(equals + 1));
+  const std::optional<records::Element> type = records::element_named(words.substr(equals + 1));
   if (!type) {
     throw BadInput({text("bad --type '{}'", words), "it names no type of element",
                     text("write TYPE or [KERNEL:]PARAMETER=TYPE, with one of {}",
@@ -156,15 +155,24 @@ bool TypeChoice::applies_to(const Launch& launch, const BufferUse& use) const {
          (kernel.empty() && audit::matches_kernel(buffer, launch.kernel));
 }
 
+// Read as an integer, a float that is a tenth larger differs by a thousandth.
+Tolerance ElementType::narrowed(Tolerance tolerance) const {
+  if (is_unknown()) return {.ulps = tolerance.ulps};
+  tolerance.may_meet_integers = may_be_mixed && records::is_float(type);
+  return tolerance;
+}
+
 ElementType infer_type(const Both<const Launch*>& launches, const Both<const BufferUse*>& buffers) {
-  Element stored = Element::kUnknown;
+  records::Element stored = records::Element::kUnknown;
   for (const size_t side : kSides) {
     if (buffers[side] == nullptr) continue;
-    if (const std::optional<Element> type = declared_type(*launches[side], *buffers[side])) return {*type, "signature"};
-    if (!records::is_float(stored) && buffers[side]->stored != Element::kUnknown) stored = buffers[side]->stored;
+    if (const std::optional<records::Element> type = declared_type(*launches[side], *buffers[side])) return {*type, "signature"};
+    if (!records::is_float(stored) && buffers[side]->stored != records::Element::kUnknown) stored = buffers[side]->stored;
   }
-  if (stored != Element::kUnknown) return {stored, "instructions"};
-  return {buffers[buffers[0] == nullptr ? 1 : 0]->size % 4 == 0 ? Element::kU32 : Element::kU8, "default"};
+  const bool is_mixed =
+      std::ranges::any_of(buffers, [](const BufferUse* use) { return use != nullptr && use->may_be_mixed; });
+  if (stored != records::Element::kUnknown) return {stored, "instructions", is_mixed};
+  return {buffers[buffers[0] == nullptr ? 1 : 0]->size % 4 == 0 ? records::Element::kU32 : records::Element::kU8, "default"};
 }
 
 }  // namespace wg::compare

@@ -1,7 +1,7 @@
 // Within a pair of launches: which buffers belong together, whether the inputs are equal, and what the elements are.
 #pragma once
 
-#include "compare/run.h"
+#include "compare/difference.h"
 
 namespace wg::compare {
 
@@ -30,7 +30,16 @@ struct TypeChoice {
 
 struct ElementType {
   records::Element type = records::Element::kU32;
-  std::string_view source;  // "given", "signature", "instructions" or "default".
+  std::string_view source;    // "given", "signature", "instructions" or "default".
+  bool may_be_mixed = false;  // It is a guess, and some elements may have another.
+
+  // Whether the bits may mean anything, so that the size of a difference is not known.
+  bool is_unknown() const {
+    return source == "default" || (source == "instructions" && type == records::Element::kU32);
+  }
+  // The part of a tolerance that is safe with so much knowledge of the type.
+  Tolerance narrowed(Tolerance tolerance) const;
+  auto operator<=>(const ElementType&) const = default;
 };
 
 ElementType infer_type(const Both<const Launch*>& launches, const Both<const records::BufferUse*>& buffers);

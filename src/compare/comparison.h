@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compare/explanation.h"
+#include "compare/result_cause.h"
 #include "compare/speed.h"
 
 namespace wg::compare {
@@ -12,14 +13,31 @@ struct Comparison {
     Both<HotLoop> loops;
   };
 
+  enum class Verdict : u8 {
+    kIdentical,
+    kScheduleDependent,
+    kWithinTolerance,
+    kReordered,      // The user accepts any order, and that is all that differs.
+    kLaunchesAgree,  // The chosen launches do, and the results do not.
+    kIncomplete,
+    kDifferent,
+  };
+
   Both<std::string> programs;
   Tolerance tolerance;
+  bool accepts_any_order = false;
   Equality equality;
   std::optional<Explanation> explanation;
+  std::optional<ResultCause> result_cause;  // Where no pair of launches explains the difference.
   std::optional<Code> code;  // Of the kernel that was explained, or else the longest one that differs in its code.
   Speed speed;
 
-  bool passes() const { return equality.totals().beyond_tolerance == 0; }
+  Verdict verdict() const;
+  // What the results alone would give, with nothing missing.
+  Verdict verdict_on_results() const;
+  // Whether all bits are known to be equal.
+  bool is_identical() const;
+  int exit_status() const;
 };
 
 // With a bench, times are measured there in so many rounds.

@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 
-#include "support/diagnostic.h"
+#include "compare/kept_buffer.h"
 
 namespace wg::compare {
 namespace {
@@ -12,42 +11,6 @@ namespace {
 using records::BufferUse;
 
 constexpr u64 kChunkBytes = kMiB, kMostCells = 96;
-
-// A buffer as the store has it. What was not kept reads as unwritten.
-class KeptBuffer {
- public:
-  KeptBuffer(const Path& store, const BufferUse* use) : bytes(kChunkBytes), written(kChunkBytes / 8) {
-    if (use == nullptr) return;
-    begin_ = use->kept_begin;
-    end_ = use->kept_end;
-    content_.open(store / use->content, std::ios::binary);
-    mask_.open(store / use->mask, std::ios::binary);
-  }
-
-  void load(u64 offset, u64 size) {
-    std::fill_n(bytes.begin(), size, 0);
-    std::fill_n(written.begin(), size / 8, 0);
-    const u64 first = std::max(offset, begin_), last = std::min(offset + size, end_);
-    if (first >= last) return;
-    read(content_, first - begin_, &bytes[first - offset], last - first);
-    read(mask_, (first - begin_) / 8, &written[(first - offset) / 8], divide_up(last - first, 8));
-  }
-  bool holds(u64 offset) const { return offset >= begin_ && offset < end_; }
-
-  std::vector<u8> bytes, written;
-
- private:
-  static void read(std::ifstream& file, u64 offset, u8* to, u64 size) {
-    if (file.seekg(static_cast<std::streamoff>(offset))
-            .read(reinterpret_cast<char*>(to), static_cast<std::streamsize>(size)))
-      return;
-    throw Stop({"cannot read a buffer back", "its file has gone, or is too short",
-                "set TMPDIR to a folder that nothing cleans"});
-  }
-
-  std::ifstream content_, mask_;
-  u64 begin_ = 0, end_ = 0;
-};
 
 // How many values of the type lie from one to the other.
 u64 ulps_between(records::Element type, const Both<u64>& bits) {
@@ -98,7 +61,7 @@ class Tally {
     const long double a = records::value_of(type_, bits[0]), b = records::value_of(type_, bits[1]);
     if (!std::isfinite(a) || !std::isfinite(b)) {
       ++result.not_finite;
-      return tolerance_.is_set() && std::isnan(a) && std::isnan(b);
+      return tolerance_.is_set() && !tolerance_.may_meet_integers && std::isnan(a) && std::isnan(b);
     }
     const long double gap = std::abs(a - b);
     const u64 ulps = ulps_between(type_, bits);
@@ -108,6 +71,8 @@ class Tally {
       result.largest = gap;
       result.largest_at = element;
     }
+    if (tolerance_.may_meet_integers && std::max(std::abs(a), std::abs(b)) < records::smallest_normal(type_))
+      return false;
     return (tolerance_.absolute && gap <= *tolerance_.absolute) || (tolerance_.ulps && ulps <= *tolerance_.ulps) ||
            (tolerance_.relative && gap <= *tolerance_.relative * std::max(std::abs(a), std::abs(b)));
   }
@@ -122,19 +87,27 @@ u64 mask_of_bytes(u32 bits) {
   return mask;
 }
 
+// A bit for each of the eight bytes at `offset` that lies in the range.
+u32 bytes_within(const records::AddressRange& range, u64 offset) {
+  const u64 before = range.begin - std::min(range.begin, offset), until = std::min<u64>(range.end - offset, 8);
+  return low_word(low_mask(low_word(until)) & ~low_mask(low_word(before)));
+}
+
 // Eight bytes, of which at least one was written. Bytes that neither launch wrote hold whatever was there.
-void compare_group(const Both<KeptBuffer>& kept, u64 group, u64 offset, u32 size, Tally& tally) {
+void compare_group(const Both<KeptBuffer>& kept, u64 group, u64 offset, u32 size, u32 wanted, bool is_one_pointer,
+                   Tally& tally) {
   const Both<u64> words{load<u64>(&kept[0].bytes[8 * group]), load<u64>(&kept[1].bytes[8 * group])};
-  const Both<u32> written{kept[0].written[group], kept[1].written[group]};
+  const Both<u32> written{kept[0].written[group] & wanted, kept[1].written[group] & wanted};
   for (u32 at = 0; at < 8; at += size) {
     const auto lanes = [&](u32 bits) { return low_word(field(bits, at + size - 1, at)); };
     const u32 either = lanes(written[0] | written[1]);
     if (either == 0) continue;
     ++tally.result.compared;
-    if (words[0] == words[1] && written[0] == written[1]) continue;
+    if ((words[0] == words[1] || is_one_pointer) && written[0] == written[1]) continue;
     const u64 mask = mask_of_bytes(either);
     const Both<u64> bits{words[0] >> (8 * at) & mask, words[1] >> (8 * at) & mask};
-    if (bits[0] == bits[1] && kept[0].holds(offset + at) && kept[1].holds(offset + at)) continue;
+    const auto is_known = [&](size_t side) { return lanes(written[side]) == either || kept[side].holds(offset + at); };
+    if (bits[0] == bits[1] && is_known(0) && is_known(1)) continue;
     Element element{(offset + at) / size};
     for (const size_t side : kSides) {
       if (lanes(written[side]) != 0) element.bits[side] = bits[side];
@@ -146,7 +119,7 @@ void compare_group(const Both<KeptBuffer>& kept, u64 group, u64 offset, u32 size
 }  // namespace
 
 Difference compare_buffers(const Path& store, const Both<const BufferUse*>& buffers, records::Element type,
-                           const Tolerance& tolerance, u64 width) {
+                           const Tolerance& tolerance, u64 width, std::vector<records::AddressRange> ranges) {
   u64 begin = ~u64{0}, end = 0, extent = 0;
   for (const BufferUse* buffer : buffers) {
     if (buffer == nullptr) continue;
@@ -157,15 +130,29 @@ Difference compare_buffers(const Path& store, const Both<const BufferUse*>& buff
   const u32 size = records::size_of(type);
   Both<KeptBuffer> kept{KeptBuffer(store, buffers[0]), KeptBuffer(store, buffers[1])};
   Tally tally(type, tolerance, divide_up(extent, size), width);
-  for (u64 offset = begin; offset < end; offset += kChunkBytes) {
-    const u64 bytes = std::min(kChunkBytes, end - offset);
-    for (KeptBuffer& buffer : kept) buffer.load(offset, bytes);
-    for (u64 group = 0; group < bytes / 8; ++group) {
-      if ((kept[0].written[group] | kept[1].written[group]) != 0)
-        compare_group(kept, group, offset + 8 * group, size, tally);
+  const std::vector<u64> pointers = buffers[0] == nullptr || buffers[1] == nullptr
+                                        ? std::vector<u64>{}
+                                        : records::equal_pointers(buffers[0]->pointers, buffers[1]->pointers);
+  if (ranges.empty()) ranges.push_back({begin, end});
+  for (const records::AddressRange& range : ranges) {
+    for (u64 offset = round_down(range.begin, 8); offset < range.end; offset += kChunkBytes) {
+      const u64 bytes = std::min(kChunkBytes, round_up(range.end, 8) - offset);
+      for (KeptBuffer& buffer : kept) buffer.load(offset, bytes);
+      for (u64 group = 0; group < bytes / 8; ++group) {
+        if ((kept[0].written[group] | kept[1].written[group]) == 0) continue;
+        const u64 at = offset + 8 * group;
+        compare_group(kept, group, at, size, bytes_within(range, at), std::ranges::binary_search(pointers, at), tally);
+      }
     }
   }
   return std::move(tally.result);
+}
+
+void Totals::add(records::Element type, const Difference& difference) {
+  compared += difference.compared;
+  differing += difference.differing;
+  beyond_tolerance += difference.beyond_tolerance;
+  if (!records::is_float(type)) differing_integers += difference.differing;
 }
 
 // A row is as long as the grid is wide, or as a parameter says; failing those, the picture is a square.

@@ -9,6 +9,8 @@ namespace wg::compare {
 struct Tolerance {
   std::optional<double> absolute, relative;  // The second is a share of the larger.
   std::optional<u64> ulps;
+  // Some of the floating-point elements may be integers, which look like subnormal numbers or like NaNs.
+  bool may_meet_integers = false;
 
   bool is_set() const { return absolute || relative || ulps; }
 };
@@ -37,9 +39,17 @@ struct Difference {
   Picture picture;
 };
 
-// Either buffer may be null. A `width` of 0 asks for no picture. Throws Stop if the store cannot be read.
+struct Totals {
+  u64 buffers = 0, compared = 0, differing = 0, beyond_tolerance = 0;
+  u64 differing_integers = 0;
+
+  void add(records::Element type, const Difference& difference);
+};
+
+// Either buffer may be null. A `width` of 0 asks for no picture. With `ranges`, only those bytes count. Pointers to the
+// same thing are equal. Throws Stop if the store cannot be read.
 Difference compare_buffers(const Path& store, const Both<const records::BufferUse*>& buffers, records::Element type,
-                           const Tolerance& tolerance, u64 width);
+                           const Tolerance& tolerance, u64 width, std::vector<records::AddressRange> ranges = {});
 
 // How many elements a row of the buffer probably has.
 u64 guess_width(const Launch& launch, u64 elements);

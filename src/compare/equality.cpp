@@ -4,7 +4,6 @@
 #include <set>
 
 #include "audit/names.h"
-#include "records/stand_ins.h"
 #include "support/diagnostic.h"
 
 namespace wg::compare {
@@ -14,26 +13,69 @@ using records::BufferUse;
 
 constexpr u64 kMostPictures = 16;
 
-void require_results(const Run& run, const Program& program, size_t side, const Request& request) {
-  const std::string what = text("cannot compare {} ({})", kSideNames[side], program.description());
-  if (run.launches.empty() && !run.stand_ins.empty() && !request.is_filtered) {
-    throw BadInput({what, text("it launched no kernel, and {}", records::stand_in_label(run.stand_ins).what),
-                    "compare two programs that have kernels of their own"});
+std::string cannot_compare(const Program& program, size_t side) {
+  return text("cannot compare {} ({})", kSideNames[side], program.description());
+}
+
+void require_launches(const Run& run, const Program& program, size_t side, const Request& request) {
+  if (run.launches.empty() && request.is_filtered) {
+    throw BadInput({cannot_compare(program, side), "it launched none of the kernels that were chosen",
+                    "check --kernel and --launch-skip"});
   }
-  if (run.launches.empty()) {
-    throw BadInput(
-        {what, request.is_filtered ? "it launched none of the kernels that were chosen" : "it launched no kernel",
-         request.is_filtered ? "check --kernel and --launch-skip"
-                             : "check its arguments, that it has code for this GPU, and that it waits for it"});
+  if (run.launches.empty() && run.stand_ins.empty()) {
+    throw BadInput({cannot_compare(program, side), "it launched no kernel",
+                    "check its arguments, that it has code for this GPU, and that it waits for it"});
   }
   for (const Launch& launch : run.launches) {
     if (launch.complete) continue;
-    throw BadInput({what, text("its kernel {} did not run to its end", audit::name_of(launch.kernel)),
+    throw BadInput({cannot_compare(program, side),
+                    text("its kernel {} did not run to its end", audit::name_of(launch.kernel)),
                     "find the fault with warpglass check"});
   }
-  if (std::ranges::all_of(run.launches, [](const Launch& launch) { return launch.outputs().empty(); }))
-    throw BadInput(
-        {what, "its kernels wrote nothing to global memory", "compare programs whose kernels store their results"});
+}
+
+// Launches can be judged only if all that they write has something to be compared with.
+void require_pairs(const Both<Program*>& programs, const Equality& equality, const Pairing& pairing) {
+  for (const size_t side : kSides) {
+    const auto is_idle = [](const Launch& launch) { return launch.outputs().empty(); };
+    if (!std::ranges::all_of(equality.runs[side]->launches, is_idle)) continue;
+    throw BadInput({cannot_compare(*programs[side], side), "its kernels wrote nothing to global memory",
+                    "compare programs that compute something, and fetch it"});
+  }
+  if (pairing.obstacle) throw BadInput(*pairing.obstacle);
+  if (equality.launch_totals().compared == 0)
+    throw BadInput({"cannot compare A and B", "the launches that they share wrote nothing",
+                    "pair their other kernels with --pair"});
+}
+
+Equality::Basis basis_for(const Request& request, const ResultCheck& results) {
+  if (request.is_filtered) return Equality::Basis::kChosenLaunches;
+  if (request.judges_every_launch) return Equality::Basis::kEveryLaunch;
+  const bool differ = results.totals().beyond_tolerance != 0 || !results.disorder.empty();
+  return results.has_kernels_work || differ ? Equality::Basis::kResults : Equality::Basis::kUnfetched;
+}
+
+void compare_launches(const Pairing& pairing, const Request& request, Equality& equality,
+                      std::set<const TypeChoice*>& used) {
+  u64 pictures = 0;
+  for (const Both<const Launch*>& launches : pairing.pairs) {
+    ComparedLaunch& compared = equality.launches.emplace_back(ComparedLaunch{launches, check_inputs(launches)});
+    for (const Both<const BufferUse*>& uses : pair_outputs(launches)) {
+      const size_t side = uses[0] == nullptr ? 1 : 0;
+      ElementType element = infer_type(launches, uses);
+      for (const TypeChoice& choice : request.types) {
+        if (!choice.applies_to(*launches[side], *uses[side])) continue;
+        element = {choice.type, "given"};
+        used.insert(&choice);
+      }
+      const u64 elements = divide_up(uses[side]->kept_end, records::size_of(element.type));
+      const u64 width = pictures < kMostPictures ? request.width.value_or(guess_width(*launches[side], elements)) : 0;
+      compared.buffers.push_back(
+          {uses, element,
+           compare_buffers(request.store, uses, element.type, element.narrowed(request.tolerance), width)});
+      pictures += compared.buffers.back().difference.differing != 0 ? 1 : 0;
+    }
+  }
 }
 
 const BufferUse* same_buffer(const Launch& launch, const BufferUse& use) {
@@ -75,6 +117,11 @@ void check_schedule(Program& program, Equality& equality, size_t side) {
       changed.insert(use);
     }
   }
+  // Scratch may be filled in any order, as long as the results stay.
+  const bool judges_launches = equality.basis != Equality::Basis::kResults;
+  const bool prints = !again.printouts.empty();
+  equality.depends_on_schedule[side] = (judges_launches && !changed.empty()) ||
+                                       ((prints || !changed.empty()) && !end_alike(*equality.runs[side], again));
   for (ComparedLaunch& launch : equality.launches) {
     for (ComparedBuffer& buffer : launch.buffers)
       buffer.is_schedule_dependent[side] = changed.contains(buffer.uses[side]);
@@ -95,19 +142,20 @@ std::string ComparedLaunch::name_of(const ComparedBuffer& buffer) const {
   return names[0] == names[1] ? names[0] : text("{} / {}", names[0], names[1]);
 }
 
-Equality::Totals Equality::totals() const {
+Totals Equality::launch_totals() const {
   Totals sum;
   for (const ComparedLaunch& launch : launches) {
-    for (const ComparedBuffer& buffer : launch.buffers) {
-      ++sum.buffers;
-      sum.differing_buffers += buffer.difference.differing != 0 ? 1 : 0;
-      sum.schedule_dependent_buffers += buffer.is_schedule_dependent[0] || buffer.is_schedule_dependent[1] ? 1 : 0;
-      sum.compared += buffer.difference.compared;
-      sum.differing += buffer.difference.differing;
-      sum.beyond_tolerance += buffer.difference.beyond_tolerance;
-    }
+    sum.buffers += launch.buffers.size();
+    for (const ComparedBuffer& buffer : launch.buffers) sum.add(buffer.element.type, buffer.difference);
   }
   return sum;
+}
+
+Totals Equality::totals() const {
+  if (basis == Basis::kResults) return results.totals();
+  if (basis == Basis::kChosenLaunches) return launch_totals();
+  return std::ranges::max({launch_totals(), results.totals()}, {},
+                          [](const Totals& sum) { return std::pair(sum.beyond_tolerance != 0, sum.differing != 0); });
 }
 
 Equality check_equality(const Both<Program*>& programs, const Request& request) {
@@ -115,39 +163,25 @@ Equality check_equality(const Both<Program*>& programs, const Request& request) 
   for (const size_t side : kSides) {
     equality.spools[side] = programs[side]->run(records::kOutputsPass);
     equality.runs[side] = std::make_unique<Run>(read_run(equality.spools[side]));
-    require_results(*equality.runs[side], *programs[side], side, request);
+    std::ranges::copy(programs[side]->flaws(), std::back_inserter(equality.runs[side]->gaps));
+    require_launches(*equality.runs[side], *programs[side], side, request);
   }
-  const Pairing pairing = pair_launches({equality.runs[0].get(), equality.runs[1].get()}, request.renamed);
+  const Both<const Run*> runs{equality.runs[0].get(), equality.runs[1].get()};
+  const Pairing pairing = pair_launches(runs, request.renamed);
   equality.left_out = pairing.left_out;
+  equality.unpaired = pairing.unpaired;
 
   std::set<const TypeChoice*> used;
-  u64 pictures = 0;
-  for (const Both<const Launch*>& launches : pairing.pairs) {
-    ComparedLaunch& compared = equality.launches.emplace_back(ComparedLaunch{launches, check_inputs(launches)});
-    for (const Both<const BufferUse*>& uses : pair_outputs(launches)) {
-      const size_t side = uses[0] == nullptr ? 1 : 0;
-      ElementType element = infer_type(launches, uses);
-      for (const TypeChoice& choice : request.types) {
-        if (!choice.applies_to(*launches[side], *uses[side])) continue;
-        element = {choice.type, "given"};
-        used.insert(&choice);
-      }
-      const u64 elements = divide_up(uses[side]->kept_end, records::size_of(element.type));
-      const u64 width = pictures < kMostPictures ? request.width.value_or(guess_width(*launches[side], elements)) : 0;
-      compared.buffers.push_back(
-          {uses, element, compare_buffers(request.store, uses, element.type, request.tolerance, width)});
-      pictures += compared.buffers.back().difference.differing != 0 ? 1 : 0;
-    }
-  }
+  equality.results = check_results(runs, request, used);
+  equality.basis = basis_for(request, equality.results);
+  compare_launches(pairing, request, equality, used);
+  if (equality.basis != Equality::Basis::kResults) require_pairs(programs, equality, pairing);
   for (const TypeChoice& choice : request.types) {
     if (used.contains(&choice)) continue;
     throw BadInput({text("bad --type for '{}{}{}'", choice.kernel, choice.kernel.empty() ? "" : ":", choice.buffer),
                     "no launch of A writes such a buffer",
                     "parameters count from 0; without --type, the report lists the buffers"});
   }
-  if (equality.totals().compared == 0)
-    throw BadInput({"cannot compare A and B", "the launches that they share wrote nothing",
-                    "pair their other kernels with --pair"});
   return equality;
 }
 

@@ -1,22 +1,12 @@
-// Equal or not: runs two programs, pairs their launches, and compares all that they wrote.
+// Equal or not: runs two programs and compares their results. It also pairs their launches, to explain and to time.
 #pragma once
 
 #include "binary/cubin.h"
-#include "compare/buffers.h"
-#include "compare/difference.h"
 #include "compare/pairing.h"
 #include "compare/program.h"
+#include "compare/result_check.h"
 
 namespace wg::compare {
-
-struct Request {
-  Path store;
-  std::vector<Both<std::string>> renamed;
-  std::vector<TypeChoice> types;  // Later ones win.
-  Tolerance tolerance;
-  std::optional<u64> width;
-  bool is_filtered = false;  // The user chose among the launches.
-};
 
 struct ComparedBuffer {
   Both<const records::BufferUse*> uses{};
@@ -39,24 +29,34 @@ struct ComparedLaunch {
 };
 
 struct Equality {
-  struct Totals {
-    u64 buffers = 0, differing_buffers = 0, schedule_dependent_buffers = 0;
-    u64 compared = 0, differing = 0, beyond_tolerance = 0;
+  // What decides the verdict.
+  enum class Basis : u8 {
+    kResults,
+    kEveryLaunch,     // The launches too, as the user asked.
+    kUnfetched,       // The launches too, as neither program fetches what they write.
+    kChosenLaunches,  // Those alone.
   };
 
+  Basis basis = Basis::kResults;
   Both<std::unique_ptr<Run>> runs;
   Both<Path> spools;
+  ResultCheck results;
   std::vector<ComparedLaunch> launches;
+  Both<std::vector<const Launch*>> unpaired;
   Both<u64> left_out{};
   Both<bool> is_repeatable{true, true};  // It gave its kernels the same inputs when it ran again.
+  Both<bool> depends_on_schedule{};      // What is judged changed under the second schedule.
 
   // Those that have been read, by their names in the spools. One may hold thousands of kernels.
   mutable Both<std::map<std::string, std::shared_ptr<const binary::Cubin>>> cubins;
 
+  Totals launch_totals() const;
+  // Those on which the verdict rests. Where launches and results are both judged, of whichever is worse.
   Totals totals() const;
 };
 
-// Throws BadInput if a program launches or writes nothing, or the launches cannot be paired.
+// Throws BadInput if a program launches nothing, if there is nothing to judge, or if launches are judged that cannot be
+// paired.
 Equality check_equality(const Both<Program*>& programs, const Request& request);
 
 // Runs each program whose threads can communicate under a second schedule, and marks the buffers that change.

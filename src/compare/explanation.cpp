@@ -273,7 +273,11 @@ std::optional<u64> differing_with(const Both<Program*>& programs, const std::vec
   try {
     const Both<std::unique_ptr<Program>> rebuilt{programs[0]->rebuilt(flags), programs[1]->rebuilt(flags)};
     if (rebuilt[0] == nullptr || rebuilt[1] == nullptr) return std::nullopt;
-    return check_equality({rebuilt[0].get(), rebuilt[1].get()}, request).totals().beyond_tolerance;
+    const Equality equality = check_equality({rebuilt[0].get(), rebuilt[1].get()}, request);
+    const u64 elements = equality.totals().beyond_tolerance;
+    // A count of none would say that they agree.
+    const bool differ_otherwise = !equality.results.disorder.empty() || equality.results.printed.line != 0;
+    return elements == 0 && differ_otherwise && !request.is_filtered ? std::nullopt : std::optional(elements);
   } catch (const BadInput&) {
     return std::nullopt;
   }

@@ -5,7 +5,6 @@
 
 #include "audit/names.h"
 #include "records/packing.h"
-#include "support/diagnostic.h"
 
 namespace wg::compare {
 namespace {
@@ -137,7 +136,7 @@ class Matcher {
     for (const size_t side : kSides) pair_continuation(side);
     drop_warm_ups();
     for (const size_t side : kSides) {
-      if (!left_[side].empty()) refuse(side);
+      if (!left_[side].empty()) leave_unpaired(side);
     }
   }
 
@@ -184,9 +183,12 @@ class Matcher {
     add(last_);
   }
 
-  [[noreturn]] void refuse(size_t side) const {
+  void leave_unpaired(size_t side) {
+    std::ranges::copy(left_[side], std::back_inserter(pairing_.unpaired[side]));
+    if (pairing_.obstacle) return;
     const Launch& launch = *left_[side].front();
-    throw BadInput({text("cannot pair the launches of {}", audit::name_of(launch.kernel)),
+    pairing_.obstacle =
+        Diagnostic({text("cannot pair the launches of {}", audit::name_of(launch.kernel)),
                     text("launch {} of {} is no warm-up, and {} has none left to match it", launch.number,
                          kSideNames[side], kSideNames[1 - side]),
                     "make both do the same work, or choose launches with --kernel, --launch-skip and --launch-count"});
@@ -227,16 +229,22 @@ Pairing pair_launches(const Both<const Run*>& runs, const std::vector<Both<std::
   for (const size_t side : kSides) {
     std::erase_if(kernels[side], [&](const auto& kernel) {
       const auto idle = [&](const Launch* launch) { return is_idle(*launch, *runs[side], pairing, side); };
+      if (!std::ranges::all_of(kernel.second, idle)) {
+        std::ranges::copy(kernel.second, std::back_inserter(pairing.unpaired[side]));
+        return false;
+      }
       for (const Launch* launch : kernel.second) pairing.left_out[side] += launch->repeats.size();
-      return std::ranges::all_of(kernel.second, idle);
+      return true;
     });
     if (!kernels[side].empty()) causes.push_back(text("only {} launches {}", kSideNames[side], listed(kernels[side])));
   }
-  if (causes.empty()) return pairing;
-  throw BadInput({"cannot pair the launches", joined(causes, ", and "),
+  if (causes.empty() || pairing.obstacle) return pairing;
+  pairing.obstacle =
+      Diagnostic({"cannot pair the launches", joined(causes, ", and "),
                   causes.size() == 2 ? text("if they do one job, write --pair {}={}",
                                             bare_name(kernels[0].begin()->first), bare_name(kernels[1].begin()->first))
                                      : "name the kernels to compare with --kernel"});
+  return pairing;
 }
 
 }  // namespace wg::compare

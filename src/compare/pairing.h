@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compare/run.h"
+#include "support/diagnostic.h"
 
 namespace wg::compare {
 
@@ -9,9 +10,12 @@ struct Pairing {
   std::vector<Both<const Launch*>> pairs;  // In A's order.
   // Launches without a partner, whose results the program does not use. With their repeats.
   Both<u64> left_out{};
+  // The other launches without a partner, and what to tell a user who needs them paired.
+  Both<std::vector<const Launch*>> unpaired;
+  std::optional<Diagnostic> obstacle;
 };
 
-// `renamed` has patterns for kernels whose names differ. Throws BadInput if a launch that matters has no partner.
+// `renamed` has patterns for kernels whose names differ. Throws BadInput if one matches no kernel.
 Pairing pair_launches(const Both<const Run*>& runs, const std::vector<Both<std::string>>& renamed);
 
 }  // namespace wg::compare

@@ -1,5 +1,7 @@
 #include "compare/run.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "audit/names.h"
@@ -36,7 +38,58 @@ std::string content_of(const records::CapturedLaunch& launch) {
   return content_key({packer.bytes()});
 }
 
+class RunReader {
+ public:
+  void take(u32 process, records::Topic topic, records::Unpacker& frame) {
+    using enum records::Topic;
+    if (topic == kCapture) run_.add(frame.next<records::CapturedLaunch>(), process);
+    if (topic == kReadBack) run_.mark_read_back(process, frame.next<u64>());
+    if (topic == kPrintout) run_.printouts.push_back({frame.next<records::Printout>(), process});
+    if (topic == kDelivery) add({frame.next<records::Delivery>(), process});
+    if (topic == kResultNote) add(frame.next<records::ResultNote>(), process);
+  }
+
+  Run finish(bool is_whole) {
+    if (!is_whole) note_gap("some of its records are damaged");
+    if (!writing_.empty()) note_gap("it ended while the GPU was writing memory that the host can read");
+    return std::move(run_);
+  }
+
+ private:
+  void add(Delivery delivery) {
+    for (records::OriginRange& range : delivery.origins) range.value.process = delivery.process;
+    if (!delivery.is_in_place) delivery.fetch = fetches_++;
+    writing_.erase({delivery.process, delivery.request.number});
+    run_.deliveries.push_back(std::move(delivery));
+  }
+
+  void add(const records::ResultNote& note, u32 process) {
+    using enum records::ResultNote::Kind;
+    switch (note.kind) {
+      case kAllocated: ++run_.host_allocations[note.amount]; break;
+      case kWriting: writing_.emplace(process, note.request); break;
+      case kUnread: run_.unread.insert({process, note.request, note.amount}); break;
+      case kFlushed: ++run_.flushes[process]; break;
+      case kUnseen: note_gap(note.text); break;
+    }
+  }
+
+  void note_gap(const std::string& words) {
+    if (std::ranges::count(run_.gaps, words) == 0) run_.gaps.push_back(words);
+  }
+
+  Run run_;
+  u64 fetches_ = 0;
+  std::set<std::pair<u32, u64>> writing_;
+};
+
 }  // namespace
+
+// The system's numbers wrap round, and ours is older than all of them.
+std::array<u32, 3> thread_of(const records::Request& request, u32 process) {
+  static const auto own = static_cast<u32>(getpid());
+  return {request.process - own, process, request.thread - own};
+}
 
 std::vector<const BufferUse*> Launch::outputs() const { return in_parameter_order(*this, &BufferUse::is_output); }
 std::vector<const BufferUse*> Launch::inputs() const { return in_parameter_order(*this, &BufferUse::is_input); }
@@ -63,6 +116,7 @@ void Run::add(const records::CapturedLaunch& launch, u32 process) {
   kept.last_place = count++;
   kept.complete = kept.complete && launch.complete;
   kept.repeats.push_back({process, launch.number, launch.nanoseconds});
+  streams.emplace(process, launch.stream);
   by_number_[{process, launch.number}] = entry->second;
 }
 
@@ -77,12 +131,10 @@ const Launch* Run::find(u32 process, u64 number) const {
 }
 
 Run read_run(const Path& spool) {
-  Run run;
+  RunReader reader;
+  const bool is_whole = records::read_frames(spool, std::bind_front(&RunReader::take, &reader));
+  Run run = reader.finish(is_whole);
   run.stand_ins = records::read_stand_ins(spool);
-  records::read_frames(spool, [&](u32 process, records::Topic topic, records::Unpacker& frame) {
-    if (topic == records::Topic::kCapture) run.add(frame.next<records::CapturedLaunch>(), process);
-    if (topic == records::Topic::kReadBack) run.mark_read_back(process, frame.next<u64>());
-  });
   return run;
 }
 

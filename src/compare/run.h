@@ -1,10 +1,11 @@
-// The launches of one run of a program.
+// The launches and the results of one run of a program.
 #pragma once
 
 #include <array>
 #include <map>
+#include <set>
 
-#include "records/capture.h"
+#include "records/results.h"
 
 namespace wg::compare {
 
@@ -34,10 +35,31 @@ struct Launch : records::CapturedLaunch {
   std::string name_of(const records::BufferUse& buffer) const;
 };
 
+struct Delivery : records::Delivery {
+  u32 process = 0;
+  u64 fetch = 0;  // Among the fetches of the run.
+};
+
+struct Printout : records::Printout {
+  u32 process = 0;
+};
+
+// Sorts the threads of a run's processes in the order in which they were made.
+std::array<u32, 3> thread_of(const records::Request& request, u32 process);
+
 struct Run {
-  std::vector<Launch> launches;        // By first place.
-  u64 count = 0;                       // With the repeats.
-  std::vector<std::string> stand_ins;  // The routines of closed libraries that it called.
+  std::vector<Launch> launches;           // By first place.
+  u64 count = 0;                          // With the repeats.
+  std::vector<std::string> stand_ins;     // The routines of closed libraries that it called.
+  std::set<std::pair<u32, u32>> streams;  // Those that ran kernels, with their processes.
+
+  std::vector<Delivery> deliveries;  // In the order in which they ran.
+  std::vector<Printout> printouts;
+  std::set<std::array<u64, 3>> unread;  // The process, the request and the allocation of each write that is unread.
+  std::map<u64, u64> host_allocations;  // How many it made of each size.
+  std::map<u32, u64> flushes;           // By process.
+  // Why some results may be missing. Each follows "because".
+  std::vector<std::string> gaps;
 
   void add(const records::CapturedLaunch& launch, u32 process);
   void mark_read_back(u32 process, u64 number);

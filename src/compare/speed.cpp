@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "audit/names.h"
 #include "support/diagnostic.h"
 
 namespace wg::compare {
@@ -14,6 +15,17 @@ double time_of(const ComparedLaunch& pair, size_t side, const TimeOf& time) {
   std::vector<double> times(std::min(pair.launches[0]->repeats.size(), pair.launches[1]->repeats.size()));
   std::ranges::transform(std::span(pair.launches[side]->repeats).first(times.size()), times.begin(), time);
   return median(times);
+}
+
+double time_alone(const Launch& launch, const TimeOf& time) {
+  std::vector<double> times(launch.repeats.size());
+  std::ranges::transform(launch.repeats, times.begin(), time);
+  return median(times);
+}
+
+void add_work(KernelSpeed::Work& work, const Launch& launch, double time) {
+  work = {work.nanoseconds + time, work.instructions + launch.instructions, work.sectors + launch.sectors,
+          work.wavefronts + launch.wavefronts, std::max(work.registers, launch.registers)};
 }
 
 // Gives each pair of launches its kernel's index.
@@ -45,7 +57,7 @@ void sort_by_time(Speed& speed) {
                            [](const KernelSpeed& kernel) { return kernel.work[0].nanoseconds; });
 }
 
-// One run's time for each pair of launches.
+// One run's time for each pair of launches, and then for each launch that has no partner.
 std::vector<double> run_once(Program& program, const Equality& equality, size_t side, records::Conditions& conditions) {
   std::map<std::pair<u32, u64>, records::MeasuredSpan> launches;
   double jit = 0;
@@ -54,19 +66,22 @@ std::vector<double> run_once(Program& program, const Equality& equality, size_t 
     if (span.kind == records::MeasuredSpan::Kind::kJit) jit += span.nanoseconds();
   }
   conditions.jit_nanoseconds[side] = std::max(conditions.jit_nanoseconds[side], jit);
-  std::vector<double> times;
-  times.reserve(equality.launches.size());
-  for (const ComparedLaunch& pair : equality.launches) {
-    times.push_back(time_of(pair, side, [&](const Launch::Repeat& repeat) {
+  const auto measured = [&](const Launch& launch) {
+    return [&](const Launch::Repeat& repeat) {
       const auto found = launches.find({repeat.process, repeat.number});
-      if (found != launches.end() && found->second.name == pair.launches[side]->kernel &&
-          found->second.nanoseconds() > 0)
+      if (found != launches.end() && found->second.name == launch.kernel && found->second.nanoseconds() > 0)
         return found->second.nanoseconds();
-      throw BadInput({text("cannot time {} ({})", kSideNames[side], program.description()),
-                      text("when it ran again, its launch {} was not of {}", repeat.number, pair.kernel_name()),
-                      "make it launch the same kernels in every run, and end by returning from main"});
-    }));
-  }
+      throw BadInput(
+          {text("cannot time {} ({})", kSideNames[side], program.description()),
+           text("when it ran again, its launch {} was not of {}", repeat.number, audit::name_of(launch.kernel)),
+           "make it launch the same kernels in every run, and end by returning from main"});
+    };
+  };
+  std::vector<double> times;
+  times.reserve(equality.launches.size() + equality.unpaired[side].size());
+  for (const ComparedLaunch& pair : equality.launches)
+    times.push_back(time_of(pair, side, measured(*pair.launches[side])));
+  for (const Launch* launch : equality.unpaired[side]) times.push_back(time_alone(*launch, measured(*launch)));
   return times;
 }
 
@@ -82,12 +97,17 @@ Speed predict_speed(const Equality& equality) {
         sum->longest_launch = index;
       for (const size_t side : kSides) {
         const Launch& launch = *pair.launches[side];
-        KernelSpeed::Work& work = sum->work[side];
         const double time = time_of(pair, side, &Launch::Repeat::nanoseconds);
-        work = {work.nanoseconds + time, work.instructions + launch.instructions, work.sectors + launch.sectors,
-                work.wavefronts + launch.wavefronts, std::max(work.registers, launch.registers)};
+        add_work(sum->work[side], launch, time);
         sum->error += time * (are_twins(pair) ? kTwinError : kStrangerError);
       }
+    }
+  }
+  for (const size_t side : kSides) {
+    for (const Launch* launch : equality.unpaired[side]) {
+      const double time = time_alone(*launch, &Launch::Repeat::nanoseconds);
+      add_work(speed.total.work[side], *launch, time);
+      speed.total.error += time * kStrangerError;
     }
   }
   const auto judge = [](KernelSpeed& kernel) {
@@ -95,7 +115,13 @@ Speed predict_speed(const Equality& equality) {
     kernel.gap = predicted_gap(kernel.work[0].nanoseconds, kernel.work[1].nanoseconds, kernel.error);
   };
   std::ranges::for_each(speed.kernels, judge);
-  judge(speed.total);
+  speed.lacks_times = equality.runs[0]->stand_ins != equality.runs[1]->stand_ins ||
+                      std::min(speed.total.work[0].nanoseconds, speed.total.work[1].nanoseconds) == 0;
+  if (speed.lacks_times) {
+    speed.total.error = 0;
+  } else {
+    judge(speed.total);
+  }
   sort_by_time(speed);
   return speed;
 }
@@ -117,7 +143,7 @@ Speed measure_speed(const Both<Program*>& programs, const Equality& equality, Be
       const std::vector<double> times = run_once(*programs[side], equality, side, conditions);
       bench.observe(conditions);
       for (size_t index = 0; index < times.size(); ++index) {
-        speed.kernels[kernels[index]].rounds[round].*run += times[index];
+        if (index < kernels.size()) speed.kernels[kernels[index]].rounds[round].*run += times[index];
         speed.total.rounds[round].*run += times[index];
       }
     }

@@ -1,4 +1,4 @@
-// Faster or not, over the launches that were paired.
+// Faster or not, over all launches but the warm-ups.
 #pragma once
 
 #include "compare/equality.h"
@@ -30,7 +30,8 @@ struct KernelSpeed {
 
 struct Speed {
   std::vector<KernelSpeed> kernels;  // The longest first.
-  KernelSpeed total;
+  KernelSpeed total;                 // With the launches that have no partner.
+  bool lacks_times = false;  // Stand-ins do work on one side that they do not on the other, so there is no verdict.
   std::optional<records::Conditions> conditions;  // Set if the times were measured.
 };
 

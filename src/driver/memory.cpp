@@ -110,7 +110,9 @@ u64 Memory::allocate(Allocation wanted) {
     if (order_observer != nullptr) {
       wanted.source = take_with_margins(from, wanted.size, wanted.address);
     } else {
-      const auto buffer = std::make_shared<Buffer>(from, space_, wanted.size);
+      const bool is_watched = watcher != nullptr && wanted.kind != Kind::kDevice;
+      const auto buffer =
+          std::make_shared<Buffer>(from, space_, is_watched ? watcher->room_on_host(wanted.size) : wanted.size);
       wanted.address = buffer->address();
       wanted.source = buffer;
     }
@@ -123,7 +125,7 @@ void Memory::add(Allocation made) {
   made.id = ++last_id_;
   if (order_observer != nullptr) order_observer->allocated(info_of(made));
   const u64 address = made.address;
-  if (watcher != nullptr) watcher->allocated(address, made.size, made.id);
+  if (watcher != nullptr) watcher->allocated(made);
   allocations_[address] = std::move(made);
 }
 

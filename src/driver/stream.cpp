@@ -15,6 +15,10 @@ u64 next_stream_id() {
   return ++last;
 }
 
+void note_wait() {
+  if (watcher != nullptr) watcher->waiting();
+}
+
 }  // namespace
 
 Stream::Stream(Context& context, Kind kind)
@@ -58,14 +62,18 @@ void Stream::order_after_implicit_dependencies() {
     }
   }
   ++operations_;
+  if (watcher != nullptr)
+    watcher->queuing(context_.memory(), channel_.token(), channel_.progress().address, channel_.submitted() + 1);
 }
 
 Marker Stream::record() {
+  note_wait();
   order_after_implicit_dependencies();
   return release();
 }
 
 void Stream::signal(const Marker& marker) {
+  note_wait();
   order_after_implicit_dependencies();
   release(marker);
 }
@@ -110,6 +118,7 @@ bool Stream::is_drained() {
 }
 
 void Stream::drain() {
+  note_wait();
   const SemaphoreView progress = channel_.progress();
   const u64 submitted = channel_.submitted();
   context_.wait_until([&] { return progress.payload() >= submitted; });
@@ -120,6 +129,7 @@ void Stream::drain() {
 }
 
 bool Stream::is_idle() {
+  note_wait();
   std::vector<std::shared_ptr<Stream>> covered{shared_from_this()};
   if (kind_ == Kind::kLegacy) std::ranges::copy(context_.streams(Kind::kBlocking), std::back_inserter(covered));
   if (!std::ranges::all_of(covered, &Stream::is_drained)) return false;
@@ -161,6 +171,7 @@ void Stream::submit(const StandInCall& call) {
 }
 
 void Stream::submit(const SemaphoreBatch& batch) {
+  note_wait();
   for (const auto& [address, value, operation] : batch.steps) {
     make_room();
     Methods methods;
@@ -171,6 +182,7 @@ void Stream::submit(const SemaphoreBatch& batch) {
 
 // The channel signals the host, then waits for the host's answer.
 void Stream::submit(const HostCall& call) {
+  note_wait();
   const Marker done = context_.markers().take();
   context_.host_functions().add(release(), call, done);
   acquire(done);

@@ -16,6 +16,7 @@ struct Lines {
   u64 address = 0, bytes = 0, count = 1;
   u64 pitch = 0;  // It wraps round, so lines may go backwards.
   u32 alignment = 1;
+  std::string_view type;  // Of its numbers, as "f32".
 };
 
 // The only way from a stand-in to the program's memory.

@@ -7,6 +7,7 @@
 
 #include "support/cache.h"
 #include "support/diagnostic.h"
+#include "support/text.h"
 
 namespace wg::records {
 namespace {
@@ -58,14 +59,19 @@ void for_chunks(u64 begin, u64 end, const ReadChunk& read, const std::function<v
 
 }  // namespace
 
+std::optional<Path> store_of_pass() {
+  return environment(kPassVariable) == kOutputsPass ? environment(kStoreVariable) : std::nullopt;
+}
+
 u64 digest_of(Bytes bytes, u64 before) {
   const std::string key = content_key({std::to_string(before), as_text(bytes)});
   return parse_unsigned(std::string_view(key).substr(0, 16), 16).value_or(0) | 1;
 }
 
-void keep_output(BufferUse& buffer, const ReadChunk& read, const std::optional<Path>& store) {
+void keep_output(BufferUse& buffer, const ReadChunk& read, const std::optional<Path>& store, PointerFinder* pointers) {
   const u64 begin = round_down(buffer.written_begin, 8), end = std::min(round_up(buffer.written_end, 8), buffer.size);
   buffer.written_digest = std::to_string(begin);
+  u64 offset = begin;
   for_chunks(begin, end, read, [&](std::span<u8> bytes, Bytes written) {
     for (size_t group = 0; group < written.size(); ++group) {
       for (const unsigned index : SetBits(static_cast<u8>(~written[group]))) {
@@ -73,6 +79,8 @@ void keep_output(BufferUse& buffer, const ReadChunk& read, const std::optional<P
       }
     }
     buffer.written_digest = content_key({buffer.written_digest, as_text(bytes), as_text(written)});
+    if (pointers != nullptr && store) pointers->find(bytes, offset, buffer.pointers);
+    offset += bytes.size();
   });
   if (!store) return;
 

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "records/elements.h"
+#include "records/pointers.h"
 #include "support/files.h"
 
 namespace wg::records {
@@ -19,6 +20,9 @@ constexpr const char* kFocusVariable = "WARPGLASS_FOCUS";
 // The folder that keeps the buffers of both programs, so that equal ones take room once.
 constexpr const char* kStoreVariable = "WARPGLASS_STORE";
 
+// That folder, if this run is to keep its buffers.
+std::optional<Path> store_of_pass();
+
 // A buffer is a part of an allocation: from where a parameter points, or a variable starts, to the next such place.
 struct BufferUse {
   static constexpr u32 kNoParameter = ~0U;
@@ -28,8 +32,10 @@ struct BufferUse {
   u32 pointer = kNoParameter;          // Where among the parameters' bytes its address stands.
   std::string variable;                // The symbol, if it is one.
   Element stored = Element::kUnknown;  // What the instructions that wrote it suggest.
+  bool may_be_mixed = false;           // Not all of them suggest that, or they left gaps.
   bool has_float_atomics = false;
   bool is_on_host = false;  // The program can read it without a copy.
+  bool is_fetched = false;  // It is the destination of a copy, and holds nothing that the copy did not write.
 
   // Digests of what it held before the launch: of the bytes that were read, and of all. 0 if there is none.
   u64 read_digest = 0, whole_digest = 0;
@@ -39,12 +45,14 @@ struct BufferUse {
   // Two files of the store: the bytes from `kept_begin` on after the launch, and a bit for each that was written.
   u64 kept_begin = 0, kept_end = 0;
   std::string content, mask;
+  std::vector<Pointer> pointers;  // Among the bytes that were written, in order.
 
   bool is_input() const { return read_digest != 0 || whole_digest != 0; }
   bool is_output() const { return written_end != 0; }
   void fields(auto& visit) {
-    visit(address, size, allocation, pointer, variable, stored, has_float_atomics, is_on_host, read_digest,
-          whole_digest, written_begin, written_end, written_digest, kept_begin, kept_end, content, mask);
+    visit(address, size, allocation, pointer, variable, stored, may_be_mixed, has_float_atomics, is_on_host, is_fetched,
+          read_digest, whole_digest, written_begin, written_end, written_digest, kept_begin, kept_end, content, mask,
+          pointers);
   }
 };
 
@@ -64,6 +72,7 @@ struct CapturedLaunch {
   std::string gpu;
   bool calibrated = false;
   u64 number = 0;  // Among the launches of its process.
+  u32 stream = 0;
   Dim3 grid, block;
   bool complete = true;
   // Threads may see each other's work, through shared memory, atomics, or bytes that two accesses touch.
@@ -81,9 +90,9 @@ struct CapturedLaunch {
   std::vector<u64> executed;  // By the instruction's place in the kernel.
 
   void fields(auto& visit) {
-    visit(kernel, gpu, calibrated, number, grid, block, complete, may_communicate, parameters, scalars, constant_bytes,
-          constant_digest, buffers, nanoseconds, instructions, sectors, wavefronts, registers, cubin, executable,
-          executed);
+    visit(kernel, gpu, calibrated, number, stream, grid, block, complete, may_communicate, parameters, scalars,
+          constant_bytes, constant_digest, buffers, nanoseconds, instructions, sectors, wavefronts, registers, cubin,
+          executable, executed);
   }
 };
 
@@ -130,7 +139,8 @@ u64 digest_of(Bytes bytes, u64 before = 0);
 using ReadChunk = std::function<void(u64 offset, std::span<u8> bytes, std::span<u8> written)>;
 
 // Completes a buffer whose written range is set, a chunk at a time. With a store, it keeps the content there.
-// Throws Stop if the disk is full.
-void keep_output(BufferUse& buffer, const ReadChunk& read, const std::optional<Path>& store);
+// With a finder, it lists the pointers. Throws Stop if the disk is full.
+void keep_output(BufferUse& buffer, const ReadChunk& read, const std::optional<Path>& store,
+                 PointerFinder* pointers = nullptr);
 
 }  // namespace wg::records

@@ -89,6 +89,9 @@ enum class Topic : u8 {
   kCheckStarted,
   kFinding,
   kStanding,
+  kDelivery,
+  kPrintout,
+  kResultNote,
 };
 
 // Appends one frame to this process's file, in one write. Does nothing without a spool folder. Stops the process if

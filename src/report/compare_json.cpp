@@ -2,6 +2,7 @@
 
 #include "audit/names.h"
 #include "report/compare_report.h"
+#include "report/compare_verdict.h"
 #include "report/compare_words.h"
 #include "report/json.h"
 
@@ -32,14 +33,10 @@ Json element_json(records::Element type, const compare::Element& element) {
   return json;
 }
 
-Json buffer_json(const compare::ComparedLaunch& launch, size_t index, const compare::ComparedBuffer& buffer) {
-  const compare::Difference& difference = buffer.difference;
-  const records::Element type = buffer.element.type;
-  Json json{{"kernel", audit::name_of(launch.launches[0]->kernel)},
-            {"launch", index},
-            {"name", launch.name_of(buffer)},
-            {"type", records::name_of(type)},
-            {"type_from", buffer.element.source},
+Json difference_json(const compare::ElementType& element, const compare::Difference& difference) {
+  const records::Element type = element.type;
+  Json json{{"type", records::name_of(type)},
+            {"type_from", element.source},
             {"elements", difference.compared},
             {"differing", difference.differing},
             {"beyond_tolerance", difference.beyond_tolerance},
@@ -47,8 +44,7 @@ Json buffer_json(const compare::ComparedLaunch& launch, size_t index, const comp
             {"not_finite", difference.not_finite},
             {"largest_difference", number(type, difference.largest)},
             {"largest_ulps", difference.largest_ulps},
-            {"net", number(type, difference.net)},
-            {"schedule_dependent", buffer.is_schedule_dependent[0] || buffer.is_schedule_dependent[1]}};
+            {"net", number(type, difference.net)}};
   if (difference.first) json["first"] = element_json(type, *difference.first);
   if (difference.largest_at.bits[0]) json["largest"] = element_json(type, difference.largest_at);
   if (const compare::Picture& picture = difference.picture; !picture.cells.empty()) {
@@ -58,6 +54,46 @@ Json buffer_json(const compare::ComparedLaunch& launch, size_t index, const comp
     json["picture"] = {{"width", picture.width}, {"height", picture.height}, {"counts", rows}};
   }
   return json;
+}
+
+Json buffer_json(const compare::ComparedLaunch& launch, size_t index, const compare::ComparedBuffer& buffer) {
+  Json json{{"kernel", audit::name_of(launch.launches[0]->kernel)},
+            {"launch", index},
+            {"name", launch.name_of(buffer)},
+            {"schedule_dependent", buffer.is_schedule_dependent[0] || buffer.is_schedule_dependent[1]}};
+  json.update(difference_json(buffer.element, buffer.difference));
+  return json;
+}
+
+Json result_json(const Comparison& comparison, const compare::ComparedResult& result) {
+  const compare::Equality& equality = comparison.equality;
+  Json json{{"kernel", writers_text(comparison, result)},
+            {"launch", nullptr},
+            {"name", result.name()},
+            {"schedule_dependent", equality.depends_on_schedule[0] || equality.depends_on_schedule[1]}};
+  json.update(difference_json(result.element, result.difference));
+  return json;
+}
+
+// `buffers` shows a difference only if the verdict has one, and shows one whenever the verdict counts elements.
+void add_buffers(Json& json, const Comparison& comparison) {
+  const compare::Equality& equality = comparison.equality;
+  for (const char* key : {"results", "buffers", "unfetched"}) json[key] = Json::array();
+  for (const compare::ComparedResult& result : equality.results.compared)
+    json["results"].push_back(result_json(comparison, result));
+  for (size_t index = 0; index < equality.launches.size(); ++index) {
+    for (const compare::ComparedBuffer& buffer : equality.launches[index].buffers) {
+      const bool is_harmless = comparison.is_identical() && buffer.difference.differing != 0;
+      json[is_harmless ? "unfetched" : "buffers"].push_back(buffer_json(equality.launches[index], index, buffer));
+    }
+  }
+  if (json["buffers"].empty()) {
+    json["buffers"] = json["results"];
+  } else if (equality.launch_totals().differing == 0 && equality.totals().differing != 0) {
+    for (const Json& result : json["results"]) {
+      if (result["differing"] != 0) json["buffers"].push_back(result);
+    }
+  }
 }
 
 Json launch_json(const compare::ComparedLaunch& launch) {
@@ -110,6 +146,29 @@ Json cause_json(const Comparison& comparison, const compare::Explanation& explan
                                      {"steps", Json::array()}};
     for (const compare::Step& step : route.steps) own["steps"].push_back(step_json(step));
   }
+  return json;
+}
+
+Json result_cause_json(const Comparison& comparison, const compare::ResultCause& cause) {
+  Json json{{"kind", cause.kind},
+            {"summary", cause.summary},
+            {"remedy", cause.remedy},
+            {"flags", Json::array()},
+            {"where", ""}};
+  if (!cause.result) return json;
+  const compare::ComparedResult& result = comparison.equality.results.compared[*cause.result];
+  json.update({{"result", *cause.result},
+               {"where", element_sentence(result)},
+               {"element", element_json(result.element.type, result.difference.first.value_or(compare::Element{}))}});
+  return json;
+}
+
+Json printed_json(const compare::PrintCheck& printed) {
+  Json json{{"lines", printed.lines}, {"equal", printed.verdict == compare::PrintCheck::Verdict::kEqual}};
+  if (printed.line == 0) return json;
+  json["first"] = {{"line", printed.line}};
+  for (const size_t side : kSides)
+    json["first"][kKeys[side]] = printed.texts[side] ? Json(printed.texts[side].value_or("")) : Json();
   return json;
 }
 
@@ -179,7 +238,8 @@ Json speed_json(const Comparison& comparison) {
   const compare::Speed& speed = comparison.speed;
   Json json{{"source", speed.conditions ? "measured" : "predicted"},
             {"summary", speed_sentence(comparison)},
-            {"outputs_differ", comparison.equality.totals().differing != 0}};
+            {"outputs_differ", !comparison.is_identical()},
+            {"kernels", Json::array()}};
   json.update(kernel_speed_json(speed.total));
   for (const compare::KernelSpeed& kernel : speed.kernels) {
     Json& entry =
@@ -201,22 +261,24 @@ std::string compare_json(const Comparison& comparison, bool for_page) {
   const compare::Equality& equality = comparison.equality;
   Json json{{"schema", kSchema},
             {"report", "compare"},
-            {"identical", equality.totals().differing == 0},
+            {"identical", comparison.is_identical()},
             {"verdict", equality_verdict(comparison)},
             {"summary", equality_sentence(comparison)},
-            {"caveats", caveats(comparison)}};
+            {"caveats", caveats(comparison)},
+            {"printed", printed_json(equality.results.printed)},
+            {"launches", Json::array()}};
   for (const size_t side : kSides) {
     const compare::Run& run = *equality.runs[side];
     json[kKeys[side]] = {{"program", comparison.programs[side]},
-                         {"gpu", run.launches.front().gpu},
+                         {"gpu", gpu_name(run)},
                          {"launches", run.count},
-                         {"left_out", equality.left_out[side]}};
+                         {"left_out", equality.left_out[side]},
+                         {"unpaired", equality.unpaired[side].size()},
+                         {"gaps", run.gaps}};
   }
-  for (size_t index = 0; index < equality.launches.size(); ++index) {
-    json["launches"].push_back(launch_json(equality.launches[index]));
-    for (const compare::ComparedBuffer& buffer : equality.launches[index].buffers)
-      json["buffers"].push_back(buffer_json(equality.launches[index], index, buffer));
-  }
+  for (const compare::ComparedLaunch& launch : equality.launches) json["launches"].push_back(launch_json(launch));
+  add_buffers(json, comparison);
+  if (comparison.result_cause) json["cause"] = result_cause_json(comparison, *comparison.result_cause);
   if (comparison.explanation) json["cause"] = cause_json(comparison, *comparison.explanation);
   if (comparison.code) json["hot_loops"] = code_json(*comparison.code);
   json["speed"] = speed_json(comparison);

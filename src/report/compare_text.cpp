@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "report/compare_report.h"
+#include "report/compare_verdict.h"
 #include "report/compare_words.h"
 #include "report/profile_run.h"
 
@@ -37,52 +38,71 @@ std::vector<std::string> picture_lines(const compare::Picture& picture) {
   return lines;
 }
 
-Document::Row buffer_row(const ComparedLaunch& launch, const ComparedBuffer& buffer) {
-  const compare::Difference& difference = buffer.difference;
-  const records::Element type = buffer.element.type;
+// `row` has the columns that say what was compared.
+Document::Row with_figures(Document::Row row, records::Element type, const compare::Difference& difference,
+                           bool is_schedule_dependent) {
   std::vector<std::string> notes;
-  if (buffer.is_schedule_dependent[0] || buffer.is_schedule_dependent[1]) notes.emplace_back("schedule-dependent");
+  if (is_schedule_dependent) notes.emplace_back("schedule-dependent");
   if (difference.written_by_one != 0) notes.push_back(counted(difference.written_by_one, "") + " written by one only");
   if (difference.not_finite != 0) notes.push_back(counted(difference.not_finite, "") + " not finite");
   if (records::is_float(type) && difference.largest_ulps != 0)
     notes.push_back("up to " + counted(difference.largest_ulps, "ulp"));
-  return {launch.kernel_name(),
-          text("{} / {}", launch.launches[0]->number, launch.launches[1]->number),
-          launch.name_of(buffer),
-          std::string(records::name_of(type)),
-          counted(difference.compared, ""),
-          counted(difference.differing, ""),
-          number_text(type, difference.largest),
-          number_text(type, difference.net),
-          joined(notes, ", ")};
+  row.insert(row.end(),
+             {std::string(records::name_of(type)), counted(difference.compared, ""), counted(difference.differing, ""),
+              number_text(type, difference.largest), number_text(type, difference.net), joined(notes, ", ")});
+  return row;
 }
 
-void add_buffers(Document& document, const Comparison& comparison) {
-  std::vector<std::pair<const ComparedLaunch*, const ComparedBuffer*>> buffers;
-  for (const ComparedLaunch& launch : comparison.equality.launches) {
-    for (const ComparedBuffer& buffer : launch.buffers) buffers.emplace_back(&launch, &buffer);
-  }
-  std::ranges::stable_sort(buffers, {}, [](const auto& entry) {
-    const compare::Difference& difference = entry.second->difference;
-    return std::tuple(difference.beyond_tolerance == 0, difference.differing == 0,
-                      entry.second->is_schedule_dependent == compare::Both<bool>{});
+struct Entry {
+  Document::Row row;
+  const compare::Difference* difference;
+  std::string place;
+};
+
+// The worst come first.
+void add_table(Document& document, Document::Row header, std::vector<Entry>& entries, std::string_view noun) {
+  if (entries.empty()) return;
+  std::ranges::stable_sort(entries, {}, [](const Entry& entry) {
+    return std::tuple(entry.difference->beyond_tolerance == 0, entry.difference->differing == 0,
+                      entry.row.back().empty());
   });
-  std::vector<Document::Row> rows{
-      {"kernel", "launch", "buffer", "type", "elements", "differing", "largest", "net A-B", "notes"}};
-  for (const auto& [launch, buffer] : std::span(buffers).first(std::min(buffers.size(), kMostRows)))
-    rows.push_back(buffer_row(*launch, *buffer));
+  header.insert(header.end(), {"type", "elements", "differing", "largest", "net A-B", "notes"});
+  std::vector<Document::Row> rows{std::move(header)};
+  for (const Entry& entry : std::span(entries).first(std::min(entries.size(), kMostRows))) rows.push_back(entry.row);
   if (std::all_of(rows.begin() + 1, rows.end(), [](const Document::Row& row) { return row.back().empty(); })) {
     for (Document::Row& row : rows) row.pop_back();
   }
   document.table(rows);
-  if (buffers.size() > kMostRows)
-    document.paragraph(text("The JSON report has the other {}.", counted(buffers.size() - kMostRows, "buffer")));
+  if (entries.size() > kMostRows)
+    document.paragraph(text("The JSON report has the other {}.", counted(entries.size() - kMostRows, noun)));
+}
 
-  const auto [launch, buffer] = buffers.front();
-  const compare::Picture& picture = buffer->difference.picture;
-  if (picture.cells.empty()) return;
-  document.paragraph(text("Where {} of {} differs, in {} of {}:", launch->name_of(*buffer), launch->kernel_name(),
-                          counted(picture.height, "row"), counted(picture.width, "")));
+void add_buffers(Document& document, const Comparison& comparison) {
+  std::vector<Entry> results, buffers;
+  for (const compare::ComparedResult& result : comparison.equality.results.compared) {
+    results.push_back(
+        {with_figures({result.name(), writers_text(comparison, result)}, result.element.type, result.difference, false),
+         &result.difference, result.name()});
+  }
+  for (const ComparedLaunch& launch : comparison.equality.launches) {
+    const std::string kernel = launch.kernel_name();
+    const std::string numbers = text("{} / {}", launch.launches[0]->number, launch.launches[1]->number);
+    for (const ComparedBuffer& buffer : launch.buffers) {
+      const bool is_unstable = buffer.is_schedule_dependent[0] || buffer.is_schedule_dependent[1];
+      buffers.push_back(
+          {with_figures({kernel, numbers, launch.name_of(buffer)}, buffer.element.type, buffer.difference, is_unstable),
+           &buffer.difference, text("{} of {}", launch.name_of(buffer), kernel)});
+    }
+  }
+  add_table(document, {"result", "written by"}, results, "result");
+  add_table(document, {"kernel", "launch", "buffer"}, buffers, "buffer");
+
+  if (comparison.is_identical()) return;
+  const std::vector<Entry>& shown = comparison.result_cause || buffers.empty() ? results : buffers;
+  if (shown.empty() || shown.front().difference->picture.cells.empty()) return;
+  const compare::Picture& picture = shown.front().difference->picture;
+  document.paragraph(text("Where {} differs, in {} of {}:", shown.front().place, counted(picture.height, "row"),
+                          counted(picture.width, "")));
   document.code(picture_lines(picture));
 }
 
@@ -112,6 +132,13 @@ void add_explanation(Document& document, const Comparison& comparison, const com
   for (size_t side = 0; side < explanation.routes.size(); ++side)
     document.code(route_lines(explanation.routes[side], side));
   if (const std::string remedy = remedy_sentence(explanation); !remedy.empty()) document.paragraph(remedy);
+}
+
+void add_result_cause(Document& document, const Comparison& comparison, const compare::ResultCause& cause) {
+  document.heading("", "Why they differ");
+  if (cause.result) document.paragraph(element_sentence(comparison.equality.results.compared[*cause.result]));
+  document.paragraph(cause.summary);
+  if (!cause.remedy.empty()) document.paragraph(cause.remedy);
 }
 
 void add_code(Document& document, const Comparison::Code& code) {
@@ -186,15 +213,16 @@ std::string compare_text(const Comparison& comparison, Format format) {
   for (const size_t side : kSides) {
     const compare::Run& run = *comparison.equality.runs[side];
     document.point(text("{}: {} ({} launch{} on the {})", kSideNames[side], comparison.programs[side],
-                        counted(run.count, ""), run.count == 1 ? "" : "es", run.launches.front().gpu));
+                        counted(run.count, ""), run.count == 1 ? "" : "es", gpu_name(run)));
   }
   document.paragraph(equality_sentence(comparison));
   document.paragraph(speed_sentence(comparison));
   for (const std::string& caveat : caveats(comparison)) document.point(caveat);
   add_buffers(document, comparison);
+  if (comparison.result_cause) add_result_cause(document, comparison, *comparison.result_cause);
   if (comparison.explanation) add_explanation(document, comparison, *comparison.explanation);
   if (comparison.code) add_code(document, *comparison.code);
-  add_speed(document, comparison);
+  if (!comparison.speed.lacks_times) add_speed(document, comparison);
   return document.str();
 }
 

@@ -29,6 +29,33 @@ std::string predicted_clause(const compare::KernelSpeed& total) {
               total.gap.verdict == Verdict::kCannotTell ? "within" : "beyond", 100 * total.error);
 }
 
+// Empty if the outputs are known to be the same.
+std::string difference_clause(const Comparison& comparison) {
+  if (comparison.is_identical()) return {};
+  if (comparison.verdict() == Comparison::Verdict::kIncomplete) return "their outputs may differ";
+  const compare::Totals totals = comparison.equality.totals();
+  if (totals.differing == 0) return "their outputs differ";
+  return text("their outputs differ in {}{}", counted(totals.differing, "element"),
+              totals.beyond_tolerance == 0 ? ", within the tolerance" : "");
+}
+
+// What was left out of the comparison on one side, and why.
+std::vector<std::string> omissions(const compare::Equality& equality, size_t side) {
+  const std::string_view name = kSideNames[side];
+  std::vector<std::string> notes;
+  if (const size_t count = equality.unpaired[side].size(); count != 0)
+    notes.push_back(
+        text("Launches of {} that have no partner, and count only in its total time: {}.", name, counted(count, "")));
+  if (const u64 count = equality.results.repeats[side]; count != 0)
+    notes.push_back(text("Results of {} that were left out, as they repeat the one before at their place: {}.", name,
+                         counted(count, "")));
+  if (const u64 count = equality.results.unread[side]; count != 0)
+    notes.push_back(
+        text("Pinned or managed allocations of {} that were taken for scratch, as the host never read them: {}.", name,
+             counted(count, "")));
+  return notes;
+}
+
 std::string range_text(const records::Conditions::Range& range, std::string_view unit) {
   if (!range.is_known()) return "unknown";
   const long least = std::lround(range.least), most = std::lround(range.most);
@@ -36,34 +63,6 @@ std::string range_text(const records::Conditions::Range& range, std::string_view
 }
 
 }  // namespace
-
-std::string_view equality_verdict(const Comparison& comparison) {
-  const compare::Equality::Totals totals = comparison.equality.totals();
-  if (totals.beyond_tolerance != 0) return "different";
-  if (totals.differing != 0) return "within-tolerance";
-  return totals.schedule_dependent_buffers != 0 ? "schedule-dependent" : "identical";
-}
-
-std::string equality_sentence(const Comparison& comparison) {
-  const compare::Equality::Totals totals = comparison.equality.totals();
-  const std::string all = text("{} in {}", counted(totals.compared, "element"), counted(totals.buffers, "buffer"));
-  const std::string differing = counted(totals.differing, "");
-  const std::string unstable =
-      totals.schedule_dependent_buffers == 0
-          ? ""
-          : text("{} {} schedule-dependent", counted(totals.schedule_dependent_buffers, "buffer"),
-                 totals.schedule_dependent_buffers == 1 ? "is" : "are");
-  if (totals.differing == 0 && unstable.empty()) return text("Identical: all {} have the same bits.", all);
-  if (totals.differing == 0)
-    return text("Equal under one schedule only: all {} have the same bits, but {}.", all, unstable);
-  const std::string also = unstable.empty() ? "" : ", and " + unstable;
-  if (totals.beyond_tolerance == 0)
-    return text("Within the tolerance: {} of {} differ, none by more than it allows{}.", differing, all, also);
-  const std::string beyond = comparison.tolerance.is_set()
-                                 ? text(", {} of them beyond the tolerance", counted(totals.beyond_tolerance, ""))
-                                 : "";
-  return text("Different: {} of {} differ{}{}{}.", differing, all, totals.differing == 1 ? "s" : "", beyond, also);
-}
 
 std::string gap_text(double gap) { return text("{:+.{}f}%", 100 * gap, std::abs(gap) < 0.01 ? 2 : 1); }
 
@@ -81,14 +80,12 @@ std::string kernel_verdict(const Comparison& comparison, const compare::KernelSp
 
 std::string speed_sentence(const Comparison& comparison) {
   const compare::KernelSpeed& total = comparison.speed.total;
-  const compare::Equality::Totals totals = comparison.equality.totals();
+  if (comparison.speed.lacks_times) return "Cannot tell which is faster: the times of stand-ins are left out.";
   const bool is_measured = comparison.speed.conditions.has_value(), is_open = total.gap.verdict == Verdict::kCannotTell;
   const std::string verdict = is_open ? "Cannot tell which is faster"
                                       : text("{} is faster", total.gap.verdict == Verdict::kAFaster ? "A" : "B");
-  const std::string caveat = totals.differing == 0 ? ""
-                                                   : text(", {} their outputs differ in {}{}", is_open ? "and" : "but",
-                                                          counted(totals.differing, "element"),
-                                                          totals.beyond_tolerance == 0 ? ", within the tolerance" : "");
+  const std::string difference = difference_clause(comparison);
+  const std::string caveat = difference.empty() ? "" : text(", {} {}", is_open ? "and" : "but", difference);
   return text("{}{}: {} {} for A and {} for B; {}.", verdict, caveat, is_measured ? "measured" : "predicted",
               duration_text(total.work[0].nanoseconds), duration_text(total.work[1].nanoseconds),
               is_measured ? measured_clause(total) : predicted_clause(total));
@@ -119,21 +116,27 @@ std::vector<std::string> caveats(const Comparison& comparison) {
       }
     }
   }
+  for (const compare::ComparedResult& result : equality.results.compared) {
+    const bool has_bounds = comparison.tolerance.absolute || comparison.tolerance.relative;
+    if (has_bounds && result.element.is_unknown() &&
+        result.difference.beyond_tolerance > result.difference.written_by_one)
+      note(
+          "The type of some elements that differ is not known, so --atol and --rtol do not apply to them. Give it with "
+          "--type.");
+  }
   for (const size_t side : kSides) {
+    std::ranges::for_each(omissions(equality, side), note);
     if (equality.left_out[side] != 0)
       note(text("Launches of {} that were left out, as they have no partner and their results are not fetched: {}.",
                 kSideNames[side], counted(equality.left_out[side], "")));
     if (const std::vector<std::string>& names = equality.runs[side]->stand_ins; !names.empty())
-      note(
-          text("In {}, a stand-in ran {}. Its results are not the card's, and count only as the inputs of later "
-               "kernels. Its time is left out.",
-               kSideNames[side], joined(names, ", ")));
-    if (!equality.is_repeatable[side])
-      note(text("{} gave its kernels other inputs when it ran again, so its schedule was not tested.",
-                kSideNames[side]));
+      note(text("In {}, a stand-in ran {}. Its results are not the card's, and its time is left out.", kSideNames[side],
+                joined(names, ", ")));
   }
   if (const std::optional<records::Conditions>& conditions = comparison.speed.conditions) {
-    note("On a real card, an output is an allocation that a launch changes. __device__ variables are not compared.");
+    note(
+        "On a real card, a launch's output is an allocation that it changes. A __device__ variable counts only once it "
+        "is fetched.");
     if (conditions->other_processes.most > 0 || !conditions->throttling.empty())
       note("The card was shared or throttled, so these times may not repeat.");
   }
@@ -180,6 +183,25 @@ std::string element_sentence(const Comparison& comparison, const compare::Explan
               counted(explanation.element.index, ""), launch.name_of(buffer),
               element_text(buffer.element.type, explanation.element.bits[0]),
               element_text(buffer.element.type, explanation.element.bits[1]));
+}
+
+std::string element_sentence(const compare::ComparedResult& result) {
+  const compare::Element element = result.difference.first.value_or(compare::Element{});
+  return text("Element {} of {} is {} in A and {} in B.", counted(element.index, ""), result.name(),
+              element_text(result.element.type, element.bits[0]), element_text(result.element.type, element.bits[1]));
+}
+
+std::string writers_text(const Comparison& comparison, const compare::ComparedResult& result) {
+  compare::Both<std::string> names;
+  for (const size_t side : kSides) {
+    names[side] = compare::writer_name(*comparison.equality.runs[side], result.origin(side));
+    if (names[side].empty()) names[side] = "none";
+  }
+  return names[0] == names[1] ? names[0] : text("{} / {}", names[0], names[1]);
+}
+
+std::string gpu_name(const compare::Run& run) {
+  return run.launches.empty() ? "simulated GPU" : run.launches.front().gpu;
 }
 
 std::string remedy_sentence(const compare::Explanation& explanation) {

@@ -5,9 +5,6 @@
 
 namespace wg::report {
 
-// "identical", "schedule-dependent", "within-tolerance" or "different".
-std::string_view equality_verdict(const compare::Comparison& comparison);
-std::string equality_sentence(const compare::Comparison& comparison);
 // If the outputs differ, this sentence says so too.
 std::string speed_sentence(const compare::Comparison& comparison);
 // "A faster", "B faster" or "cannot tell".
@@ -25,6 +22,11 @@ std::string number_text(records::Element type, long double value);
 std::string element_text(records::Element type, const std::optional<u64>& bits);
 // "mandelbrot, parameter 2: element 12 is 7 in A and 8 in B."
 std::string element_sentence(const compare::Comparison& comparison, const compare::Explanation& explanation);
+std::string element_sentence(const compare::ComparedResult& result);
+// What last wrote the element that a row shows, on each side.
+std::string writers_text(const compare::Comparison& comparison, const compare::ComparedResult& result);
+// "H100 80GB HBM3".
+std::string gpu_name(const compare::Run& run);
 // The remedy, and what came of trying it.
 std::string remedy_sentence(const compare::Explanation& explanation);
 

@@ -81,8 +81,9 @@ class Equality(Comparing):
         self.assertEqual(report["launches"][0]["inputs"], "equal")
 
     def test_kernels_of_different_names_pair_on_request(self):
-        self.refuses("--pair split=renamed", case("split 0"), case("split 2"))
-        self.assertTrue(self.compare(0, "--pair", "split=renamed", case("split 0"), case("split 2"))["identical"])
+        self.refuses("--pair split=renamed", "--every-launch", case("split 0"), case("split 2"))
+        report = self.compare(0, "--pair", "split=renamed", case("split 0"), case("split 2"))
+        self.assertEqual((report["identical"], report["launches"][0]["kernel"]), (True, "split / renamed"))
 
     def test_variables_and_buffers_behind_pointers_are_compared(self):
         buffers = self.compare(1, case("hidden 1"), case("hidden 2"))["buffers"]
@@ -110,7 +111,7 @@ class Equality(Comparing):
         self.refuses("launched no kernel", case("blend"), case("nothing"))
         self.refuses("wrote nothing", case("idle"), case("idle"))
         self.refuses("did not run to its end", case("wild"), case("wild"))
-        self.refuses("is no warm-up", case("tiles 3"), case("tiles 4"))
+        self.refuses("is no warm-up", "--every-launch", case("tiles 3"), case("tiles 4"))
         self.refuses("none of the kernels", "--kernel", "absent", case("blend"), case("blend"))
         self.refuses("no launch of A writes", "--type", "7=f32", case("blend"), case("blend"))
         self.refuses("cannot run", self.folder / "absent", cases())

@@ -12,7 +12,6 @@
 #include "compare/pairing.h"
 #include "compare/parting.h"
 #include "compare/statistics.h"
-#include "support/diagnostic.h"
 
 namespace wg::compare {
 namespace {
@@ -167,7 +166,9 @@ TEST(Pairing, ALaunchWhoseResultIsFetchedNeedsAPartner) {
   for (compare::Run& run : runs) run.add(launch_of(1, 3, 4), 0);
   EXPECT_EQ(pair_launches({&runs[0], &runs[1]}, {}).left_out[0], 1);
   runs[0].mark_read_back(0, 0);
-  EXPECT_THROW(pair_launches({&runs[0], &runs[1]}, {}), BadInput);
+  const Pairing pairing = pair_launches({&runs[0], &runs[1]}, {});
+  EXPECT_EQ(pairing.unpaired[0].size(), 1);
+  EXPECT_TRUE(pairing.obstacle.has_value());
 }
 
 TEST(Pairing, SwappedResultsOfOneSignatureStayUnequal) {

@@ -1,6 +1,7 @@
 #include "api/cublas/routine.h"
 
 #include "api/work.h"
+#include "driver/watcher.h"
 #include "records/stand_ins.h"
 
 namespace wg::api::cublas {
@@ -54,7 +55,12 @@ void Routine::run(blas::Job job, bool allows_tf32) const {
   queue(std::move(job), library_.stream,
         allows_tf32 || math == CUBLAS_TF32_TENSOR_OP_MATH || math == CUBLAS_TENSOR_OP_MATH);
   if (waited_for != nullptr) waited_for->drain();
-  for (const auto& [result, place] : awaited_) std::ranges::copy(*result.host_bytes, static_cast<u8*>(place));
+  for (const auto& [result, place] : awaited_) {
+    std::ranges::copy(*result.host_bytes, static_cast<u8*>(place));
+    if (driver::watcher == nullptr) continue;
+    driver::watcher->returned(simulator().memory(), called().name, result.type.name(), address_of(place),
+                              result.host_bytes->size());
+  }
 }
 
 Type type_of(cudaDataType type) {

@@ -17,9 +17,14 @@ void check(CUptiResult status, const char* call);
 // Stops the run, with a record, if the work fails: nothing may be thrown into the driver.
 void guarded(const std::function<void()>& work);
 
+template <class Parameters>
+const Parameters& parameters_of(const CUpti_CallbackData& call) {
+  return *static_cast<const Parameters*>(call.functionParams);
+}
+
 // Writes the times of kernels, copies and JIT compilation, and if asked of the host's calls.
 void record_activity(bool with_calls);
-// Writes what each launch changes in memory.
+// Writes what each launch changes in memory, and what reaches the host.
 void record_outputs();
 
 }  // namespace wg::native

@@ -1,7 +1,7 @@
 #include <mutex>
 #include <utility>
 
-#include "native/injected/injected.h"
+#include "native/injected/deliveries.h"
 #include "native/injected/snapshot.h"
 #include "records/measured.h"
 #include "records/packing.h"
@@ -25,11 +25,6 @@ Request shaped(const Shape& shape, CUfunction function, void** arguments, void**
           {shape.blockDimX, shape.blockDimY, shape.blockDimZ},
           arguments,
           extra};
-}
-
-template <class Parameters>
-const Parameters& parameters_of(const CUpti_CallbackData& call) {
-  return *static_cast<const Parameters*>(call.functionParams);
 }
 
 std::optional<Request> request_of(std::string_view name, const CUpti_CallbackData& call) {
@@ -72,7 +67,23 @@ std::string current_gpu() {
   return name.data();
 }
 
-// Launches run one at a time, each with the card to itself.
+bool writes_values(std::string_view name) {
+  return name.starts_with("cuStreamWriteValue") || name.starts_with("cuStreamBatchMemOp");
+}
+
+bool may_allocate_or_free(std::string_view name) {
+  return std::ranges::any_of(std::array{"cuMem", "cuModuleGet", "cuLibraryGet", "cuDevicePrimaryCtxRe", "cuCtxDestroy"},
+                             [&](const char* start) { return name.starts_with(start); });
+}
+
+// Whether the host may learn from a call that earlier work is done.
+bool is_wait(std::string_view name) {
+  const auto has = [&](std::string_view part) { return name.find(part) != std::string_view::npos; };
+  return has("Synchronize") || has("Query") || has("EventRecord") || has("HostFunc") || has("AddCallback") ||
+         has("MemFree") || writes_values(name) || ((has("Memcpy") || has("Memset")) && !has("Async"));
+}
+
+// Launches, copies and fills run one at a time, each with the card to itself.
 class Recorder {
  public:
   void enter(std::string_view name, const CUpti_CallbackData& call) {
@@ -81,42 +92,84 @@ class Recorder {
                   "the card does not show a graph's launches one at a time",
                   "compare on a simulated GPU, or launch the kernels without a graph"});
     }
-    const std::optional<Request> request = request_of(name, call);
-    if (!request) return;
-    launching_.lock();
-    launch_ = {.kernel = call.symbolName == nullptr ? "" : call.symbolName,
-               .gpu = current_gpu(),
-               .number = launches_,
-               .grid = request->grid,
-               .block = request->block};
-    if (!selection_.takes(launch_.kernel)) return;
-    WG_CUDA(cuCtxSynchronize);
-    snapshot_.emplace(pack_arguments(*request, launch_.parameters), allocations_);
+    if (const std::optional<Request> request = request_of(name, call)) {
+      working_.lock();
+      begin_launch(*request, call);
+    } else if (name.starts_with("cuMemcpy")) {
+      working_.lock();
+      deliveries_.before_copy(slices_of(name, call).value_or(std::vector<Slice>{}));
+    } else if (name.starts_with("cuMemset") || writes_values(name)) {
+      working_.lock();
+      deliveries_.before_write(writes_values(name) ? 0 : parameters_of<cuMemsetD8_v2_params>(call).dstDevice);
+    }
   }
 
   void leave(std::string_view name, const CUpti_CallbackData& call) {
     const bool succeeded = *static_cast<const CUresult*>(call.functionReturnValue) == CUDA_SUCCESS;
-    if (request_of(name, call)) {
-      const std::scoped_lock lock(std::adopt_lock, launching_);
-      launches_ += succeeded ? 1 : 0;
-      if (std::optional<Snapshot> before = std::exchange(snapshot_, std::nullopt); before && succeeded) finish(*before);
-    } else if (succeeded && name.starts_with("cuMemAlloc") && !name.starts_with("cuMemAllocHost")) {
-      const std::scoped_lock lock(launching_);
-      allocations_[*parameters_of<cuMemAlloc_v2_params>(call).dptr] = ++allocated_;  // Each form has the address first.
-    } else if (succeeded && name.starts_with("cuMemcpy")) {
-      const std::scoped_lock lock(launching_);
-      note_copy(name, call);
+    const bool is_launch = request_of(name, call).has_value(), is_copy = name.starts_with("cuMemcpy");
+    if (is_launch || is_copy || name.starts_with("cuMemset") || writes_values(name)) {
+      const std::scoped_lock lock(std::adopt_lock, working_);
+      if (!succeeded) {
+        note_refusal(name, call);
+      } else if (is_launch) {
+        finish_launch();
+      } else if (is_copy) {
+        finish_copy(name, call);
+      } else {
+        deliveries_.after_write();
+      }
+    } else if (succeeded && may_allocate_or_free(name)) {
+      const std::scoped_lock lock(working_);
+      allocations_.note(name, call);
     }
+    if (is_wait(name)) records::Request::count_wait();
   }
 
+  Deliveries& deliveries() { return deliveries_; }
+
  private:
-  void finish(Snapshot& before) {
+  void begin_launch(const Request& request, const CUpti_CallbackData& call) {
+    launch_ = {.kernel = call.symbolName == nullptr ? "" : call.symbolName,
+               .gpu = current_gpu(),
+               .number = launches_,
+               .grid = request.grid,
+               .block = request.block};
+    if (selection_.takes(launch_.kernel)) {
+      WG_CUDA(cuCtxSynchronize);
+      snapshot_.emplace(pack_arguments(request, launch_.parameters), allocations_);
+    }
+    deliveries_.before_launch();
+  }
+
+  void finish_launch() {
+    ++launches_;
+    if (!snapshot_) return deliveries_.after_launch(launch_.kernel, nullptr);
     launch_.complete = WG_CUDA(cuCtxSynchronize) == CUDA_SUCCESS;
-    if (launch_.complete) before.finish(launch_, outputs_[launch_.kernel]);
+    if (launch_.complete) snapshot_->finish(launch_, outputs_[launch_.kernel]);
+    snapshot_.reset();
     records::append_packed(records::Topic::kCapture, launch_);
     for (const records::BufferUse& buffer : launch_.buffers) {
       if (buffer.is_output()) unread_[buffer.address] = {buffer.size, launch_.number};
     }
+    deliveries_.after_launch(launch_.kernel, &launch_);
+  }
+
+  void finish_copy(std::string_view name, const CUpti_CallbackData& call) {
+    note_copy(name, call);
+    if (const std::optional<std::vector<Slice>> slices = slices_of(name, call)) return deliveries_.after_copy(*slices);
+    note_unseen(text("--gpu native does not follow {}", name));
+  }
+
+  void note_refusal(std::string_view name, const CUpti_CallbackData& call) {
+    snapshot_.reset();
+    deliveries_.abandon();
+    const char* error = "an unknown error";
+    WG_CUDA(cuGetErrorName, *static_cast<const CUresult*>(call.functionReturnValue), &error);
+    note_unseen(text("{} failed with {}", name, error));
+  }
+
+  static void note_unseen(std::string words) {
+    records::ResultNote{.kind = records::ResultNote::Kind::kUnseen, .text = std::move(words)}.append();
   }
 
   // A copy whose source is not plain to see may have fetched anything.
@@ -133,17 +186,23 @@ class Recorder {
     });
   }
 
-  std::mutex launching_;  // Held from a launch's entry to its exit.
+  std::mutex working_;  // Held from the entry of a launch, copy or fill to its exit.
   records::CapturedLaunch launch_;
   std::optional<Snapshot> snapshot_;
-  u64 launches_ = 0, allocated_ = 0;
+  u64 launches_ = 0;
   records::Selection selection_ = records::Selection::from_environment();
-  std::map<u64, u64> allocations_;
+  CardAllocations allocations_;
+  Deliveries deliveries_{allocations_};
   std::map<std::string, std::set<u64>> outputs_;
   std::map<u64, std::pair<u64, u64>> unread_;  // The size of each output, and the launch that wrote it.
 };
 
-void on_call(void* recorder, CUpti_CallbackDomain /*domain*/, CUpti_CallbackId /*id*/, const void* data) {
+void on_call(void* recorder, CUpti_CallbackDomain domain, CUpti_CallbackId /*id*/, const void* data) {
+  if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
+    const auto& module =
+        *static_cast<const CUpti_ModuleResourceData*>(static_cast<const CUpti_ResourceData*>(data)->resourceDescriptor);
+    return static_cast<Recorder*>(recorder)->deliveries().module_loaded({module.pCubin, module.cubinSize});
+  }
   thread_local bool is_inside = false;  // The recorder calls the driver too.
   if (std::exchange(is_inside, true)) return;
   const auto& call = *static_cast<const CUpti_CallbackData*>(data);
@@ -161,6 +220,7 @@ void record_outputs() {
   CUpti_SubscriberHandle subscriber = nullptr;
   WG_CUPTI(cuptiSubscribe, &subscriber, on_call, static_cast<void*>(recorder));
   WG_CUPTI(cuptiEnableDomain, 1U, subscriber, CUPTI_CB_DOMAIN_DRIVER_API);
+  WG_CUPTI(cuptiEnableCallback, 1U, subscriber, CUPTI_CB_DOMAIN_RESOURCE, u32{CUPTI_CBID_RESOURCE_MODULE_LOADED});
 }
 
 }  // namespace wg::native

@@ -4,20 +4,22 @@
 #include <map>
 #include <set>
 
+#include "native/injected/allocations.h"
 #include "records/capture.h"
 
 namespace wg::native {
 
 class Snapshot {
  public:
-  // Covers what the arguments point at, and `allocations`, which has the order of each by its address.
-  Snapshot(Bytes arguments, const std::map<u64, u64>& allocations);
+  // Covers what the arguments point at, and every allocation.
+  Snapshot(Bytes arguments, const CardAllocations& allocations);
 
   // Fills in the buffers and scalars. `outputs` tells the buffers that this kernel has changed before, as a repeated
   // launch changes nothing; it gains those of this launch.
   void finish(records::CapturedLaunch& launch, std::set<u64>& outputs);
 
  private:
+  const CardAllocations& allocations_;
   std::vector<records::BufferUse> buffers_;
   std::vector<records::Scalar> scalars_;
 };

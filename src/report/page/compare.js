@@ -20,15 +20,22 @@ function differencePicture(buffer) {
     faint(`${count(buffer.picture.height)} rows of ${count(buffer.picture.width)} elements.`));
 }
 
-function buffersCard(report) {
+// `place` gives the cells that say what was compared, one for each of `headings`.
+function differencesCard(title, buffers, headings, place) {
   const row = (buffer) => [
-    buffer.kernel, `${report.launches[buffer.launch].a.number} / ${report.launches[buffer.launch].b.number}`, buffer.name,
-    `${buffer.type} (${buffer.type_from})`, count(buffer.elements), count(buffer.differing),
+    ...place(buffer), `${buffer.type} (${buffer.type_from})`, count(buffer.elements), count(buffer.differing),
     exact(buffer.largest_difference), exact(buffer.net), buffer.schedule_dependent ? "schedule-dependent" : "",
   ];
-  const worstFirst = [...report.buffers].sort((a, b) => (b.differing > 0) - (a.differing > 0));
-  return card("Buffers", html("div", { class: "scroll" },
-    table(["kernel", "launch", "buffer", "type", "#elements", "#differing", "#largest", "#net A − B", ""], worstFirst.slice(0, 1000).map(row))));
+  const worstFirst = [...buffers].sort((a, b) => (b.differing > 0) - (a.differing > 0));
+  return buffers.length > 0 && card(title, html("div", { class: "scroll" },
+    table([...headings, "type", "#elements", "#differing", "#largest", "#net A − B", ""], worstFirst.slice(0, 1000).map(row))));
+}
+
+function buffersCard(report) {
+  const written = [...report.buffers, ...report.unfetched].filter((buffer) => buffer.launch !== null);
+  const numbers = (launch) => `${launch.a.number} / ${launch.b.number}`;
+  return differencesCard("What paired launches wrote", written, ["kernel", "launch", "buffer"],
+    (buffer) => [buffer.kernel, numbers(report.launches[buffer.launch]), buffer.name]);
 }
 
 function causeCard(cause) {
@@ -76,6 +83,7 @@ function comparePage(report) {
   return [
     html("section", { class: `card ${report.verdict === "different" ? "failure" : report.verdict === "identical" ? "verdict" : "warning"}` },
       html("h2", {}, report.summary), html("p", {}, report.speed.summary), report.caveats.map((caveat) => faint(caveat))),
+    differencesCard("Results", report.results, ["result", "written by"], (result) => [result.name, result.kernel]),
     buffersCard(report),
     html("div", { class: "columns" }, report.buffers.filter((buffer) => buffer.picture).map(differencePicture)),
     report.cause && causeCard(report.cause),

@@ -1,0 +1,19 @@
+// Why two runs end differently, as far as the results themselves show it.
+#pragma once
+
+#include "compare/equality.h"
+
+namespace wg::compare {
+
+struct ResultCause {
+  std::string_view kind;  // "last-writer", "extra-result", "placement" or "printf".
+  std::string summary, remedy;
+  std::optional<size_t> result;  // An index into the compared results, if an element shows it.
+};
+
+// False if the first element that differs was put there by a copy or a fill, or by only one program.
+bool may_stem_from_launches(const ResultCheck& results);
+
+std::optional<ResultCause> explain_results(const Equality& equality);
+
+}  // namespace wg::compare
