@@ -66,15 +66,19 @@ Path ComparedProgram::run(std::string_view pass, const std::string& focus) {
       const Stage stage(is_again);
       session.run(variables);
     }
-    if (session.status() == 0) return session.spool();
+    const report::RunOutcome& outcome = session.outcome();
+    flaws_.clear();
+    for (const report::Flaw& flaw : outcome.flaws)
+      flaws_.push_back(flaw.diagnostic.what.substr(0, flaw.diagnostic.what.find(",\n")));
+    if (outcome.exit_status == 0) return session.spool();
     const std::string what = text("cannot compare {} ({})", side_, description());
     if (!session.records().empty() && session.records().back().timeout) {
       const Diagnostic& timeout = session.records().back().diagnostic;
       throw TimedOut({text("{}: it {}", what, timeout.what), timeout.cause, timeout.remedy});
     }
-    if (session.status() == Stop::kExitStatus && !session.records().empty())
-      throw Stop(is_again ? session.records().back().diagnostic
-                          : Diagnostic{what, "its run was stopped", "see the message above"});
+    if (outcome.exit_status == Stop::kExitStatus && !outcome.flaws.empty())
+      throw Stop(is_again ? outcome.flaws.front().diagnostic
+                          : Diagnostic{what, outcome.why_unsound(), "see the message above"});
     const std::string when = pass == records::kSchedulePass
                                  ? " under a second schedule, so its result is schedule-dependent"
                              : is_again ? " when it ran again"

@@ -166,13 +166,16 @@ ElementType infer_type(const Both<const Launch*>& launches, const Both<const Buf
   records::Element stored = records::Element::kUnknown;
   for (const size_t side : kSides) {
     if (buffers[side] == nullptr) continue;
-    if (const std::optional<records::Element> type = declared_type(*launches[side], *buffers[side])) return {*type, "signature"};
-    if (!records::is_float(stored) && buffers[side]->stored != records::Element::kUnknown) stored = buffers[side]->stored;
+    if (const std::optional<records::Element> type = declared_type(*launches[side], *buffers[side]))
+      return {*type, "signature"};
+    if (!records::is_float(stored) && buffers[side]->stored != records::Element::kUnknown)
+      stored = buffers[side]->stored;
   }
   const bool is_mixed =
       std::ranges::any_of(buffers, [](const BufferUse* use) { return use != nullptr && use->may_be_mixed; });
   if (stored != records::Element::kUnknown) return {stored, "instructions", is_mixed};
-  return {buffers[buffers[0] == nullptr ? 1 : 0]->size % 4 == 0 ? records::Element::kU32 : records::Element::kU8, "default"};
+  return {buffers[buffers[0] == nullptr ? 1 : 0]->size % 4 == 0 ? records::Element::kU32 : records::Element::kU8,
+          "default"};
 }
 
 }  // namespace wg::compare

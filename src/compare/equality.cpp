@@ -22,12 +22,12 @@ void require_launches(const Run& run, const Program& program, size_t side, const
     throw BadInput({cannot_compare(program, side), "it launched none of the kernels that were chosen",
                     "check --kernel and --launch-skip"});
   }
-  if (run.launches.empty() && run.stand_ins.empty()) {
+  if (run.launches.empty() && run.stand_ins.empty() && !request.allows_no_launch) {
     throw BadInput({cannot_compare(program, side), "it launched no kernel",
                     "check its arguments, that it has code for this GPU, and that it waits for it"});
   }
   for (const Launch& launch : run.launches) {
-    if (launch.complete) continue;
+    if (launch.complete || request.allows_faults) continue;
     throw BadInput({cannot_compare(program, side),
                     text("its kernel {} did not run to its end", audit::name_of(launch.kernel)),
                     "find the fault with warpglass check"});
@@ -51,6 +51,7 @@ void require_pairs(const Both<Program*>& programs, const Equality& equality, con
 Equality::Basis basis_for(const Request& request, const ResultCheck& results) {
   if (request.is_filtered) return Equality::Basis::kChosenLaunches;
   if (request.judges_every_launch) return Equality::Basis::kEveryLaunch;
+  if (request.allows_no_launch && results.totals().compared != 0) return Equality::Basis::kResults;
   const bool differ = results.totals().beyond_tolerance != 0 || !results.disorder.empty();
   return results.has_kernels_work || differ ? Equality::Basis::kResults : Equality::Basis::kUnfetched;
 }

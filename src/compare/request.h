@@ -14,6 +14,7 @@ struct Request {
   bool is_filtered = false;  // The user chose among the launches.
   bool judges_every_launch = false;
   bool accepts_any_order = false;
+  bool allows_faults = false, allows_no_launch = false;
 };
 
 }  // namespace wg::compare

@@ -3,6 +3,7 @@
 #include <cstdio>
 
 #include "driver/order_observer.h"
+#include "driver/watcher.h"
 #include "records/spool.h"
 
 namespace wg::driver {
@@ -46,12 +47,14 @@ void Services::flush_output() {
   if (printed_.empty() && assertions_.empty()) return;
   const std::string printed = std::exchange(printed_, {}), assertions = std::exchange(assertions_, {});
   lock.unlock();
+  if (watcher != nullptr) watcher->flushed();
   std::ignore = std::fwrite(printed.data(), 1, printed.size(), stdout);
   std::ignore = std::fwrite(assertions.data(), 1, assertions.size(), stderr);
 }
 
 // The card's buffer would wrap round and lose the oldest output. Here it is written out early instead.
 void Services::print(std::string_view message) {
+  if (watcher != nullptr) watcher->printed(message);
   std::unique_lock lock(mutex_);
   printed_ += message;
   if (printed_.size() < 8 * kMiB) return;
@@ -91,6 +94,7 @@ void Services::on_error(const device::Error& error) {
   if (verdict.status == cudaSuccess) return on_stop(diagnostic);
   records::append(records::Record::Kind::kFault, diagnostic);
   status_ = verdict.status;
+  if (watcher != nullptr) watcher->faulted();
   after_fault();
 }
 

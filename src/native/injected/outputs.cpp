@@ -6,6 +6,7 @@
 #include "records/measured.h"
 #include "records/packing.h"
 #include "records/selection.h"
+#include "records/spool.h"
 #include "support/diagnostic.h"
 
 namespace wg::native {
@@ -157,7 +158,9 @@ class Recorder {
   void finish_copy(std::string_view name, const CUpti_CallbackData& call) {
     note_copy(name, call);
     if (const std::optional<std::vector<Slice>> slices = slices_of(name, call)) return deliveries_.after_copy(*slices);
-    note_unseen(text("--gpu native does not follow {}", name));
+    records::ResultNote{.kind = records::ResultNote::Kind::kUnseen,
+                        .text = text("--gpu native does not follow {}", name)}
+        .append();
   }
 
   void note_refusal(std::string_view name, const CUpti_CallbackData& call) {
@@ -165,11 +168,9 @@ class Recorder {
     deliveries_.abandon();
     const char* error = "an unknown error";
     WG_CUDA(cuGetErrorName, *static_cast<const CUresult*>(call.functionReturnValue), &error);
-    note_unseen(text("{} failed with {}", name, error));
-  }
-
-  static void note_unseen(std::string words) {
-    records::ResultNote{.kind = records::ResultNote::Kind::kUnseen, .text = std::move(words)}.append();
+    records::append(records::Record::Kind::kRefusal,
+                    {text("{} failed with {}", name, error), "the card refused the work",
+                     "check the call's arguments, or run warpglass check"});
   }
 
   // A copy whose source is not plain to see may have fetched anything.
