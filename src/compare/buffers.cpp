@@ -157,7 +157,7 @@ bool TypeChoice::applies_to(const Launch& launch, const BufferUse& use) const {
 
 // Read as an integer, a float that is a tenth larger differs by a thousandth.
 Tolerance ElementType::narrowed(Tolerance tolerance) const {
-  if (is_unknown()) return {.ulps = tolerance.ulps};
+  if (is_unknown()) tolerance.relative.reset();
   tolerance.may_meet_integers = may_be_mixed && records::is_float(type);
   return tolerance;
 }
@@ -166,8 +166,10 @@ ElementType infer_type(const Both<const Launch*>& launches, const Both<const Buf
   records::Element stored = records::Element::kUnknown;
   for (const size_t side : kSides) {
     if (buffers[side] == nullptr) continue;
+    // A kernel may move anything as integers.
+    const bool only_moves = buffers[side]->stored == records::Element::kUnknown;
     if (const std::optional<records::Element> type = declared_type(*launches[side], *buffers[side]))
-      return {*type, "signature"};
+      return {*type, "signature", only_moves && !records::is_float(*type)};
     if (!records::is_float(stored) && buffers[side]->stored != records::Element::kUnknown)
       stored = buffers[side]->stored;
   }

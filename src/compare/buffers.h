@@ -31,10 +31,11 @@ struct TypeChoice {
 struct ElementType {
   records::Element type = records::Element::kU32;
   std::string_view source;    // "given", "signature", "instructions" or "default".
-  bool may_be_mixed = false;  // It is a guess, and some elements may have another.
+  bool may_be_mixed = false;  // Some elements may have another type.
 
   // Whether the bits may mean anything, so that the size of a difference is not known.
   bool is_unknown() const {
+    if (source == "signature") return may_be_mixed;
     return source == "default" || (source == "instructions" && type == records::Element::kU32);
   }
   // The part of a tolerance that is safe with so much knowledge of the type.

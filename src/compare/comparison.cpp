@@ -59,7 +59,7 @@ Comparison compare_programs(const Both<Program*>& programs, const Request& reque
   if (!explains) return result;
 
   if (result.verdict() == kDifferent) {
-    if (equality.basis != Equality::Basis::kResults || may_stem_from_launches(equality.results))
+    if (equality.basis != Equality::Basis::kResults || may_stem_from_launches(equality))
       result.explanation = explain(programs, equality, request);
     if (!result.explanation) result.result_cause = explain_results(equality);
   }

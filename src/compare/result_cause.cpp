@@ -16,6 +16,13 @@ std::optional<size_t> first_differing(const ResultCheck& results) {
   return std::nullopt;
 }
 
+bool differs_from_partner(const Equality& equality, size_t side, const Launch* launch) {
+  const auto differs = [](const ComparedBuffer& buffer) { return buffer.difference.beyond_tolerance != 0; };
+  return std::ranges::any_of(equality.launches, [&](const ComparedLaunch& pair) {
+    return pair.launches[side] == launch && std::ranges::any_of(pair.buffers, differs);
+  });
+}
+
 // To follow "it was".
 std::string history_of(const Run& run, const Origin* origin) {
   if (origin == nullptr) return "never written on the GPU";
@@ -45,13 +52,19 @@ ResultCause blame_printing(const PrintCheck& printed) {
 
 }  // namespace
 
-bool may_stem_from_launches(const ResultCheck& results) {
+bool may_stem_from_launches(const Equality& equality) {
+  const ResultCheck& results = equality.results;
   if (!results.disorder.empty()) return false;
   const std::optional<size_t> index = first_differing(results);
-  return !index || std::ranges::all_of(kSides, [&](size_t side) {
+  if (!index) return true;
+  size_t computed = 0;
+  for (const size_t side : kSides) {
     const Origin* origin = results.compared[*index].origin(side);
-    return origin != nullptr && origin->is_computed();
-  });
+    if (origin == nullptr || !origin->is_computed()) continue;
+    if (differs_from_partner(equality, side, writer_of(*equality.runs[side], *origin).first)) return true;
+    ++computed;
+  }
+  return computed == kSides.size();
 }
 
 std::optional<ResultCause> explain_results(const Equality& equality) {

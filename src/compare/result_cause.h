@@ -11,8 +11,9 @@ struct ResultCause {
   std::optional<size_t> result;  // An index into the compared results, if an element shows it.
 };
 
-// False if the first element that differs was put there by a copy or a fill, or by only one program.
-bool may_stem_from_launches(const ResultCheck& results);
+// Whether the first element that differs was computed on both sides, or on one by a launch that differs from its
+// partner.
+bool may_stem_from_launches(const Equality& equality);
 
 std::optional<ResultCause> explain_results(const Equality& equality);
 

@@ -87,17 +87,16 @@ class Checker {
   }
 
  private:
-  // `origin` may be null.
-  std::optional<ElementType> type_of(size_t side, const Origin* origin) {
+  std::optional<ElementType> type_of(size_t side, const Origin& origin) {
     std::optional<ElementType> element;
-    if (origin != nullptr && origin->type != records::Element::kUnknown) {
-      const bool is_stand_in = origin->kind == Origin::Kind::kStandIn;
-      element = {origin->type, is_stand_in ? "signature" : "instructions", origin->may_be_mixed};
+    if (origin.type != records::Element::kUnknown) {
+      const bool is_stand_in = origin.kind == Origin::Kind::kStandIn;
+      element = {origin.type, is_stand_in ? "signature" : "instructions", origin.may_be_mixed};
     }
-    const auto [launch, use] =
-        origin == nullptr ? decltype(writer_of(*runs_[side], *origin)){} : writer_of(*runs_[side], *origin);
+    const auto [launch, use] = writer_of(*runs_[side], origin);
     if (use != nullptr) {
-      if (const ElementType own = infer_type({launch, launch}, {use, use}); own.source == "signature") element = own;
+      const ElementType own = infer_type({launch, launch}, {use, use});
+      if (own.source == "signature" && !(own.is_unknown() && element)) element = own;
     }
     for (const TypeChoice& choice : request_.types) {
       const bool is_for_all = choice.kernel.empty() && choice.buffer.empty();
@@ -112,12 +111,12 @@ class Checker {
   RangeMap<ElementType> types_of(const Pair& pair, u64 begin, u64 end) {
     RangeMap<ElementType> types;
     const ElementType plain{end % 4 == 0 ? records::Element::kU32 : records::Element::kU8, "default"};
-    types.assign(begin, end, type_of(0, nullptr).value_or(plain));
+    types.assign(begin, end, type_of(0, Origin{}).value_or(plain));
     for (const bool takes_guesses : {true, false}) {
       for (const size_t side : {size_t{1}, size_t{0}}) {
         if (pair[side] == nullptr) continue;
         for (const auto& [first, last, origin] : pair[side]->origins) {
-          const std::optional<ElementType> element = type_of(side, &origin);
+          const std::optional<ElementType> element = type_of(side, origin);
           if (!element || (element->source == "instructions") != takes_guesses) continue;
           // Elements are counted from the start of the result.
           const u32 size = records::size_of(element->type);

@@ -117,12 +117,11 @@ std::vector<std::string> caveats(const Comparison& comparison) {
     }
   }
   for (const compare::ComparedResult& result : equality.results.compared) {
-    const bool has_bounds = comparison.tolerance.absolute || comparison.tolerance.relative;
-    if (has_bounds && result.element.is_unknown() &&
-        result.difference.beyond_tolerance > result.difference.written_by_one)
+    const compare::Difference& difference = result.difference;
+    if (comparison.tolerance.relative && result.element.is_unknown() &&
+        difference.beyond_tolerance > difference.written_by_one)
       note(
-          "The type of some elements that differ is not known, so --atol and --rtol do not apply to them. Give it with "
-          "--type.");
+          "The type of some elements that differ is not known, so --rtol does not apply to them. Give it with --type.");
   }
   for (const size_t side : kSides) {
     std::ranges::for_each(omissions(equality, side), note);
