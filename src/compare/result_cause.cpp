@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "support/names.h"
 #include "support/text.h"
 
 namespace wg::compare {
@@ -26,7 +27,7 @@ bool differs_from_partner(const Equality& equality, size_t side, const Launch* l
 // To follow "it was".
 std::string history_of(const Run& run, const Origin* origin) {
   if (origin == nullptr) return "never written on the GPU";
-  std::string writer = writer_name(run, origin);
+  std::string writer = shortened(writer_name(run, origin));
   if (const auto [launch, use] = writer_of(run, *origin); use != nullptr)
     writer = text("{} (launch {}, through {})", writer, origin->launch, launch->name_of(*use));
   return text("last written by {}{}", writer, origin->was_copied ? ", and then copied within the GPU" : "");

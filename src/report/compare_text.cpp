@@ -4,6 +4,7 @@
 #include "report/compare_verdict.h"
 #include "report/compare_words.h"
 #include "report/profile_run.h"
+#include "support/names.h"
 
 namespace wg::report {
 namespace {
@@ -15,6 +16,7 @@ using compare::kSideNames;
 using compare::kSides;
 
 constexpr size_t kMostRows = 20, kMostLoopRows = 48, kPictureColumns = 48, kPictureRows = 24;
+constexpr size_t kLongestCell = 80;
 
 // A character is about twice as high as it is wide.
 std::vector<std::string> picture_lines(const compare::Picture& picture) {
@@ -80,12 +82,12 @@ void add_table(Document& document, Document::Row header, std::vector<Entry>& ent
 void add_buffers(Document& document, const Comparison& comparison) {
   std::vector<Entry> results, buffers;
   for (const compare::ComparedResult& result : comparison.equality.results.compared) {
-    results.push_back(
-        {with_figures({result.name(), writers_text(comparison, result)}, result.element.type, result.difference, false),
-         &result.difference, result.name()});
+    results.push_back({with_figures({result.name(), shortened(writers_text(comparison, result), kLongestCell)},
+                                    result.element.type, result.difference, false),
+                       &result.difference, result.name()});
   }
   for (const ComparedLaunch& launch : comparison.equality.launches) {
-    const std::string kernel = launch.kernel_name();
+    const std::string kernel = shortened(launch.kernel_name(), kLongestCell);
     const std::string numbers = text("{} / {}", launch.launches[0]->number, launch.launches[1]->number);
     for (const ComparedBuffer& buffer : launch.buffers) {
       const bool is_unstable = buffer.is_schedule_dependent[0] || buffer.is_schedule_dependent[1];
@@ -176,8 +178,8 @@ void add_speed(Document& document, const Comparison& comparison) {
   std::vector<Document::Row> rows{
       {"kernel", "A", "B", "B's time", speed.conditions ? "interval" : "model's error", "verdict"}};
   for (const compare::KernelSpeed& kernel : std::span(speed.kernels).first(std::min(speed.kernels.size(), kMostRows))) {
-    rows.push_back({kernel.name, duration_text(kernel.work[0].nanoseconds), duration_text(kernel.work[1].nanoseconds),
-                    gap_text(kernel.gap.value),
+    rows.push_back({shortened(kernel.name, kLongestCell), duration_text(kernel.work[0].nanoseconds),
+                    duration_text(kernel.work[1].nanoseconds), gap_text(kernel.gap.value),
                     speed.conditions ? text("{} to {}", gap_text(kernel.gap.low), gap_text(kernel.gap.high))
                                      : text("{:.0f}%", 100 * kernel.error),
                     kernel_verdict(comparison, kernel)});

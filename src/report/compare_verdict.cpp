@@ -95,6 +95,11 @@ std::vector<std::string> limits(const Comparison& comparison) {
   }
   if (!equality.runs[0]->stand_ins.empty() || !equality.runs[1]->stand_ins.empty())
     sentences.emplace_back("Stand-ins did part of the work, so this says nothing of the bits of NVIDIA's libraries.");
+  if (comparison.speed.conditions) {
+    sentences.emplace_back(
+        "On a real card, only one schedule ran, and __managed__ variables or numbers that a library returns to the "
+        "host may have gone unseen.");
+  }
   if (std::max(equality.runs[0]->streams.size(), equality.runs[1]->streams.size()) > 1)
     sentences.emplace_back(
         "Kernels of different streams ran in one order only; warpglass check finds races between them.");

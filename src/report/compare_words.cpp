@@ -5,6 +5,7 @@
 
 #include "report/document.h"
 #include "report/profile_run.h"
+#include "support/names.h"
 #include "support/text.h"
 
 namespace wg::report {
@@ -102,7 +103,7 @@ std::vector<std::string> caveats(const Comparison& comparison) {
   for (const compare::ComparedLaunch& launch : equality.launches) {
     using Inputs = compare::InputCheck::Verdict;
     if (launch.inputs.verdict != Inputs::kEqual && with_inputs.insert(launch.kernel_name()).second)
-      note(text("The inputs of {} {}: {}.", launch.kernel_name(),
+      note(text("The inputs of {} {}: {}.", shortened(launch.kernel_name()),
                 launch.inputs.verdict == Inputs::kDiffer ? "differ" : "could not all be matched",
                 launch.inputs.detail));
     for (const size_t side : kSides) {

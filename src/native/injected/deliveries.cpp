@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "records/packing.h"
+#include "support/text.h"
 
 namespace wg::native {
 namespace {
@@ -16,6 +17,16 @@ using records::ResultNote;
 
 // Changes are noted in words of this size, so that no element is split.
 constexpr u64 kWord = 8;
+
+// Returns false, with a note, if the work did not end well.
+bool wait_for_card() {
+  const CUresult status = WG_CUDA(cuCtxSynchronize);
+  if (status == CUDA_SUCCESS) return true;
+  ResultNote{.kind = ResultNote::Kind::kUnseen,
+             .text = text("its work on the card ended with error {}", static_cast<int>(status))}
+      .append();
+  return false;
+}
 
 }  // namespace
 
@@ -41,7 +52,7 @@ void Deliveries::abandon() {
 
 void Deliveries::deliver_changes(const Request& request) {
   const auto remembered = std::exchange(before_, {});
-  if (remembered.empty() || WG_CUDA(cuCtxSynchronize) != CUDA_SUCCESS) return;
+  if (remembered.empty() || !wait_for_card()) return;
   for (const auto& entry : remembered | std::views::values) {
     const Extent& place = entry.first;
     const u8 *old = entry.second.data(), *now = pointer_to<u8>(place.address);
@@ -83,8 +94,7 @@ void Deliveries::before_launch() {
 // A module may load during the launch, so only now is it known whether the kernel can print.
 void Deliveries::after_launch(const std::string& kernel, const records::CapturedLaunch* record) {
   const Request request = Request::numbered(requests_++);
-  if (may_print_ && overheard_) {
-    WG_CUDA(cuCtxSynchronize);
+  if (may_print_ && overheard_ && wait_for_card()) {
     records::Printout printout{
         .request = request, .kernel = kernel, .text = overheard_->text(), .is_order_fixed = false};
     printout.digest_by_thread = std::hash<std::string>{}(printout.text);
@@ -129,7 +139,7 @@ void Deliveries::after_copy(const std::vector<Slice>& slices) {
   const Request request = Request::numbered(requests_++);
   for (const Slice& slice : slices) {
     if (is_fetch(slice)) {
-      if (WG_CUDA(cuCtxSynchronize) == CUDA_SUCCESS) deliver_fetch(slice, request);
+      if (wait_for_card()) deliver_fetch(slice, request);
       continue;
     }
     for (u64 line = 0; line < slice.to.count; ++line)

@@ -187,7 +187,7 @@ class Recorder {
     });
   }
 
-  std::mutex working_;  // Held from the entry of a launch, copy or fill to its exit.
+  std::recursive_mutex working_;  // Held from the entry of a launch, copy or fill to its exit.
   records::CapturedLaunch launch_;
   std::optional<Snapshot> snapshot_;
   u64 launches_ = 0;
