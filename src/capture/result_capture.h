@@ -1,6 +1,8 @@
 // Watches all the work of one device, chosen or not, for what it leaves where the host can read it.
 #pragma once
 
+#include <set>
+
 #include "capture/footprint.h"
 #include "capture/journal.h"
 #include "capture/print_log.h"
