@@ -44,7 +44,7 @@ struct TextureFetch {
   Fetch fetch = Fetch::kSample;
   Geometry geometry;
   u8 channel = 0;
-  bool clamps = false;  // A load from outside the texture takes the nearest texel, not zeros.
+  bool clamps = false;  // A load from outside its level takes the nearest texel, not zeros.
   std::array<Row, 3> coordinates{};
   Row layer = kZeroRow, level = kZeroRow, offsets = kZeroRow;
   Results results;
@@ -58,7 +58,7 @@ i32 offset_along(Fetch fetch, u32 word, unsigned axis) {
 }
 
 Texel load_clamped(const Sampler& sampler, const TexelLayout& texels, std::array<i32, 3> index, u32 level) {
-  level = std::min(level, texels.levels - 1U);
+  if (level >= texels.levels) return {};
   const TexelLayout layout = texels.level(level);
   const std::array<u32, 3> sizes{layout.width, layout.height, layout.depth};
   for (size_t axis = 0; axis < index.size(); ++axis)

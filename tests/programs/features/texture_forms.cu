@@ -1,5 +1,6 @@
-// Texture forms that only PTX or the sparse functions reach: queries of size, texel offsets, residency and halves.
-// Each runs with a handle that the warp shares and with one for each thread, as the operands then lie elsewhere.
+// Texture forms that only PTX or the sparse functions reach: queries of size, loads from a level, texel offsets,
+// residency and halves. Each runs with a handle that the warp shares and with one for each thread, as the operands then
+// lie elsewhere.
 #include <string>
 
 #include "case.h"
@@ -114,6 +115,11 @@ FETCH(Offset3d, "tex.3d.v4.f32.f32" TEXEL ", [%5, {%6, %7, %8, %8}], {%13, %14, 
 FETCH(OffsetLayered, "tex.a2d.v4.f32.f32" TEXEL ", [%5, {%12, %6, %7, %7}], {%13, %14};");
 FETCH(OffsetLevel, "tex.level.2d.v4.f32.f32" TEXEL ", [%5, {%6, %7}], %9, {%13, %14};");
 FETCH(OffsetLoad, "tex.2d.v4.f32.s32" TEXEL ", [%5, {%10, %11}], {%13, %14};");
+FETCH(LoadLevel, "tex.level.2d.v4.f32.s32" TEXEL ", [%5, {%10, %14}], %12;");
+FETCH(LoadAnyLevel, "tex.level.2d.v4.f32.s32" TEXEL ", [%5, {%12, %12}], %13;");
+FETCH(LoadLevel3d, "tex.level.3d.v4.f32.s32" TEXEL ", [%5, {%13, %11, %15, %15}], 0;");
+FETCH(LoadLevelLayered, "tex.level.a2d.v4.f32.s32" TEXEL ", [%5, {%11, %10, %14, %14}], 0, {%13, %15};");
+FETCH(GradientLines, "tex.grad.a1d.v4.f32.f32" TEXEL ", [%5, {%12, %6}], {g}, {g};");
 FETCH(OffsetGather, "tld4.g.2d.v4.f32.f32" TEXEL ", [%5, {%6, %7}], {%13, %14};");
 FETCH(Gradient, "tex.grad.2d.v4.f32.f32" TEXEL ", [%5, {%6, %7}], {g, g}, {g, g};");
 FETCH(GradientLayered, "tex.grad.a2d.v4.f32.f32" TEXEL ", [%5, {%12, %6, %7, %7}], {g, g}, {g, g};");
@@ -177,6 +183,11 @@ int main() {
   run<OffsetLayered>("offset in layers", layers);
   run<OffsetLevel>("offset in levels", mipmap);
   run<OffsetLoad>("offset load", plane);
+  run<LoadLevel>("load from a level", mipmap);
+  run<LoadAnyLevel>("load from any level", mipmap);
+  run<LoadLevel3d>("load from a level in 3D", volume);
+  run<LoadLevelLayered>("load from a level in layers", layers);
+  run<GradientLines>("gradient in 1D layers", lines);
   run<OffsetGather>("offset gather", plane);
   run<Gradient>("gradient", plane);
   run<GradientLayered>("gradient in layers", layers);
