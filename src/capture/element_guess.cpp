@@ -40,10 +40,10 @@ Element ElementGuess::result_of(const sass::Instruction& instruction) const {
   // FSEL also moves the halves of doubles, and HFMA2 of no register loads any literal.
   if (is_among(opcode, {"MOV", "SEL", "SHFL", "PRMT"}) || has_modifier(instruction, "MOV")) return source;
   if (opcode == "FSEL") return source == kF64 ? kF64 : kF32;
-  if (is_among(opcode, {"HADD2", "HMUL2", "HFMA2", "HMNMX2"}))
+  if (is_among(opcode, {"HADD2", "HMUL2", "HFMA2", "HMNMX2", "VHMNMX"}))
     return reads_registers ? named_format(instruction, kF16) : kUnknown;
-  if (is_among(opcode,
-               {"FADD", "FMUL", "FFMA", "FMNMX", "MUFU", "FRND", "F2F", "F2FP", "I2F", "I2FP", "HMMA", "HGMMA"}))
+  if (is_among(opcode, {"FADD", "FMUL", "FFMA", "FMNMX", "FMNMX3", "MUFU", "FRND", "F2F", "F2FP", "I2F", "I2FP", "HMMA",
+                        "HGMMA"}))
     return named_format(instruction, kF32);
   if (is_among(opcode, {"DADD", "DMUL", "DFMA", "DMMA"})) return kF64;
   if (opcode == "LOP3" && records::is_float(source)) return source;  // As in copysign.

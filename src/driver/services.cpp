@@ -36,7 +36,7 @@ Verdict verdict_on(Kind kind) {
       return {cudaSuccess, "deadlock", "make every thread that a barrier counts on reach it; a real GPU would hang"};
     default:
       return {cudaSuccess, "an instruction is not modelled",
-              "avoid it in this build, or run this program on a real GPU"};
+              "avoid what needs it, try a newer warpglass, or run this program on a real GPU"};
   }
 }
 
