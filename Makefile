@@ -7,11 +7,12 @@ SANITIZED = build-$(firstword $(subst $(comma), ,$(SANITIZE)))
 SANITIZER_OPTIONS = handle_segv=0:external_symbolizer_path=$(shell command -v llvm-symbolizer)
 CTEST_FLAGS ?=
 comma := ,
+CENSUS_ARCHITECTURES ?= 75 80 86 89 90
 FUZZ_SECONDS ?= 3600
 FUZZ_TARGETS ?=
 NVCC = $(shell sed -n 's/^WARPGLASS_NVCC:FILEPATH=//p' build/CMakeCache.txt)
 
-.PHONY: all configure demo test wheel test-python test-newest test-older package bench benchmark race-check sanitize clang fuzz clean
+.PHONY: all configure demo test wheel test-python test-newest test-older census package bench benchmark race-check sanitize clang fuzz clean
 
 all: configure
 	cmake --build build --parallel $(JOBS) --target warpglass
@@ -40,6 +41,11 @@ test-newest: wheel
 test-older: wheel
 	scripts/test-python --torch 2.8.0
 	scripts/test-python --torch 2.11.0
+
+# Decodes all of PyTorch's own kernels.
+census: configure
+	cmake --build build --parallel $(JOBS) --target census
+	scripts/census $(CENSUS_ARCHITECTURES)
 
 package: all
 	cd build && cpack
