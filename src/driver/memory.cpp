@@ -4,6 +4,7 @@
 
 #include "driver/error.h"
 #include "driver/order_observer.h"
+#include "driver/redzones.h"
 #include "driver/watcher.h"
 
 namespace wg::driver {
@@ -74,32 +75,13 @@ std::unique_ptr<Buffer> Memory::own_buffer(Heap& heap, u64 size) {
   return buffer;
 }
 
-void Memory::end_quarantine(u64 bytes_to_keep) {
-  for (; quarantined_bytes_ > bytes_to_keep || quarantine_.size() > kQuarantineCount; quarantine_.pop_front()) {
-    quarantined_bytes_ -= quarantine_.front().buffer->size();
-    quarantine_.front().heap->refund(0 - quarantine_.front().buffer->size());
-  }
-}
-
-// The heap is refunded for margins and quarantine, so that the program can allocate what it could without them. A
-// negative refund charges it again.
-std::shared_ptr<void> Memory::take_with_margins(Heap& heap, u64 size, u64& address) {
-  require(size <= heap.capacity(), cudaErrorMemoryAllocation);
-  const u64 margin = margin_for(size), whole = round_up(size, 4 * kKiB) + 2 * margin;
-  heap.refund(whole - size);
-  try {
-    auto buffer = std::make_unique<Buffer>(heap, space_, whole);
-    address = buffer->address() + margin;
-    return {buffer.release(), [this, &heap, size](Buffer* freed) {
-              heap.refund(size);
-              quarantined_bytes_ +=
-                  quarantine_.emplace_back(Quarantined{std::unique_ptr<Buffer>(freed), &heap}).buffer->size();
-              end_quarantine(kQuarantineBytes);
-            }};
-  } catch (const Error&) {
-    heap.refund(size - whole);
-    throw;
-  }
+// The allocation keeps its first source too, which is the room that it counts for.
+void Memory::move_between_redzones(Allocation& allocation, Heap& heap) {
+  std::shared_ptr<Redzones>& redzones = redzones_[&heap];
+  if (redzones == nullptr) redzones = std::make_shared<Redzones>(heap.uncounted(), space_);
+  allocation.address = redzones->allocate(allocation.size);
+  allocation.source = {pointer_to(allocation.address),
+                       [redzones, room = allocation.source](const void* start) { redzones->free(address_of(start)); }};
 }
 
 u64 Memory::allocate(Allocation wanted) {
@@ -107,15 +89,12 @@ u64 Memory::allocate(Allocation wanted) {
     wanted.source = register_range(wanted.address, wanted.size);
   } else {
     Heap& from = wanted.kind == Kind::kDevice ? heap(wanted.location) : host_;
-    if (order_observer != nullptr) {
-      wanted.source = take_with_margins(from, wanted.size, wanted.address);
-    } else {
-      const bool is_watched = watcher != nullptr && wanted.kind != Kind::kDevice;
-      const auto buffer =
-          std::make_shared<Buffer>(from, space_, is_watched ? watcher->room_on_host(wanted.size) : wanted.size);
-      wanted.address = buffer->address();
-      wanted.source = buffer;
-    }
+    const bool is_watched = watcher != nullptr && wanted.kind != Kind::kDevice;
+    const auto buffer =
+        std::make_shared<Buffer>(from, space_, is_watched ? watcher->room_on_host(wanted.size) : wanted.size);
+    wanted.address = buffer->address();
+    wanted.source = buffer;
+    if (order_observer != nullptr) move_between_redzones(wanted, from);
   }
   add(wanted);
   return wanted.address;

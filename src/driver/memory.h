@@ -1,7 +1,6 @@
 // The allocations that a program has made, on every device, and the driver's own.
 #pragma once
 
-#include <deque>
 #include <map>
 #include <memory>
 
@@ -11,6 +10,7 @@
 namespace wg::driver {
 
 class Context;
+class Redzones;
 
 // Where memory is: on a device, or on the host.
 struct Location {
@@ -91,22 +91,14 @@ class Memory {
   std::unique_ptr<Buffer> host_buffer(u64 size) { return own_buffer(own_host_, size); }
 
  private:
-  // Freed memory that is not reused yet. It does not count as used.
-  struct Quarantined {
-    std::unique_ptr<Buffer> buffer;
-    memory::Heap* heap;
-  };
-
   std::shared_ptr<void> register_range(u64 address, u64 size);
   std::unique_ptr<Buffer> own_buffer(memory::Heap& heap, u64 size);
-  std::shared_ptr<void> take_with_margins(memory::Heap& heap, u64 size, u64& address);
-  void end_quarantine(u64 bytes_to_keep);
+  void move_between_redzones(Allocation& allocation, memory::Heap& heap);
 
   memory::AddressSpace space_;
   std::vector<std::unique_ptr<memory::Heap>> devices_;
   memory::Heap host_, own_device_, own_host_;
-  std::deque<Quarantined> quarantine_;
-  u64 quarantined_bytes_ = 0;
+  std::map<const memory::Heap*, std::shared_ptr<Redzones>> redzones_;
   std::map<u64, Allocation> allocations_;
   u64 last_id_ = 0;
 };
