@@ -5,6 +5,7 @@
 #include "inject/environment.h"
 #include "support/cache.h"
 #include "support/diagnostic.h"
+#include "support/replace_file.h"
 #include "toolkit/packages.h"
 #include "toolkit/tools.h"
 
@@ -58,6 +59,17 @@ void make_link(const Path& link, const Path& target) {
   }
 }
 
+// A framework holds the runtime and its headers to its own release, and leaves the compiler at the newest. CCCL refuses
+// such a pair, though within one major version they work together.
+void write_profile(const Path& profile, const Path& packaged) {
+  const std::string content =
+      read_file(packaged).value_or("") + "\nINCLUDES += -DCCCL_DISABLE_CTK_COMPATIBILITY_CHECK $(_SPACE_)\n";
+  if (read_file(profile) == content) return;
+  std::error_code ignored;
+  if (fs::is_symlink(profile, ignored)) fs::remove(profile, ignored);  // Or the package's own would be written.
+  replace_file(profile, content);
+}
+
 }  // namespace
 
 std::optional<Path> assembled_cuda_home() {
@@ -66,7 +78,10 @@ std::optional<Path> assembled_cuda_home() {
   // Builds remember this path, so it stays the same when packages are added. Reports know NVIDIA's headers by its end.
   const std::string key = content_key({library_folder().string(), joined({packages.begin(), packages.end()}, ":")});
   const Path home = fs::absolute(DiskCache::default_root()) / "toolkits" / key.substr(0, 12) / "cuda";
-  for (const auto& [place, target] : wanted_links(packages)) make_link(home / place, target);
+  Links links = wanted_links(packages);
+  const Links::node_type profile = links.extract("bin/nvcc.profile");
+  for (const auto& [place, target] : links) make_link(home / place, target);
+  if (profile) write_profile(home / profile.key(), profile.mapped());
   return home;
 }
 

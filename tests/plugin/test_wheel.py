@@ -7,6 +7,7 @@ import subprocess
 import sys
 import sysconfig
 import zipfile
+from importlib.metadata import requires
 from pathlib import Path
 
 import pytest
@@ -129,6 +130,17 @@ def test_the_extra_is_a_toolkit_for_those_who_have_none(warpglass, bare, tmp_pat
     settings = dict(line.split("=", 1) for line in output_of(warpglass, "env", "--format=plain", env=bare).splitlines())
     assert Path(settings["CUDA_HOME"], "lib64/libcudart.so").resolve() == PACKAGES / "lib/libcudart.so.13"
     assert "CUDA_HOME" not in output_of(warpglass, "env", env=bare | {"CUDA_HOME": "/own"})
+
+
+def test_the_extra_takes_a_frameworks_older_headers(warpglass, bare, tmp_path):
+    source = tmp_path / "older.cu"
+    source.write_text("#undef CUDART_VERSION\n#define CUDART_VERSION 13000\n#include <cuda/std/version>\n")
+    output_of(warpglass, "run", "nvcc", "-E", source, env=bare)
+
+
+def test_it_leaves_the_choice_of_nvidias_packages_to_frameworks():
+    """pip settles the bundle or a bounded requirement first, and then takes an older framework to fit it."""
+    assert not [line for line in requires("warpglass") if re.search("<|~=|==|cuda-toolkit", line.partition(";")[0])]
 
 
 def test_a_cache_that_cannot_be_written_stops_only_the_compiler(warpglass, bare):
