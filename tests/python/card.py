@@ -13,6 +13,17 @@ from transformer import train
 
 RECORD = Path(__file__).parents[1] / "records/pytorch/h100.json"
 RUNS = 3
+# Later releases of PyTorch run other code for these, so the record does not hold for them.
+CHANGED_SINCE = {
+    "draw exponential",
+    "operator binary_cross_entropy_with_logits",
+    "operator elu",
+    "operator erf",
+    "operator expm1",
+    "operator gelu",
+    "operator group_norm",
+    "operator selu",
+}
 
 
 def digest(tensor):
@@ -21,7 +32,13 @@ def digest(tensor):
 
 
 def read():
-    return json.loads(RECORD.read_text())
+    """What holds for the PyTorch that is installed."""
+    record = json.loads(RECORD.read_text())
+    if torch.__version__ == record["torch"]:
+        return record | {"tolerance": 1e-4}
+    is_later = torch.__version__ > record["torch"]
+    changed = CHANGED_SINCE if is_later else [key for key in record if key.startswith(("draw ", "operator "))]
+    return record | dict.fromkeys(changed) | {"tolerance": 1e-3}
 
 
 def keep_off_cudnn():

@@ -9,10 +9,7 @@ def pytest_configure(config):
 
 @pytest.fixture(scope="session")
 def h100_record():
-    """For tests that hold the GPU to the card's bits. Other GPUs run other machine code.
-
-    The record is of one release of PyTorch. Others must still give its bits, but for the operators that they changed.
-    """
+    """For tests that hold the GPU to the card's bits. Other GPUs run other machine code."""
     import card
     import torch
 

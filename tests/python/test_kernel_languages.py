@@ -1,5 +1,9 @@
 """NVIDIA Warp, the CuTe DSL and cuTile. The first two bring stripped static runtimes."""
 
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -40,14 +44,8 @@ def test_cute_dsl():
 
 @pytest.mark.quick
 def test_cutile():
-    import cuda.tile as ct
-
-    @ct.kernel
-    def double(source, target):
-        i = ct.bid(0)
-        ct.store(target, index=(i,), tile=ct.load(source, index=(i,), shape=(16,)) * 2)
-
-    source = torch.arange(32.0).cuda()
-    target = torch.empty_like(source)
-    ct.launch(torch.cuda.current_stream(), (2, 1, 1), double, (source, target))
-    assert target.tolist() == list(range(0, 64, 2))
+    """The tileiras of CUDA 13.2, which PyTorch 2.16 asks for, cannot compile for an H100."""
+    program = Path(__file__).parent / "programs/cutile_double.py"
+    command = [sys.executable, "-m", "warpglass", "run", "--gpu", "a100", sys.executable, program]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (0, f"{list(range(0, 64, 2))}\n"), done.stderr
