@@ -7,6 +7,7 @@
 #include "audit/inventory.h"
 #include "audit/names.h"
 #include "gpus/catalog.h"
+#include "support/names.h"
 #include "toolkit/assembler.h"
 
 namespace wg::audit {
@@ -40,7 +41,7 @@ bool is_wanted(const std::string& pattern, const std::string& symbol) {
 std::string some_of(const std::set<std::string>& symbols) {
   std::vector<std::string> names;
   for (const std::string& symbol : symbols) {
-    if (names.size() < kFewNames) names.push_back(signature_of(symbol).substr(0, 200));
+    if (names.size() < kFewNames) names.push_back(shortened(signature_of(symbol)));
   }
   if (symbols.size() > names.size()) names.push_back(text("and {} more", symbols.size() - names.size()));
   return joined(names, "\n");
@@ -113,7 +114,7 @@ class Search {
   NoCode no_code(const std::string& symbol, const std::vector<Place>& places, u32 sm) const {
     std::set<std::string> images;
     for (const Place place : places) images.insert(inventory_.modules[place.module].contents[place.image].name);
-    return NoCode({text("{} has no code of {} for sm_{}", input_.path, name_of(symbol), sm),
+    return NoCode({text("{} has no code of {} for sm_{}", input_.path, shortened(name_of(symbol)), sm),
                    text("that kernel is only in {}", joined({images.begin(), images.end()}, ", ")),
                    text("choose another --gpu, or rebuild it with -gencode arch=compute_{0},code=sm_{0}", sm)});
   }

@@ -9,6 +9,7 @@
 #include "check/leaks.h"
 #include "check/stand_in_check.h"
 #include "records/packing.h"
+#include "support/names.h"
 #include "support/text.h"
 
 namespace wg::check {
@@ -167,7 +168,7 @@ class Checker final : public hooks::Observer, public hooks::OrderObserver {
       kernel.end_early();
       has_faulted_ = task.talks_to_host = true;
       process_.findings.note_incomplete(
-          text("{} did not run to its end, so what follows it was not checked", demangled(task.kernel_name)),
+          text("{} did not run to its end, so what follows it was not checked", name_in_message(task.kernel_name)),
           "correct the fault, and check again");
     }
     // Flags go first, as they may order the rest.
@@ -245,7 +246,7 @@ class Checker final : public hooks::Observer, public hooks::OrderObserver {
     const Lock lock(mutex_);
     for (const auto& [id, kernel] : kernels_) {
       process_.findings.note_incomplete(
-          text("the program exited while {} was running", demangled(kernel.state().task->kernel_name)),
+          text("the program exited while {} was running", name_in_message(kernel.state().task->kernel_name)),
           "synchronise before the program ends");
     }
     guard_.look(Moment::kAtExit);

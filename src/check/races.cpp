@@ -1,5 +1,6 @@
 #include "check/races.h"
 
+#include "support/names.h"
 #include "support/text.h"
 
 namespace wg::check {
@@ -57,9 +58,9 @@ bool Races::can_go_on(const Access& access) {
       : launch_.causality.is_full()                        ? "fences and acquires more than 33 million times"
                                                            : "";
   if (!limit.empty() && !std::exchange(has_given_up_, true)) {
-    launch_.process.findings.note_incomplete(
-        text("{} {}, so the rest of that launch is not checked for races", demangled(launch_.task->kernel_name), limit),
-        "check it on a smaller problem");
+    launch_.process.findings.note_incomplete(text("{} {}, so the rest of that launch is not checked for races",
+                                                  name_in_message(launch_.task->kernel_name), limit),
+                                             "check it on a smaller problem");
   }
   return !has_given_up_;
 }

@@ -6,6 +6,7 @@
 #include "gpus/catalog.h"
 #include "report/occupancy_report.h"
 #include "support/diagnostic.h"
+#include "support/names.h"
 
 namespace wg::cli {
 namespace {
@@ -84,7 +85,7 @@ OccupancyCase with_figures(OccupancyCase launch, const OccupancyOptions& options
     const u64 threads = parse_extents("--block", *options.block, gpus::kMaxBlock);
     if (threads > launch.most_threads || (launch.has_fixed_block && threads != launch.most_threads)) {
       throw BadInput({text("a block of {} threads cannot be launched", threads),
-                      text("{} takes {} {}", launch.symbol.empty() ? "a GPU" : audit::name_of(launch.symbol),
+                      text("{} takes {} {}", launch.symbol.empty() ? "a GPU" : shortened(audit::name_of(launch.symbol)),
                            launch.has_fixed_block ? "exactly" : "at most", launch.most_threads),
                       "give another --block"});
     }

@@ -1,6 +1,7 @@
 #include "device/grid.h"
 
 #include "device/deadline.h"
+#include "support/names.h"
 
 namespace wg::device {
 namespace {
@@ -157,7 +158,7 @@ void GridTask::record_standing() {
 
 void GridTask::fail(const sm::Fault& fault) {
   if (aborted_.exchange(true)) return;
-  std::string place = text("kernel {}, block {}", demangled(std::string(launch_.info.kernel)), to_string(fault.block));
+  std::string place = text("kernel {}, block {}", name_in_message(launch_.info.kernel), to_string(fault.block));
   if (fault.thread) place += text(", thread {}", to_string(launch_.info.block.position(*fault.thread)));
   if (fault.kind != sm::Fault::Kind::kDeadlock) {
     place += text(",\nin `{}` at {}", code_->ops()[fault.pc].detail->instruction.text, code_->describe(fault.pc));

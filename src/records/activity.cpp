@@ -5,6 +5,7 @@
 #include <array>
 
 #include "records/live_page.h"
+#include "support/names.h"
 #include "support/text.h"
 
 namespace wg::records {
@@ -42,7 +43,9 @@ ActivityWriter::~ActivityWriter() {
 void ActivityWriter::publish(const Activity& activity) {
   if (page_ == nullptr) return;
   const std::scoped_lock lock(mutex_);
-  copy_text(activity.kernel, page_->kernel);
+  // A symbol that is cut short cannot be demangled.
+  const bool fits = activity.kernel.size() < page_->kernel.size();
+  copy_text(fits ? activity.kernel : name_in_message(activity.kernel), page_->kernel);
   copy_text(activity.instruction, page_->instruction);
   page_->block = activity.block;
   page_->offset = activity.offset;

@@ -4,6 +4,7 @@
 
 #include "audit/names.h"
 #include "report/audit_words.h"
+#include "support/names.h"
 
 namespace wg::report {
 namespace {
@@ -14,7 +15,7 @@ using audit::Outcome;
 using audit::Verdict;
 using binary::Body;
 
-constexpr size_t kFewNames = 5, kFewPoints = 12, kLongestName = 160;
+constexpr size_t kFewNames = 5, kFewPoints = 12;
 
 // Environments that have the same to be said about the same kernels share a point.
 class Points {
@@ -90,7 +91,7 @@ class AuditWriter {
     if (!in_full_ && count > kFewNames + 1) names.resize(kFewNames);
     for (std::string& name : names) {
       if (are_symbols) name = audit::signature_of(name);
-      if (are_symbols && !in_full_ && name.size() > kLongestName) name = name.substr(0, kLongestName) + "...";
+      if (are_symbols && !in_full_) name = shortened(name);
     }
     document_.point(words + ":", names, count - names.size());
   }

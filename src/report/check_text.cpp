@@ -1,20 +1,17 @@
 #include <algorithm>
 
 #include "report/check_report.h"
+#include "support/names.h"
 
 namespace wg::report {
 namespace {
 
-constexpr size_t kMostFrames = 8, kMostCommands = 5, kLongestName = 200;
+constexpr size_t kMostFrames = 8, kMostCommands = 5;
 
 std::string one_line(std::string_view words) {
   std::string line = printable(words);
   std::ranges::replace(line, '\n', ' ');
   return line;
-}
-
-std::string shortened(const std::string& name) {
-  return name.size() > kLongestName ? name.substr(0, kLongestName) + "..." : name;
 }
 
 std::string frame_text(const StackFrame& frame) {
@@ -32,7 +29,7 @@ std::string party_text(const PlacedParty& placed) {
   for (const toolkit::SourceLine& line : placed.device)
     add(&line == placed.device.data() ? "at" : "inlined at", text("{}:{}", line.file, line.line));
   if (!party.cubin.empty() && placed.device.empty())
-    add("at", text("`{}`, {:#06x} in {}", party.instruction, party.offset, shortened(demangled(party.function))));
+    add("at", text("`{}`, {:#06x} in {}", party.instruction, party.offset, name_in_message(party.function)));
   for (size_t depth = 0; depth < std::min(placed.stack.size(), kMostFrames); ++depth)
     add(depth != 0 ? "" : party.kernel.empty() ? "at" : "launched", frame_text(placed.stack[depth]));
   return result;

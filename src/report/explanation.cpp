@@ -7,6 +7,7 @@
 #include "report/bottleneck.h"
 #include "report/document.h"
 #include "report/timeline.h"
+#include "support/names.h"
 
 namespace wg::report {
 namespace {
@@ -89,7 +90,7 @@ class Teller {
     stage.paragraphs.push_back(
         text("{} was compiled to PTX for compute_{}{}. ptxas then allocated {} and scheduled it as {} of SASS for "
              "sm_{}, padding included.",
-             name_, cubin_.virtual_sm(),
+             shortened(name_), cubin_.virtual_sm(),
              virtual_instructions == 0 ? "" : text(", as {}", counted(virtual_instructions, "instruction")),
              counted(kernel_.registers, "register"), counted(instructions, "instruction"), cubin_.target().number()));
     if (story_.images.empty()) return stage;
@@ -113,12 +114,12 @@ class Teller {
             "Registration and the stub",
             {story_.stub == 0
                  ? text("The program loaded this code itself, so there is no stub. It passed a handle of {} to {}.",
-                        launch_.kernel, entry)
+                        shortened(launch_.kernel), entry)
                  : text("When its file was loaded, code that nvcc generated registered the fat binary, and tied the "
                         "host function at {:#x} to the symbol {}. "
                         "That function is the stub: <<<>>> calls it, and it passes on the arguments. This launch came "
                         "through {}.",
-                        story_.stub, launch_.kernel, entry)},
+                        story_.stub, shortened(launch_.kernel), entry)},
             {},
             "At the first call the real driver also opens /dev/nvidia*, and makes hundreds of ioctl calls to create a "
             "context, its address space and its channels. That takes "
@@ -368,8 +369,9 @@ std::string explanation_text(const Explanation& explanation, bool filtered) {
     return document.str();
   }
   const ProfiledLaunch& launch = *explanation.launch;
-  document.heading("warpglass", text("the life of launch {}, {} with grid {} and block {}.", launch.number,
-                                     kernel_name(launch.kernel), to_string(launch.grid), to_string(launch.block)));
+  document.heading("warpglass",
+                   text("the life of launch {}, {} with grid {} and block {}.", launch.number,
+                        shortened(kernel_name(launch.kernel)), to_string(launch.grid), to_string(launch.block)));
   document.point(provenance(launch.gpu));
   for (size_t i = 0; i < explanation.stages.size(); ++i) {
     const Stage& stage = explanation.stages[i];

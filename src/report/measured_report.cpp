@@ -6,6 +6,7 @@
 #include "compare/statistics.h"
 #include "report/document.h"
 #include "report/run_json.h"
+#include "support/names.h"
 
 namespace wg::report {
 namespace {
@@ -67,7 +68,7 @@ std::string measured_profile_text(const std::vector<MeasuredSpan>& kernels, cons
   std::multimap<double, Document::Row, std::greater<>> by_time;
   for (const auto& [name, times] : by_kernel) {
     const double total = std::accumulate(times.begin(), times.end(), 0.0);
-    by_time.emplace(total, Document::Row{kernel_name(name), counted(times.size(), ""), duration_text(total),
+    by_time.emplace(total, Document::Row{shortened(kernel_name(name)), counted(times.size(), ""), duration_text(total),
                                          duration_text(compare::median(times)), duration_text(std::ranges::min(times)),
                                          duration_text(std::ranges::max(times))});
   }

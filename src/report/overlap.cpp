@@ -5,6 +5,7 @@
 
 #include "report/document.h"
 #include "report/profile_run.h"
+#include "support/names.h"
 #include "support/text.h"
 
 namespace wg::report {
@@ -211,7 +212,7 @@ class Process {
            load != loads_.end() && (*load)->start < to; ++load) {
         if ((*load)->kind != kind) continue;
         time += (*load)->end - (*load)->start;
-        if (names.size() < 3) names.push_back((*load)->name);
+        if (names.size() < 3) names.push_back(shortened((*load)->name));
       }
       const std::string cost = duration_text(static_cast<double>(time)), subject = joined(names, ", ");
       if (time != 0 && kind == Kind::kJit) {

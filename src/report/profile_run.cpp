@@ -5,6 +5,7 @@
 #include "binary/elf.h"
 #include "records/packing.h"
 #include "records/span.h"
+#include "support/names.h"
 #include "support/text.h"
 #include "toolkit/disassembler.h"
 
@@ -102,15 +103,8 @@ ProfileRun read_profile(const Path& spool) {
 }
 
 std::string kernel_name(const std::string& mangled) {
-  std::string name = demangled(mangled);
-  if (name == mangled || !name.ends_with(')')) return name;
-  size_t end = name.size();
-  for (int depth = 0; end-- > 0;) {
-    depth += name[end] == ')' ? 1 : name[end] == '(' ? -1 : 0;
-    if (depth == 0) break;
-  }
-  name = name.substr(0, end);
-  return name.starts_with("void ") ? name.substr(std::string_view("void ").size()) : name;
+  const std::string name = demangled(mangled);
+  return name == mangled ? name : without_signature(name);
 }
 
 std::string duration_text(double nanoseconds) {

@@ -4,16 +4,14 @@
 #include "report/bottleneck.h"
 #include "report/document.h"
 #include "report/profile_report.h"
+#include "support/names.h"
 
 namespace wg::report {
 namespace {
 
-constexpr size_t kKernelsListed = 20, kKernelsDetailed = 5, kPlacesListed = 5, kLongestName = 70;
+constexpr size_t kKernelsListed = 20, kKernelsDetailed = 5, kPlacesListed = 5, kLongestInTable = 70;
 
-std::string short_name(const std::string& mangled) {
-  const std::string name = kernel_name(mangled);
-  return name.size() <= kLongestName ? name : name.substr(0, kLongestName - 3) + "...";
-}
+std::string short_name(const std::string& mangled) { return shortened(kernel_name(mangled), kLongestInTable); }
 
 std::string percent(double part, double whole) { return text("{:.0f}%", whole == 0 ? 0 : 100 * part / whole); }
 

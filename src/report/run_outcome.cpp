@@ -7,6 +7,7 @@
 #include "records/activity.h"
 #include "records/packing.h"
 #include "records/standing.h"
+#include "support/names.h"
 
 namespace wg::report {
 namespace {
@@ -62,7 +63,7 @@ void add_loose_ends(std::vector<Flaw>& flaws, const Ending& ending, const Path& 
   }
   for (const records::Activity& activity : records::read_activities(spool)) {
     flaws.push_back({Kind::kCutShort,
-                     {text("{} was still running when its process, or the program, ended", activity.kernel),
+                     {text("{} was still running when its process, or the program, ended", shortened(activity.kernel)),
                       text("it had {} of {} blocks done", activity.blocks_done, activity.blocks),
                       "wait for every process, synchronise before each ends, and see that none is killed"}});
   }

@@ -5,6 +5,7 @@
 
 #include "report/host_frames.h"
 #include "report/timeout_report.h"
+#include "support/names.h"
 
 namespace wg::report {
 
@@ -140,15 +141,15 @@ std::string render_repeats(const records::RepeatCounts& counts) {
 std::string render_progress(const records::Activity& activity, double seconds, size_t columns) {
   const u64 percent = static_cast<u64>(u128{activity.blocks_done} * 100 / activity.blocks);
   std::string line = text("warpglass: {}% ({} of {} blocks, {:.0f} s) of {}", percent, activity.blocks_done,
-                          activity.blocks, seconds, printable(activity.kernel));
+                          activity.blocks, seconds, printable(shortened(activity.kernel)));
   std::ranges::replace(line, '\n', ' ');
   return line.substr(0, columns - 1);
 }
 
 std::string render_interruption(const records::Activity& activity) {
   return render({.what = text("interrupted in kernel {}, block {},\nin `{}` at {:#06x}, with {} of {} blocks done",
-                              activity.kernel, to_string(activity.block), activity.instruction, activity.offset,
-                              activity.blocks_done, activity.blocks)});
+                              shortened(activity.kernel), to_string(activity.block), activity.instruction,
+                              activity.offset, activity.blocks_done, activity.blocks)});
 }
 
 }  // namespace wg::report

@@ -7,6 +7,7 @@
 #include "gpus/occupancy_advice.h"
 #include "report/document.h"
 #include "support/files.h"
+#include "support/names.h"
 #include "support/text.h"
 #include "toolkit/disassembler.h"
 
@@ -78,7 +79,7 @@ void write_facts(const KernelListing& listing, Document& document) {
   const audit::FoundKernel& kernel = listing.kernel;
   const binary::KernelInfo& info = *kernel.info;
   const std::string made = text("sm_{}", kernel.cubin->target().number());
-  document.heading(audit::signature_of(info.name));
+  document.heading(shortened(audit::signature_of(info.name)));
   document.table({
       {"Code", kernel.is_from_jit
                    ? text("{}, as the JIT makes it from {} in {}", made, kernel.image, kernel.path)

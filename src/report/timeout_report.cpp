@@ -4,6 +4,7 @@
 #include "records/packing.h"
 #include "report/check_run.h"
 #include "report/document.h"
+#include "support/names.h"
 
 namespace wg::report {
 namespace {
@@ -46,13 +47,13 @@ std::string place_text(const WarpPlace& place, const Standing& launch) {
   }
   return text("  {}: {}\n    at `{}`, {:#06x}{}{}", who, place.wait.empty() ? "running" : "waiting " + place.wait,
               place.instruction, place.offset,
-              place.function == launch.kernel ? "" : " of " + demangled(place.function),
+              place.function == launch.kernel ? "" : " of " + name_in_message(place.function),
               place.line == 0 ? "" : text(" ({}:{})", place.file, place.line));
 }
 
 std::string launch_text(const Standing& launch, std::string_view program) {
   const bool is_elsewhere = launch.command.substr(0, launch.command.find(' ')) != program;
-  std::vector<std::string> lines{text("kernel {}{} had {} of {} done, and {} resident", demangled(launch.kernel),
+  std::vector<std::string> lines{text("kernel {}{} had {} of {} done, and {} resident", name_in_message(launch.kernel),
                                       is_elsewhere ? text(", in `{}`,", launch.command) : "", launch.blocks_done,
                                       counted(launch.blocks, "block"), launch.blocks_resident)};
   for (size_t i = 0; i < std::min(launch.places.size(), kMostPlacesShown); ++i)
@@ -80,7 +81,7 @@ records::Record timeout_record(const Path& spool, double seconds, std::string_vi
   // A device that was in the middle of a long turn, or stopped in a debugger, has only left its last word.
   for (const records::Activity& activity : records::read_activities(spool)) {
     causes.push_back(text("kernel {} had {} of {} done, and was last seen in block {}\n    at `{}`, {:#06x}",
-                          activity.kernel, activity.blocks_done, counted(activity.blocks, "block"),
+                          shortened(activity.kernel), activity.blocks_done, counted(activity.blocks, "block"),
                           to_string(activity.block), activity.instruction, activity.offset));
   }
   const bool is_on_host = causes.empty();

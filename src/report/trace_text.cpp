@@ -4,6 +4,7 @@
 
 #include "report/document.h"
 #include "report/trace_report.h"
+#include "support/names.h"
 
 namespace wg::report {
 namespace {
@@ -60,7 +61,7 @@ void add_kernels(Document& document, const Timeline& timeline) {
   std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second.time; });
   std::vector<Document::Row> rows{{"kernel", "launches", "total ms", "source"}};
   for (const auto& [kernel, total] : std::span(ranked).first(std::min(ranked.size(), kKernelsListed))) {
-    rows.push_back({std::string(kernel.first.substr(0, 60)), counted(total.launches, ""),
+    rows.push_back({shortened(kernel.first, 60), counted(total.launches, ""),
                     text("{:.3f}", static_cast<double>(total.time) / 1e6), Path(kernel.second).filename()});
   }
   if (rows.size() > 1) document.table(rows);

@@ -5,6 +5,7 @@
 #include "sm/decoder.h"
 #include "support/bytes.h"
 #include "support/diagnostic.h"
+#include "support/names.h"
 #include "toolkit/disassembler.h"
 
 namespace wg::sm {
@@ -134,7 +135,7 @@ std::string Code::describe(u32 pc) const {
   const Function& function = function_at(pc);
   const u64 offset = pc * kInstructionBytes - function.offset;
   const std::optional<std::string> line = toolkit::source_line(cubin_, ".text." + function.name, offset);
-  return text("{:#06x} of {}{}", offset, demangled(function.name), line ? text(" ({})", *line) : "");
+  return text("{:#06x} of {}{}", offset, name_in_message(function.name), line ? text(" ({})", *line) : "");
 }
 
 }  // namespace wg::sm

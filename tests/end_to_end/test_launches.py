@@ -1,7 +1,10 @@
 """A refused launch says why, and launch attributes work whichever toolkit built the program."""
 
+import json
 import re
+import tempfile
 import unittest
+from pathlib import Path
 
 from harness import HERE, build, target, warpglass
 
@@ -58,6 +61,32 @@ class Refusals(unittest.TestCase):
             (1, "bounded()", "its block is over its launch bounds", "129"),
         ]
         self.expect("driver", expected)
+
+    def test_each_kernel_and_rule_is_told_of_once(self):
+        found = [each[:2] for each in refusals(run("loop"))]
+        self.assertEqual(found, [("other()", "its block is too large"), ("plain(int*)", "its block is too large")])
+
+
+class LongNames(unittest.TestCase):
+    def test_every_message_shortens_them(self):
+        for command, scenario in [
+            ("run", "long-refused"),
+            ("run", "long-fault"),
+            ("check", "long-fault"),
+            ("profile", "long"),
+            ("trace", "long"),
+            ("explain", "long"),
+        ]:
+            with self.subTest(command=command, scenario=scenario):
+                words = run(scenario, command=command).stderr
+                self.assertIn("a_rather_long_namespace::generic<Nested<1>, ", words)
+                self.assertNotIn("Nested<10>", words)
+
+    def test_json_keeps_them_whole(self):
+        with tempfile.NamedTemporaryFile() as report:
+            run("long", "--json", report.name, command="profile")
+            kernel = json.loads(Path(report.name).read_text())["launches"][0]["kernel"]
+        self.assertIn("a_rather_long_namespace::Nested<10>", kernel)
 
 
 class NewerAttributes(unittest.TestCase):
