@@ -1,5 +1,6 @@
 #include "api/graph_nodes.h"
 
+#include "api/newer_calls.h"
 #include "driver/launch.h"
 
 namespace wg::api {
@@ -14,11 +15,11 @@ NodeContent with_extent(const Work& work, std::any parameters = {}) {
   return {work, std::move(parameters)};
 }
 
-// The shape is checked now, and the cluster when the graph is instantiated, as an attribute may yet give it.
-NodeContent checked(driver::KernelLaunch launch) {
-  check_extents(launch);
-  check_shared_memory(launch);
-  return {std::move(launch)};
+// CUDA 13.1 added a context to the runtime's parameters, where earlier programs have zeros.
+NodeContent kernel_node_in_context(const cudaKernelNodeParamsV2& given) {
+  const auto owner = load<CUcontext>(&given.extra + 1);
+  return {launch_of(given.func, owner != nullptr ? execution_context(owner) : context(), given.gridDim, given.blockDim,
+                    given.sharedMemBytes, {given.kernelParams, given.extra, true})};
 }
 
 // Later versions of a struct add fields at its end.
@@ -79,16 +80,16 @@ void prepare_kernels(const Graph& graph) {
 
 NodeContent kernel_node(const cudaKernelNodeParams* given) {
   const auto& [function, grid, block, shared_bytes, each, extra] = out(given);
-  return checked(launch_of(function, context(), grid, block, shared_bytes, {each, extra}));
+  return {launch_of(function, context(), grid, block, shared_bytes, {each, extra, true})};
 }
 
 NodeContent driver_kernel_node(const CUDA_KERNEL_NODE_PARAMS* given) {
   const bool by_function = out(given).func != nullptr;
-  return checked(launch_of(by_function ? static_cast<const void*>(given->func) : given->kern,
-                           simulator().context_at(by_function ? nullptr : given->ctx),
-                           {given->gridDimX, given->gridDimY, given->gridDimZ},
-                           {given->blockDimX, given->blockDimY, given->blockDimZ}, given->sharedMemBytes,
-                           {given->kernelParams, given->extra}));
+  return {launch_of(by_function ? static_cast<const void*>(given->func) : given->kern,
+                    simulator().context_at(by_function ? nullptr : given->ctx),
+                    {given->gridDimX, given->gridDimY, given->gridDimZ},
+                    {given->blockDimX, given->blockDimY, given->blockDimZ}, given->sharedMemBytes,
+                    {given->kernelParams, given->extra, true})};
 }
 
 NodeContent copy_node(const cudaMemcpy3DParms* given) { return with_extent(copy_of(out(given)), *given); }
@@ -140,7 +141,7 @@ NodeContent any_node(const cudaGraphNodeParams* given) {
   const auto& for_driver = *as<CUgraphNodeParams>(out(given));
   switch (for_driver.type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
-      return is_runtime_call() ? kernel_node(as<cudaKernelNodeParams>(given->kernel))
+      return is_runtime_call() ? kernel_node_in_context(given->kernel)
                                : driver_kernel_node(as<CUDA_KERNEL_NODE_PARAMS>(for_driver.kernel));
     case CU_GRAPH_NODE_TYPE_MEMCPY:
       return is_runtime_call() ? copy_node(&given->memcpy.copyParams) : driver_copy_node(&for_driver.memcpy.copyParams);
@@ -153,8 +154,19 @@ NodeContent any_node(const cudaGraphNodeParams* given) {
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP: return batch_node(as<CUDA_BATCH_MEM_OP_NODE_PARAMS>(for_driver.memOp));
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL:
     case CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT: throw not_modelled("a node for an external semaphore");
-    default: throw driver::Error(cudaErrorInvalidValue);
+    default: break;
   }
+  // CUDA 13.5 has these for batches of copies, external engines and fabrics.
+  const u32 type = load<u32>(&given->type);
+  if (type >= 14 && type <= 18 && driver_knows(13050)) throw not_modelled(text("a graph's node of type {}", type));
+  throw driver::Error(cudaErrorInvalidValue);
+}
+
+Node& add_node(Graph& graph, std::span<const driver::Predecessor> after, NodeContent content) {
+  if (const auto* launch = std::get_if<driver::KernelLaunch>(&content.work)) check_configuration(*launch);
+  Node& node = graph.add(std::move(content.work), after);
+  node.parameters = std::move(content.parameters);
+  return node;
 }
 
 Node& add_allocation_node(Graph& graph, std::span<const driver::Predecessor> after, cudaMemAllocNodeParams& given) {
@@ -177,10 +189,7 @@ Node& add_any_node(Graph& graph, std::span<const driver::Predecessor> after, cud
   if (given.type == cudaGraphNodeTypeConditional) return add_conditional(graph, after, given.conditional);
   if (given.type == cudaGraphNodeTypeGraph && given.graph.ownership == cudaGraphChildGraphOwnershipMove)
     return add_moved_child(graph, after, given.graph.graph);
-  NodeContent content = any_node(&given);
-  Node& node = graph.add(std::move(content.work), after);
-  node.parameters = std::move(content.parameters);
-  return node;
+  return add_node(graph, after, any_node(&given));
 }
 
 }  // namespace wg::api

@@ -49,6 +49,7 @@ NodeContent batch_node(const CUDA_BATCH_MEM_OP_NODE_PARAMS* given);
 NodeContent any_node(const cudaGraphNodeParams* given);
 
 // These add a node of a type that also gives results back.
+driver::Node& add_node(driver::Graph& graph, std::span<const driver::Predecessor> after, NodeContent content);
 driver::Node& add_allocation_node(driver::Graph& graph, std::span<const driver::Predecessor> after,
                                   cudaMemAllocNodeParams& given);
 driver::Node& add_any_node(driver::Graph& graph, std::span<const driver::Predecessor> after,

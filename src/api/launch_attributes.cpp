@@ -148,19 +148,23 @@ AttributeValue as_kept(u32 id, AttributeValue value) {
   return value;
 }
 
+// Both kinds of cluster are laid out alike. All zeros stand for none.
+std::optional<Dim3> cluster_in(const AttributeValue& value) {
+  const Dim3 cluster{value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
+  return cluster == Dim3{0, 0, 0} ? std::nullopt : std::optional(cluster);
+}
+
+// A node may have a preferred cluster only on a GPU that can act on it.
+bool has_preferred_clusters(const KernelLaunch& launch) { return launch.kernel->module.context().gpu().sm >= 100; }
+
 void apply(KernelLaunch& launch, u32 id, const AttributeValue& value) {
   launch.attributes[static_cast<int>(id)] = as_kept(id, value);
   switch (id) {
     case cudaLaunchAttributeCooperative: launch.cooperative = value.cooperative != 0; break;
-    case cudaLaunchAttributeClusterDimension:
-      launch.cluster = {value.clusterDim.x, value.clusterDim.y, value.clusterDim.z};
-      if (launch.cluster == Dim3{0, 0, 0}) launch.cluster.reset();
-      break;
+    case cudaLaunchAttributeClusterDimension: launch.cluster = cluster_in(value); break;
+    case cudaLaunchAttributePreferredClusterDimension: launch.preferred_cluster = cluster_in(value); break;
     case cudaLaunchAttributeDeviceUpdatableKernelNode:
       if (value.deviceUpdatableKernelNode.deviceUpdatable != 0) throw not_modelled("a node that kernels may update");
-      break;
-    case cudaLaunchAttributePreferredSharedMemoryCarveout:
-      launch.carveout_percent = static_cast<int>(value.sharedMemCarveout);
       break;
     case kPortableClusterSizeMode: launch.cluster_mode = driver::portability_of(number_in(value)); break;
     case kSharedMemoryMode: launch.shared_mode = driver::portability_of(number_in(value)); break;
@@ -177,8 +181,6 @@ AttributeValue value_in(const std::map<int, AttributeValue>& given, u32 id, cons
 }
 
 }  // namespace
-
-bool driver_knows(u32 cuda_version) { return !chosen_driver() || chosen_driver()->cuda >= cuda_version; }
 
 // CUDA 13.4 added two for oversized shared memory.
 u32 last_shared_memory_mode() { return driver_knows(13040) ? 4 : 2; }
@@ -197,19 +199,17 @@ void set_node_attribute(KernelLaunch& launch, u32 id, const AttributeValue& valu
   const Attribute& attribute = check_kind(*launch.kernel, kNode, id);
   // The card lets a node have any policy.
   if (id != cudaLaunchAttributeClusterSchedulingPolicyPreference) check_value(*launch.kernel, attribute, value);
+  require(id != cudaLaunchAttributePreferredClusterDimension || has_preferred_clusters(launch));
   KernelLaunch changed = launch;
   apply(changed, id, value);
-  if (id == cudaLaunchAttributeClusterDimension) {
-    check_required_cluster(changed);
-    check_whole_clusters(changed);
-  }
+  if (id == cudaLaunchAttributeClusterDimension || id == cudaLaunchAttributeCooperative) check_configuration(changed);
   launch = std::move(changed);
 }
 
 AttributeValue node_attribute(const KernelLaunch& launch, u32 id) {
   attribute_of(kNode, id);
-  // The card has no answer for these two.
-  require(id != cudaLaunchAttributePreferredClusterDimension && id != cudaLaunchAttributeNvlinkUtilCentricScheduling);
+  require(id != cudaLaunchAttributePreferredClusterDimension || has_preferred_clusters(launch));
+  require(id != cudaLaunchAttributeNvlinkUtilCentricScheduling);  // The card takes this one, and has no answer.
   AttributeValue value = value_in(launch.attributes, id, launch.kernel->module.context().gpu());
   if (id == cudaLaunchAttributeClusterDimension && launch.cluster)
     value.clusterDim = {launch.cluster->x, launch.cluster->y, launch.cluster->z};
@@ -219,7 +219,7 @@ AttributeValue node_attribute(const KernelLaunch& launch, u32 id) {
 void copy_attributes(KernelLaunch& to, const KernelLaunch& from) {
   to.cluster = from.cluster;
   to.cooperative = from.cooperative;
-  to.carveout_percent = from.carveout_percent;
+  to.preferred_cluster = from.preferred_cluster;
   to.cluster_mode = from.cluster_mode;
   to.shared_mode = from.shared_mode;
   to.attributes = from.attributes;

@@ -1,12 +1,9 @@
 // The attributes that launches, graph nodes and streams have, and the values that each takes.
 #pragma once
 
-#include "api/simulator.h"
+#include "api/newer_calls.h"
 
 namespace wg::api {
-
-// Whether the driver has what a release of CUDA added. Unless the user chooses a driver, it has everything.
-bool driver_knows(u32 cuda_version);
 
 // An attribute is known by its number, as a program's headers may be newer than ours. All of these throw Error, and
 // Stop for an attribute that a release which we do not know may have.

@@ -1,5 +1,7 @@
 #include "api/work.h"
 
+#include "api/launch_attributes.h"
+#include "api/newer_calls.h"
 #include "driver/graph/replay.h"
 #include "driver/launch.h"
 
@@ -37,6 +39,21 @@ void submit_transfer(const Work& work, Order order) {
   if (order.blocking && (blocks_host(work) || (target != nullptr && target->has_blocking_copies))) stream->drain();
 }
 
+// A box at a position in linear memory, whose pitch and height are 0 where the program gives none.
+Region region_in(u64 start, u64 pitch, u64 height, const Extent& position, const Extent& box) {
+  require(pitch == 0 || u128{position.width} + box.width <= pitch);
+  require(height == 0 || u128{position.height} + box.height <= height);
+  const u64 row = pitch != 0 ? pitch : box.width;
+  const u64 slice = row * (height != 0 ? height : box.height);
+  const u64 address = start + position.width + position.height * row + position.depth * slice;
+  // A position may not lead from one allocation into another. Mappings and registered memory may be run past.
+  using Kind = driver::Allocation::Kind;
+  const driver::Allocation* owner = simulator().memory().find(start);
+  require(owner == nullptr || owner->kind == Kind::kMapped || owner->kind == Kind::kRegistered ||
+          owner->holds(address, 1));
+  return {address, row, slice};
+}
+
 // One end of a copy that the driver API describes.
 struct End {
   CUmemorytype type;
@@ -51,11 +68,10 @@ struct End {
     return type == CU_MEMORYTYPE_HOST ? Side::kHost : type == CU_MEMORYTYPE_UNIFIED ? Side::kUnknown : Side::kDevice;
   }
   Region region(const Extent& box) const {
-    if (type == CU_MEMORYTYPE_ARRAY) return array_at(array).region(position, box);
-    const u64 row = pitch != 0 ? pitch : box.width, slice = row * (height != 0 ? height : box.height);
-    require(box.depth == 1 || slice >= row * box.height);
-    const u64 start = type == CU_MEMORYTYPE_HOST ? address_of(host) : device;
-    return {start + position.width + position.height * row + position.depth * slice, row, slice};
+    if (type != CU_MEMORYTYPE_ARRAY)
+      return region_in(type == CU_MEMORYTYPE_HOST ? address_of(host) : device, pitch, height, position, box);
+    require(array != nullptr);
+    return array_at(array).region(position, box);
   }
 };
 
@@ -65,7 +81,8 @@ struct End {
                                        "CU_LAUNCH_PARAM_BUFFER_SIZE that ends in CU_LAUNCH_PARAM_END"});
 }
 
-std::vector<u8> unpack_extra(const driver::Kernel& kernel, void** extra) {
+std::vector<u8> unpack_extra(const driver::Kernel& kernel, Arguments arguments) {
+  void** extra = arguments.extra;
   const u8* packed = nullptr;
   size_t size = 0;
   for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
@@ -76,14 +93,14 @@ std::vector<u8> unpack_extra(const driver::Kernel& kernel, void** extra) {
     if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE) size = *static_cast<const size_t*>(extra[1]);
   }
   std::vector<u8> parameters(kernel.info.parameter_bytes);
-  if (parameters.empty()) return parameters;
-  if (packed == nullptr) refuse_extra(kernel, "it has no buffer, and the kernel has parameters");
+  if (!parameters.empty() && (packed == nullptr || size == 0))
+    refuse_extra(kernel, "it gives no bytes, and the kernel has parameters");
   if (size > parameters.size()) {
-    throw driver::RefusedLaunch(
-        kernel,
-        {"its arguments are larger than its parameters",
-         text("the buffer has {} bytes, and the kernel takes {}", size, parameters.size()),
-         "match the kernel's types, and count no padding after the last argument", cudaErrorLaunchOutOfResources});
+    throw driver::RefusedLaunch(kernel,
+                                {"its arguments are larger than its parameters",
+                                 text("the buffer has {} bytes, and the kernel takes {}", size, parameters.size()),
+                                 "match the kernel's types, and count no padding after the last argument",
+                                 arguments.are_for_node ? cudaErrorInvalidValue : cudaErrorLaunchOutOfResources});
   }
   std::copy_n(packed, size, parameters.begin());
   return parameters;
@@ -116,6 +133,14 @@ std::shared_ptr<driver::Kernel> kernel_to_launch(const void* function, driver::C
 }
 
 }  // namespace
+
+cudaStream_t create_stream(driver::Context& owner, unsigned flags, int priority) {
+  using Kind = driver::Stream::Kind;
+  require(flags <= cudaStreamNonBlocking);
+  const auto stream = owner.create_stream(flags == cudaStreamNonBlocking ? Kind::kNonBlocking : Kind::kBlocking);
+  set_stream_attribute(*stream, cudaLaunchAttributePriority, {.priority = priority});
+  return simulator().streams.add<cudaStream_t>(stream);
+}
 
 void issue(driver::Work work, driver::Stream& stream) {
   simulator().captures.check_use(stream);
@@ -158,6 +183,7 @@ driver::Copy copy_of(const Region& to, const Region& from, const Extent& extent,
 
 // With an array at either end, widths count its texels.
 driver::Copy copy_of(const cudaMemcpy3DParms& given) {
+  if (Extent{given.extent.width, given.extent.height, given.extent.depth}.empty()) return {};
   cudaArray_t either = given.srcArray != nullptr ? given.srcArray : given.dstArray;
   const u64 unit = either != nullptr ? array_at(either).texels.texel_bytes() : 1;
   const Extent box{given.extent.width * unit, given.extent.height, given.extent.depth};
@@ -166,8 +192,7 @@ driver::Copy copy_of(const cudaMemcpy3DParms& given) {
     if (array != nullptr) return array_at(array).region({at.x * unit, at.y, at.z}, box);
     require(box.width <= linear.pitch || (box.height <= 1 && box.depth <= 1), cudaErrorInvalidPitchValue);
     require(box.depth <= 1 || box.height <= linear.ysize, cudaErrorInvalidPitchValue);
-    return {address_of(linear.ptr) + at.x + (at.y + at.z * linear.ysize) * linear.pitch, linear.pitch,
-            linear.pitch * linear.ysize};
+    return region_in(address_of(linear.ptr), linear.pitch, linear.ysize, {at.x, at.y, at.z}, box);
   };
   const Region to = region(given.dstArray, given.dstPtr, given.dstPos),
                from = region(given.srcArray, given.srcPtr, given.srcPos);
@@ -203,8 +228,9 @@ driver::Copy copy_of(const void* symbol, bool to_symbol, const void* other, size
 driver::Fill fill_of(const Region& to, const Extent& extent, u32 pattern, u32 pattern_bytes) {
   driver::Memory& memory = simulator().memory();
   if (extent.empty()) return {};
+  const bool is_one_line = extent.height == 1 && extent.depth == 1;
   require(to.address % pattern_bytes == 0 &&
-          (extent.height == 1 || (to.pitch >= extent.width && to.pitch % pattern_bytes == 0)));
+          (is_one_line || (to.pitch >= extent.width && to.pitch % pattern_bytes == 0)));
   return {checked_region(memory, to, extent, Side::kDevice, memory::kAnyWriting), extent, pattern, pattern_bytes};
 }
 
@@ -214,6 +240,8 @@ driver::SemaphoreBatch batch_of(std::span<const CUstreamBatchMemOpParams> operat
   driver::SemaphoreBatch batch;
   for (const CUstreamBatchMemOpParams& given : operations) {
     const CUstreamBatchMemOpType type = given.operation;
+    constexpr u32 kAtomicReduction = 8;
+    if (type == kAtomicReduction && driver_knows(13010)) throw not_modelled("a stream's atomic reduction");
     require(type >= CU_STREAM_MEM_OP_WAIT_VALUE_32 && type <= CU_STREAM_MEM_OP_BARRIER);
     if (type == CU_STREAM_MEM_OP_BARRIER) continue;  // Every write is seen at once.
     const bool waits = type == CU_STREAM_MEM_OP_WAIT_VALUE_32 || type == CU_STREAM_MEM_OP_WAIT_VALUE_64;
@@ -221,7 +249,7 @@ driver::SemaphoreBatch batch_of(std::span<const CUstreamBatchMemOpParams> operat
     require(type != CU_STREAM_MEM_OP_FLUSH_REMOTE_WRITES && (step.flags & CU_STREAM_WAIT_VALUE_FLUSH) == 0,
             cudaErrorNotSupported);
     const u64 bytes = type >= CU_STREAM_MEM_OP_WAIT_VALUE_64 ? 8 : 4;
-    require(step.flags < (waits ? kTests.size() : 2) && step.address % bytes == 0);
+    require(step.flags < (waits ? kTests.size() : 1) && step.address % bytes == 0);
     checked_region(simulator().memory(), {step.address}, {bytes}, Side::kDevice, memory::kAllRights);
     batch.steps.push_back({step.address, step.value64 & low_mask(8 * static_cast<unsigned>(bytes)),
                            (waits ? kTests[step.flags] : kRelease | kIdleFirst) | (bytes == 8 ? kWidePayload : 0)});
@@ -235,11 +263,12 @@ void submit(const driver::Fill& fill, Order order) { submit_transfer(fill, order
 driver::KernelLaunch launch_of(const void* function, driver::Context& context, dim3 grid, dim3 block,
                                size_t shared_bytes, Arguments arguments) {
   driver::KernelLaunch launch{
-      kernel_to_launch(function, context), {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}, shared_bytes};
+      kernel_to_launch(function, context), {grid.x, grid.y, grid.z}, {block.x, block.y, block.z}};
   if (arguments.each != nullptr && arguments.extra != nullptr)
     refuse_extra(*launch.kernel, "the launch has kernelParams too");
-  launch.parameters = arguments.extra != nullptr ? unpack_extra(*launch.kernel, arguments.extra)
+  launch.parameters = arguments.extra != nullptr ? unpack_extra(*launch.kernel, arguments)
                                                  : pack_parameters(*launch.kernel, arguments.each);
+  launch.dynamic_shared_bytes = low_word(shared_bytes);  // The card reads no more.
   launch.function = function;
   return launch;
 }
@@ -295,6 +324,8 @@ driver::Variable variable_at(const void* symbol) {
 }
 
 driver::Location location_of(cudaMemLocation location) {
+  constexpr u32 kLocalityDomain = 6;
+  if (location.type == kLocalityDomain && driver_knows(13040)) throw not_modelled("memory in a locality domain");
   require(location.type >= cudaMemLocationTypeDevice && location.type <= cudaMemLocationTypeHostNumaCurrent);
   if (location.type == cudaMemLocationTypeDevice) return {simulator().device(location.id).ordinal};
   return {.on_host = true};

@@ -13,6 +13,8 @@ struct Order {
 };
 constexpr Order kBlocking{nullptr, true};
 
+cudaStream_t create_stream(driver::Context& owner, unsigned flags, int priority);
+
 // Gives work to the stream, or to the capture that the stream is part of.
 void issue(driver::Work work, driver::Stream& stream);
 // For a call that cannot be captured.
@@ -46,6 +48,7 @@ void submit(const driver::Fill& fill, Order order);
 struct Arguments {
   void** each = nullptr;
   void** extra = nullptr;
+  bool are_for_node = false;
 };
 driver::KernelLaunch launch_of(const void* function, driver::Context& context, dim3 grid, dim3 block,
                                size_t shared_bytes, Arguments arguments);

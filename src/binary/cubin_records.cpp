@@ -62,6 +62,20 @@ void limit_toolkit_version(std::string& cubin, u32 version) {
   }
 }
 
+std::vector<u32> callers_of(const Elf& cubin, u32 symbol) {
+  constexpr u8 kExterns = 0x0f;  // A list of symbols.
+  std::vector<u32> callers;
+  for (const Section& section : cubin.sections()) {
+    if (!section.name.starts_with(".nv.info.")) continue;
+    for (const Record& record : read_records(section.bytes)) {
+      for (u64 at = 0; record.attribute == kExterns && at + 4 <= record.payload.size(); at += 4) {
+        if (record.payload.at<u32>(at) == symbol) callers.push_back(section.info);
+      }
+    }
+  }
+  return callers;
+}
+
 std::vector<u32> spill_offsets(const Elf& cubin, u32 text_section) {
   constexpr u8 kAnnotations = 0x55;  // Pairs of a kind and an offset.
   constexpr u32 kSpillOrRefill = 1;

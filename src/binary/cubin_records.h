@@ -24,6 +24,8 @@ u32 virtual_sm_of(const Elf& cubin);
 u32 toolkit_version_of(const Elf& cubin);
 // Makes a cubin of a later toolkit say that this one made it.
 void limit_toolkit_version(std::string& cubin, u32 version);
+// The text sections whose code calls a function that the cubin leaves to the driver, such as malloc.
+std::vector<u32> callers_of(const Elf& cubin, u32 symbol);
 // The offsets of the stores and loads that the compiler marks as spills and refills.
 std::vector<u32> spill_offsets(const Elf& cubin, u32 text_section);
 

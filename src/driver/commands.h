@@ -19,18 +19,25 @@ enum class Portability : u8 { kUnset, kRequired, kWaived };
 // From a mode as CUDA numbers it. Later modes also allow oversized shared memory, which no GPU here has.
 inline Portability portability_of(u32 mode) { return static_cast<Portability>(std::min(mode, 2U)); }
 
+// What runs, which a kernel's own attributes may make more than what the program wrote.
+struct LaunchShape {
+  Dim3 grid, block;
+  std::optional<Dim3> cluster;
+};
+
 struct KernelLaunch {
   std::shared_ptr<Kernel> kernel;
-  Dim3 grid, block;  // As the program gave them. `shape_of` says what runs.
+  Dim3 grid, block;  // As the program gave them.
   u64 dynamic_shared_bytes = 0;
   std::optional<Dim3> cluster;
   bool cooperative = false;
-  int carveout_percent = -1;
+  std::optional<Dim3> preferred_cluster;  // It is checked, and the GPU is free to pass it over.
   Portability cluster_mode = Portability::kUnset, shared_mode = Portability::kUnset;
   std::vector<u8> parameters;
   // For a graph's node to tell the program: its name for the kernel, and the attributes that it set.
   const void* function = nullptr;
   std::map<int, cudaLaunchAttributeValue> attributes;
+  LaunchShape shape;  // Fixed when the launch is prepared.
 };
 
 // A box of bytes: `depth` slices of `height` lines of `width` bytes.

@@ -39,7 +39,7 @@ device::Qmd write_launch_data(Context& context, const KernelLaunch& launch, u64 
   const u32 reserve = context.gpu().reserved_shared_per_block();
   const auto own_shared =
       static_cast<u32>(round_up(kernel.static_shared_bytes + launch.dynamic_shared_bytes, reserve == 0 ? 256 : 128));
-  const auto [grid, block, cluster] = shape_of(launch);
+  const auto [grid, block, cluster] = launch.shape;
   device::Qmd qmd{
       .grid = grid,
       .block = block,
@@ -48,7 +48,7 @@ device::Qmd write_launch_data(Context& context, const KernelLaunch& launch, u64 
       .registers = kernel.info.registers,
       .barriers = kernel.info.barriers,
       .shared_bytes = own_shared + reserve,
-      .local_bytes = low_word(round_up(std::max<u64>(kernel.info.stack_bytes, context.limits.stack_bytes), 16)),
+      .local_bytes = low_word(round_up(std::max<u64>(kernel.info.stack_bytes, context.limits().stack_bytes()), 16)),
       .banks = kernel.banks};
   qmd.banks[0] = {address, low_word(bank_bytes(launch))};
 

@@ -12,8 +12,6 @@ Context::Context(gpus::Gpu gpu, Memory& memory, const device::Options& options)
       markers_(std::make_shared<MarkerPool>(memory)),
       host_functions_(std::make_unique<HostFunctions>(*this)) {
   services_.after_fault = [this] { markers_->abandon(); };
-  limits.printf_bytes = std::max(u64{32} * gpu_.sm_count * gpu_.threads_per_sm, kMiB);
-  limits.persisting_l2_bytes = gpu_.sm >= 80 ? u64{gpu_.l2_kib} * kKiB * 3 / 16 : 0;
   create_stream(Stream::Kind::kLegacy);
 }
 
@@ -83,13 +81,6 @@ u64 Context::allocate(Allocation wanted) {
   wanted.owner = this;
   wanted.location.device = ordinal_;
   return memory_.allocate(std::move(wanted));
-}
-
-void Context::create_heap() {
-  if (has_heap_) return;
-  const u64 address = allocate({.size = limits.heap_bytes, .is_variable = true});
-  services_.set_heap(address, limits.heap_bytes);
-  has_heap_ = true;
 }
 
 }  // namespace wg::driver

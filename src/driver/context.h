@@ -2,6 +2,7 @@
 #pragma once
 
 #include "driver/host_functions.h"
+#include "driver/limits.h"
 #include "driver/services.h"
 #include "driver/stream.h"
 #include "driver/textures.h"
@@ -10,12 +11,6 @@ namespace wg::driver {
 
 class Context : public std::enable_shared_from_this<Context> {
  public:
-  struct Limits {
-    u64 stack_bytes = kKiB, printf_bytes = 0, heap_bytes = 8 * kMiB;
-    // These change no result.
-    u64 sync_depth = 2, pending_launches = 2048, l2_fetch_bytes = 64, persisting_l2_bytes = 0;
-  };
-
   Context(gpus::Gpu gpu, Memory& memory, const device::Options& options);
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
@@ -28,6 +23,7 @@ class Context : public std::enable_shared_from_this<Context> {
   device::Device& device() { return device_; }
   MarkerPool& markers() const { return *markers_; }
   HostFunctions& host_functions() { return *host_functions_; }
+  Limits& limits() { return limits_; }
   TexturePool& textures();
   u64 texture_pool_address() const { return textures_ ? textures_->address() : 0; }
 
@@ -55,12 +51,8 @@ class Context : public std::enable_shared_from_this<Context> {
 
   // Memory on its device, or its host, that goes when it does. Throws Error.
   u64 allocate(Allocation wanted);
-  // Reserves the heap for device `malloc`, whose size is fixed from then on.
-  void create_heap();
-  bool has_heap() const { return has_heap_; }
   u64 next_grid_id() { return ++grids_; }
 
-  Limits limits;
   // What the program calls it, and its preferences.
   void* handle = nullptr;
   u32 flags = 0, cache_preference = 0;
@@ -70,13 +62,13 @@ class Context : public std::enable_shared_from_this<Context> {
   u32 ordinal_;
   Memory& memory_;
   Services services_;
+  Limits limits_{*this, services_};
   device::Device device_;
   std::shared_ptr<MarkerPool> markers_;
   std::unique_ptr<HostFunctions> host_functions_;
   std::unique_ptr<TexturePool> textures_;
   std::vector<std::shared_ptr<Stream>> streams_;
   std::vector<Marker> awaited_;
-  bool has_heap_ = false;
   u64 grids_ = 0;
 };
 

@@ -4,6 +4,10 @@
 
 namespace wg::driver {
 
+bool is_read_only(const Allocation& allocation) {
+  return allocation.kind == Allocation::Kind::kRegistered && (allocation.flags & cudaHostRegisterReadOnly) != 0;
+}
+
 Region checked_region(Memory& memory, Region region, const Extent& extent, Side side, memory::Rights needed) {
   const u128 span = u128{extent.depth - 1} * region.slice_pitch + u128{extent.height - 1} * region.pitch + extent.width;
   require(region.address != 0 && span <= low_mask(48));
@@ -14,6 +18,11 @@ Region checked_region(Memory& memory, Region region, const Extent& extent, Side 
     require((memory.space().rights(region.address, bytes) & needed) != 0 ||
             (region.on_host && allocation->holds(region.address, bytes)));
     return region;
+  }
+  if (allocation != nullptr && needed == memory::kAnyWriting && is_read_only(*allocation)) {
+    throw Error(cudaErrorInvalidValue, Diagnostic{"a copy or fill was refused, as its destination is read-only",
+                                                  "that memory was registered with cudaHostRegisterReadOnly",
+                                                  "register it without that flag"});
   }
   if (allocation != nullptr && allocation->holds(region.address, bytes)) return region;
   // Registered memory is also ordinary memory, so a copy may run past its end.

@@ -17,4 +17,7 @@ Region checked_region(Memory& memory, Region region, const Extent& extent, Side 
 inline bool blocks_host(const Copy& copy) { return copy.to.on_host || copy.from.on_host; }
 inline bool blocks_host(const Fill& fill) { return fill.to.on_host; }
 
+// Whether it was registered so that devices may not write it.
+bool is_read_only(const Allocation& allocation);
+
 }  // namespace wg::driver

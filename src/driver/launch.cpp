@@ -18,17 +18,12 @@ std::vector<u8> pack_parameters(const Kernel& kernel, void* const* arguments) {
   return packed;
 }
 
-void accept_launch(KernelLaunch& launch) {
-  check_configuration(launch);
-  launch.cluster = shape_of(launch).cluster;
-  launch.kernel->load();
-}
-
 void prepare_launch(KernelLaunch& launch) {
-  accept_launch(launch);
+  check_configuration(launch);
   check_resources(launch);
-  Module& module = launch.kernel->module;
-  if (module.uses_heap()) module.context().create_heap();
+  launch.shape = shape_of(launch);
+  launch.kernel->load();
+  launch.kernel->module.context().limits().provide_for(*launch.kernel);
 }
 
 }  // namespace wg::driver

@@ -8,9 +8,7 @@ namespace wg::driver {
 // `arguments` points at each of the kernel's arguments in turn.
 std::vector<u8> pack_parameters(const Kernel& kernel, void* const* arguments);
 
-// Checks the configuration, fixes the cluster and loads the kernel, which is all that a capture does. Throws Error.
-void accept_launch(KernelLaunch& launch);
-// Accepts the launch, and finds it room on the GPU. Throws Error.
+// Applies the card's limits and the kernel's own, fixes the shape, and loads what the launch needs. Throws Error.
 void prepare_launch(KernelLaunch& launch);
 
 // The data that a launch needs beside its QMD: constant bank 0, and the workspace of a grid barrier.

@@ -7,6 +7,8 @@ namespace wg::driver {
 namespace {
 
 constexpr u32 kPortableCluster = 8, kLargestCluster = 16;
+// Of a thread's 512 KiB of local memory, the system keeps the rest.
+constexpr u32 kFrameBound = 511 * kKiB;
 constexpr Dim3 kNoCluster{0, 0, 0}, kOne{1, 1, 1};
 
 const gpus::Gpu& gpu_of(const KernelLaunch& launch) { return launch.kernel->module.context().gpu(); }
@@ -74,9 +76,21 @@ void check_cluster_size(const KernelLaunch& launch) {
                   remedy_for_cluster(launch, cluster->count()), cudaErrorInvalidClusterSize});
 }
 
-void check_cooperative_grid(const KernelLaunch& launch, u32 blocks_per_sm) {
+void check_preferred_cluster(const KernelLaunch& launch) {
+  if (!launch.preferred_cluster) return;
+  const auto [grid, block, cluster] = shape_of(launch);
+  const Dim3 preferred = *launch.preferred_cluster;
+  if (cluster && divides(*cluster, preferred) && divides(preferred, grid)) return;
+  refuse(launch, {"its preferred cluster does not fit its shape",
+                  text("the preferred cluster is {}, the cluster is {}, and the grid is {}", to_string(preferred),
+                       cluster ? to_string(*cluster) : "not set", to_string(grid)),
+                  "prefer a multiple of the cluster that divides the grid", cudaErrorInvalidClusterSize});
+}
+
+void check_cooperative_grid(const KernelLaunch& launch) {
   const gpus::Gpu& gpu = gpu_of(launch);
   const auto [grid, block, cluster] = shape_of(launch);
+  const u32 blocks_per_sm = occupancy_of(launch, low_word(block.count())).blocks_per_sm();
   u64 room = u64{blocks_per_sm} * gpu.sm_count;
   std::string sum = text("{} on each of {} SMs", blocks_per_sm, gpu.sm_count);
   std::string call = "cudaOccupancyMaxActiveBlocksPerMultiprocessor";
@@ -90,6 +104,11 @@ void check_cooperative_grid(const KernelLaunch& launch, u32 blocks_per_sm) {
   refuse(launch, {"its cooperative grid does not fit on the GPU at once",
                   text("the grid has {} blocks, and {} holds {}: {}", grid.count(), gpu.name, room, sum),
                   text("size the grid with {}", call), cudaErrorCooperativeLaunchTooLarge});
+}
+
+bool may_have_large_cluster(const KernelLaunch& launch) {
+  if (launch.cluster_mode == Portability::kUnset) return launch.kernel->allows_large_clusters;
+  return launch.cluster_mode == Portability::kWaived;
 }
 
 Portability shared_mode_of(const KernelLaunch& launch) {
@@ -121,9 +140,7 @@ bool is_launchable(Dim3 grid, Dim3 block) {
 u32 largest_cluster(const KernelLaunch& launch) {
   const Kernel& kernel = *launch.kernel;
   if (!gpu_of(launch).has_clusters()) return 1;
-  const bool may_be_large = launch.cluster_mode == Portability::kUnset ? kernel.allows_large_clusters
-                                                                       : launch.cluster_mode == Portability::kWaived;
-  const u32 largest = may_be_large ? kLargestCluster : kPortableCluster;
+  const u32 largest = may_have_large_cluster(launch) ? kLargestCluster : kPortableCluster;
   return kernel.info.max_cluster_blocks != 0 ? std::min(kernel.info.max_cluster_blocks, largest) : largest;
 }
 
@@ -135,10 +152,9 @@ u64 most_dynamic_shared_bytes(const KernelLaunch& launch) {
   return in_all - std::min(in_all, launch.kernel->static_shared_bytes);
 }
 
-// The narrower preference wins, and a carve-out wins over a cache preference.
-int preferred_carveout(const KernelLaunch& launch) {
-  const Kernel& kernel = *launch.kernel;
-  if (launch.carveout_percent >= 0) return launch.carveout_percent;
+// A carve-out wins over a cache preference, and the kernel's over the context's. The card leaves a launch's own
+// carve-out out of these sums.
+int preferred_carveout(const Kernel& kernel) {
   if (kernel.carveout_percent >= 0) return kernel.carveout_percent;
   const bool has_own = kernel.cache_preference != cudaFuncCachePreferNone;
   switch (has_own ? kernel.cache_preference : kernel.module.context().cache_preference) {
@@ -153,19 +169,21 @@ gpus::Occupancy occupancy_of(const KernelLaunch& launch, u32 threads) {
   if (launch.dynamic_shared_bytes > most_dynamic_shared_bytes(launch)) return {};
   return gpus::occupancy(gpu_of(launch),
                          {threads, kernel.info.registers, kernel.static_shared_bytes + launch.dynamic_shared_bytes,
-                          kernel.info.barriers, preferred_carveout(launch)});
+                          kernel.info.barriers, preferred_carveout(kernel)});
 }
 
 void check_required_cluster(const KernelLaunch& launch) {
   const Kernel& kernel = *launch.kernel;
-  const bool has_own = kernel.cluster != kNoCluster;
-  if (has_own && launch.cluster && *launch.cluster != kernel.cluster) {
+  if (kernel.cluster != kNoCluster && launch.cluster && *launch.cluster != kernel.cluster) {
     refuse(launch, {"its cluster is not the one that it requires",
                     text("the launch gives {}, and the kernel requires {}", to_string(*launch.cluster),
                          to_string(kernel.cluster)),
                     "leave the cluster out of the launch, or give the kernel's", cudaErrorInvalidClusterSize});
   }
-  if (!has_own && !launch.cluster && kernel.info.needs_cluster) {
+}
+
+void check_has_cluster(const KernelLaunch& launch) {
+  if (launch.kernel->info.needs_cluster && !shape_of(launch).cluster) {
     refuse(launch, {"it has no cluster", "the kernel was compiled for clusters, and leaves their size to the launch",
                     "launch it with cudaLaunchAttributeClusterDimension", cudaErrorInvalidClusterSize});
   }
@@ -196,14 +214,18 @@ void check_extents(const KernelLaunch& launch) {
   check_block(launch);
 }
 
-void check_whole_clusters(const KernelLaunch& launch) {
-  const auto [grid, block, cluster] = shape_of(launch);
-  if (!cluster) return;
-  if (is_empty(*cluster)) {
+void check_cluster_has_blocks(const KernelLaunch& launch) {
+  const std::optional<Dim3> cluster = shape_of(launch).cluster;
+  if (cluster && is_empty(*cluster)) {
     refuse(launch, {"its cluster is empty", text("the cluster is {}, and no extent may be 0", to_string(*cluster)),
                     "give 1 for an extent that is not used", cudaErrorInvalidClusterSize});
   }
-  if (!divides(*cluster, grid)) {
+}
+
+void check_whole_clusters(const KernelLaunch& launch) {
+  check_cluster_has_blocks(launch);
+  const auto [grid, block, cluster] = shape_of(launch);
+  if (cluster && !divides(*cluster, grid)) {
     refuse(launch, {"its grid is no whole number of clusters",
                     text("the grid is {} blocks, and the cluster is {}", to_string(grid), to_string(*cluster)),
                     "round each extent of the grid up to a multiple of the cluster's", cudaErrorInvalidClusterSize});
@@ -234,11 +256,14 @@ void check_configuration(const KernelLaunch& launch) {
   check_required_cluster(launch);
   check_extents(launch);
   check_whole_clusters(launch);
-  check_cluster_size(launch);
+  if (!may_have_large_cluster(launch) || launch.kernel->info.max_cluster_blocks != 0) check_cluster_size(launch);
+  check_preferred_cluster(launch);
   check_shared_memory(launch);
+  if (launch.cooperative) check_cooperative_grid(launch);
 }
 
 void check_resources(const KernelLaunch& launch) {
+  check_cluster_size(launch);
   const binary::KernelInfo& info = launch.kernel->info;
   const u32 threads = low_word(shape_of(launch).block.count());
   const gpus::Occupancy occupancy = occupancy_of(launch, threads);
@@ -256,13 +281,12 @@ void check_resources(const KernelLaunch& launch) {
                     text("use at most {} threads, or compile the kernel with __launch_bounds__({})", most, threads),
                     cudaErrorLaunchOutOfResources});
   }
-  if (info.stack_bytes >= gpus::kMaxStackBytes) {
-    refuse(launch, {"its stack frame is too large",
-                    text("each thread needs {} bytes of local memory, and must stay under {}", info.stack_bytes,
-                         gpus::kMaxStackBytes),
-                    "move the kernel's large local arrays to global memory"});
+  if (info.stack_bytes >= kFrameBound) {
+    refuse(launch,
+           {"its stack frame is too large",
+            text("each thread needs {} bytes of local memory, and must stay under {}", info.stack_bytes, kFrameBound),
+            "move the kernel's large local arrays to global memory"});
   }
-  if (launch.cooperative) check_cooperative_grid(launch, occupancy.blocks_per_sm());
 }
 
 }  // namespace wg::driver

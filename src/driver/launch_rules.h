@@ -22,11 +22,7 @@ class RefusedLaunch : public Error {
   RefusedLaunch(const Kernel& kernel, const LaunchFault& fault) : RefusedLaunch(kernel.info.name, fault) {}
 };
 
-// What runs, which a kernel's own attributes may make more than what the program wrote.
-struct LaunchShape {
-  Dim3 grid, block;
-  std::optional<Dim3> cluster;
-};
+// From the kernel's attributes as they are now.
 LaunchShape shape_of(const KernelLaunch& launch);
 
 // Whether any kernel could have this shape.
@@ -34,7 +30,7 @@ bool is_launchable(Dim3 grid, Dim3 block);
 u32 largest_cluster(const KernelLaunch& launch);
 u64 most_dynamic_shared_bytes(const KernelLaunch& launch);
 // The share of an SM's largest shared memory that the program prefers, in percent; -1 for none.
-int preferred_carveout(const KernelLaunch& launch);
+int preferred_carveout(const Kernel& kernel);
 gpus::Occupancy occupancy_of(const KernelLaunch& launch, u32 threads);
 
 // The card checks these at different calls, for a graph's node and for a question about occupancy. Each throws
@@ -43,10 +39,13 @@ void check_required_cluster(const KernelLaunch& launch);
 void check_has_blocks(const KernelLaunch& launch);
 void check_has_threads(const KernelLaunch& launch);
 void check_extents(const KernelLaunch& launch);
+void check_cluster_has_blocks(const KernelLaunch& launch);
 void check_whole_clusters(const KernelLaunch& launch);
 void check_shared_memory(const KernelLaunch& launch);
-// All of the above and the size of the cluster, in the card's order.
+// Those and the rules for clusters and cooperative grids, in the card's order.
 void check_configuration(const KernelLaunch& launch);
+// In a graph, a kernel that must be given a cluster runs without one.
+void check_has_cluster(const KernelLaunch& launch);
 // Whether the GPU has room for it. In a graph, this waits for the instance.
 void check_resources(const KernelLaunch& launch);
 

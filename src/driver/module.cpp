@@ -2,6 +2,9 @@
 
 #include <elf.h>
 
+#include <set>
+
+#include "binary/cubin_records.h"
 #include "driver/context.h"
 #include "driver/host_observer.h"
 #include "driver/library.h"
@@ -17,6 +20,20 @@ using Space = binary::Placement::Space;
 // Its data is bank 0, which each launch writes afresh.
 bool is_parameter_bank(const binary::Placement& placement) {
   return placement.space == Space::kConstant && placement.bank == 0;
+}
+
+// The text sections of the kernels that may call one of the driver's functions. If a function that is no kernel calls
+// it, any kernel may, through a pointer. So may any if the cubin does not say who calls it.
+std::set<u32> kernels_that_call(const Cubin& cubin, std::string_view name) {
+  const std::vector<binary::Symbol>& symbols = cubin.symbols();
+  const auto callee = std::ranges::find_if(
+      symbols, [&](const binary::Symbol& symbol) { return symbol.section == SHN_UNDEF && symbol.name == name; });
+  if (callee == symbols.end()) return {};
+  std::set<u32> all;
+  for (const binary::KernelInfo& kernel : cubin.kernels()) all.insert(kernel.text_section);
+  const std::vector<u32> listed = binary::callers_of(cubin.elf(), static_cast<u32>(callee - symbols.begin()));
+  const std::set<u32> callers(listed.begin(), listed.end());
+  return !callers.empty() && std::ranges::includes(all, callers) ? callers : all;
 }
 
 }  // namespace
@@ -98,9 +115,6 @@ void Module::place_data() {
     std::fill(std::ranges::copy(section.bytes, bytes.begin()).out, bytes.end(), 0);
     sections_[section.index] = {address, bytes};
   }
-  uses_heap_ = std::ranges::any_of(cubin_.symbols(), [](const binary::Symbol& symbol) {
-    return symbol.section == SHN_UNDEF && symbol.name == "malloc";
-  });
 }
 
 std::vector<u32> Module::place_managed_variables(ManagedVariables& shared) {
@@ -153,8 +167,11 @@ void Module::find_kernels() {
       banks.emplace(placement.owner, &section);
   }
   const u32 reserve_in_section = cubin_.target().sm >= 90 ? context_.gpu().reserved_shared_per_block() : 0;
+  const std::set<u32> allocating = kernels_that_call(cubin_, "malloc"), printing = kernels_that_call(cubin_, "vprintf");
   for (const binary::KernelInfo& info : cubin_.kernels()) {
     Kernel kernel{.module = *this, .info = info, .address = sections_[info.text_section].address};
+    kernel.uses_heap = allocating.contains(info.text_section);
+    kernel.uses_printf = printing.contains(info.text_section);
     kernel.cluster = info.required_cluster.value_or(kernel.cluster);
     kernel.static_shared_bytes = info.shared_bytes - std::min(info.shared_bytes, reserve_in_section);
     kernel.max_dynamic_shared_bytes =

@@ -17,6 +17,7 @@ struct Kernel {
   u64 address = 0;
   std::array<device::Qmd::Bank, sm::kConstantBanks> banks{};
   u32 static_shared_bytes = 0;  // The program's own, without the system's reserve.
+  bool uses_heap = false, uses_printf = false;
 
   // What the program may set.
   u32 max_dynamic_shared_bytes = 0;
@@ -53,7 +54,6 @@ class Module : public std::enable_shared_from_this<Module> {
   const binary::Cubin& cubin() const { return cubin_; }
   sm::Code& code() const { return *code_; }
   u64 id() const { return id_; }
-  bool uses_heap() const { return uses_heap_; }
   u32 constant_bytes() const;
 
   // Null if there is none. The pointer keeps the module alive.
@@ -86,7 +86,6 @@ class Module : public std::enable_shared_from_this<Module> {
   std::vector<std::unique_ptr<Buffer>> buffers_;
   std::shared_ptr<sm::Code> code_;
   std::unordered_map<std::string_view, Kernel> kernels_;
-  bool uses_heap_ = false;
 };
 
 }  // namespace wg::driver

@@ -12,6 +12,14 @@
 namespace wg::memory {
 namespace {
 
+// A range of the program's own memory has the same rights for every device, so one bit beside its size holds them.
+constexpr u64 kReadOnlyRange = u64{1} << 63;
+
+bool is_in_read_only_range(const std::map<u64, u64>& ranges, u64 address) {
+  const auto after = ranges.upper_bound(address);
+  return after != ranges.begin() && (std::prev(after)->second & kReadOnlyRange) != 0;
+}
+
 constexpr int kAnonymous = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
 constexpr int kReadWrite = PROT_READ | PROT_WRITE;
 
@@ -95,6 +103,12 @@ void AddressSpace::set_pages(u64 address, u64 size, Page value) {
 }
 
 void AddressSpace::set_rights(u64 address, u64 size, Rights rights) {
+  if (!contains(address)) {
+    const std::scoped_lock lock(host_ranges_mutex_);
+    const auto range = host_ranges_.find(address);
+    if (range != host_ranges_.end()) range->second = size | ((rights & kAnyWriting) == 0 ? kReadOnlyRange : 0);
+    return;
+  }
   const std::scoped_lock lock(mutex_);
   for (Page& page : pages(address, size)) {
     page.rights = rights;
@@ -176,7 +190,7 @@ u8* AddressSpace::translate_host_range(u64 address, u64 size) const {
   auto range = host_ranges_.upper_bound(address);
   if (range == host_ranges_.begin()) return nullptr;
   --range;
-  const u64 end = round_up(range->first + range->second, 16);
+  const u64 end = round_up(range->first + (range->second & ~kReadOnlyRange), 16);
   return address < end && size <= end - address ? pointer_to<u8>(address) : nullptr;
 }
 
@@ -191,7 +205,12 @@ const u8* AddressSpace::translate_for_reading(u64 address, u64 size) const {
 }
 
 u8* AddressSpace::translate_slowly(u64 address, u64 size, Rights needed, bool overwrite) const {
-  if (!contains(address)) return translate_host_range(address, size);
+  if (!contains(address)) {
+    u8* data = translate_host_range(address, size);
+    if (data == nullptr || (needed & kAnyReading) != 0) return data;
+    const std::shared_lock lock(host_ranges_mutex_);
+    return is_in_read_only_range(host_ranges_, address) ? nullptr : data;
+  }
   const std::scoped_lock lock(mutex_);
   const std::span<Page> range = pages(address, size);
   const auto is_barred = [&](const Page& page) {

@@ -21,8 +21,7 @@ WG_BOTH(cudaStreamEndCapture, cuStreamEndCapture, cudaStream_t stream, cudaGraph
   *handle = graph->handle<cudaGraph_t>();
 }
 WG_BOTH(cudaThreadExchangeStreamCaptureMode, cuThreadExchangeStreamCaptureMode, cudaStreamCaptureMode* mode) {
-  require(out(mode) <= cudaStreamCaptureModeRelaxed);
-  std::swap(*mode, this_thread().capture_mode);
+  std::swap(out(mode), this_thread().capture_mode);
 }
 
 WG_BOTH(cudaStreamGetCaptureInfo, cuStreamGetCaptureInfo, cudaStream_t handle, cudaStreamCaptureStatus* status,

@@ -24,40 +24,6 @@ void check_flags(unsigned flags) {
   require(flags <= CU_CTX_FLAGS_MASK && std::popcount(flags & CU_CTX_SCHED_MASK) <= 1);
 }
 
-u64& limit(driver::Context& owner, cudaLimit which) {
-  switch (which) {
-    case cudaLimitStackSize: return owner.limits.stack_bytes;
-    case cudaLimitPrintfFifoSize: return owner.limits.printf_bytes;
-    case cudaLimitMallocHeapSize: return owner.limits.heap_bytes;
-    case cudaLimitDevRuntimePendingLaunchCount: return owner.limits.pending_launches;
-    case cudaLimitMaxL2FetchGranularity: return owner.limits.l2_fetch_bytes;
-    case cudaLimitDevRuntimeSyncDepth:
-      require(owner.gpu().sm < 90, cudaErrorUnsupportedLimit);
-      return owner.limits.sync_depth;
-    case cudaLimitPersistingL2CacheSize:
-      require(owner.gpu().sm >= 80, cudaErrorUnsupportedLimit);
-      return owner.limits.persisting_l2_bytes;
-    default: throw driver::Error(cudaErrorUnsupportedLimit);
-  }
-}
-
-// The card rounds what it is asked for.
-u64 granted(const driver::Context& owner, cudaLimit which, u64 wanted) {
-  const u64 l2_slice = u64{owner.gpu().l2_kib} * kKiB / 16;
-  require(wanted <= low_mask(48), cudaErrorMemoryAllocation);
-  switch (which) {
-    case cudaLimitStackSize: require(wanted <= 512 * kKiB); return round_up(wanted, 16);
-    case cudaLimitPrintfFifoSize: return std::max(round_up(wanted, 16), 512 * kKiB);
-    case cudaLimitMallocHeapSize: require(!owner.has_heap()); return std::max(round_up(wanted, 16), 4 * kMiB);
-    case cudaLimitDevRuntimePendingLaunchCount: return std::max<u64>(wanted, 32);
-    case cudaLimitMaxL2FetchGranularity: require(wanted <= 128); return wanted;
-    case cudaLimitDevRuntimeSyncDepth: require(wanted <= 24); return wanted;
-    default:
-      require(wanted <= owner.gpu().most_persisting_l2_bytes());
-      return (wanted + l2_slice - 1) / l2_slice * l2_slice;
-  }
-}
-
 }  // namespace
 
 WG_DRIVER(cuInit, unsigned flags) {
@@ -156,15 +122,15 @@ WG_BOTH(cudaDeviceGetLimit, cuCtxGetLimit, size_t* value, cudaLimit which) {
   switch (static_cast<CUlimit>(which)) {
     case CU_LIMIT_SHMEM_SIZE: out(value) = current.gpu().max_shared_per_block(); break;
     case CU_LIMIT_CIG_ENABLED: out(value) = 0; break;
-    default: out(value) = limit(current, which);
+    default: out(value) = current.limits().get(which);
   }
 }
 WG_BOTH(cudaDeviceSetLimit, cuCtxSetLimit, cudaLimit which, size_t value) {
   driver::Context& current = context();
   const auto number = static_cast<CUlimit>(which);
   require(number != CU_LIMIT_SHMEM_SIZE && number != CU_LIMIT_CIG_ENABLED, cudaErrorNotPermitted);
-  u64& setting = limit(current, which);
-  setting = granted(current, which, value);
+  simulator().check_unsafe_call();
+  current.limits().set(which, value);
 }
 WG_BOTH(cudaDeviceGetCacheConfig, cuCtxGetCacheConfig, cudaFuncCache* preference) {
   out(preference) = static_cast<cudaFuncCache>(context().cache_preference);

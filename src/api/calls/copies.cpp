@@ -13,9 +13,19 @@ void copy_bytes(u64 to, u64 from, size_t bytes, Direction direction, Order order
   submit(copy_of({to}, {from}, {bytes}, direction), order);
 }
 
+// A copy of nothing succeeds, whatever its other arguments are.
+void copy_bytes(void* to, const void* from, size_t bytes, cudaMemcpyKind kind, Order order) {
+  copy_bytes(address_of(to), address_of(from), bytes, bytes == 0 ? Direction{} : Direction::of(kind), order);
+}
+
+// A single row needs no pitch.
 void copy_rows(void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t height,
                cudaMemcpyKind kind, Order order) {
-  require(height == 0 || (width <= to_pitch && width <= from_pitch), cudaErrorInvalidPitchValue);
+  if (width == 0 || height == 0) return submit(driver::Copy{}, order);
+  for (const size_t pitch : {to_pitch, from_pitch}) {
+    require(height == 1 || width <= pitch, cudaErrorInvalidPitchValue);
+    require(pitch == 0 || width <= pitch);
+  }
   submit(copy_of(region_at(to, to_pitch), region_at(from, from_pitch), {width, height}, Direction::of(kind)), order);
 }
 
@@ -61,6 +71,7 @@ void copy_between(const driver::Copy& copy, driver::Context& to, driver::Context
 }
 
 void copy_between(const driver::Copy& copy, int to, int from, Order order) {
+  if (copy.extent.empty()) return submit(copy, order);
   copy_between(copy, simulator().context_on(simulator().device(to)), simulator().context_on(simulator().device(from)),
                order);
 }
@@ -87,7 +98,8 @@ void submit_batch(const std::vector<driver::Copy>& copies, cudaStream_t stream) 
 }
 
 void fill_box(const cudaPitchedPtr& to, int value, const cudaExtent& extent, Order order) {
-  require(extent.depth <= 1 || extent.height <= to.ysize);
+  if (extent.width == 0 || extent.height == 0 || extent.depth == 0) return submit(driver::Fill{}, order);
+  require(extent.height <= to.ysize);
   submit(fill_of({address_of(to.ptr), to.pitch, to.pitch * to.ysize}, {extent.width, extent.height, extent.depth},
                  static_cast<u8>(value), 1),
          order);
@@ -102,10 +114,10 @@ void fill_elements(CUdeviceptr to, size_t pitch, Element value, size_t count, si
 }  // namespace
 
 WG_RUNTIME(cudaMemcpy, void* to, const void* from, size_t bytes, cudaMemcpyKind kind) {
-  copy_bytes(address_of(to), address_of(from), bytes, Direction::of(kind), kBlocking);
+  copy_bytes(to, from, bytes, kind, kBlocking);
 }
 WG_RUNTIME(cudaMemcpyAsync, void* to, const void* from, size_t bytes, cudaMemcpyKind kind, cudaStream_t stream) {
-  copy_bytes(address_of(to), address_of(from), bytes, Direction::of(kind), {stream});
+  copy_bytes(to, from, bytes, kind, {stream});
 }
 WG_RUNTIME(cudaMemcpy2D, void* to, size_t to_pitch, const void* from, size_t from_pitch, size_t width, size_t height,
            cudaMemcpyKind kind) {
@@ -136,12 +148,17 @@ WG_RUNTIME(cudaMemcpy3DPeerAsync, const cudaMemcpy3DPeerParms* box, cudaStream_t
 WG_BOTH(cudaMemcpyBatchAsync, cuMemcpyBatchAsync, void* const* to, const void* const* from, const size_t* sizes,
         size_t count, cudaMemcpyAttributes* attributes, size_t* firsts, size_t attribute_count, cudaStream_t stream) {
   require(to != nullptr && from != nullptr && attribute_count != 0 && attribute_count <= count && out(firsts) == 0);
-  for (const cudaMemcpyAttributes& given : listed(attributes, attribute_count))
+  for (const cudaMemcpyAttributes& given : listed(attributes, attribute_count)) {
     require(given.srcAccessOrder >= cudaMemcpySrcAccessOrderStream &&
             given.srcAccessOrder <= cudaMemcpySrcAccessOrderAny);
+    require(given.flags <= cudaMemcpyFlagPreferOverlapWithCompute);
+  }
+  for (size_t i = 1; i < attribute_count; ++i) require(firsts[i - 1] < firsts[i] && firsts[i] < count);
   std::vector<driver::Copy> copies;
-  for (const size_t bytes : listed(sizes, count))
+  for (const size_t bytes : listed(sizes, count)) {
+    require(bytes != 0);
     copies.push_back(copy_of(region_at(to[copies.size()]), region_at(from[copies.size()]), {bytes}, {}));
+  }
   submit_batch(copies, stream);
 }
 // With an array at either end, lengths count its texels.
@@ -166,15 +183,17 @@ WG_BOTH(cudaMemcpy3DBatchAsync, cuMemcpy3DBatchAsync, size_t count, cudaMemcpy3D
   submit_batch(copies, stream);
 }
 
-WG_RUNTIME(cudaMemset, void* to, int value, size_t bytes) { fill_box({to}, value, {bytes, 1, 1}, kBlocking); }
+WG_RUNTIME(cudaMemset, void* to, int value, size_t bytes) {
+  fill_box({to, 0, bytes, 1}, value, {bytes, 1, 1}, kBlocking);
+}
 WG_RUNTIME(cudaMemsetAsync, void* to, int value, size_t bytes, cudaStream_t stream) {
-  fill_box({to}, value, {bytes, 1, 1}, {stream});
+  fill_box({to, 0, bytes, 1}, value, {bytes, 1, 1}, {stream});
 }
 WG_RUNTIME(cudaMemset2D, void* to, size_t pitch, int value, size_t width, size_t height) {
-  fill_box({to, pitch}, value, {width, height, 1}, kBlocking);
+  fill_box({to, pitch, width, height}, value, {width, height, 1}, kBlocking);
 }
 WG_RUNTIME(cudaMemset2DAsync, void* to, size_t pitch, int value, size_t width, size_t height, cudaStream_t stream) {
-  fill_box({to, pitch}, value, {width, height, 1}, {stream});
+  fill_box({to, pitch, width, height}, value, {width, height, 1}, {stream});
 }
 WG_RUNTIME(cudaMemset3D, cudaPitchedPtr to, int value, cudaExtent extent) { fill_box(to, value, extent, kBlocking); }
 WG_RUNTIME(cudaMemset3DAsync, cudaPitchedPtr to, int value, cudaExtent extent, cudaStream_t stream) {

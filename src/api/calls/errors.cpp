@@ -31,6 +31,7 @@ constexpr auto kDescriptions = std::to_array<CodeText>({
     {26, "linear filtering not supported for non-float type"},
     {27, "read as normalized float not supported for data type"},
     {35, "CUDA driver version is insufficient for CUDA runtime version"},
+    {36, "API call is not supported in the installed CUDA driver"},
     {52, "__global__ function call is not configured"},
     {98, "invalid device function"},
     {100, "no CUDA-capable device is detected"},

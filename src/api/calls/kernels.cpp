@@ -116,6 +116,8 @@ WG_BOTH(cudaGetFuncBySymbol, cuKernelGetFunction, cudaFunction_t* handle, const 
   out(handle) = static_cast<cudaFunction_t>(const_cast<void*>(function));
 }
 WG_BOTH(cudaFuncGetName, cuFuncGetName, const char** name, const void* function) {
+  simulator().hardware();
+  require(function == nullptr || simulator().kernels.find(function) != nullptr, cudaErrorInvalidResourceHandle);
   out(name) = symbol_at(function).name.c_str();
 }
 WG_AS(kDriver, cuKernelGetName, cudaFuncGetName_body);

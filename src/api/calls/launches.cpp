@@ -96,22 +96,35 @@ void issue_launch(KernelLaunch launch, driver::Stream& stream) {
   }
 }
 
+// The node keeps the kernel's cluster as its own. What the GPU has room for is asked when the graph is instantiated.
+void accept_in_capture(KernelLaunch& launch, const driver::CapturingStream& captured) {
+  try {
+    check_configuration(launch);
+  } catch (const driver::Error&) {
+    captured.capture->is_invalid = true;
+    throw;
+  }
+  launch.cluster = shape_of(launch).cluster;
+  launch.kernel->load();
+}
+
 // Records the events that attributes name. The card may do so before the kernel ends, and promises no sooner.
 void launch(const cudaLaunchConfig_t& given, const void* function, Arguments arguments) {
   const std::shared_ptr<driver::Stream> stream = stream_for(function, given.stream);
-  const bool is_captured = simulator().captures.find(*stream) != nullptr;
-  try {
-    KernelLaunch work =
-        launch_of(function, stream->context(), given.gridDim, given.blockDim, given.dynamicSmemBytes, arguments);
-    if (is_captured) inherit_attributes(work, *stream);
-    set_attributes(work, given, is_captured);
-    is_captured ? accept_launch(work) : prepare_launch(work);
-    issue_launch(std::move(work), *stream);
-  } catch (const driver::Error&) {
-    if (const driver::CapturingStream* captured = simulator().captures.find(*stream))
-      captured->capture->is_invalid = true;
-    throw;
+  const driver::CapturingStream* captured = simulator().captures.find(*stream);
+  arguments.are_for_node = captured != nullptr;
+  KernelLaunch work =
+      launch_of(function, stream->context(), given.gridDim, given.blockDim, given.dynamicSmemBytes, arguments);
+  if (captured != nullptr) inherit_attributes(work, *stream);
+  set_attributes(work, given, captured != nullptr);
+  check_cluster_has_blocks(work);
+  if (captured != nullptr) {
+    accept_in_capture(work, *captured);
+  } else {
+    check_has_cluster(work);
+    prepare_launch(work);
   }
+  issue_launch(std::move(work), *stream);
   for (const cudaLaunchAttribute& attribute : listed(given.attrs, given.numAttrs)) {
     if (!names_event(attribute)) continue;
     const auto& [event, flags] = attribute.val.launchCompletionEvent;

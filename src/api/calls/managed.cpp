@@ -89,6 +89,9 @@ WG_BOTH(cudaMemAdvise, cuMemAdvise, const void* pointer, size_t bytes, cudaMemor
         cudaMemLocation location) {
   require(kind >= cudaMemAdviseSetReadMostly && kind <= cudaMemAdviseUnsetAccessedBy);
   const bool names_place = kind == cudaMemAdviseSetPreferredLocation || kind >= cudaMemAdviseSetAccessedBy;
+  require(location.type != cudaMemLocationTypeInvalid);
+  if (kind == cudaMemAdviseSetAccessedBy && location.type == cudaMemLocationTypeDevice)
+    require(static_cast<size_t>(location.id) < simulator().hardware().devices.size());
   const int place = names_place ? place_of(location) : cudaInvalidDeviceId;
   for_each_stretch(pointer, bytes, [&](Advice& advice) {
     if (kind <= cudaMemAdviseUnsetReadMostly) {
@@ -125,9 +128,11 @@ WG_BOTH(cudaMemRangeGetAttributes, cuMemRangeGetAttributes, void** data, size_t*
 }
 WG_BOTH(cudaStreamAttachMemAsync, cuStreamAttachMemAsync, cudaStream_t stream, void* pointer, size_t bytes,
         unsigned flags) {
-  uncaptured_stream(stream);
-  require(flags == cudaMemAttachGlobal || flags == cudaMemAttachHost || flags == cudaMemAttachSingle);
-  managed_allocation(pointer, bytes);
+  const bool is_legacy = uncaptured_stream(stream)->kind() == driver::Stream::Kind::kLegacy;
+  require(flags == cudaMemAttachGlobal || flags == cudaMemAttachHost || (flags == cudaMemAttachSingle && !is_legacy));
+  // Only a whole allocation can be attached.
+  const Allocation& whole = managed_allocation(pointer, bytes);
+  require(address_of(pointer) == whole.address && (bytes == 0 || bytes == whole.size));
 }
 
 }  // namespace wg::api

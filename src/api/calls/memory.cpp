@@ -1,5 +1,6 @@
 // Allocating and freeing memory.
 #include "api/simulator.h"
+#include "support/host_mappings.h"
 
 namespace wg::api {
 namespace {
@@ -9,11 +10,11 @@ using Kind = Allocation::Kind;
 
 constexpr u64 kPitchAlignment = 512;
 
-// The runtime gives a null pointer for no bytes; the driver refuses.
+// No bytes get a null pointer, except that the driver API refuses them on a device.
 void* allocate(u64 bytes, Kind kind, u32 flags = 0) {
   driver::Context& owner = context();
   simulator().check_unsafe_call();
-  require(bytes != 0 || is_runtime_call());
+  require(bytes != 0 || is_runtime_call() || kind == Kind::kPinned);
   return bytes == 0 ? nullptr : pointer_to(owner.allocate({.size = bytes, .kind = kind, .flags = flags}));
 }
 
@@ -56,11 +57,13 @@ const Allocation& host_allocation(const void* pointer) {
 
 WG_BOTH(cudaMalloc, cuMemAlloc, void** pointer, size_t bytes) {
   void*& result = out(pointer);
+  if (is_runtime_call()) result = nullptr;  // It stays so if the call fails.
   result = allocate(bytes, Kind::kDevice);
 }
 WG_RUNTIME(cudaMallocPitch, void** pointer, size_t* pitch, size_t width, size_t height) {
-  require(width <= low_mask(48) && u128{width} * height <= low_mask(48), cudaErrorMemoryAllocation);
-  out(pitch) = round_up(width, kPitchAlignment);
+  const u128 padded = (u128{width} + kPitchAlignment - 1) / kPitchAlignment * kPitchAlignment;
+  require(padded <= SIZE_MAX && padded * height <= SIZE_MAX);
+  out(pitch) = height == 0 ? 0 : static_cast<u64>(padded);
   cudaMalloc_body(pointer, *pitch * height);
   if (driver::order_observer != nullptr) driver::order_observer->is_pitched(address_of(*pointer), width, *pitch);
 }
@@ -95,13 +98,23 @@ WG_BOTH(cudaHostRegister, cuMemHostRegister, void* pointer, size_t bytes, unsign
   simulator().check_unsafe_call();
   require(flags <=
           (cudaHostRegisterPortable | cudaHostRegisterMapped | cudaHostRegisterIoMemory | cudaHostRegisterReadOnly));
-  owner.allocate({address_of(pointer), bytes, Kind::kRegistered, flags});
+  // No device of the host's has memory here.
+  require((flags & cudaHostRegisterIoMemory) == 0);
+  const bool is_read_only = (flags & cudaHostRegisterReadOnly) != 0;
+  const u64 address = address_of(pointer);
+  require(process_may_access(address, bytes, is_read_only ? HostAccess::kRead : HostAccess::kReadAndWrite));
+  owner.allocate({address, bytes, Kind::kRegistered, flags});
+  if (is_read_only) owner.memory().space().set_rights(address, bytes, memory::kAnyReading);
 }
 WG_BOTH(cudaHostUnregister, cuMemHostUnregister, void* pointer) {
-  free(pointer, {Kind::kRegistered}, cudaErrorHostMemoryNotRegistered);
+  const bool is_known = pointer == nullptr || simulator().memory().find(address_of(pointer)) != nullptr;
+  free(pointer, {Kind::kRegistered}, is_known ? cudaErrorInvalidValue : cudaErrorHostMemoryNotRegistered);
+  require(pointer != nullptr);
 }
 WG_BOTH(cudaHostGetFlags, cuMemHostGetFlags, unsigned* flags, void* pointer) {
-  out(flags) = (host_allocation(pointer).flags & cudaHostAllocWriteCombined) | cudaHostAllocMapped;
+  const Allocation& found = host_allocation(pointer);
+  const unsigned kept = found.kind == Kind::kRegistered ? cudaHostRegisterPortable : cudaHostAllocWriteCombined;
+  out(flags) = (found.flags & kept) | cudaHostAllocMapped;
 }
 WG_BOTH(cudaHostGetDevicePointer, cuMemHostGetDevicePointer, void** mapped, void* pointer, unsigned flags) {
   require(flags == 0);

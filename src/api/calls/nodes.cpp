@@ -14,7 +14,10 @@ using driver::Node;
 // New parameters leave a kernel's attributes as they were.
 driver::Work in_place_of(const Node& node, driver::Work work) {
   require(work.index() == node.work.index());
-  if (auto* launch = std::get_if<KernelLaunch>(&work)) copy_attributes(*launch, std::get<KernelLaunch>(node.work));
+  if (auto* launch = std::get_if<KernelLaunch>(&work)) {
+    copy_attributes(*launch, std::get<KernelLaunch>(node.work));
+    check_configuration(*launch);
+  }
   return work;
 }
 
@@ -27,9 +30,8 @@ struct Calls<kContent> {
                   Parameters... given) {
     cudaGraphNode_t& result = out(handle);
     NodeContent content = kContent(given...);
-    Node& node = Graph::at(graph).add(std::move(content.work), predecessors(after, nullptr, count));
-    node.parameters = std::move(content.parameters);
-    result = node.handle<cudaGraphNode_t>();
+    result =
+        add_node(Graph::at(graph), predecessors(after, nullptr, count), std::move(content)).handle<cudaGraphNode_t>();
   }
   static void set(cudaGraphNode_t handle, Parameters... given) {
     Node& node = Node::at(handle);

@@ -12,8 +12,9 @@ int number(u64 value) { return static_cast<int>(value); }
 
 const gpus::Gpu& gpu_of(const KernelLaunch& launch) { return launch.kernel->module.context().gpu(); }
 
+// The card reads 32 bits of the size.
 KernelLaunch launch_with(const void* function, size_t shared_bytes) {
-  return {.kernel = simulator().kernel(function), .dynamic_shared_bytes = shared_bytes};
+  return {.kernel = simulator().kernel(function), .dynamic_shared_bytes = low_word(shared_bytes)};
 }
 
 u32 blocks_per_sm(const KernelLaunch& launch, u64 threads) {
@@ -29,6 +30,7 @@ KernelLaunch launch_in_question(const void* function, const cudaLaunchConfig_t& 
     for (const cudaLaunchAttribute& attribute : listed(given.attrs, given.numAttrs))
       set_launch_attribute(launch, attribute);
     check_has_blocks(launch);
+    check_has_cluster(launch);
     check_required_cluster(launch);
     check_has_threads(launch);
     check_whole_clusters(launch);
@@ -83,7 +85,7 @@ WG_BOTH(cudaOccupancyAvailableDynamicSMemPerBlock, cuOccupancyAvailableDynamicSM
   require(blocks > 0 && threads > 0 && blocks <= number(blocks_per_sm(launch, static_cast<u32>(threads))));
   const gpus::Gpu& gpu = gpu_of(launch);
   const u64 fixed = launch.kernel->static_shared_bytes;
-  const u64 per_sm = gpus::shared_carveout(gpu, fixed, blocks == 1 ? -1 : preferred_carveout(launch));
+  const u64 per_sm = gpus::shared_carveout(gpu, fixed, blocks == 1 ? -1 : preferred_carveout(*launch.kernel));
   const u64 share = round_down(per_sm / static_cast<u32>(blocks), gpu.sm >= 80 ? 128 : 256);
   out(bytes) = std::min(share - fixed, most_dynamic_shared_bytes(launch));
 }

@@ -1,4 +1,5 @@
 // What an address says of itself.
+#include "api/newer_calls.h"
 #include "api/work.h"
 
 namespace wg::api {
@@ -6,6 +7,8 @@ namespace {
 
 using driver::Allocation;
 using Kind = Allocation::Kind;
+
+constexpr u32 kLocalityDomainOrdinal = 22;
 
 // `known` is null for an address that CUDA has no memory at. Returns false if the attribute has no value there.
 bool write_attribute(void* place, CUpointer_attribute attribute, u64 address, const Allocation* known) {
@@ -43,8 +46,9 @@ bool write_attribute(void* place, CUpointer_attribute attribute, u64 address, co
     case CU_POINTER_ATTRIBUTE_IS_GPU_DIRECT_RDMA_CAPABLE:
     case CU_POINTER_ATTRIBUTE_IS_HW_DECOMPRESS_CAPABLE: narrow(0); break;
     case CU_POINTER_ATTRIBUTE_ACCESS_FLAGS: {
+      const memory::Rights registered = is_read_only(found) ? memory::kAnyReading : memory::kAllRights;
       const memory::Rights rights =
-          found.kind == Kind::kRegistered ? memory::kAllRights : hardware.memory.space().rights(address, 1);
+          found.kind == Kind::kRegistered ? registered : hardware.memory.space().rights(address, 1);
       const u32 device = this_thread().contexts.empty() ? found.location.device : simulator().current_device().ordinal;
       narrow(is_known ? access_of(rights, found.location, {device}) : 0);
       break;
@@ -54,7 +58,10 @@ bool write_attribute(void* place, CUpointer_attribute attribute, u64 address, co
       break;
     case CU_POINTER_ATTRIBUTE_MAPPING_SIZE: wide(found.size); break;
     case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: wide(found.address); break;
-    default: throw driver::Error(cudaErrorInvalidValue);
+    default:
+      // CUDA 13.4 asks for the locality domain, and no memory here is in one.
+      require(attribute == kLocalityDomainOrdinal && driver_knows(13040));
+      store(place, -1);
   }
   return is_known;
 }

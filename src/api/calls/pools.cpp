@@ -1,4 +1,5 @@
 // Stream-ordered allocation, and its pools.
+#include "api/newer_calls.h"
 #include "api/work.h"
 
 namespace wg::api {
@@ -14,7 +15,8 @@ struct Place {
 
 struct Pools {
   Handles<Pool> handles;
-  std::map<int, Place> places;  // The host is -1.
+  std::map<const void*, cudaMemPoolProps> properties;  // By handle.
+  std::map<int, Place> places;                         // The host is -1.
 };
 
 Pools& pools() {
@@ -27,17 +29,24 @@ std::shared_ptr<Pool> pool_at(cudaMemPool_t handle) {
   return pools().handles.get(handle, cudaErrorInvalidValue);
 }
 
-std::shared_ptr<Pool> add_pool(driver::Location location, u64 limit) {
-  const auto pool = std::make_shared<Pool>(simulator().memory(), location, limit);
+std::shared_ptr<Pool> add_pool(const cudaMemPoolProps& properties) {
+  const auto pool = std::make_shared<Pool>(simulator().memory(), location_of(properties.location), properties.maxSize);
   pool->handle = pools().handles.add<void*>(pool);
+  pools().properties[pool->handle] = properties;
   return simulator().hardware().pools.emplace_back(pool);
 }
 
 Place& place_at(driver::Location location) {
   Place& place = pools().places[location.on_host ? -1 : static_cast<int>(location.device)];
-  if (place.standard == nullptr) place.current = place.standard = add_pool(location, 0);
+  if (place.standard != nullptr) return place;
+  const cudaMemLocation named{location.on_host ? cudaMemLocationTypeHost : cudaMemLocationTypeDevice,
+                              static_cast<int>(location.device)};
+  place.current = place.standard = add_pool({.allocType = cudaMemAllocationTypePinned, .location = named});
   return place;
 }
+
+// Most calls on pools have this code for a device that does not exist.
+void check_device(int ordinal) { require(static_cast<size_t>(ordinal) < simulator().hardware().devices.size()); }
 
 void check_type(cudaMemAllocationType type) {
   if (type == cudaMemAllocationTypeManaged) throw not_modelled("a pool of managed memory");
@@ -68,6 +77,33 @@ void* allocate(u64 bytes, Pool& pool, driver::Stream& stream) {
   }
   if (!address) throw driver::Error(cudaErrorMemoryAllocation);
   return pointer_to(*address);
+}
+
+// The host has one NUMA node, and only a pool that names it can be exported.
+void check_properties(const cudaMemPoolProps& given) {
+  check_type(given.allocType);
+  const cudaMemLocationType place = given.location.type;
+  if (place == cudaMemLocationTypeDevice) check_device(given.location.id);
+  require(place != cudaMemLocationTypeHostNuma || given.location.id == 0);
+  require(place != cudaMemLocationTypeHostNumaCurrent);
+  const unsigned exportable = cudaMemHandleTypePosixFileDescriptor | cudaMemHandleTypeFabric;
+  require((load<u32>(&given.handleTypes) & ~(place == cudaMemLocationTypeHost ? 0 : exportable)) == 0);
+}
+
+// CUDA 13.2 added attributes that tell how a pool was made, and 13.4 one more. Returns false for any other.
+bool give_property(const cudaMemPoolProps& made, u32 attribute, void* value) {
+  enum : u8 { kType = 9, kHandleTypes, kLocationId, kLocationType, kMaxSize, kDecompression, kLocalityDomain };
+  if (!driver_knows(attribute == kLocalityDomain ? 13040 : 13020)) return false;
+  switch (attribute) {
+    case kType: store(value, made.allocType); return true;
+    case kHandleTypes: store(value, made.handleTypes); return true;
+    case kLocationId: store(value, made.location.id); return true;
+    case kLocationType: store(value, made.location.type); return true;
+    case kMaxSize: store(value, round_up(made.maxSize, Pool::kGranule)); return true;
+    case kDecompression: store(value, 0); return true;
+    case kLocalityDomain: store(value, -1); return true;
+    default: return false;
+  }
 }
 
 // Null for an attribute that is no 64-bit figure.
@@ -125,11 +161,9 @@ WG_BOTH(cudaFreeAsync, cuMemFreeAsync, void* pointer, cudaStream_t handle) {
 }
 
 WG_BOTH(cudaMemPoolCreate, cuMemPoolCreate, cudaMemPool_t* handle, const cudaMemPoolProps* properties) {
-  const cudaMemPoolProps& given = out(properties);
-  check_type(given.allocType);
-  require(handle != nullptr && (given.location.type != cudaMemLocationTypeDevice ||
-                                static_cast<size_t>(given.location.id) < simulator().hardware().devices.size()));
-  *handle = static_cast<cudaMemPool_t>(add_pool(location_of(given.location), given.maxSize)->handle);
+  check_properties(out(properties));
+  cudaMemPool_t& result = out(handle);
+  result = static_cast<cudaMemPool_t>(add_pool(*properties)->handle);
 }
 // Its allocations stay until they are freed.
 WG_BOTH(cudaMemPoolDestroy, cuMemPoolDestroy, cudaMemPool_t handle) {
@@ -138,6 +172,7 @@ WG_BOTH(cudaMemPoolDestroy, cuMemPoolDestroy, cudaMemPool_t handle) {
   require(pool != place.standard);
   if (place.current == pool) place.current = place.standard;
   pools().handles.remove(handle);
+  pools().properties.erase(handle);
   pool->release_threshold = 0;
   pool->trim_to(0);
 }
@@ -145,6 +180,7 @@ WG_BOTH(cudaMemPoolTrimTo, cuMemPoolTrimTo, cudaMemPool_t pool, size_t bytes) { 
 WG_BOTH(cudaMemPoolGetAttribute, cuMemPoolGetAttribute, cudaMemPool_t handle, cudaMemPoolAttr attribute, void* value) {
   Pool& pool = *pool_at(handle);
   require(value != nullptr);
+  if (give_property(pools().properties.at(handle), attribute, value)) return;
   if (const u64* figure = figure_of(pool, attribute)) return store(value, *figure);
   store(value, int{pool.reuse_policies[attribute - 1]});
 }
@@ -166,6 +202,8 @@ WG_BOTH(cudaMemPoolSetAccess, cuMemPoolSetAccess, cudaMemPool_t handle, const cu
         size_t count) {
   Pool& pool = *pool_at(handle);
   const memory::Rights rights = change_of(listed(descriptions, count), pool.location()).applied_to(pool.rights());
+  for (const cudaMemAccessDesc& given : listed(descriptions, count))
+    require(given.flags != cudaMemAccessFlagsProtRead, cudaErrorNotSupported);
   require((rights & pool.location().own_rights()) == pool.location().own_rights(), cudaErrorInvalidDevice);
   pool.set_rights(rights);
 }
@@ -195,10 +233,12 @@ WG_BOTH(cudaDeviceGetDefaultMemPool, cuDeviceGetDefaultMemPool, cudaMemPool_t* p
   cudaMemGetDefaultMemPool_body(pool, &location, cudaMemAllocationTypePinned);
 }
 WG_BOTH(cudaDeviceGetMemPool, cuDeviceGetMemPool, cudaMemPool_t* pool, int device) {
+  check_device(device);
   cudaMemLocation location{cudaMemLocationTypeDevice, device};
   cudaMemGetMemPool_body(pool, &location, cudaMemAllocationTypePinned);
 }
 WG_BOTH(cudaDeviceSetMemPool, cuDeviceSetMemPool, int device, cudaMemPool_t pool) {
+  check_device(device);
   cudaMemLocation location{cudaMemLocationTypeDevice, device};
   cudaMemSetMemPool_body(&location, cudaMemAllocationTypePinned, pool);
 }

@@ -27,11 +27,8 @@ Event asked_about(cudaEvent_t handle) {
 
 WG_BOTH(cudaStreamCreateWithPriority, cuStreamCreateWithPriority, cudaStream_t* handle, unsigned flags, int priority) {
   driver::Context& owner = context();
-  require(handle != nullptr && flags <= cudaStreamNonBlocking);
-  const auto stream =
-      owner.create_stream(flags == cudaStreamNonBlocking ? Stream::Kind::kNonBlocking : Stream::Kind::kBlocking);
-  set_stream_attribute(*stream, cudaLaunchAttributePriority, {.priority = priority});
-  *handle = simulator().streams.add<cudaStream_t>(stream);
+  cudaStream_t& result = out(handle);
+  result = create_stream(owner, flags, priority);
 }
 WG_BOTH(cudaStreamCreateWithFlags, cuStreamCreate, cudaStream_t* stream, unsigned flags) {
   cudaStreamCreateWithPriority_body(stream, flags, 0);

@@ -91,7 +91,7 @@ Node& Graph::add(Work work, std::span<const Predecessor> after) {
     check_edge(own_node(predecessor.node), work, predecessor.data);
     require(seen.insert(predecessor.node).second);
   }
-  Node& node = *nodes_.emplace_back(std::make_unique<Node>(*this, std::move(work)));
+  Node& node = *nodes_.emplace_back(std::make_unique<Node>(*this, next_node_id_++, std::move(work)));
   for (const Predecessor& predecessor : after) link(own_node(predecessor.node), node, predecessor.data);
   for (const std::shared_ptr<Graph>& inner : inner_graphs(node.work)) inner->parent = this;
   return node;
@@ -195,9 +195,11 @@ std::shared_ptr<Graph> Graph::clone() const {
   std::unordered_map<const Node*, Node*> copies;
   for (const std::unique_ptr<Node>& node : nodes_) {
     Node& made = *(copies[node.get()] = &copy->add(deep_copy(node->work), {}));
+    made.id = node->id;
     made.parameters = node->parameters;
     made.original = node->handle();
   }
+  copy->next_node_id_ = next_node_id_;
   for (const auto& [node, made] : copies) {
     for (const Node::Edge& edge : node->dependencies) made->dependencies.push_back({copies.at(edge.node), edge.data});
     for (const Node::Edge& edge : node->dependents) made->dependents.push_back({copies.at(edge.node), edge.data});
@@ -209,7 +211,7 @@ std::string dot_text(const Graph& graph) {
   constexpr std::array<std::string_view, std::variant_size_v<Work>> kNames{
       "KERNEL",       "MEMCPY",    "MEMSET",   "HOST",   "GRAPH",       "EMPTY",   "EVENT_WAIT",
       "EVENT_RECORD", "MEM_ALLOC", "MEM_FREE", "MEM_OP", "CONDITIONAL", "STAND_IN"};
-  const auto name_of = [](const Node& node) { return text("node_{:x}", address_of(node.handle())); };
+  const auto name_of = [](const Node& node) { return text("graph_{}_node_{}", node.graph.id(), node.id); };
   std::string lines = "digraph dot {\n";
   graph.has_node([&](const Node& node) {
     std::string label(kNames[node.work.index()]);

@@ -14,9 +14,10 @@ struct Node : Named<Node> {
     cudaGraphEdgeData data;
   };
 
-  Node(Graph& owner, Work its_work) : graph(owner), work(std::move(its_work)) {}
+  Node(Graph& owner, u32 its_id, Work its_work) : graph(owner), id(its_id), work(std::move(its_work)) {}
 
   Graph& graph;
+  u32 id;  // Within its graph, which never gives one out twice.
   Work work;
   std::any parameters;  // As the program gave them, where the work does not tell all.
   std::vector<Edge> dependencies, dependents;
@@ -43,6 +44,7 @@ class UserObject : public Named<UserObject>, public std::enable_shared_from_this
 // Every change throws Error, and changes nothing, if the card would refuse it.
 class Graph : public Named<Graph>, public std::enable_shared_from_this<Graph> {
  public:
+  u32 id() const { return id_; }
   // In the order in which they were added.
   const std::vector<std::unique_ptr<Node>>& nodes() const { return nodes_; }
   Node& own_node(const void* handle) const;
@@ -76,6 +78,9 @@ class Graph : public Named<Graph>, public std::enable_shared_from_this<Graph> {
   const Graph* parent = nullptr;
 
  private:
+  static inline u32 last_id = 0;
+  u32 id_ = ++last_id;
+  u32 next_node_id_ = 0;
   std::vector<std::unique_ptr<Node>> nodes_;
   std::set<u64> allocated_;           // Blocks, by address.
   std::map<u64, const Node*> freed_;  // The free nodes of blocks that no later allocation has taken.

@@ -164,6 +164,12 @@ std::vector<GraphBlock*> Instance::prepare_memory(GraphMemory& memory) const {
 }
 
 void Instance::launch(Stream& stream, GraphMemory& memory) {
+  // The program may have lowered the stack limit since the graph was instantiated.
+  graph_->has_node([](const Node& node) {
+    if (const auto* launch = std::get_if<KernelLaunch>(&node.work))
+      context_of(node.work)->limits().provide_for(*launch->kernel);
+    return false;
+  });
   const std::vector<GraphBlock*> blocks = prepare_memory(memory);
   // Queuing may block, so the blocks are in use from now. Launches of one instance never overlap.
   const Marker end = stream.context().markers().take();
