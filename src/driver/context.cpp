@@ -30,10 +30,17 @@ TexturePool& Context::textures() {
 }
 
 std::shared_ptr<Stream> Context::create_stream(Stream::Kind kind) {
-  std::erase_if(streams_, [](const std::shared_ptr<Stream>& stream) {
-    return stream.use_count() == 1 && stream->kind() != Stream::Kind::kLegacy && stream->is_drained() &&
-           (order_observer == nullptr || stream->is_known_to_be_drained());
+  // The order of a checked stream's work matters until the host has waited for it. The oldest go all the same, so that
+  // streams do not run out.
+  constexpr i64 kMostUnawaited = 512;
+  const auto has_ended = [](const std::shared_ptr<Stream>& stream) {
+    return stream.use_count() == 1 && stream->kind() != Stream::Kind::kLegacy && stream->is_drained();
+  };
+  std::erase_if(streams_, [&](const std::shared_ptr<Stream>& stream) {
+    return has_ended(stream) && (order_observer == nullptr || stream->is_known_to_be_drained());
   });
+  if (order_observer != nullptr && std::ranges::count_if(streams_, has_ended) > kMostUnawaited)
+    streams_.erase(std::ranges::find_if(streams_, has_ended));
   std::shared_ptr<Stream> made = streams_.emplace_back(std::make_shared<Stream>(*this, kind));
   std::erase_if(awaited_, [](const Marker& marker) { return marker->is_reached(); });
   for (const Marker& marker : std::vector(awaited_)) made->wait_for(marker);
