@@ -5,6 +5,7 @@
 
 #include "audit/names.h"
 #include "support/diagnostic.h"
+#include "support/names.h"
 
 namespace wg::compare {
 namespace {
@@ -29,7 +30,7 @@ void require_launches(const Run& run, const Program& program, size_t side, const
   for (const Launch& launch : run.launches) {
     if (launch.complete || request.allows_faults) continue;
     throw BadInput({cannot_compare(program, side),
-                    text("its kernel {} did not run to its end", audit::name_of(launch.kernel)),
+                    text("its kernel {} did not run to its end", shortened(audit::name_of(launch.kernel))),
                     "find the fault with warpglass check"});
   }
 }

@@ -5,6 +5,7 @@
 
 #include "audit/names.h"
 #include "records/packing.h"
+#include "support/names.h"
 
 namespace wg::compare {
 namespace {
@@ -25,7 +26,7 @@ std::string listed(const Kernels& kernels) {
   constexpr size_t kMostListed = 6;
   std::vector<std::string> names;
   for (const auto& [symbol, launches] : kernels) {
-    if (names.size() < kMostListed) names.push_back(audit::name_of(symbol));
+    if (names.size() < kMostListed) names.push_back(shortened(audit::name_of(symbol)));
   }
   return joined(names, ", ") + (kernels.size() > kMostListed ? ", ..." : "");
 }
@@ -188,7 +189,7 @@ class Matcher {
     if (pairing_.obstacle) return;
     const Launch& launch = *left_[side].front();
     pairing_.obstacle =
-        Diagnostic({text("cannot pair the launches of {}", audit::name_of(launch.kernel)),
+        Diagnostic({text("cannot pair the launches of {}", shortened(audit::name_of(launch.kernel))),
                     text("launch {} of {} is no warm-up, and {} has none left to match it", launch.number,
                          kSideNames[side], kSideNames[1 - side]),
                     "make both do the same work, or choose launches with --kernel, --launch-skip and --launch-count"});

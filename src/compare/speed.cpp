@@ -4,6 +4,7 @@
 
 #include "audit/names.h"
 #include "support/diagnostic.h"
+#include "support/names.h"
 
 namespace wg::compare {
 namespace {
@@ -71,10 +72,10 @@ std::vector<double> run_once(Program& program, const Equality& equality, size_t 
       const auto found = launches.find({repeat.process, repeat.number});
       if (found != launches.end() && found->second.name == launch.kernel && found->second.nanoseconds() > 0)
         return found->second.nanoseconds();
-      throw BadInput(
-          {text("cannot time {} ({})", kSideNames[side], program.description()),
-           text("when it ran again, its launch {} was not of {}", repeat.number, audit::name_of(launch.kernel)),
-           "make it launch the same kernels in every run, and end by returning from main"});
+      throw BadInput({text("cannot time {} ({})", kSideNames[side], program.description()),
+                      text("when it ran again, its launch {} was not of {}", repeat.number,
+                           shortened(audit::name_of(launch.kernel))),
+                      "make it launch the same kernels in every run, and end by returning from main"});
     };
   };
   std::vector<double> times;

@@ -145,7 +145,7 @@ void add_result_cause(Document& document, const Comparison& comparison, const co
 
 void add_code(Document& document, const Comparison::Code& code) {
   const auto& [a, b] = code.loops;
-  document.heading(code.kernel, a.is_loop || b.is_loop ? "the hot loops" : "the machine code");
+  document.heading(shortened(code.kernel), a.is_loop || b.is_loop ? "the hot loops" : "the machine code");
   const auto title = [&](size_t side) {
     const compare::HotLoop& loop = code.loops[side];
     return text("{}: {}, {:.0f}% of those run", kSideNames[side], counted(loop.lines.size(), "instruction"),

@@ -112,8 +112,8 @@ std::vector<std::string> caveats(const Comparison& comparison) {
                   launch.launches[side]->gpu));
       for (const compare::ComparedBuffer& buffer : launch.buffers) {
         if (buffer.uses[side] != nullptr && buffer.uses[side]->has_float_atomics)
-          note(text("{} adds to {} with floating-point atomics, whose order a card does not fix.", launch.kernel_name(),
-                    launch.name_of(buffer)));
+          note(text("{} adds to {} with floating-point atomics, whose order a card does not fix.",
+                    shortened(launch.kernel_name()), launch.name_of(buffer)));
       }
     }
   }
@@ -179,7 +179,7 @@ std::string element_text(records::Element type, const std::optional<u64>& bits) 
 std::string element_sentence(const Comparison& comparison, const compare::Explanation& explanation) {
   const compare::ComparedLaunch& launch = comparison.equality.launches[explanation.launch];
   const compare::ComparedBuffer& buffer = launch.buffers[explanation.buffer];
-  return text("In {}, element {} of {} is {} in A and {} in B.", launch.kernel_name(),
+  return text("In {}, element {} of {} is {} in A and {} in B.", shortened(launch.kernel_name()),
               counted(explanation.element.index, ""), launch.name_of(buffer),
               element_text(buffer.element.type, explanation.element.bits[0]),
               element_text(buffer.element.type, explanation.element.bits[1]));
