@@ -44,6 +44,14 @@ bool is_sticky(driver::Status code) {
          (code >= cudaErrorHardwareStackError && code <= cudaErrorLaunchFailure);
 }
 
+// Libraries try cuBLAS's forms and cuBLASLt's algorithms until one is supported. Only a wrong argument is a mistake.
+bool refuses_work(std::string_view call, driver::Status code) {
+  if (!call.starts_with("cublas")) return submits_work(call) && !is_sticky(code) && code != cudaErrorInsufficientDriver;
+  const bool is_copy = mentions(call, {"etMatrix", "etVector"});
+  const bool is_routine = !mentions(call, {"cublasLt", "cublasGet", "cublasSet", "Create", "Destroy", "Logger"});
+  return (is_copy || is_routine) && code == cudaErrorInvalidValue;
+}
+
 bool means_no_image(driver::Status code) {
   return code == cudaErrorNoKernelImageForDevice || code == cudaErrorInvalidKernelImage ||
          code == cudaErrorInvalidPtx || code == cudaErrorUnsupportedPtxVersion ||
@@ -57,12 +65,16 @@ bool is_on_purpose(const std::vector<records::HostFrame>& stack) {
   });
 }
 
-std::string name_of(Api api, driver::Status code) {
+template <class Function>
+Function* entry_point(std::string_view symbol) {
+  return reinterpret_cast<Function*>(find_entry_point(symbol));
+}
+
+std::string name_of(Api api, std::string_view call, driver::Status code) {
+  if (call.starts_with("cublas")) return "CUBLAS_STATUS_INVALID_VALUE";
   const char* name = nullptr;
-  if (api == Api::kDriver)
-    reinterpret_cast<decltype(&cuGetErrorName)>(find_entry_point("cuGetErrorName"))(static_cast<CUresult>(code), &name);
-  return name != nullptr ? name
-                         : reinterpret_cast<decltype(&cudaGetErrorName)>(find_entry_point("cudaGetErrorName"))(code);
+  if (api == Api::kDriver) entry_point<decltype(cuGetErrorName)>("cuGetErrorName")(static_cast<CUresult>(code), &name);
+  return name != nullptr ? name : entry_point<decltype(cudaGetErrorName)>("cudaGetErrorName")(code);
 }
 
 // The suffixes are the headers', and not the program's.
@@ -101,7 +113,7 @@ void record_refusal(Api api, std::string_view call, driver::Status code, const s
   if (!is_new) return;
   records::Record record{.kind = Kind::kRefusal,
                          .call = spelling_of(call),
-                         .error = name_of(api, code),
+                         .error = name_of(api, call, code),
                          .stack = records::frames_of(stack)};
   record.diagnostic = explanation.value_or(
       Diagnostic{text("{} was refused", record.call), text("it returned {}, and did none of its work", record.error),
@@ -123,7 +135,7 @@ void record_refusal(Api api, std::string_view call, driver::Status code, const s
 }  // namespace
 
 void record_failure(Api api, std::string_view call, driver::Status code, const std::optional<Diagnostic>& explanation) {
-  const bool is_refusal = submits_work(call) && !is_sticky(code) && code != cudaErrorInsufficientDriver;
+  const bool is_refusal = refuses_work(call, code);
   if (!is_refusal && !explanation && code != cudaErrorNoDevice) return;
   const std::scoped_lock lock(recorded().mutex);
   if (is_refusal) record_refusal(api, call, code, explanation);

@@ -68,6 +68,21 @@ std::vector<report::Suppression> read_suppressions(const std::vector<std::string
   return all;
 }
 
+void leave_out(report::CheckRun& run, const CheckOptions& options, const std::vector<report::Suppression>& rules) {
+  std::vector<report::PlacedFinding> kept;
+  for (report::PlacedFinding& finding : run.findings) {
+    const bool is_suppressed = std::ranges::any_of(rules, [&](const auto& rule) { return rule.covers(finding); });
+    if (!is_wanted(options, finding.kind)) {
+      if (!is_suppressed && finding.kind != Kind::kLeak) ++run.of_other_tools;
+    } else if (is_suppressed) {
+      ++run.suppressed;
+    } else {
+      kept.push_back(std::move(finding));
+    }
+  }
+  run.findings = std::move(kept);
+}
+
 // With a status of 0 for findings, the user has accepted them, and so the faults that they lead to.
 int status_of(const report::CheckRun& run, const report::RunOutcome& outcome, int for_findings) {
   if (!run.findings.empty()) return for_findings != 0 ? for_findings : outcome.exit_status;
@@ -91,17 +106,16 @@ int check(const CheckOptions& options) {
 
   report::RunOutcome outcome = session.outcome();
   report::CheckRun run = report::read_check(session.spool(), outcome);
-  std::erase_if(run.findings, [&](const report::PlacedFinding& finding) { return !is_wanted(options, finding.kind); });
-  run.suppressed = std::erase_if(run.findings, [&](const report::PlacedFinding& finding) {
-    return std::ranges::any_of(suppressions, [&](const report::Suppression& rule) { return rule.covers(finding); });
-  });
+  leave_out(run, options, suppressions);
   outcome.exit_status = status_of(run, outcome, static_cast<int>(options.error_status.value_or(1)));
 
   if (options.json) write_file(*options.json, report::check_json(run, outcome));
   if (options.sarif)
     write_file(*options.sarif, report::check_sarif(run, outcome, WARPGLASS_VERSION, std::filesystem::current_path()));
-  const std::string words =
+  std::string words =
       report::check_text(run, session.program().string(), options.print_limit.value_or(kDefaultPrintLimit));
+  if (const std::string omissions = run.omissions(); !omissions.empty())
+    words += text("warpglass: but {}\n", omissions);
   log ? write_file(*log, words) : say(words);
   return outcome.exit_status;
 }

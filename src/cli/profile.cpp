@@ -54,7 +54,8 @@ int profile(const ProfileOptions& options) {
   run.cold = options.cold;
   run.filtered = options.filters();
 
-  const report::Baseline after = report::baseline_of(run, WARPGLASS_VERSION);
+  report::Baseline after = report::baseline_of(run, WARPGLASS_VERSION);
+  after.takes_range = options.launch_skip || options.launch_count;
   std::optional<report::Gate> gate;
   if (before) gate = report::judge(*before, after, options.tolerance.value_or(kDefaultTolerance), outcome);
   // A baseline of half a run would let every later one pass or fail for nothing.

@@ -5,6 +5,7 @@
 #include "inject/cuda_home.h"
 #include "records/settings.h"
 #include "records/stand_ins.h"
+#include "report/document.h"
 #include "support/process.h"
 
 namespace wg::cli {
@@ -40,6 +41,36 @@ Path compile(const std::string& source, const gpus::Machine& machine, const std:
   return program;
 }
 
+// A process that finds no GPU says so itself. It cannot know that some are missing, and may ask only NVML.
+void mention_hidden_gpus(report::RunOutcome& outcome, const gpus::MachineChoices& choices) {
+  constexpr const char* kVariable = "CUDA_VISIBLE_DEVICES";
+  const char* setting = std::getenv(kVariable);
+  const auto is_about_it = [&](const records::Record& record) { return record.diagnostic.what.starts_with(kVariable); };
+  if (setting == nullptr || std::ranges::any_of(outcome.records, is_about_it)) return;
+  const gpus::Machine machine = gpus::Machine::from(choices.or_environment());
+  const size_t all = machine.cards.size(),
+               visible = machine.visible(setting).value_or(std::vector<gpus::Card>{}).size();
+  if (visible == all) return;
+  const Diagnostic notice{text("{} hides {} of {}", kVariable, all - visible, report::counted(all, "simulated GPU")),
+                          text("it was '{}' when warpglass started", setting),
+                          "unset it, if it is meant for this machine's own GPUs"};
+  outcome.records.push_back({records::Record::Kind::kNotice, notice});
+  say(render(notice));
+}
+
+// A command that runs inside another has a spool of its own, so the outer one sees nothing of its processes.
+void report_to_enclosing_command(const Path& spool, std::string_view name) {
+  if (!environment(records::kSpoolVariable)) return;
+  if (std::ranges::count(records::read_spool(spool), records::Record::Kind::kLaunch, &records::Record::kind) == 0)
+    return;
+  const std::string outer = environment(records::kInstrumentVariable).value_or("");
+  records::note_launch();
+  if (outer.empty() || (outer == "check" && name == "check")) return;
+  records::append(records::Record::Kind::kEscape,
+                  {text("kernels ran under an inner warpglass {}", name), text("the outer {} cannot see them", outer),
+                   "leave out the inner command, or add --allow escape to the outer one"});
+}
+
 }  // namespace
 
 void declare_program(Options& options, std::string_view name, ProgramOptions& chosen) {
@@ -53,7 +84,9 @@ void declare_program(Options& options, std::string_view name, ProgramOptions& ch
 }
 
 Session::Session(std::string_view name, const ProgramOptions& options)
-    : request_{.command = options.command,
+    : name_(name),
+      machine_(options.settings.machine),
+      request_{.command = options.command,
                .as_given = options.command,
                .spool = scratch_.path() / "spool",
                .timeout = options.timeout,
@@ -84,6 +117,8 @@ void Session::run(const std::map<std::string, std::string>& variables) {
   }
   for (const auto& [name, value] : variables) request_.variables[name] = value;
   outcome_ = run_watched(request_);
+  mention_hidden_gpus(outcome_, machine_);
+  report_to_enclosing_command(spool(), name_);
   if (const std::vector<std::string> names = records::read_stand_ins(spool()); !names.empty()) {
     outcome_.records.insert(records().begin(), {records::Record::Kind::kStandIn, records::stand_in_label(names)});
     say(text("warpglass: {}\n", records().front().diagnostic.what));

@@ -36,6 +36,8 @@ class Session {
   int status() const { return outcome_.exit_status; }
 
  private:
+  std::string name_;
+  gpus::MachineChoices machine_;
   ScratchFolder scratch_;
   RunRequest request_;
   report::RunOutcome outcome_;

@@ -10,7 +10,9 @@
 #include "cli/alarm_line.h"
 #include "cli/child.h"
 #include "records/alarm.h"
+#include "records/launch_counts.h"
 #include "records/standing.h"
+#include "report/document.h"
 #include "report/run_report.h"
 #include "report/timeout_report.h"
 #include "support/host_limits.h"
@@ -77,7 +79,12 @@ class Messages {
       return record.kind == Record::Kind::kLaunch ||
              (record.kind == Record::Kind::kRefusal && !request_.tells_refusals);
     });
-    say(report::render_records(records, request_.command.front(), told_));
+    // A stop names its process even if that runs the program's own executable, as a child of Python does.
+    const std::string whole = joined(request_.command, " ");
+    const bool has_child_stopped = std::ranges::any_of(records, [&](const Record& record) {
+      return record.kind == Record::Kind::kStop && !whole.starts_with(record.command);
+    });
+    say(report::render_records(records, has_child_stopped ? "" : request_.command.front(), told_));
     told_ = std::move(records);
   }
 
@@ -106,6 +113,19 @@ Diagnostic lost_records(const Path& spool) {
   return {"some records of this run were lost",
           text("a process could not write to {}, or the program removed that folder", spool.string()),
           "make room there, or set TMPDIR to another folder"};
+}
+
+// A kernel that had not begun, or only just, has left no activity. Other trouble explains what was queued behind it.
+void add_unfinished_kernels(report::RunOutcome& outcome, const Path& spool) {
+  using Kind = report::Flaw::Kind;
+  const bool has_faulted = std::ranges::count(outcome.records, Record::Kind::kFault, &Record::kind) != 0;
+  if (has_faulted || outcome.has(Kind::kStop) || outcome.has(Kind::kCutShort)) return;
+  const u64 unfinished = records::read_unfinished_kernels(spool);
+  if (unfinished == 0) return;
+  outcome.flaws.push_back(
+      {Kind::kCutShort,
+       {text("a process ended before {} that it had launched", report::counted(unfinished, "kernel")),
+        "nothing waited for the end of its work", "synchronise before each process ends"}});
 }
 
 // What no record has told.
@@ -166,6 +186,7 @@ report::RunOutcome run_watched(RunRequest request) {
   if (ending.timed_out) records.push_back(report::timeout_record(spool, request.timeout.value_or(0), program));
   messages.tell(records);
   report::RunOutcome outcome = report::outcome_of(request.as_given, ending, std::move(records), spool, request.allowed);
+  add_unfinished_kernels(outcome, spool);
   tell_ending(ending, outcome, request);
   return outcome;
 }

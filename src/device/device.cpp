@@ -7,6 +7,7 @@
 
 #include "device/stand_in_task.h"
 #include "gpus/occupancy.h"
+#include "records/launch_counts.h"
 #include "records/spool.h"
 
 namespace wg::device {
@@ -382,6 +383,7 @@ void Device::take_turn(std::list<Running>::iterator running, std::unique_lock<st
   busy_.erase(token);
   const auto channel = channels_.find(token);
   const hooks::Nanoseconds end = task->finish(*options_.timing, channel == channels_.end() ? 0 : channel->second.time);
+  if (dynamic_cast<const GridTask*>(task.get()) != nullptr) records::count_ended_kernel();
   if (const std::optional<Error> error = task->error(); error && !failed_) {
     listener_.on_error(*error);
     fail();

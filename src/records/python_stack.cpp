@@ -46,6 +46,8 @@ std::string unescaped(std::string_view name) {
 
 }  // namespace
 
+bool has_python_hooks() { return read_offer().has_value(); }
+
 std::string python_traceback() {
   static const std::optional<Offer> offer = read_offer();
   if (!offer) return {};

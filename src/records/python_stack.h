@@ -5,6 +5,9 @@
 
 namespace wg::records {
 
+// Whether this is a Python process in which our hooks have run.
+bool has_python_hooks();
+
 // As Python's faulthandler prints it. Empty in any other process.
 std::string python_traceback();
 

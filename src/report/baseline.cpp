@@ -12,6 +12,7 @@ using Verdict = KernelChange::Verdict;
 Baseline baseline_of(const ProfileRun& run, std::string_view release) {
   Baseline baseline{.release = std::string(release), .cold = run.cold, .kernels = run.kernels};
   for (const records::GpuNote& gpu : run.gpus) baseline.gpus.push_back(gpu.name);
+  for (const auto& [name, totals] : run.stand_ins) baseline.stand_in_calls += totals.launches;
   std::ranges::sort(baseline.gpus);
   return baseline;
 }
@@ -42,6 +43,9 @@ Gate judge(const Baseline& before, const Baseline& after, double tolerance_perce
     return static_cast<u64>(
         std::ranges::count(gate.changes.begin(), gate.changes.end() - 1, verdict, &KernelChange::verdict));
   };
+  const auto has_lost_launches = [](const KernelChange& change) {
+    return !change.kernel.empty() && change.after.launches != 0 && change.after.launches < change.before.launches;
+  };
   std::string failure;
   const bool has_only_idled =
       outcome.exit_status == 0 && outcome.flaws.size() == 1 && outcome.has(Flaw::Kind::kNoLaunch);
@@ -55,6 +59,8 @@ Gate judge(const Baseline& before, const Baseline& after, double tolerance_perce
   } else if (before.gpus != after.gpus) {
     failure = text("the baseline is for the {}, and this run for the {}; choose it with --gpu",
                    joined(before.gpus, " and "), joined(after.gpus, " and "));
+  } else if (after.takes_range && std::ranges::any_of(gate.changes, has_lost_launches)) {
+    failure = "--launch-skip or --launch-count leaves fewer launches than the baseline has; save it with the same ones";
   } else if (count(Verdict::kSlower) != 0) {
     failure = text("{} became more than {}% slower", counted(count(Verdict::kSlower), "kernel"), tolerance_percent);
   } else if (gate.changes.back().verdict == Verdict::kSlower) {
@@ -67,6 +73,8 @@ Gate judge(const Baseline& before, const Baseline& after, double tolerance_perce
   if (gate.passed && count(Verdict::kGone) != 0)
     gate.conclusion +=
         text(" Of the baseline's {}, {} did not run.", counted(before.kernels.size(), "kernel"), count(Verdict::kGone));
+  if (gate.passed && after.stand_in_calls != 0)
+    gate.conclusion += text(" It does not judge the run's {} of cuBLAS.", counted(after.stand_in_calls, "call"));
   if (before.release != after.release)
     gate.conclusion +=
         text(" The baseline comes from warpglass {}, whose model may differ; save it again.", before.release);

@@ -13,6 +13,9 @@ struct Baseline {
   bool cold = false;
   std::vector<std::string> gpus;
   std::map<std::string, KernelTotals> kernels;
+  // These two are of a run that has just been made, and are not saved.
+  bool takes_range = false;  // --launch-skip or --launch-count chose among its launches.
+  u64 stand_in_calls = 0;
 };
 
 Baseline baseline_of(const ProfileRun& run, std::string_view release);

@@ -45,10 +45,14 @@ std::string check_json(const CheckRun& run, const RunOutcome& outcome) {
   document.update({{"complete", run.limits.empty()},
                    {"used_cuda", run.saw_device},
                    {"suppressed", run.suppressed},
+                   {"of_other_tools", run.of_other_tools},
+                   {"blind_spots", Json::array()},
                    {"limits", Json::array()},
                    {"findings", Json::array()}});
   for (const Diagnostic& limit : run.limits)
     document["limits"].push_back({{"cause", limit.cause}, {"remedy", limit.remedy}});
+  for (const auto& [what, cause, remedy] : run.blind_spots)
+    document["blind_spots"].push_back({{"what", what}, {"cause", cause}, {"remedy", remedy}});
   for (const PlacedFinding& finding : run.findings) {
     document["findings"].push_back({{"kind", finding.kind_name()},
                                     {"summary", finding.summary},

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "records/packing.h"
+#include "report/document.h"
 
 namespace wg::report {
 namespace {
@@ -98,18 +99,23 @@ void add_api_errors(std::vector<records::Finding>& found, const std::vector<reco
   found.insert(found.begin(), errors.begin(), errors.end());
 }
 
-// Refusals are findings. The checker has its own words for a kernel that faulted.
+// The session has told of some flaws in full.
+std::string remedy_for(const Flaw& flaw) {
+  switch (flaw.kind) {
+    case Flaw::Kind::kCutShort:
+    case Flaw::Kind::kNoLaunch: return flaw.diagnostic.remedy;
+    case Flaw::Kind::kNoGpu: return "see why above, or add --allow no-gpu if that is meant";
+    default: return "see why above, and check again";
+  }
+}
+
+// Refusals are findings. A fault, which the checker has its own words for, and the lack of a launch add nothing to
+// another limit.
 void add_flaws(CheckRun& run, const RunOutcome& outcome) {
-  const bool has_own_limits = !run.limits.empty();
   for (const Flaw& flaw : outcome.flaws) {
-    if (flaw.kind == Flaw::Kind::kRefusal || (flaw.kind == Flaw::Kind::kFault && has_own_limits)) continue;
-    if (flaw.kind == Flaw::Kind::kNoLaunch && !run.limits.empty())
-      continue;  // It comes last, and another limit says why.
-    const auto& [what, cause, remedy] = flaw.diagnostic;
-    const bool is_told_above = flaw.kind != Flaw::Kind::kCutShort && flaw.kind != Flaw::Kind::kNoLaunch;
-    const std::string accept = flaw.kind == Flaw::Kind::kNoGpu ? ", or add --allow no-gpu if that is meant" : "";
-    add_once(run.limits,
-             {"the check is incomplete", what, is_told_above ? "see why above, and check again" + accept : remedy});
+    const bool is_implied = flaw.kind == Flaw::Kind::kFault || flaw.kind == Flaw::Kind::kNoLaunch;
+    if (flaw.kind == Flaw::Kind::kRefusal || (is_implied && !run.limits.empty())) continue;
+    add_once(run.limits, {"the check is incomplete", flaw.diagnostic.what, remedy_for(flaw)});
   }
 }
 
@@ -136,6 +142,13 @@ std::vector<SourceLine> PlacedFinding::locations() const {
   return lines;
 }
 
+std::string CheckRun::omissions() const {
+  std::vector<std::string> parts;
+  if (of_other_tools != 0) parts.push_back(text("--tool leaves out {}", counted(of_other_tools, "finding")));
+  for (const Diagnostic& blind_spot : blind_spots) parts.push_back(printable(blind_spot.what));
+  return joined(parts, "; ");
+}
+
 CheckRun read_check(const Path& spool, const RunOutcome& outcome) {
   CheckRun run;
   std::vector<records::Finding> found;
@@ -151,6 +164,9 @@ CheckRun read_check(const Path& spool, const RunOutcome& outcome) {
     add_once(run.limits, {"the check is incomplete", finding.summary, finding.remedy});
   });
   add_flaws(run, outcome);
+  for (const records::Record& record : outcome.records) {
+    if (record.diagnostic.what.starts_with("check cannot see ")) add_once(run.blind_spots, record.diagnostic);
+  }
   if (outcome.has(Flaw::Kind::kRefusal)) add_api_errors(found, outcome.records);
 
   Placer placer(spool, found);

@@ -29,9 +29,14 @@ struct PlacedFinding {
 
 struct CheckRun {
   std::vector<PlacedFinding> findings;
-  std::vector<Diagnostic> limits;  // Why some may be missing.
+  std::vector<Diagnostic> limits;       // Why some may be missing.
+  std::vector<Diagnostic> blind_spots;  // Kinds of bug that the program has hidden. They leave the check complete.
   size_t suppressed = 0;
+  size_t of_other_tools = 0;  // Findings that --tool leaves out, leaks aside.
   bool saw_device = false;
+
+  // What the verdict does not cover, though the check be complete. Empty if nothing.
+  std::string omissions() const;
 };
 
 CheckRun read_check(const Path& spool, const RunOutcome& outcome);

@@ -104,6 +104,8 @@ std::string check_sarif(const CheckRun& run, const RunOutcome& outcome, std::str
     results.push_back(sarif_result(finding, root, outcome.command.front()));
   for (const Diagnostic& limit : run.limits)
     notes.push_back({{"level", "error"}, {"message", sarif_message(limit.cause)}});
+  for (const Diagnostic& blind_spot : run.blind_spots)
+    notes.push_back({{"level", "warning"}, {"message", sarif_message(blind_spot.what)}});
   const Json invocation{{"executionSuccessful", run.limits.empty()},
                         {"exitCode", outcome.exit_status},
                         {"toolExecutionNotifications", notes}};

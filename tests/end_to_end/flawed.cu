@@ -1,4 +1,5 @@
 // Runs that go wrong, or that could go unseen. The arguments name scenarios, which run in turn.
+#include <cublas_v2.h>
 #include <cuda.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -57,6 +58,29 @@ void forked() {
   wait(nullptr);
 }
 
+cublasHandle_t handle() {
+  static cublasHandle_t made = nullptr;
+  if (made == nullptr) cublasCreate(&made);
+  return made;
+}
+
+void product() {
+  const float one = 1;
+  cublasSgemv(handle(), CUBLAS_OP_N, 8, 8, &one, x, 4, x + 64, 1, &one, x + 128, 1);  // product
+}
+
+void scales() {
+  const float two = 2;
+  cublasSscal(handle(), 8, &two, x, 1);
+}
+
+// The last kernel waits for a value that never comes.
+void abandons() {
+  cuStreamWaitValue32(nullptr, reinterpret_cast<CUdeviceptr>(x), 12345, CU_STREAM_WAIT_VALUE_EQ);
+  work<<<kBlocks, kThreads>>>(x);
+  _exit(0);
+}
+
 void overlong() { cudaMemset(x, 0, kBytes + 4); }
 
 // Each of these fails, and none is work that was meant to run.
@@ -92,6 +116,9 @@ int main(int argc, char** argv) {
       {"driver_copy", driver_copy},
       {"graph", graph},
       {"forked", forked},
+      {"product", product},
+      {"scales", scales},
+      {"abandons", abandons},
       {"overlong", overlong},
       {"queries", queries},
       {"probes", probes},

@@ -6,7 +6,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import HERE, build, target, warpglass
+from harness import HERE, WARPGLASS, build, target, warpglass
 
 SOURCE = HERE / "flawed.cu"
 LINES = {
@@ -17,7 +17,7 @@ LINES = {
 
 
 def program():
-    return build(SOURCE, target(90), "-lineinfo", "-g", "-lcuda", "-Xcompiler=-fno-optimize-sibling-calls")
+    return build(SOURCE, target(90), "-lineinfo", "-g", "-lcuda", "-lcublas", "-Xcompiler=-fno-optimize-sibling-calls")
 
 
 class Case(unittest.TestCase):
@@ -43,7 +43,7 @@ class Case(unittest.TestCase):
 
 class ApiErrors(Case):
     def test_refused_work_is_one_finding_at_its_line(self):
-        for scenario in ["refused", "copy", "fill", "driver_copy", "graph", "forked"]:
+        for scenario in ["refused", "copy", "fill", "driver_copy", "graph", "forked", "product"]:
             with self.subTest(scenario):
                 done, report = self.report("check", program(), "good", scenario)
                 found = [(finding["kind"], finding["locations"]) for finding in report["findings"]]
@@ -75,9 +75,9 @@ class ApiErrors(Case):
         self.assertEqual(warpglass("check", "--suppressions", rules, program(), "refused", "fill").returncode, 1)
         self.assertEqual(warpglass("check", "--allow", "refusal", program(), "refused", "fill").returncode, 0)
 
-    def test_run_keeps_the_programs_status(self):
-        done, report = self.report("run", program(), "refused", "copy", "faults")
-        self.assertEqual(done.returncode, 0)
+    def test_run_says_why_once_and_keeps_the_programs_status(self):
+        done, report = self.report("run", program(), "refused", "refused", "copy", "faults")
+        self.assertEqual((done.returncode, done.stderr.count("was refused")), (0, 1))
         self.assert_flaws(report, "refusal", "fault")
 
 
@@ -115,6 +115,26 @@ class NothingRan(Case):
         on_purpose = f"{program()} good; CUDA_VISIBLE_DEVICES= {program()}"
         self.assertEqual(warpglass("check", "sh", "-c", on_purpose).returncode, 0)
 
+    def test_so_are_some_of_several(self):
+        done = warpglass("run", "--devices", 3, program(), "good", CUDA_VISIBLE_DEVICES="0")
+        self.assertIn("CUDA_VISIBLE_DEVICES hides 2 of 3 simulated GPUs", done.stderr)
+        self.assertEqual(warpglass("run", program(), "good", CUDA_VISIBLE_DEVICES="0").stderr, "")
+
+    def test_a_kernel_that_its_process_does_not_wait_for(self):
+        self.assert_incomplete(self.report("check", program(), "good", "abandons"), "cut-short")
+
+    def test_kernels_under_an_inner_command(self):
+        inner = f"{program()} good; {WARPGLASS} run {program()} races"
+        self.assert_incomplete(self.report("check", "sh", "-c", inner), "escape")
+        self.assertEqual(warpglass("check", WARPGLASS, "check", program(), "good").returncode, 0)
+        self.assertEqual(warpglass("run", WARPGLASS, "run", program(), "good").returncode, 0)
+
+    def test_the_verdict_counts_what_tool_leaves_out(self):
+        done = warpglass("check", "--tool", "memcheck", program(), "races")
+        self.assertEqual(
+            (done.returncode, done.stderr), (0, "warpglass: no findings\nwarpglass: but --tool leaves out 1 finding\n")
+        )
+
     def test_only_some_flaws_can_be_allowed(self):
         for kind in ["stop", "races"]:
             done = warpglass("check", "--allow", f"orphan,{kind}", "true")
@@ -127,7 +147,13 @@ class Gate(Case):
         baseline, other = self.folder / "baseline.json", self.folder / "other.json"
         self.assertEqual(warpglass("profile", "--save-baseline", baseline, program(), "good").returncode, 0)
         self.assertIn("The gate passes", warpglass("profile", "--baseline", baseline, program(), "good").stderr)
-        for scenarios, status in [(["faults"], 1), (["refused"], 1), (["good", "copy"], 1), (["good", "fails"], 3)]:
+        for scenarios, status in [
+            (["faults"], 1),
+            (["refused"], 1),
+            (["good", "copy"], 1),
+            (["good", "abandons"], 1),
+            (["good", "fails"], 3),
+        ]:
             with self.subTest(scenarios):
                 done, report = self.report("profile", "--baseline", baseline, program(), *scenarios)
                 self.assertEqual((done.returncode, report["baseline"]["passed"]), (status, False))
@@ -141,3 +167,12 @@ class Gate(Case):
         done = warpglass("profile", "--baseline", baseline, "--allow", "refusal", program(), "refused")
         self.assertEqual(done.returncode, 0)
         self.assertIn("Of the baseline's 2 kernels, 1 did not run", done.stderr)
+
+    def test_what_it_has_not_compared_is_in_its_verdict(self):
+        baseline = self.folder / "baseline.json"
+        warpglass("profile", "--save-baseline", baseline, program(), "good", "good")
+        done = warpglass("profile", "--baseline", baseline, "--launch-count", 2, program(), "good", "good")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("leaves fewer launches than the baseline has", done.stderr)
+        done = warpglass("profile", "--baseline", baseline, program(), "good", "good", "scales")
+        self.assertRegex(done.stderr, "The gate passes.* does not judge the run's 1 call of cuBLAS")

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from conftest import WARPGLASS
+
 SOURCE = Path(__file__).with_name("kernels.cu")
 KINDS = ["out-of-bounds", "uninitialized", "global-race", "shared-race"]
 
@@ -73,6 +75,28 @@ def test_findings_outside_any_test_fail_the_session(project):
     project.tests("gpu.global_race()\ndef test_it(): pass")
     session = project.pytest("--warpglass-check")
     assert session.status == 2 and "global-race" in session.messages["test_it"]
+
+
+def test_a_session_that_checks_nothing_does_not_pass(project):
+    project.tests("def test_cpu(): pass\ndef test_skips(): pytest.skip()\ndef test_gpu(): gpu.correct()")
+    by_file = ["--warpglass=h100", "-o", "warpglass_check=true"]
+    for arguments, status in [
+        (["--warpglass-check", "-n2"], 0),
+        (["--warpglass-check", "-k", "cpu"], 1),
+        (["--warpglass-check", "-k", "cpu", "-o", "warpglass_options=--allow no-launch"], 0),
+        ([*by_file, "-k", "not test_gpu", "-n1"], 1),
+    ]:
+        session = project.pytest(*arguments)
+        assert (session.status, "nothing was checked" in session.output) == (status, bool(status))
+    session = project.pytest(*by_file, "-k", "cpu")
+    assert session.status == 0 and "nothing was checked" in session.output
+
+
+def test_a_check_around_pytest_learns_that_its_workers_launched(project):
+    project.tests(
+        "def test_gpu(): gpu.correct()\n@pytest.mark.warpglass(check=False)\ndef test_it(): gpu.global_race()"
+    )
+    assert project.pytest("--warpglass=h100", under=[WARPGLASS, "check"]).status == 0
 
 
 def test_the_tests_after_a_stop_a_crash_or_a_fault_still_run(project):

@@ -68,6 +68,17 @@ def test_check_says_when_pooling_hides_bounds(warpglass):
     result = warpglass("check", *python("triton_overrun.py"), PYTORCH_CUDA_ALLOC_CONF="backend:native")
     assert "cannot see the bounds of PyTorch's tensors" in result.stderr
     assert "unset PYTORCH_CUDA_ALLOC_CONF" in result.stderr
+    assert result.stderr.endswith("no findings\nwarpglass: but check cannot see the bounds of PyTorch's tensors\n")
+
+
+def test_and_when_python_goes_without_the_hooks(warpglass):
+    result = warpglass("check", sys.executable, "-E", "-c", "import torch; torch.ones(4, device='cuda').cpu()")
+    assert [spot["what"] for spot in result.json["blind_spots"]] == ["check cannot see the bounds of PyTorch's tensors"]
+
+
+def test_tuning_the_pool_does_not_choose_it(warpglass):
+    result = warpglass("check", *python("triton_overrun.py"), PYTORCH_CUDA_ALLOC_CONF="expandable_segments:True")
+    assert [finding["kind"] for finding in result.json["findings"]] == ["out-of-bounds"]
 
 
 @pytest.mark.parametrize("name", ["triton_fused.py", "numba_race.py"])

@@ -15,6 +15,7 @@ def core() -> ctypes.CDLL:
 
 
 def notice(what: str, cause: str, remedy: str) -> None:
+    """A `what` that starts with "check cannot see" is also named in that command's verdict."""
     core().warpglass_notice(*map(os.fsencode, (what, cause, remedy)))
 
 

@@ -40,8 +40,12 @@ def keep_cudnn_off(core: Any) -> None:
 
 
 def choose_allocator(_torch: Any) -> None:
-    if instrument() == "check" and not any(map(os.environ.get, ALLOCATOR_VARIABLES)):
-        os.environ[ALLOCATOR_VARIABLES[0]] = f"backend:{UNPOOLED_BACKEND}"
+    """Settings such as expandable_segments tune a pool, and do not choose one."""
+    given = {name: os.environ[name] for name in ALLOCATOR_VARIABLES if os.environ.get(name)}
+    if instrument() != "check" or any("backend" in settings for settings in given.values()):
+        return
+    for name in given or ALLOCATOR_VARIABLES[:1]:
+        os.environ[name] = ",".join(filter(None, [f"backend:{UNPOOLED_BACKEND}", given.get(name)]))
 
 
 def pools_tensors() -> bool:

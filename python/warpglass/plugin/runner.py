@@ -52,6 +52,7 @@ class Epilogue:
     notices: list[tuple[str, str]] = field(default_factory=list)
     problems: list[tuple[str, str]] = field(default_factory=list)
     summaries: list[tuple[str, str]] = field(default_factory=list)
+    launched: list[tuple[str, str]] = field(default_factory=list)  # The GPUs that ran a kernel, with no text.
 
 
 def keys_of(tests: list[dict[str, Any]]) -> list[Key]:
@@ -87,6 +88,8 @@ class Runner:
 
     def ended(self) -> Ending:
         ending = self.start().wait()
+        if self.start().has_launched:
+            self.epilogue.launched.append((self.gpu, ""))
         self.simulation = None
         return ending
 

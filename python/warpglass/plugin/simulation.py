@@ -31,6 +31,10 @@ class Command:
     folder: Path
     variables: dict[str, str]
 
+    def allows(self, flaw: str) -> bool:
+        words = " ".join([*self.options, *(self.check_options or [])])
+        return any(flaw in kinds.split(",") for kinds in re.findall(r"--allow[= ](\S+)", words))
+
     def line(self, *program: str, check: bool = True) -> list[str]:
         verb = ["check", *self.check_options] if check and self.check_options is not None else ["run"]
         # A test, or all the tests of one process, may have no use for the GPU.
@@ -46,9 +50,14 @@ class Ending:
 def readable(output: bytes) -> str:
     """Without the lines that name the worker as the process concerned, or say that `check` found nothing."""
     lines = output.decode(errors="replace").splitlines()
-    silence = ("warpglass: no findings", "warpglass: nothing to check")
+    silence = ("warpglass: no findings", "warpglass: nothing to check", "warpglass: but ")
     kept = (line for line in lines if not line.startswith(silence) and not names_worker(line))
     return "\n".join(kept).strip()
+
+
+def tells_of_launch(records: Path) -> bool:
+    """The other end is records::note_launch."""
+    return b'"kind":"launch"' in records.read_bytes()
 
 
 def messages_in(words: str) -> list[str]:
@@ -69,6 +78,7 @@ class Simulation:
         self.command = command
         self.spool: Path | None = None
         self.last_words: list[str] = []
+        self.has_launched = False
         self.told: set[str] = set()  # The messages that tests have got.
         self.resources = contextlib.ExitStack()
         self.errors = self.resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
@@ -120,10 +130,13 @@ class Simulation:
                 if file.suffix == ".blob":
                     Path(batch, file.name).symlink_to(file)
             hand_over = ["/bin/sh", "-c", 'command -p mv -- "$0"/* "$WARPGLASS_SPOOL"', batch]
+            self.has_launched = self.has_launched or any(map(tells_of_launch, Path(batch).glob("*.records")))
+            # A command around pytest hears nothing of a test that is not to be checked.
+            variables = self.command.variables | ({} if check else {"WARPGLASS_SPOOL": ""})
             done = subprocess.run(
                 self.command.line(*hand_over, check=check),
                 cwd=self.command.folder,
-                env=self.command.variables,
+                env=variables,
                 stdin=subprocess.DEVNULL,
                 stderr=subprocess.PIPE,
             )

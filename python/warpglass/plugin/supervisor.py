@@ -18,6 +18,10 @@ from warpglass.plugin.worker import SECTION
 
 # The workers have applied all other choices of tests, and to apply a plugin's twice could drop some.
 SELECTING_MODULES = ("_pytest.main", "_pytest.cacheprovider", "_pytest.stepwise", "xdist", "__channelexec__")
+NOTHING_CHECKED = (
+    "warpglass: no test launched a kernel, so nothing was checked\n"
+    "  remedy: see whether the tests skipped their GPU work, or put --allow no-launch in warpglass_options"
+)
 
 
 def take_over(config: pytest.Config, parser: pytest.Parser, arguments: list[str], wanted: str) -> None:
@@ -43,6 +47,7 @@ class Supervisor:
         self.config, self.gpus = config, chosen
         self.runners: list[Runner] = []
         self.epilogue = Epilogue()
+        self.outcomes: set[str] = set()  # Of tests, and of the files that were not collected.
 
     def pytest_report_header(self) -> str:
         checked = ", with check" if settings.checks(self.config) else ""
@@ -111,7 +116,12 @@ class Supervisor:
         item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
         return True
 
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if not report.passed:
+            self.outcomes.add(report.outcome)
+
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.outcomes.add(report.outcome)
         if not report.failed:  # A failure shows its own sections.
             self.epilogue.notices += [(report.nodeid, words) for title, words in report.sections if title == SECTION]
 
@@ -131,6 +141,7 @@ class Supervisor:
         if hasattr(self.config, "workeroutput"):
             self.config.workeroutput["warpglass"] = asdict(self.epilogue)
             return
+        self.require_a_launch()
         # --last-failed would remember these for ever, as no test of their name can pass.
         plugins = self.config.pluginmanager
         log = plugins.subset_hook_caller("pytest_runtest_logreport", filter(None, [plugins.get_plugin("lfplugin")]))
@@ -141,6 +152,16 @@ class Supervisor:
                     f"warpglass::{name}", ("warpglass", None, name), {}, "failed", words, "teardown"
                 )
             )
+
+    def require_a_launch(self) -> None:
+        """A project that checks by its ini file may well run only its tests for the CPU, and then none is skipped."""
+        would_pass = self.outcomes and "failed" not in self.outcomes and not self.epilogue.problems
+        if not would_pass or self.epilogue.launched or not settings.checks(self.config):
+            return
+        if self.config.option.collectonly or settings.command(self.config, self.gpus[0]).allows("no-launch"):
+            return
+        is_failure = self.config.option.warpglass_check or "skipped" in self.outcomes
+        (self.epilogue.problems if is_failure else self.epilogue.notices).append((self.gpus[0].id, NOTHING_CHECKED))
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:

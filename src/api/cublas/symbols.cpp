@@ -7,7 +7,9 @@ thread_local const Symbol* current_symbol = nullptr;
 
 struct Refusal : driver::Error {
   Refusal(cublasStatus_t with, std::optional<Diagnostic> explanation)
-      : Error(cudaErrorInvalidValue, std::move(explanation)), code(with) {}
+      : Error(with == CUBLAS_STATUS_INVALID_VALUE ? cudaErrorInvalidValue : cudaErrorNotSupported,
+              std::move(explanation)),
+        code(with) {}
 
   cublasStatus_t code;
 };

@@ -2,6 +2,7 @@
 
 #include "driver/context.h"
 #include "driver/host.h"
+#include "records/launch_counts.h"
 #include "records/spool.h"
 
 namespace wg::driver {
@@ -33,7 +34,10 @@ struct Performer {
   }
 
   void operator()(const auto& command) const { stream.enqueue(command); }
-  void operator()(const KernelLaunch& launch) const { start(launch); }
+  void operator()(const KernelLaunch& launch) const {
+    start(launch);
+    records::count_queued_kernel();
+  }
   void operator()(const StandInCall& call) const { start(call); }
   void operator()(const HostFunction& call) const {
     stream.enqueue(HostCall{[call](Status status) {
