@@ -240,7 +240,7 @@ bool HostGuard::judge(Allocation& allocation, const Evidence& evidence, std::spa
     has_told_of_doubt_ = true;
     records::append(
         records::Record::Kind::kNotice,
-        {"check could not tell which bytes the host read, on a page that a copy or kernel was partly writing",
+        {"check cannot see which bytes the host read, on a page that a copy or kernel was partly writing",
          "a system call or a thread that calls no CUDA used the page, or the system allows no perf events",
          "give such buffers 4 KiB pages of their own; for perf events, set kernel.perf_event_paranoid to 2"});
   }
@@ -272,7 +272,7 @@ void HostGuard::look(Moment moment) {
   if (map.has_failed() && !lacks_page_map_) {
     lacks_page_map_ = true;
     records::append(records::Record::Kind::kNotice,
-                    {"check could not see the host's reads of memory in flight, only its writes",
+                    {"check cannot see the host's reads of memory in flight, only its writes",
                      "the process cannot read its own /proc/self/pagemap",
                      "check on Linux itself, with /proc mounted, and as one user throughout"});
   }

@@ -114,8 +114,9 @@ int check(const CheckOptions& options) {
     write_file(*options.sarif, report::check_sarif(run, outcome, WARPGLASS_VERSION, std::filesystem::current_path()));
   std::string words =
       report::check_text(run, session.program().string(), options.print_limit.value_or(kDefaultPrintLimit));
+  // They join the last line, which is the verdict.
   if (const std::string omissions = run.omissions(); !omissions.empty())
-    words += text("warpglass: but {}\n", omissions);
+    words.insert(words.size() - 1, text("; {}", omissions));
   log ? write_file(*log, words) : say(words);
   return outcome.exit_status;
 }

@@ -140,7 +140,7 @@ class Cublas(unittest.TestCase):
             return subprocess.check_output(["nm", "-D", "--defined-only", LIBRARIES / name], text=True)
 
         for release in (12, 13):
-            self.assertIn(f"cublasSetEnvironmentMode@@libcublas.so.{release}\n", symbols(f"libcublas.so.{release}"))
+            self.assertIn(f"cublasCreate_v2@@libcublas.so.{release}\n", symbols(f"libcublas.so.{release}"))
             self.assertIn(f"cublasLtMatmul@@libcublasLt.so.{release}\n", symbols(f"libcublasLt.so.{release}"))
         self.assertNotRegex(symbols("libwarpglass-core.so"), r"bli_|gemm")
         for name, version in (("/nowhere/libcublasLt-1a.so.12", "120804\n"), ("libcublasLt.so", "130100\n")):

@@ -64,14 +64,14 @@ class HostMemory(unittest.TestCase):
     def test_a_read_that_could_not_be_judged_is_mentioned(self):
         done, findings = self.check("shared_page", WITHOUT_PERF="1")
         self.assertEqual(findings, [])
-        self.assertIn("check could not tell which bytes the host read", done.stderr)
+        self.assertIn("check cannot see which bytes the host read", done.stderr)
 
     def test_with_no_page_map_writes_are_found_and_the_rest_is_mentioned(self):
         lacks = {"WITHOUT_PERF": "1", "WITHOUT_PAGE_MAP": "1"}
         self.assert_found("source", [MARKS["source"]["work"]], **lacks)
         done, findings = self.check("whole_page", **lacks)
         self.assertEqual(findings, [])
-        self.assertIn("check could not see the host's reads", done.stderr)
+        self.assertIn("check cannot see the host's reads", done.stderr)
 
     def test_waiting_first_is_clean(self):
         for scenario in MARKS:

@@ -68,7 +68,7 @@ def test_check_says_when_pooling_hides_bounds(warpglass):
     result = warpglass("check", *python("triton_overrun.py"), PYTORCH_CUDA_ALLOC_CONF="backend:native")
     assert "cannot see the bounds of PyTorch's tensors" in result.stderr
     assert "unset PYTORCH_CUDA_ALLOC_CONF" in result.stderr
-    assert result.stderr.endswith("no findings\nwarpglass: but check cannot see the bounds of PyTorch's tensors\n")
+    assert result.stderr.endswith("no findings; check cannot see the bounds of PyTorch's tensors\n")
 
 
 def test_and_when_python_goes_without_the_hooks(warpglass):

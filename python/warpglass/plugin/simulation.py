@@ -50,7 +50,7 @@ class Ending:
 def readable(output: bytes) -> str:
     """Without the lines that name the worker as the process concerned, or say that `check` found nothing."""
     lines = output.decode(errors="replace").splitlines()
-    silence = ("warpglass: no findings", "warpglass: nothing to check", "warpglass: but ")
+    silence = ("warpglass: no findings", "warpglass: nothing to check")
     kept = (line for line in lines if not line.startswith(silence) and not names_worker(line))
     return "\n".join(kept).strip()
 
