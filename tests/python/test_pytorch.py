@@ -1,6 +1,7 @@
 """What PyTorch asks of CUDA beyond launching its kernels."""
 
 import copy
+import gc
 
 import pytest
 import torch
@@ -90,7 +91,9 @@ def test_graph_replays_with_new_inputs_and_random_numbers():
     x, weight = torch.zeros(4, 8, device="cuda"), torch.randn(8, 8).cuda()
     x @ weight  # cuBLAS must have started before a capture does.
     graph, draws = torch.cuda.CUDAGraph(), set()
-    with torch.cuda.graph(graph):
+    # Other frameworks share this process. As on a card, their finalisers and threads can break a capture.
+    gc.collect()
+    with torch.cuda.graph(graph, capture_error_mode="thread_local"):
         y, noise = (x @ weight).relu(), torch.rand((), device="cuda")
     for _ in range(3):
         x.copy_(torch.randn(4, 8))
