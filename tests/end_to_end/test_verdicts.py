@@ -131,9 +131,7 @@ class NothingRan(Case):
 
     def test_the_verdict_counts_what_tool_leaves_out(self):
         done = warpglass("check", "--tool", "memcheck", program(), "races")
-        self.assertEqual(
-            (done.returncode, done.stderr), (0, "warpglass: no findings; --tool leaves out 1 finding\n")
-        )
+        self.assertEqual((done.returncode, done.stderr), (0, "warpglass: no findings; --tool leaves out 1 finding\n"))
 
     def test_only_some_flaws_can_be_allowed(self):
         for kind in ["stop", "races"]:

@@ -1,4 +1,8 @@
 // NVML's questions about the driver, and about what each card is.
+
+// Programs still make the calls that later headers deprecate.
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+
 #include "api/nvml_calls.h"
 
 namespace wg::api::nvml {
