@@ -1,6 +1,5 @@
 // Ways in which a process hides bugs from `check`, which its verdict must name. It knows them by "check cannot see".
-#include <link.h>
-
+#include "api/loaded_files.h"
 #include "api/simulator.h"
 #include "records/python_stack.h"
 #include "records/settings.h"
@@ -10,15 +9,6 @@ namespace wg::api {
 namespace {
 
 using Kind = records::Record::Kind;
-
-bool has_loaded(std::string_view part_of_path) {
-  const auto is_it = [](dl_phdr_info* object, size_t /*size*/, void* part) {
-    return std::string_view(object->dlpi_name).find(*static_cast<std::string_view*>(part)) != std::string_view::npos
-               ? 1
-               : 0;
-  };
-  return dl_iterate_phdr(is_it, &part_of_path) != 0;
-}
 
 bool is_pytorch_unpooled() {
   const std::string settings =
@@ -32,12 +22,12 @@ bool is_pytorch_unpooled() {
   if (Call::refusal() != cudaSuccess || !simulator().is_initialised()) return;
   constexpr const char* kCause =
       "it runs without warpglass's Python hooks, so its pool hides overruns, stale values and use after free";
-  if (has_loaded("/libc10_cuda.so") && !is_pytorch_unpooled()) {
+  if (loaded_file_with("/libc10_cuda.so") && !is_pytorch_unpooled()) {
     records::append(Kind::kNotice,
                     {"check cannot see the bounds of PyTorch's tensors", kCause,
                      "set PYTORCH_CUDA_ALLOC_CONF=backend:cudaMallocAsync, or start Python without -I and -E"});
   }
-  if (has_loaded("/cupy/"))
+  if (loaded_file_with("/cupy/"))
     records::append(Kind::kNotice,
                     {"check cannot see the bounds of CuPy's arrays", kCause, "start Python without -I and -E"});
 }
