@@ -6,7 +6,7 @@ find_library(BLIS_ARCHIVE libblis.a HINTS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}
 add_library(host_blas INTERFACE)
 target_include_directories(host_blas SYSTEM INTERFACE ${BLIS_HEADERS})
 target_link_libraries(host_blas INTERFACE ${BLIS_ARCHIVE})
-# src/blas/matrix.cpp chooses between two of BLIS's sets of kernels. The others are most of its size, so their names
+# src/in_program/blas/matrix.cpp chooses between two of BLIS's sets of kernels. The others are most of its size, so their names
 # are given to the generic set, and the linker leaves them out.
 target_link_options(host_blas INTERFACE -Wl,--wrap=bli_cpuid_query_id)
 foreach(unused skx knl sandybridge penryn zen zen2 zen3 excavator steamroller piledriver bulldozer)

@@ -49,12 +49,13 @@ if(WARPGLASS_FUZZ)
   add_compile_definitions(_GLIBCXX_ASSERTIONS) # An index past an array inside a structure escapes AddressSanitizer.
 endif()
 
-# Makes the sources in src/<name>, and in its SUBFOLDERS, the library wg_<name>. The other arguments are what it may
-# depend on.
-function(warpglass_folder name)
+# Makes the sources in src/<path>, and in its SUBFOLDERS, a library that is named after the folder: machine/sm gives
+# wg_sm. The other arguments are what it may depend on.
+function(warpglass_folder path)
+  get_filename_component(name ${path} NAME)
   cmake_parse_arguments(folder "" "" SUBFOLDERS ${ARGN})
   set(patterns . ${folder_SUBFOLDERS})
-  list(TRANSFORM patterns REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/${name}/\\0/*.cpp")
+  list(TRANSFORM patterns REPLACE ".+" "${PROJECT_SOURCE_DIR}/src/${path}/\\0/*.cpp")
   file(GLOB sources CONFIGURE_DEPENDS ${patterns})
   if(NOT sources)
     add_library(wg_${name} INTERFACE)

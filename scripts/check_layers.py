@@ -10,17 +10,19 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-DECLARATION = re.compile(r"^warpglass_folder\((\w+)([^)]*)\)", re.MULTILINE)
+DECLARATION = re.compile(r"^warpglass_folder\(([\w/]+)([^)]*)\)", re.MULTILINE)
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')
 SOURCE_SUFFIXES = {".cpp", ".h", ".cu", ".cuh", ".inc", ".S"}
 
-# The folders from top to bottom, each with those that it names.
+# The folders from top to bottom, by their paths, each with those that it names.
 Declared = dict[str, list[str]]
 
 
 def read_declarations(source: Path) -> Declared:
     text = (source / "CMakeLists.txt").read_text(encoding="utf-8")
-    return {name: re.findall(r"\bwg_(\w+)", rest) for name, rest in DECLARATION.findall(text)}
+    lines = DECLARATION.findall(text)
+    paths = {Path(path).name: path for path, _ in lines}
+    return {path: [paths.get(name, name) for name in re.findall(r"\bwg_(\w+)", rest)] for path, rest in lines}
 
 
 def misdeclared(source: Path, declared: Declared) -> Iterator[str]:
@@ -31,9 +33,12 @@ def misdeclared(source: Path, declared: Declared) -> Iterator[str]:
             if other not in above:
                 yield f"{listing}: {folder} depends on {other}, which is not declared above it"
         above.add(folder)
-    for path in sorted(source.iterdir()):
-        if path.is_dir() and path.name not in declared:
-            yield f"{listing}: {path.name} has no warpglass_folder() line"
+    groups = {os.path.dirname(folder) for folder in declared}
+    for group in sorted(groups):
+        for path in sorted((source / group).glob("*/")):
+            folder = os.path.join(group, path.name)
+            if path.is_dir() and folder not in declared and folder not in groups:
+                yield f"{listing}: {folder} has no warpglass_folder() line"
 
 
 def reachable(declared: Declared) -> dict[str, set[str]]:
@@ -45,7 +50,7 @@ def reachable(declared: Declared) -> dict[str, set[str]]:
 
 
 def includes(source: Path, folder: str) -> Iterator[tuple[str, str]]:
-    """Each #include in `folder` as its file and line, and the folder that it names, if it names one."""
+    """Each #include in `folder` as its file and line, and the path that it names."""
     for path in sorted((source / folder).rglob("*")):
         if path.suffix not in SOURCE_SUFFIXES:
             continue
@@ -53,20 +58,20 @@ def includes(source: Path, folder: str) -> Iterator[tuple[str, str]]:
             if match := INCLUDE.match(line):
                 beside = path.parent / match[1]
                 included = os.path.relpath(beside, source) if beside.exists() else match[1]
-                if "/" in included:  # <memory> is the standard header.
-                    yield f"{path}:{number}", included.split("/")[0]
+                yield f"{path}:{number}", included
 
 
 def wrong_includes(source: Path, declared: Declared) -> Iterator[str]:
     order = list(declared)
     for folder, allowed in reachable(declared).items():
-        for place, other in includes(source, folder):
-            if other not in declared or other in allowed:
+        for place, included in includes(source, folder):
+            other = next((known for known in order if included.startswith(f"{known}/")), None)
+            if other is None or other in allowed:
                 continue
             if order.index(other) > order.index(folder):
                 yield f"{place}: {folder} includes from {other}, which is below it; move up what both need"
             else:
-                yield f"{place}: {folder} includes from {other}; add wg_{other} to its warpglass_folder() line"
+                yield f"{place}: {folder} includes from {other}; add wg_{Path(other).name} to its warpglass_folder() line"
 
 
 def main() -> int:

@@ -1,4 +1,4 @@
-"""What CUDA's releases declare: read from a toolkit's headers, and from the tables in src/inject/releases."""
+"""What CUDA's releases declare: read from a toolkit's headers, and from the tables in src/in_program/inject/releases."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-TABLES = Path(__file__).resolve().parents[1] / "src/inject/releases"
+TABLES = Path(__file__).resolve().parents[1] / "src/in_program/inject/releases"
 DECLARATIONS_TABLE = TABLES / "declarations.txt"
 LAYOUTS_TABLE = TABLES / "runtime_layouts.txt"
 

@@ -1,45 +1,57 @@
-# The folders in the order of a launch's path, each with what it depends on. A folder includes only from those that it
-# names here and from theirs, and names only folders above it: scripts/check_layers.py reads this list and holds to that.
+# The folders, each with what it depends on. A folder includes only from those that it names here and from theirs, and
+# names only folders above it: scripts/check_layers.py reads this list and holds to that.
 warpglass_folder(support Threads::Threads ${CMAKE_DL_LIBS})
-warpglass_folder(gpus wg_support)
-warpglass_folder(binary wg_support ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE})
-warpglass_folder(toolkit wg_binary)
-warpglass_folder(sass wg_support)
+
+# What passes between a simulated process and the command.
 warpglass_folder(records wg_support nlohmann_json::nlohmann_json)
-warpglass_folder(memory wg_support)
-warpglass_folder(hooks wg_sass)
-warpglass_folder(sm wg_hooks wg_memory wg_toolkit PkgConfig::Highway SUBFOLDERS isa math)
-warpglass_folder(device wg_sm wg_gpus wg_records)
-warpglass_folder(driver wg_device cuda_headers SUBFOLDERS graph)
-warpglass_folder(repeats wg_driver)
-warpglass_folder(perf wg_device)
-warpglass_folder(trace wg_perf)
-warpglass_folder(capture wg_perf)
-warpglass_folder(check wg_sm wg_records)
-warpglass_folder(blas wg_perf host_blas)
-warpglass_folder(api wg_repeats wg_check wg_trace wg_capture wg_blas SUBFOLDERS calls cublas)
-warpglass_folder(inject wg_toolkit wg_records wg_gpus)
-warpglass_folder(audit wg_toolkit wg_gpus wg_sass package_formats ${IBERTY_ARCHIVE})
-warpglass_folder(native wg_records wg_toolkit cuda_headers)
-warpglass_folder(compare wg_audit wg_records)
-warpglass_folder(report wg_records wg_gpus wg_audit wg_compare)
-warpglass_folder(cli wg_report wg_inject wg_native CLI11::CLI11)
+
+# Device code, as files hold it.
+warpglass_folder(code/binary wg_support ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE})
+warpglass_folder(code/toolkit wg_binary)
+warpglass_folder(code/sass wg_support)
+
+# The GPU and its driver.
+warpglass_folder(machine/gpus wg_support)
+warpglass_folder(machine/memory wg_support)
+warpglass_folder(machine/hooks wg_sass)
+warpglass_folder(machine/sm wg_hooks wg_memory wg_toolkit PkgConfig::Highway SUBFOLDERS isa math)
+warpglass_folder(machine/device wg_sm wg_gpus wg_records)
+warpglass_folder(machine/driver wg_device cuda_headers SUBFOLDERS graph)
+warpglass_folder(machine/repeats wg_driver)
+
+# What watches the machine.
+warpglass_folder(instruments/perf wg_device)
+warpglass_folder(instruments/trace wg_perf)
+warpglass_folder(instruments/capture wg_perf)
+warpglass_folder(instruments/check wg_sm wg_records)
+
+# What loads into a program.
+warpglass_folder(in_program/blas wg_perf host_blas)
+warpglass_folder(in_program/api wg_repeats wg_check wg_trace wg_capture wg_blas SUBFOLDERS calls cublas)
+warpglass_folder(in_program/inject wg_toolkit wg_records wg_gpus)
+warpglass_folder(in_program/native wg_records wg_toolkit cuda_headers)
+
+# What the command does with files and records.
+warpglass_folder(command/audit wg_toolkit wg_gpus wg_sass package_formats ${IBERTY_ARCHIVE})
+warpglass_folder(command/compare wg_audit wg_records)
+warpglass_folder(command/report wg_records wg_gpus wg_audit wg_compare)
+warpglass_folder(command/cli wg_report wg_inject wg_native CLI11::CLI11)
 
 add_executable(warpglass $<TARGET_OBJECTS:wg_cli>)
 target_link_libraries(warpglass PRIVATE wg_cli)
 install(TARGETS warpglass RUNTIME DESTINATION bin)
 
-add_executable(nvidia-smi cli/smi/main.cpp cli/smi/details.cpp cli/smi/fields.cpp cli/smi/tables.cpp)
+add_executable(nvidia-smi command/cli/smi/main.cpp command/cli/smi/details.cpp command/cli/smi/fields.cpp command/cli/smi/tables.cpp)
 target_link_libraries(nvidia-smi PRIVATE wg_gpus wg_records)
 set_target_properties(nvidia-smi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/bin)
 install(TARGETS nvidia-smi RUNTIME DESTINATION ${WARPGLASS_LIBRARY_FOLDER}/bin)
 
 # Entry points register themselves, so nothing refers to them and the whole of api is linked.
-warpglass_loaded_library(warpglass-core "" "warpglass_*; InitializeInjectionNvtx2" api/core/core.cpp $<TARGET_OBJECTS:wg_api>)
+warpglass_loaded_library(warpglass-core "" "warpglass_*; InitializeInjectionNvtx2" in_program/api/core/core.cpp $<TARGET_OBJECTS:wg_api>)
 target_link_libraries(warpglass-core PRIVATE wg_api)
 
 # Every process of a run loads the auditor, so it brings no other library with it.
-file(GLOB auditor_sources CONFIGURE_DEPENDS inject/auditor/*.cpp)
+file(GLOB auditor_sources CONFIGURE_DEPENDS in_program/inject/auditor/*.cpp)
 warpglass_loaded_library(warpglass-audit "" "la_*" ${auditor_sources})
 target_link_libraries(warpglass-audit PRIVATE wg_inject)
 target_link_options(warpglass-audit PRIVATE -static-libgcc)
@@ -47,7 +59,7 @@ target_link_options(warpglass-audit PRIVATE -static-libgcc)
 # The driver of a real card loads this into the program. It finds CUPTI when it runs, so only the headers are needed.
 find_path(WARPGLASS_CUPTI_HEADERS cupti.h REQUIRED
           HINTS ${WARPGLASS_CUDA_HEADERS} ${WARPGLASS_CUDA_HEADERS}/../extras/CUPTI/include ${fetched_tools}/../include)
-file(GLOB injected_sources CONFIGURE_DEPENDS native/injected/*.cpp)
+file(GLOB injected_sources CONFIGURE_DEPENDS in_program/native/injected/*.cpp)
 warpglass_loaded_library(warpglass-native "" InitializeInjection ${injected_sources})
 target_include_directories(warpglass-native SYSTEM PRIVATE ${WARPGLASS_CUPTI_HEADERS})
 target_link_libraries(warpglass-native PRIVATE wg_records cuda_headers)
@@ -56,7 +68,7 @@ add_dependencies(warpglass warpglass-native)
 # A library that has NVIDIA's file name and passes each symbol of a generated list on to the core. The core learns from
 # `tag` which release of the runtime was called.
 function(forwarding_library name soname version patterns list tag)
-  warpglass_loaded_library(${name} "${version}" "${patterns}" inject/stubs/stubs.S inject/forward.cpp)
+  warpglass_loaded_library(${name} "${version}" "${patterns}" in_program/inject/stubs/stubs.S in_program/inject/forward.cpp)
   set_target_properties(${name} PROPERTIES SOVERSION ${soname})
   target_compile_definitions(${name} PRIVATE SYMBOLS="inject/${list}_symbols.inc" TAG="${tag}")
   add_dependencies(warpglass ${name})
@@ -78,8 +90,8 @@ add_dependencies(warpglass warpglass-core warpglass-audit nvidia-smi)
 
 set(generator ${PROJECT_SOURCE_DIR}/scripts/generate_entry_points.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator} ${WARPGLASS_CUDA_HEADERS}/cuda.h
-             ${PROJECT_SOURCE_DIR}/scripts/cuda_declarations.py inject/releases/declarations.txt
-             inject/releases/runtime_layouts.txt)
+             ${PROJECT_SOURCE_DIR}/scripts/cuda_declarations.py in_program/inject/releases/declarations.txt
+             in_program/inject/releases/runtime_layouts.txt)
 execute_process(COMMAND ${Python3_EXECUTABLE} -B ${generator} ${WARPGLASS_GENERATED} ${WARPGLASS_CUDA_HEADERS}
                         ${WARPGLASS_NVML_HEADERS} ${WARPGLASS_CUBLAS_HEADERS} COMMAND_ERROR_IS_FATAL ANY)
 
@@ -129,8 +141,8 @@ endif()
 set(profile_rows "")
 foreach(id t4 a100 a100-40gb a100-pcie a100-pcie-40gb rtx3090 rtx3080 a10g a40 a6000 orin l4 l40s rtx4060ti rtx4070tisuper
            rtx4090 h100 h100-pcie h100-nvl h200 gh200 b200 b300 rtx5090 rtxpro6000 rtxpro6000-ws dgx-spark)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS gpus/profiles/${id}.toml)
-  file(READ gpus/profiles/${id}.toml profile)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS machine/gpus/profiles/${id}.toml)
+  file(READ machine/gpus/profiles/${id}.toml profile)
   string(APPEND profile_rows "EmbeddedProfile{\"${id}\", R\"toml(${profile})toml\"},\n")
 endforeach()
 file(CONFIGURE OUTPUT ${WARPGLASS_GENERATED}/gpus/profiles.inc CONTENT "@profile_rows@" @ONLY)
@@ -138,10 +150,10 @@ file(CONFIGURE OUTPUT ${WARPGLASS_GENERATED}/gpus/profiles.inc CONTENT "@profile
 # The style and script of the HTML reports, as two strings. main.js runs last.
 set(page_script "")
 foreach(part elements.js roofline.js listing.js schedule.js timeline.js profile.js trace.js explain.js compare.js main.js)
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page/${part} report/page/style.css)
-  file(READ report/page/${part} content)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS command/report/page/${part} command/report/page/style.css)
+  file(READ command/report/page/${part} content)
   string(APPEND page_script "${content}")
 endforeach()
-file(READ report/page/style.css page_style)
+file(READ command/report/page/style.css page_style)
 file(CONFIGURE OUTPUT ${WARPGLASS_GENERATED}/report/page.inc @ONLY CONTENT
      "constexpr const char *kStyle = R\"page(@page_style@)page\", *kScript = R\"page(@page_script@)page\";\n")

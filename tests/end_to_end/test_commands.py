@@ -50,7 +50,7 @@ class Usage(unittest.TestCase):
 class Gpus(unittest.TestCase):
     def test_lists_every_profile(self):
         listed = [line.split()[0] for line in warpglass("gpus").stdout.splitlines()[1:]]
-        self.assertCountEqual(listed, [path.stem for path in (ROOT / "src/gpus/profiles").glob("*.toml")])
+        self.assertCountEqual(listed, [path.stem for path in (ROOT / "src/machine/gpus/profiles").glob("*.toml")])
 
     def test_a_profile_file_is_a_gpu(self):
         with tempfile.TemporaryDirectory() as folder:

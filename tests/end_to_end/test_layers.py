@@ -58,5 +58,12 @@ class Layers(unittest.TestCase):
         result = check_tree({}, FOLDERS.replace("left wg_base", "left wg_top"))
         self.assert_refused(result, "left depends on top, which is not declared above it")
 
+    def test_folders_of_one_group_are_held_apart_too(self):
+        folders = FOLDERS + "warpglass_folder(group/one wg_base)\nwarpglass_folder(group/two wg_one)\n"
+        self.assertEqual(check_tree({"group/two/a.h": '#include "group/one/b.h"'}, folders).returncode, 0)
+        result = check_tree({"group/one/b.h": '#include "group/two/a.h"', "group/three/c.h": ""}, folders)
+        self.assert_refused(result, "group/one includes from group/two, which is below it")
+        self.assert_refused(result, "group/three has no warpglass_folder() line")
+
     def test_every_folder_is_declared(self):
         self.assert_refused(check_tree({"stray/file.cpp": ""}), "stray has no warpglass_folder() line")

@@ -101,7 +101,7 @@ class Compilers(InFolder):
 class Jobs(InFolder):
     def test_env_simulates_a_shell_whatever_its_values_hold(self):
         profile = self.folder / "it's $(false) a card.toml"
-        shutil.copy(ROOT / "src/gpus/profiles/t4.toml", profile)
+        shutil.copy(ROOT / "src/machine/gpus/profiles/t4.toml", profile)
         script = 'eval "$("$0" env --gpu "$1")" && nvidia-smi --query-gpu=compute_cap --format=csv,noheader && "$2"'
         done = subprocess.run(
             ["sh", "-c", script, WARPGLASS, profile, build(SQUARE, "-arch=sm_75")], capture_output=True

@@ -1,4 +1,4 @@
-#include "capture/allocation_history.h"
+#include "instruments/capture/allocation_history.h"
 
 #include <gtest/gtest.h>
 

@@ -1,15 +1,15 @@
-#include "audit/audit.h"
+#include "command/audit/audit.h"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "audit/names.h"
-#include "binary/fat_binary.h"
+#include "code/binary/fat_binary.h"
+#include "code/sass/flow.h"
+#include "command/audit/names.h"
 #include "fixtures.h"
-#include "gpus/catalog.h"
-#include "gpus/occupancy_advice.h"
-#include "sass/flow.h"
+#include "machine/gpus/catalog.h"
+#include "machine/gpus/occupancy_advice.h"
 
 namespace wg::audit {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <random>
 
-#include "binary/cubin.h"
-#include "binary/fat_binary.h"
+#include "code/binary/cubin.h"
+#include "code/binary/fat_binary.h"
 #include "fixtures.h"
 #include "support/diagnostic.h"
 

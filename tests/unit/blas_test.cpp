@@ -5,10 +5,10 @@
 #include <list>
 #include <random>
 
-#include "blas/elementwise.h"
-#include "blas/product.h"
-#include "blas/solvers.h"
-#include "gpus/catalog.h"
+#include "in_program/blas/elementwise.h"
+#include "in_program/blas/product.h"
+#include "in_program/blas/solvers.h"
+#include "machine/gpus/catalog.h"
 
 namespace wg::blas {
 namespace {

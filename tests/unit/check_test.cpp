@@ -4,10 +4,10 @@
 #include <bitset>
 #include <random>
 
-#include "check/causality.h"
-#include "check/definedness.h"
-#include "check/footprint.h"
-#include "hooks/schedule.h"
+#include "instruments/check/causality.h"
+#include "instruments/check/definedness.h"
+#include "instruments/check/footprint.h"
+#include "machine/hooks/schedule.h"
 
 namespace wg::check {
 namespace {

@@ -6,12 +6,12 @@
 #include <random>
 #include <sstream>
 
-#include "compare/buffers.h"
-#include "compare/difference.h"
-#include "compare/fingerprint.h"
-#include "compare/pairing.h"
-#include "compare/parting.h"
-#include "compare/statistics.h"
+#include "command/compare/buffers.h"
+#include "command/compare/difference.h"
+#include "command/compare/fingerprint.h"
+#include "command/compare/pairing.h"
+#include "command/compare/parting.h"
+#include "command/compare/statistics.h"
 
 namespace wg::compare {
 namespace {

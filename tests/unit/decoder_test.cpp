@@ -1,4 +1,4 @@
-#include "sm/decoder.h"
+#include "machine/sm/decoder.h"
 
 #include <gtest/gtest.h>
 

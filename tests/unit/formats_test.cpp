@@ -3,7 +3,7 @@
 #include <cfenv>
 #include <random>
 
-#include "sm/math/conversions.h"
+#include "machine/sm/math/conversions.h"
 
 namespace wg::sm {
 namespace {

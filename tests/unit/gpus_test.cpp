@@ -3,10 +3,10 @@
 
 #include <random>
 
-#include "gpus/catalog.h"
-#include "gpus/driver_release.h"
-#include "gpus/occupancy.h"
-#include "gpus/products.h"
+#include "machine/gpus/catalog.h"
+#include "machine/gpus/driver_release.h"
+#include "machine/gpus/occupancy.h"
+#include "machine/gpus/products.h"
 #include "support/diagnostic.h"
 
 namespace wg::gpus {

@@ -1,15 +1,15 @@
 // The whole path of a launch, from the driver down, with hooks attached.
-#include "driver/launch.h"
+#include "machine/driver/launch.h"
 
 #include <gtest/gtest.h>
 
 #include <random>
 
-#include "driver/context.h"
-#include "driver/host.h"
-#include "driver/library.h"
 #include "fixtures.h"
-#include "gpus/catalog.h"
+#include "machine/driver/context.h"
+#include "machine/driver/host.h"
+#include "machine/driver/library.h"
+#include "machine/gpus/catalog.h"
 
 namespace wg::driver {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "memory/heap.h"
+#include "machine/memory/heap.h"
 
 namespace wg::memory {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <set>
 
-#include "sm/absent_opcodes.h"
-#include "sm/decoder.h"
-#include "sm/table.h"
+#include "machine/sm/absent_opcodes.h"
+#include "machine/sm/decoder.h"
+#include "machine/sm/table.h"
 #include "support/text.h"
 
 namespace wg::sm {

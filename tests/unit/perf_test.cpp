@@ -4,16 +4,16 @@
 #include <random>
 #include <set>
 
-#include "driver/context.h"
-#include "driver/host.h"
-#include "driver/launch.h"
-#include "driver/library.h"
 #include "fixtures.h"
-#include "gpus/catalog.h"
-#include "perf/engines.h"
-#include "perf/kernel_timer.h"
-#include "perf/metrics.h"
-#include "sm/table.h"
+#include "instruments/perf/engines.h"
+#include "instruments/perf/kernel_timer.h"
+#include "instruments/perf/metrics.h"
+#include "machine/driver/context.h"
+#include "machine/driver/host.h"
+#include "machine/driver/launch.h"
+#include "machine/driver/library.h"
+#include "machine/gpus/catalog.h"
+#include "machine/sm/table.h"
 
 namespace wg::perf {
 namespace {

@@ -1,4 +1,4 @@
-#include "inject/runtime_layout.h"
+#include "in_program/inject/runtime_layout.h"
 
 #include <gtest/gtest.h>
 

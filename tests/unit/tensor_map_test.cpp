@@ -1,4 +1,4 @@
-#include "sm/tensor_map.h"
+#include "machine/sm/tensor_map.h"
 
 #include <gtest/gtest.h>
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <random>
 
+#include "command/report/baseline.h"
+#include "command/report/overlap.h"
 #include "records/packing.h"
-#include "report/baseline.h"
-#include "report/overlap.h"
 #include "support/diagnostic.h"
 
 namespace wg::report {

@@ -11,13 +11,13 @@
 #include <set>
 #include <unordered_map>
 
-#include "binary/closed_libraries.h"
-#include "binary/cubin.h"
-#include "binary/device_code.h"
-#include "sm/decoder.h"
+#include "code/binary/closed_libraries.h"
+#include "code/binary/cubin.h"
+#include "code/binary/device_code.h"
+#include "code/toolkit/disassembler.h"
+#include "machine/sm/decoder.h"
 #include "support/diagnostic.h"
 #include "support/files.h"
-#include "toolkit/disassembler.h"
 
 namespace wg {
 namespace {

@@ -1,8 +1,8 @@
 #include "differential/listing.h"
 
-#include "binary/cubin.h"
-#include "sm/code.h"
-#include "toolkit/disassembler.h"
+#include "code/binary/cubin.h"
+#include "code/toolkit/disassembler.h"
+#include "machine/sm/code.h"
 
 namespace wg::differential {
 

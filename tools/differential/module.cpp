@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "code/toolkit/assembler.h"
 #include "support/diagnostic.h"
-#include "toolkit/assembler.h"
 
 namespace wg::differential {
 namespace {

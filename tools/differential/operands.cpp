@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "sm/math/formats.h"
+#include "machine/sm/math/formats.h"
 
 namespace wg::differential {
 namespace {

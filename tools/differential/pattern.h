@@ -35,7 +35,7 @@
 #include <string>
 #include <vector>
 
-#include "sm/table.h"
+#include "machine/sm/table.h"
 #include "support/bits.h"
 
 namespace wg::differential {

@@ -1,7 +1,7 @@
 #include "differential/records.h"
 
 #include "differential/trial.h"
-#include "sm/math/formats.h"
+#include "machine/sm/math/formats.h"
 #include "support/cache.h"
 #include "support/text.h"
 

@@ -1,16 +1,16 @@
 // Files that hold device code, from the packages around them to the loader.
-#include "audit/audit.h"
-#include "binary/archive.h"
-#include "binary/cubin_records.h"
-#include "binary/embedded.h"
-#include "binary/fat_binary.h"
-#include "binary/oxide_bundle.h"
-#include "driver/context.h"
-#include "driver/host.h"
-#include "driver/launch.h"
+#include "code/binary/archive.h"
+#include "code/binary/cubin_records.h"
+#include "code/binary/embedded.h"
+#include "code/binary/fat_binary.h"
+#include "code/binary/oxide_bundle.h"
+#include "command/audit/audit.h"
+#include "command/report/audit_report.h"
 #include "fuzz/target.h"
-#include "gpus/catalog.h"
-#include "report/audit_report.h"
+#include "machine/driver/context.h"
+#include "machine/driver/host.h"
+#include "machine/driver/launch.h"
+#include "machine/gpus/catalog.h"
 
 namespace wg::fuzz {
 namespace {

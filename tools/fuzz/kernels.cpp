@@ -5,13 +5,13 @@
 // line is ignored, and every other line is an instruction.
 #include <cmath>
 
-#include "check/checker.h"
 #include "fuzz/sass_mutator.h"
 #include "fuzz/target.h"
-#include "gpus/catalog.h"
-#include "perf/kernel_timer.h"
-#include "perf/metrics.h"
-#include "sm/cluster.h"
+#include "instruments/check/checker.h"
+#include "instruments/perf/kernel_timer.h"
+#include "instruments/perf/metrics.h"
+#include "machine/gpus/catalog.h"
+#include "machine/sm/cluster.h"
 #include "support/text.h"
 
 namespace wg::fuzz {

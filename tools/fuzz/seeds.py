@@ -147,7 +147,10 @@ def texts() -> dict[str, Iterable[bytes]]:
     baseline = {"format": "warpglass baseline", "version": 1, "warpglass": "0.1.0", "caches": "warm", "gpus": ["H100"]}
     message = {"kind": "stop", "time": 1, "command": "app", "what": "a", "cause": "b", "remedy": "c"}
     return {
-        "gpu_profile": [b"base = 'l4'\nsm_count = 2\n", *map(Path.read_bytes, ROOT.glob("src/gpus/profiles/*.toml"))],
+        "gpu_profile": [
+            b"base = 'l4'\nsm_count = 2\n",
+            *map(Path.read_bytes, ROOT.glob("src/machine/gpus/profiles/*.toml")),
+        ],
         "fleet": [(ROOT / "examples/fleet.toml").read_bytes()],
         "suppressions": [b"global-race scan # Any value.\r\nleak third_party/*\n* scan.cu:40\n"],
         "baseline": [json.dumps({**baseline, "kernels": {"vadd": totals}}).encode()],

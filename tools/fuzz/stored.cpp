@@ -1,4 +1,5 @@
 // What we write ourselves and read back, perhaps damaged or cut short: the spool and the cache.
+#include "command/report/run_report.h"
 #include "fuzz/target.h"
 #include "records/activity.h"
 #include "records/capture.h"
@@ -8,7 +9,6 @@
 #include "records/span.h"
 #include "records/spool.h"
 #include "records/story.h"
-#include "report/run_report.h"
 #include "support/cache.h"
 
 namespace wg::fuzz {

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fits the special function unit's tables to a card's results, and prints src/sm/math/mufu_tables.inc.
+"""Fits the special function unit's tables to a card's results, and prints src/machine/sm/math/mufu_tables.inc.
 
 Every function is a set of segments, each `c0 + c1 * k + c2 * square(k)` in fixed point for a 17-bit position k
 (Oberman and Siu, ARITH 2005). The card truncates that sum to a float, so each result bounds it from both sides.

@@ -1,0 +1,179 @@
+#include "code/toolkit/disassembler.h"
+
+#include <map>
+#include <utility>
+
+#include "code/toolkit/source_lines.h"
+#include "code/toolkit/tools.h"
+#include "code/toolkit/unknown_instruction.h"
+#include "support/cache.h"
+#include "support/diagnostic.h"
+#include "support/process.h"
+
+namespace wg::toolkit {
+namespace {
+
+struct ListingLine {
+  u64 offset;
+  std::string_view instruction;
+};
+
+// An instruction's line is `/*01a0*/  @P0 BRA 0x40 ;`.
+std::optional<ListingLine> parse_line(std::string_view line) {
+  line = trim(line);
+  const size_t close = line.find("*/"), end = line.rfind(';');
+  if (!line.starts_with("/*") || close == std::string_view::npos || end == std::string_view::npos || end < close) {
+    return std::nullopt;
+  }
+  const std::optional<u64> offset = parse_unsigned(line.substr(2, close - 2), 16);
+  if (!offset) return std::nullopt;
+  return ListingLine{*offset, trim(line.substr(close + 2, end - close - 2))};
+}
+
+// A marker is `//## File "a.cu", line 12`, perhaps followed by where it was inlined.
+std::optional<std::string> parse_line_marker(std::string_view line) {
+  constexpr std::string_view kFile = "//## File \"", kLine = "\", line ";
+  line = trim(line);
+  const size_t middle = line.find(kLine);
+  if (!line.starts_with(kFile) || middle == std::string_view::npos) return std::nullopt;
+  const std::string_view number = line.substr(middle + kLine.size());
+  return text("{}:{}", unescaped_path(line.substr(kFile.size(), middle - kFile.size())),
+              number.substr(0, number.find(' ')));
+}
+
+Stop cannot_decode(const std::string& code, const Path& tool, const ToolResult& result, u64 offset) {
+  const std::string_view message = trim(result.errors);
+  return Stop({.what = text("nvdisasm cannot decode {}", code),
+               .cause = message.empty() ? text("{} stopped at offset {:#x}", tool.string(), offset)
+                                        : std::string(message.substr(0, message.find('\n'))),
+               .remedy = "rebuild the program if it is corrupt, or set WARPGLASS_NVDISASM to a newer nvdisasm"});
+}
+
+// A branch names its target as `(.L_x_3), and an indirect one ends in (*"BRANCH_TARGETS .L_x_1,.L_x_2"*).
+void resolve_labels(ListedInstruction& instruction, const std::map<std::string_view, u64>& labels) {
+  std::string& words = instruction.text;
+  if (const size_t note = words.find("(*\""); note != std::string::npos) {
+    constexpr std::string_view kTargets = "BRANCH_TARGETS";
+    const size_t found = words.find(kTargets, note);
+    const std::string list = found == std::string::npos ? "" : words.substr(found + kTargets.size());
+    for (const std::string_view name : split(std::string_view(list).substr(0, list.find('"')), ',')) {
+      if (const auto label = labels.find(trim(name)); label != labels.end())
+        instruction.targets.push_back(label->second);
+    }
+    words = std::string(trim(std::string_view(words).substr(0, note)));
+  }
+  const size_t open = words.find("`("), close = words.rfind(')');
+  if (open == std::string::npos || close == std::string::npos || close < open) return;
+  const auto label = labels.find(std::string_view(words).substr(open + 2, close - open - 2));
+  if (label == labels.end()) return;
+  instruction.targets.push_back(label->second);
+  words.replace(open, close + 1 - open, text("{:#x}", label->second));
+}
+
+DiskCache listing_cache() { return {DiskCache::default_root() / "sass", DiskCache::kDefaultLimit}; }
+
+ToolResult run_on(std::string_view content, std::vector<std::string> command) {
+  const ScratchFolder scratch;
+  const Path input = scratch.path() / "code";
+  write_file(input, content);
+  command.push_back(input);
+  return run_tool(command);
+}
+
+}  // namespace
+
+std::string disassemble(Bytes code, binary::Target target) {
+  const Path tool = require_tool("nvdisasm");
+  const std::string architecture = "SM" + target.number();
+  const DiskCache cache = listing_cache();
+  const std::string key = content_key({"lines 1", tool_identity(tool), architecture, as_text(code)});
+  if (std::optional<std::string> cached = cache.get(key)) return *std::move(cached);
+
+  const ToolResult result = run_on(as_text(code), {tool, "--no-dataflow", "--binary", architecture});
+  std::string lines;
+  u64 next_offset = 0;
+  for (const std::string_view line : split(result.output, '\n')) {
+    const std::optional<ListingLine> parsed = parse_line(line);
+    if (!parsed || parsed->offset >= code.size() || parsed->instruction.empty()) continue;
+    for (; next_offset + kInstructionBytes <= parsed->offset; next_offset += kInstructionBytes)
+      lines.append(kUnknownInstruction).push_back('\n');
+    if (parsed->offset != next_offset) continue;
+    lines.append(parsed->instruction).push_back('\n');
+    next_offset += kInstructionBytes;
+  }
+  if (!result.succeeded || next_offset != code.size())
+    throw cannot_decode(text("this sm_{} code", target.number()), tool, result, next_offset);
+  cache.put(key, lines);
+  return lines;
+}
+
+std::string listing_with_lines(std::string_view cubin, const std::string& option) {
+  try {
+    const Path tool = require_tool("nvdisasm");
+    const DiskCache cache = listing_cache();
+    const std::string key = content_key({option, tool_identity(tool), cubin});
+    if (std::optional<std::string> cached = cache.get(key)) return *std::move(cached);
+    const ToolResult result = run_on(cubin, {tool, "--no-dataflow", "--print-code", option});
+    if (result.succeeded) cache.put(key, result.output);
+    return result.output;
+  } catch (const Stop&) {
+    return {};
+  }
+}
+
+std::optional<std::string> source_line(std::string_view cubin, std::string_view section_name, u64 offset) {
+  if (cubin.find(".debug_line") == std::string_view::npos) return std::nullopt;
+  const std::string listing = listing_with_lines(cubin, "--print-line-info");
+  const std::string label = text("{}:", section_name);
+  bool inside = false;
+  std::optional<std::string> place;
+  for (const std::string_view line : split(listing, '\n')) {
+    inside = inside || trim(line) == label;
+    if (!inside) continue;
+    if (std::optional<std::string> marker = parse_line_marker(line)) place = std::move(marker);
+    if (const std::optional<ListingLine> parsed = parse_line(line); parsed && parsed->offset >= offset) return place;
+  }
+  return std::nullopt;
+}
+
+std::vector<ListedInstruction> list_function(std::string_view cubin, u32 symbol, std::string_view section_name,
+                                             u64 section_size) {
+  const Path tool = require_tool("nvdisasm");
+  const DiskCache cache = listing_cache();
+  const std::string function = std::to_string(symbol);
+  const std::string key = content_key({"function", function, tool_identity(tool), cubin});
+  const std::optional<std::string> cached = cache.get(key);
+  const ToolResult result = cached ? ToolResult{.succeeded = true, .output = *cached, .errors = {}}
+                                   : run_on(cubin, {tool, "--print-code", "--print-line-info", "-fun", function});
+
+  // The functions that it calls are listed too, each in a section of its own.
+  const std::string wanted = text("{},", section_name);
+  std::vector<ListedInstruction> listing;
+  std::map<std::string_view, u64> labels;
+  ListedInstruction next;
+  bool inside = false;
+  for (const std::string_view untrimmed : split(result.output, '\n')) {
+    const std::string_view line = trim(untrimmed);
+    if (line.starts_with(".section\t")) inside = trim(line.substr(line.find('\t'))).starts_with(wanted);
+    if (!inside) continue;
+    const u64 offset = listing.size() * kInstructionBytes;
+    if (const std::optional<std::string> place = parse_line_marker(line)) {
+      next.file = place->substr(0, place->rfind(':'));
+      next.line = low_word(parse_unsigned(place->substr(place->rfind(':') + 1)).value_or(0));
+    } else if (const std::optional<ListingLine> parsed = parse_line(line); parsed && parsed->offset == offset) {
+      next.text = parsed->instruction;
+      listing.push_back(next);
+      next.function.clear();
+    } else if (line.ends_with(':') && offset < section_size) {
+      labels[line.substr(0, line.size() - 1)] = offset;
+      if (!line.starts_with('.')) next.function = line.substr(0, line.size() - 1);
+    }
+  }
+  if (!result.succeeded || listing.size() * kInstructionBytes != section_size)
+    throw cannot_decode(std::string(section_name), tool, result, listing.size() * kInstructionBytes);
+  if (!cached) cache.put(key, result.output);
+  for (ListedInstruction& instruction : listing) resolve_labels(instruction, labels);
+  return listing;
+}
+
+}  // namespace wg::toolkit

@@ -1,0 +1,128 @@
+#include <algorithm>
+
+#include "command/cli/output_file.h"
+#include "command/cli/session.h"
+#include "command/report/check_report.h"
+#include "command/report/suppressions.h"
+#include "records/settings.h"
+
+namespace wg::cli {
+namespace {
+
+using Kind = records::FindingKind;
+
+constexpr u64 kDefaultPrintLimit = 100;
+
+struct CheckOptions {
+  ProgramOptions program;
+  std::optional<std::string> json, sarif, log_file;
+  std::vector<std::string> suppressions;
+  std::string tool = "all", leak_check, processes;
+  std::optional<u64> error_status, print_limit, schedule;
+};
+
+void declare(Options& options, CheckOptions& chosen) {
+  declare_program(options, "check", chosen.program);
+  options.value("--json", chosen.json, "Also write the findings to this file");
+  options.value("--sarif", chosen.sarif, "Also write them as SARIF, for code scanning");
+  options.value("--suppressions", chosen.suppressions, "A file of findings to leave out; may be repeated");
+  options.value("--schedule", chosen.schedule, "Check the order of execution that this seed picks, as for run");
+  options.choice("--tool", chosen.tool, {"all", "memcheck", "racecheck", "initcheck", "synccheck"},
+                 "Report only that family of findings");
+  options.choice("--leak-check", chosen.leak_check, {"full", "no"},
+                 "Whether to report leaks; by default, only without --tool");
+  options.value("--error-exitcode", chosen.error_status,
+                "The exit status for findings, in place of 1; 0 keeps the program's");
+  options.value("--log-file", chosen.log_file, "Write the report here, not to standard error; %p is the process id");
+  options.value("--print-limit", chosen.print_limit,
+                text("Print at most so many findings, or all for 0; by default, {}", kDefaultPrintLimit));
+  options.choice("--target-processes", chosen.processes, {"all"}, "Every process that the program starts is checked");
+  options.refuse("--skip-repeats", "it judges every access, and a reused launch makes none", "leave it out");
+  options.example("warpglass check ./app", "Every kind of finding");
+  options.example("warpglass check --tool racecheck --schedule 7 ./app", "Races alone, in another order of execution");
+  options.example("warpglass check --sarif findings.sarif --suppressions known.txt ctest",
+                  "A test suite, for code scanning");
+}
+
+bool is_wanted(const CheckOptions& options, Kind kind) {
+  std::string_view tool = "memcheck";
+  switch (kind) {
+    case Kind::kLeak: return options.leak_check.empty() ? options.tool == "all" : options.leak_check == "full";
+    case Kind::kApiError: return true;  // No tool has seen the work that was refused.
+    case Kind::kUninitialized: tool = "initcheck"; break;
+    case Kind::kBarrierDivergence: tool = "synccheck"; break;
+    case Kind::kSharedRace:
+    case Kind::kGlobalRace:
+    case Kind::kStreamRace: tool = "racecheck"; break;
+    default: break;
+  }
+  return options.tool == "all" || options.tool == tool;
+}
+
+std::vector<report::Suppression> read_suppressions(const std::vector<std::string>& paths) {
+  std::vector<report::Suppression> all;
+  for (const std::string& path : paths) {
+    const MappedFile file(path.c_str());
+    std::ranges::move(report::parse_suppressions(as_text(file.bytes()), path), std::back_inserter(all));
+  }
+  return all;
+}
+
+void leave_out(report::CheckRun& run, const CheckOptions& options, const std::vector<report::Suppression>& rules) {
+  std::vector<report::PlacedFinding> kept;
+  for (report::PlacedFinding& finding : run.findings) {
+    const bool is_suppressed = std::ranges::any_of(rules, [&](const auto& rule) { return rule.covers(finding); });
+    if (!is_wanted(options, finding.kind)) {
+      if (!is_suppressed && finding.kind != Kind::kLeak) ++run.of_other_tools;
+    } else if (is_suppressed) {
+      ++run.suppressed;
+    } else {
+      kept.push_back(std::move(finding));
+    }
+  }
+  run.findings = std::move(kept);
+}
+
+// With a status of 0 for findings, the user has accepted them, and so the faults that they lead to.
+int status_of(const report::CheckRun& run, const report::RunOutcome& outcome, int for_findings) {
+  if (!run.findings.empty()) return for_findings != 0 ? for_findings : outcome.exit_status;
+  return outcome.exit_status == 0 && !run.limits.empty() ? Stop::kExitStatus : outcome.exit_status;
+}
+
+int check(const CheckOptions& options) {
+  if (options.error_status > 255)
+    throw BadInput({"bad usage", "--error-exitcode is over 255", "give a status from 0 to 255"});
+  const std::vector<report::Suppression> suppressions = read_suppressions(options.suppressions);
+  const std::optional<std::string> log =
+      options.log_file ? std::optional(expand_log_name(*options.log_file)) : std::nullopt;
+  check_outputs(options.program.command, {options.json, options.sarif, log});
+
+  ProgramOptions program = options.program;
+  if (!program.command.empty() && program.command.front().ends_with(".cu")) program.nvcc_flags.emplace_back("-g");
+  Session session("check", program);
+  std::map<std::string, std::string> variables{{records::kInstrumentVariable, "check"}};
+  if (options.schedule) variables[records::kScheduleVariable] = std::to_string(*options.schedule);
+  session.run(variables);
+
+  report::RunOutcome outcome = session.outcome();
+  report::CheckRun run = report::read_check(session.spool(), outcome);
+  leave_out(run, options, suppressions);
+  outcome.exit_status = status_of(run, outcome, static_cast<int>(options.error_status.value_or(1)));
+
+  if (options.json) write_file(*options.json, report::check_json(run, outcome));
+  if (options.sarif)
+    write_file(*options.sarif, report::check_sarif(run, outcome, WARPGLASS_VERSION, std::filesystem::current_path()));
+  std::string words =
+      report::check_text(run, session.program().string(), options.print_limit.value_or(kDefaultPrintLimit));
+  // They join the last line, which is the verdict.
+  if (const std::string omissions = run.omissions(); !omissions.empty())
+    words.insert(words.size() - 1, text("; {}", omissions));
+  log ? write_file(*log, words) : say(words);
+  return outcome.exit_status;
+}
+
+const bool kRegistered =
+    add_command("check", "Run a program, and report its memory errors, races and ordering bugs", declare, check);
+
+}  // namespace
+}  // namespace wg::cli

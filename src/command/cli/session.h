@@ -1,0 +1,46 @@
+// One run of the user's program on the simulator, for every command that takes one.
+#pragma once
+
+#include <map>
+
+#include "command/cli/command.h"
+#include "command/cli/watched_run.h"
+
+namespace wg::cli {
+
+struct ProgramOptions {
+  inject::Settings settings;
+  std::vector<std::string> nvcc_flags;
+  std::vector<std::string> command;
+  std::optional<double> timeout;
+  std::vector<std::string> allowed;  // Lists of kinds of flaw.
+};
+
+// The machine, --nvcc, --timeout, --allow and the program. `name` is the command's.
+void declare_program(Options& options, std::string_view name, ProgramOptions& chosen);
+
+class Session {
+ public:
+  // Throws BadInput if there is no program, or a .cu file does not compile.
+  Session(std::string_view name, const ProgramOptions& options);
+
+  // Runs the program with these variables too, and prints what its processes reported and how it ended.
+  void run(const std::map<std::string, std::string>& variables = {});
+
+  const Path& spool() const { return request_.spool; }
+  Path program() const { return request_.command.front(); }
+  const RunRequest& request() const { return request_; }
+  // Of the latest run. A verdict may be a pass only if it is sound.
+  const report::RunOutcome& outcome() const { return outcome_; }
+  const std::vector<records::Record>& records() const { return outcome_.records; }
+  int status() const { return outcome_.exit_status; }
+
+ private:
+  std::string name_;
+  gpus::MachineChoices machine_;
+  ScratchFolder scratch_;
+  RunRequest request_;
+  report::RunOutcome outcome_;
+};
+
+}  // namespace wg::cli

@@ -1,0 +1,28 @@
+// What `run` tells its user.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "command/report/run_outcome.h"
+#include "records/activity.h"
+#include "records/repeats.h"
+
+namespace wg::report {
+
+// Each distinct record once, but for the quiet ones and those that were `told` before. A record of another process than
+// `program` names its command.
+std::string render_records(const std::vector<records::Record>& records, std::string_view program,
+                           const std::vector<records::Record>& told = {});
+std::string render_flaw(const Flaw& flaw, std::string_view program);
+// What every JSON report of a run starts with.
+std::string run_json(const RunOutcome& outcome, const std::optional<records::RepeatCounts>& repeats = std::nullopt);
+
+// How many launches were reused, and why the others were not.
+std::string render_repeats(const records::RepeatCounts& counts);
+
+// One line for a terminal that is `columns` wide.
+std::string render_progress(const records::Activity& activity, double seconds, size_t columns);
+std::string render_interruption(const records::Activity& activity);
+
+}  // namespace wg::report

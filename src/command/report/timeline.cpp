@@ -1,0 +1,64 @@
+#include "command/report/timeline.h"
+
+#include <algorithm>
+#include <set>
+
+#include "code/toolkit/source_lines.h"
+#include "command/report/profile_run.h"
+#include "records/packing.h"
+#include "support/text.h"
+
+namespace wg::report {
+namespace {
+
+using records::Span;
+using Kind = Span::Kind;
+
+void add_sources(const Path& spool, std::vector<Span>& spans) {
+  std::map<std::string, std::set<toolkit::DevicePlace>> starts;
+  for (const Span& span : spans) {
+    if (!span.cubin.empty()) starts[span.cubin].emplace(span.name, 0);
+  }
+  std::map<std::string, std::map<toolkit::DevicePlace, toolkit::InlineChain>> lines;
+  for (const auto& [cubin, places] : starts)
+    lines[cubin] = toolkit::device_lines(records::read_blob(spool, cubin), places);
+  for (Span& span : spans) {
+    if (span.cubin.empty()) continue;
+    const toolkit::InlineChain& chain = lines[span.cubin][{span.name, 0}];
+    if (!chain.empty()) span.source = text("{}:{}", chain.back().file, chain.back().line);
+  }
+}
+
+}  // namespace
+
+Timeline read_timeline(const Path& spool, std::optional<u32> only) {
+  Timeline timeline;
+  std::map<u32, u64> overflows;
+  records::read_frames(spool, [&](u32 process, records::Topic topic, records::Unpacker& frame) {
+    if (topic == records::Topic::kGpu) {
+      const auto gpu = frame.next<records::GpuNote>();
+      if (std::ranges::count(timeline.gpus, gpu) == 0) timeline.gpus.push_back(gpu);
+    }
+    if (topic != records::Topic::kSpan || process != only.value_or(process)) return;
+    Span span = frame.next<Span>();
+    span.process = process;
+    if (span.kind == Kind::kOverflow) {
+      overflows[process] = std::max(overflows[process], span.amount);
+    } else if (timeline.spans.size() < records::kMostSpans) {
+      timeline.spans.push_back(std::move(span));
+    } else {
+      ++timeline.left_out;
+    }
+  });
+  for (const auto& [process, count] : overflows) timeline.left_out += count;
+  add_sources(spool, timeline.spans);
+  for (Span& span : timeline.spans) {
+    if (span.kind == Kind::kKernel || span.kind == Kind::kLoad) span.name = kernel_name(span.name);
+  }
+  // What encloses comes first.
+  std::ranges::stable_sort(timeline.spans, {},
+                           [](const Span& span) { return std::tuple(span.process, span.start, ~span.end, span.kind); });
+  return timeline;
+}
+
+}  // namespace wg::report

@@ -1,0 +1,86 @@
+// Tensor maps, for TMA.
+#include "in_program/api/work.h"
+#include "machine/sm/tensor_map.h"
+
+namespace wg::api {
+namespace {
+
+using sm::TensorMap;
+
+// What the tiled and im2col modes share. `box` has `rank` entries.
+TensorMap make_map(CUtensorMapDataType type, cuuint32_t rank, void* address, const cuuint64_t* sizes,
+                   const cuuint64_t* strides, const cuuint32_t* box, const cuuint32_t* steps,
+                   CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
+                   CUtensorMapFloatOOBfill fill) {
+  require(context().gpu().has_clusters(), cudaErrorNotSupported);
+  if (type > CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ || swizzle > CU_TENSOR_MAP_SWIZZLE_128B)
+    throw not_modelled("a tensor map of packed types or with a swizzle atom");
+  require(sizes != nullptr && box != nullptr && steps != nullptr && (strides != nullptr || rank == 1));
+  require(rank - 1 < TensorMap::kMaxRank && address_of(address) % 16 == 0 &&
+          interleave <= CU_TENSOR_MAP_INTERLEAVE_32B);
+  require(promotion <= CU_TENSOR_MAP_L2_PROMOTION_L2_256B && fill <= CU_TENSOR_MAP_FLOAT_OOB_FILL_NAN_REQUEST_ZERO_FMA);
+  using enum TensorMap::Type;
+  constexpr std::array kInApiOrder{kU8, kU16, kU32, kS32, kU64, kS64, kF16, kF32, kF64, kBf16, kF32Ftz, kF32, kF32Ftz};
+  TensorMap map{address_of(address),
+                rank,
+                kInApiOrder[type],
+                type >= CU_TENSOR_MAP_DATA_TYPE_TFLOAT32,
+                fill != CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
+                interleave,
+                swizzle};
+  for (unsigned i = 0; i < rank; ++i) {
+    map.strides[i] = i == 0 ? 0 : strides[i - 1];
+    require((map.sizes[i] = sizes[i]) - 1 <= 0xffff'ffff && (map.box[i] = box[i]) - 1 < 256 &&
+            (map.steps[i] = steps[i]) - 1 < 8);
+    require(map.strides[i] % 16 == 0 && map.strides[i] <= low_mask(40));
+  }
+  const u32 row_bytes = box[0] * TensorMap::element_bytes(map.type);
+  require(interleave != CU_TENSOR_MAP_INTERLEAVE_NONE ||
+          (row_bytes % 16 == 0 && (map.swizzle == 0 || row_bytes <= 16U << map.swizzle)));
+  require(!map.fills_with_nan || map.type >= kF16);
+  return map;
+}
+
+u16 packed_corner(const TensorMap& map, const int* corner) {
+  require(corner != nullptr);
+  u64 packed = 0;
+  for (unsigned dimension = 1; dimension + 1 < map.rank; ++dimension) {
+    const int value = corner[dimension - 1];
+    packed |= (static_cast<u64>(value) & low_mask(map.spatial_bits())) << (map.spatial_bits() * (dimension - 1));
+    require(map.corner_in(low_word(packed), dimension) == value);
+  }
+  return static_cast<u16>(packed);
+}
+
+}  // namespace
+
+WG_DRIVER(cuTensorMapEncodeTiled, CUtensorMap* result, CUtensorMapDataType type, cuuint32_t rank, void* address,
+          const cuuint64_t* sizes, const cuuint64_t* strides, const cuuint32_t* box, const cuuint32_t* steps,
+          CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
+          CUtensorMapFloatOOBfill fill) {
+  const TensorMap map = make_map(type, rank, address, sizes, strides, box, steps, interleave, swizzle, promotion, fill);
+  require(result != nullptr);
+  store(result, map.encode());
+}
+
+WG_DRIVER(cuTensorMapEncodeIm2col, CUtensorMap* result, CUtensorMapDataType type, cuuint32_t rank, void* address,
+          const cuuint64_t* sizes, const cuuint64_t* strides, const int* lower_corner, const int* upper_corner,
+          cuuint32_t channels, cuuint32_t pixels, const cuuint32_t* steps, CUtensorMapInterleave interleave,
+          CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
+  const std::array<cuuint32_t, TensorMap::kMaxRank> box{channels, 1, 1, 1, 1};
+  TensorMap map =
+      make_map(type, rank, address, sizes, strides, box.data(), steps, interleave, swizzle, promotion, fill);
+  require(result != nullptr && rank >= 3 && pixels - 1 < 1024);
+  map.pixels = pixels;
+  map.lower_corner = packed_corner(map, lower_corner);
+  map.upper_corner = packed_corner(map, upper_corner);
+  store(result, map.encode());
+}
+
+WG_DRIVER(cuTensorMapReplaceAddress, CUtensorMap* map, void* address) {
+  require(context().gpu().has_clusters(), cudaErrorNotSupported);
+  require(map != nullptr && address_of(address) % 16 == 0);
+  store(map, address_of(address));
+}
+
+}  // namespace wg::api

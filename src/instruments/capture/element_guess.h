@@ -1,0 +1,21 @@
+// Guesses what a store writes from the instruction that made the value.
+#pragma once
+
+#include "instruments/capture/footprint.h"
+
+namespace wg::capture {
+
+class ElementGuess {
+ public:
+  ElementGuess() { registers_.fill(records::Element::kUnknown); }
+
+  // Takes each instruction once, in the order in which they first run.
+  Footprint::Hint learn(const sass::Instruction& instruction, const hooks::Effects& effects);
+
+ private:
+  records::Element result_of(const sass::Instruction& instruction) const;
+
+  std::array<records::Element, 256> registers_{};
+};
+
+}  // namespace wg::capture

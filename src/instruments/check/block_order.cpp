@@ -1,0 +1,74 @@
+#include "instruments/check/block_order.h"
+
+namespace wg::check {
+namespace {
+
+void learn(std::unique_ptr<Knowledge>& knowledge, NodeId node) {
+  if (knowledge == nullptr) knowledge = std::make_unique<Knowledge>();
+  knowledge->learn(node);
+}
+
+}  // namespace
+
+bool BlockOrder::has_met(unsigned warp, unsigned lane, u32 other_thread, Tick tick) const {
+  if (tick < floor_) return true;
+  if (other_thread / 32 != warp) return false;
+  const Warp& own = warps_[warp];
+  return other_thread % 32 == lane || tick < own.floor ||
+         (own.lane_floors != nullptr && tick < (*own.lane_floors)[lane][other_thread % 32]);
+}
+
+bool BlockOrder::has_learnt(unsigned warp, u32 other_block, u32 other_warp, Tick tick) {
+  for (Knowledge* knowledge : {warps_[warp].knowledge.get(), knowledge_.get()}) {
+    if (knowledge != nullptr && knowledge->covers(causality_, other_block, other_warp, tick)) return true;
+  }
+  return false;
+}
+
+// A fence before the barrier counts for a strong write after it by another warp. PTX asks for the fence in the thread
+// that writes, but this is how programs tell that a whole block is done.
+void BlockOrder::synchronise_block() {
+  floor_ = ++latest_;
+  const NodeId earlier_view = view_;
+  for (Warp& warp : warps_) {
+    view_ = causality_.join(view_, warp.view);
+    for (const size_t scope : {0, 1}) fenced_[scope] = causality_.join(fenced_[scope], warp.fenced[scope]);
+    warp = {.now = floor_, .proxy_fence = warp.proxy_fence};
+  }
+  if (view_ != earlier_view) learn(knowledge_, view_);
+}
+
+void BlockOrder::synchronise_lanes(unsigned warp, u32 lanes, bool are_all) {
+  Warp& own = warps_[warp];
+  if (are_all) {
+    if (std::exchange(own.has_accessed, false)) own.floor = advance(warp);
+    return;
+  }
+  if (!own.has_accessed) return;
+  if (own.lane_floors == nullptr) own.lane_floors = std::make_unique<LaneTicks>();
+  std::array<Tick, 32> pooled{};
+  for (const unsigned lane : SetBits(lanes))
+    std::ranges::transform(pooled, (*own.lane_floors)[lane], pooled.begin(), std::ranges::max);
+  advance(warp);
+  for (const unsigned lane : SetBits(lanes)) pooled[lane] = own.now;
+  for (const unsigned lane : SetBits(lanes)) (*own.lane_floors)[lane] = pooled;
+}
+
+NodeId BlockOrder::release(unsigned warp) {
+  return causality_.add({block_, warp, floor_, advance(warp), {warps_[warp].view, view_}});
+}
+
+void BlockOrder::acquire(unsigned warp, NodeId node) {
+  Warp& own = warps_[warp];
+  if (node == 0 || std::exchange(own.last_acquired, node) == node) return;
+  own.view = causality_.join(own.view, node);
+  learn(own.knowledge, node);
+}
+
+void BlockOrder::fence(unsigned warp, Scope scope) {
+  std::array<NodeId, 2>& own = warps_[warp].fenced;
+  own[0] = release(warp);
+  if (scope > Scope::kBlock) own[1] = own[0];
+}
+
+}  // namespace wg::check

@@ -1,0 +1,80 @@
+// A piece of queued work, and the bytes of an allocation that it read or wrote.
+#pragma once
+
+#include <optional>
+#include <ranges>
+
+#include "instruments/check/sites.h"
+#include "machine/hooks/order_observer.h"
+
+namespace wg::check {
+
+// What is ordered before some work. Tasks are numbered as they are queued.
+struct Clock {
+  u64 host = 0;                 // All that the host knew to be done when it queued the task of this number.
+  std::map<u32, u64> channels;  // And each channel's tasks up to a number.
+
+  void join(const Clock& other) {
+    host = std::max(host, other.host);
+    for (const auto& [channel, task] : other.channels) channels[channel] = std::max(channels[channel], task);
+  }
+};
+
+struct Task : hooks::Operation {
+  u64 id = 0;
+  StackId stack = 0;
+  Clock clock;
+  std::string kernel_name;
+  bool has_fenced = false;  // For the whole device, so it may pass data to another kernel by a flag.
+  bool has_fenced_for_host = false;
+  bool talks_to_host = false;  // By a flag, so the host may know more of its progress than the driver has told.
+
+  std::string stream_name() const;
+  // The work as one side of a finding, at one of its instructions if it is a kernel.
+  Party party(const Findings& findings, std::string action, const Site* site = nullptr) const;
+};
+
+// Addresses from `start` up to `end`.
+struct Run {
+  u64 start = 0, end = 0;
+};
+
+// Sorted, and apart.
+class Runs {
+ public:
+  // The run must start no earlier than those before it.
+  void append(Run run);
+  bool empty() const { return runs_.empty(); }
+  const std::vector<Run>& all() const { return runs_; }
+  bool contains(u64 address) const;
+  bool may_meet(const Runs& other) const {
+    return !empty() && !other.empty() && runs_.front().start < other.runs_.back().end &&
+           other.runs_.front().start < runs_.back().end;
+  }
+  std::optional<u64> first_shared_with(const Runs& other) const;
+  void subtract(const Runs& other);
+  void unite(const Runs& other);
+
+ private:
+  using Part = std::ranges::subrange<std::vector<Run>::const_iterator>;
+
+  // The runs that overlap or touch the extent of `other`, which must not be empty. A pool has a run for each of its
+  // tensors, so an operation looks at these alone.
+  Part reached_by(const Runs& other) const;
+  void replace(Part part, const std::vector<Run>& runs);
+
+  std::vector<Run> runs_;
+};
+
+struct Footprint {
+  std::shared_ptr<Task> task;
+  const Site* site = nullptr;  // Null unless the task is a kernel.
+  bool writes = false, is_strong = false;
+  Runs runs;
+  // One thread that had a part in it, and where.
+  u64 witness_address = 0;
+  Dim3 witness_block, witness_thread;
+  bool is_hidden_from_host = false;  // Its race with the host has been reported.
+};
+
+}  // namespace wg::check

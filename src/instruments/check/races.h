@@ -1,0 +1,85 @@
+// Finds races between the threads of one launch. Two accesses race if one writes, they are not both strong with scopes
+// that include each other, and no synchronisation orders them. The order in which they happened to run plays no part.
+#pragma once
+
+#include "instruments/check/launch_state.h"
+
+namespace wg::check {
+
+// Lanes of one warp, at one instruction, within one allocation or one block's shared memory.
+struct Access {
+  const hooks::Dispatch* dispatch;  // Null for textures and bulk copies.
+  Site& site;
+  BlockState& block;
+  unsigned warp;
+  u32 lanes;
+  const Addresses& addresses;
+  u32 bytes;
+  bool writes;
+  // One of these two.
+  Watched* watched;
+  BlockState* owner;
+
+  u64 offset(unsigned lane) const {
+    return watched != nullptr ? addresses[lane] - watched->base() : addresses[lane] & 0xff'ffff;
+  }
+  Shadow& shadow() const { return watched != nullptr ? watched->shadow : owner->shared_shadow; }
+};
+
+inline bool is_writing(Use use) { return use == kWrite || use == kStrongWrite; }
+
+class Races {
+ public:
+  explicit Races(LaunchState& launch);
+
+  void add(const Access& access);
+  // The threads have waited for a cp.async, so from now on it is a write of their own.
+  void complete(BlockState& block, unsigned warp, const PendingCopy& copy);
+  // Reports the races of loads that have not turned out to start a compare-and-swap loop.
+  void settle_doubts();
+  bool has_strong_accesses() const { return has_strong_accesses_; }
+  // What the launch has read and written of an allocation, a site at a time.
+  std::vector<Footprint> footprints(const Watched& watched) const;
+
+ private:
+  // What strong writes to a word pass on, to any block and to the writer's own.
+  struct Released {
+    NodeId to_any = 0, to_own = 0;
+    u32 own_block = 0;
+  };
+  struct Doubt {
+    const Site *first, *second;
+    records::Finding finding;
+  };
+  struct Visit;
+
+  bool can_go_on(const Access& access);
+  void synchronise(const Access& access, Use use);
+  void publish(const Access& access, Released& released, u64 word);
+  void visit(const Visit& visit, ShadowPage& page, u32 lanes);
+  void judge(const Visit& visit, unsigned lane, Stamp earlier, Use earlier_use, Stamp& result);
+  bool has_observed(const Access& access, unsigned lane, const ShadowPage& page, u32 cell) const;
+  bool is_ordered(const Access& access, unsigned lane, Stamp earlier) const;
+  void check_proxy(const Access& access, unsigned lane, Stamp earlier);
+
+  // In race_idioms.cpp.
+  static bool is_swap_loop(const Site& first, const Site& second);
+  bool is_idiom(const Access& access, unsigned lane, Stamp earlier, Use earlier_use) const;
+  bool writes_agree(const Access& access, unsigned lane, Stamp earlier, Use earlier_use) const;
+  bool writes_same_value(const Access& access, unsigned lane, Stamp earlier) const;
+
+  // In race_findings.cpp.
+  void report(const Access& access, unsigned lane, Stamp earlier, Use earlier_use, std::string_view problem,
+              std::string remedy);
+  std::string remedy_for(const Access& access, Stamp earlier) const;
+
+  LaunchState& launch_;
+  StampLayout layout_;
+  std::vector<const Site*> sites_{nullptr};  // By number.
+  std::unordered_map<u64, Released> released_;
+  std::unordered_map<u32, Tick> flags_stored_;  // When each block last made a strong store to global memory.
+  std::vector<Doubt> doubtful_;
+  bool has_strong_accesses_ = false, has_narrow_scopes_ = false, has_given_up_ = false;
+};
+
+}  // namespace wg::check

@@ -1,0 +1,88 @@
+// What each instruction means to the checker. docs/check.md tells how CUDA's synchronisation looks in machine code.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+#include <utility>
+
+#include "instruments/check/findings.h"
+#include "machine/hooks/observer.h"
+#include "machine/sm/isa/shuffle.h"
+
+namespace wg::check {
+
+// Which threads an access or fence is meant for. A weak access is meant for none.
+enum class Scope : u8 { kWeak, kBlock, kDevice, kSystem };
+
+struct Site {
+  enum class Role : u8 {
+    kCompute,
+    kBranch,
+    kDivergenceTest,  // Comes before a barrier or shuffle that threads may reach from different places.
+    kClock,
+    kShuffle,
+    kMatrix,  // A warp's product or move of matrices in registers.
+    kAccess,
+    kIndirectAccess,  // Textures and surfaces.
+    kSmallCopy,       // cp.async, with the three instructions that end it.
+    kCommitCopies,
+    kWaitForCopies,
+    kArriveAfterCopies,
+    kBulkCopy,
+    kRemoteStore,
+    kMbarrier,
+    kBarrier,
+    kClusterArrive,
+    kClusterWait,
+    kWarpSync,
+    kFence,
+    kProxyFence,
+  };
+  // How an undefined source reaches the results.
+  enum class Flow : u8 { kComputes, kMoves, kSelects, kAnd, kOr, kTable, kReduces, kNone };
+
+  Role role = Role::kCompute;
+  Flow flow = Flow::kComputes;
+  Scope scope = Scope::kWeak;
+  sm::Shuffle shuffle{};
+  bool is_atomic = false, gives_old_value = false, overwrites = false;
+  bool compares = false;  // A compare-and-swap.
+  bool needs_whole_warp = false;
+  u32 bytes = 0;
+  u32 lanes_with_addresses = 0xffff'ffff;
+  u32 data = sass::kZeroRegister;  // The first register that a store or atomic takes its value from.
+  u32 bank0_offset = 0;            // Of the constant that it reads, if any.
+
+  // A plain load whose thread goes on to an atomic on the same word, as a compare-and-swap loop does.
+  bool precedes_atomic = false;
+  // A store to shared memory straight after a fence, which is all that shows of a volatile flag there.
+  bool is_flag_store = false;
+
+  Party place;
+  u64 launch = 0;  // The latest launch to give it a number, and that number.
+  u32 number = 0;
+
+  bool touches_no_state() const { return role <= Role::kBranch; }
+  // Whether the warp's own lanes are not what does it.
+  bool is_asynchronous() const { return role == Role::kBulkCopy || role == Role::kRemoteStore; }
+};
+
+// The sites of one module, by program counter. They outlive it, as findings refer to them.
+class Sites {
+ public:
+  Site& at(const hooks::Dispatch& dispatch, u32 pc) {
+    return pc < by_pc_.size() && by_pc_[pc] != nullptr ? *by_pc_[pc] : add(dispatch, pc);
+  }
+  const Site* find(u32 pc) const { return pc < by_pc_.size() ? by_pc_[pc].get() : nullptr; }
+
+ private:
+  Site& add(const hooks::Dispatch& dispatch, u32 pc);
+
+  std::vector<std::unique_ptr<Site>> by_pc_;
+  std::string cubin_;
+};
+
+// An operand that is a number or a register, in one lane.
+u32 value_of(const hooks::Dispatch& dispatch, const sass::Operand& operand, unsigned warp, unsigned lane);
+
+}  // namespace wg::check

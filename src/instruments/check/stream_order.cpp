@@ -1,0 +1,211 @@
+#include "instruments/check/stream_order.h"
+
+#include <unordered_map>
+
+#include "support/text.h"
+
+namespace wg::check {
+namespace {
+
+using Kind = hooks::Operation::Kind;
+
+constexpr u64 kNever = ~u64{0};
+constexpr size_t kMostFootprints = 512;
+
+u64 place_of(const Footprint& footprint) {
+  return footprint.site != nullptr ? address_of(footprint.site) : footprint.task->stack;
+}
+
+std::string_view noun_for(const Task& task) {
+  if (task.kind == Kind::kStandIn) return task.stand_in;
+  constexpr std::array<std::string_view, 5> kNouns{"a kernel", "a copy", "a fill", "an allocation", "a free"};
+  return kNouns[static_cast<size_t>(task.kind)];
+}
+
+u64 likeness_of(const Footprint& footprint) {
+  return u64{footprint.task->channel} << 2 | u64{footprint.writes} << 1 | u64{footprint.is_strong};
+}
+
+void drop_empty(std::vector<Footprint>& footprints) {
+  std::erase_if(footprints, [](const Footprint& footprint) { return footprint.runs.empty(); });
+}
+
+// The bytes of a later task pass to an earlier one of its stream, which can hide a race but not invent one.
+void merge_oldest(std::vector<Footprint>& footprints, size_t surplus) {
+  std::unordered_map<u64, Footprint*> oldest;
+  for (Footprint& newer : footprints) {
+    const auto [older, is_first] = oldest.try_emplace(likeness_of(newer), &newer);
+    if (is_first) continue;
+    older->second->runs.unite(std::exchange(newer.runs, {}));
+    if (--surplus == 0) break;
+  }
+  drop_empty(footprints);
+}
+
+}  // namespace
+
+void StreamOrder::queue(const hooks::Operation& operation) {
+  Channel& channel = channels_[operation.channel];
+  if (std::exchange(channel.progress, operation.progress) == 0)
+    channel.sequence = std::exchange(channel.early_releases, {})[channel.progress];
+  channel.queued.push_back(std::make_shared<Task>(Task{operation, ++last_task_, findings_.capture_stack()}));
+  unfinished_.insert(last_task_);
+}
+
+std::shared_ptr<Task> StreamOrder::begin_next(u32 number) {
+  Channel& channel = channels_[number];
+  if (channel.queued.empty() || channel.queued.front()->sequence > channel.sequence + 1) return nullptr;
+  std::shared_ptr<Task> task = std::move(channel.queued.front());
+  channel.queued.pop_front();
+  channel.clock.host = std::max(channel.clock.host, task->id);
+  std::erase_if(channel.clock.channels, [&](const auto& entry) {
+    const auto other = channels_.find(entry.first);
+    if (other == channels_.end()) return true;
+    const std::map<u64, u64>& known = other->second.known;
+    const auto sync = known.lower_bound(entry.second);
+    return sync != known.end() && sync->second <= task->id && entry.first != number;
+  });
+  channel.clock.channels[number] = task->id;
+  task->clock = channel.clock;
+  return task;
+}
+
+void StreamOrder::close(u32 number) {
+  const auto closed = channels_.extract(number);
+  if (closed.empty()) return;
+  for (const std::shared_ptr<Task>& abandoned : closed.mapped().queued) end(*abandoned);
+  tell_host(closed.mapped().clock);
+}
+
+bool StreamOrder::may_write(Run bytes) const {
+  for (const auto& [number, channel] : channels_) {
+    if (channel.queued.empty() || channel.queued.front()->sequence > channel.sequence + 1) continue;
+    const Task& task = *channel.queued.front();
+    if (task.kind == Kind::kStandIn) return true;
+    const u64 last_line = task.to.address + (task.depth - 1) * task.to.slice_pitch + (task.height - 1) * task.to.pitch;
+    if (task.to.address < bytes.end && bytes.start < last_line + task.width) return true;
+  }
+  return false;
+}
+
+// A program's own semaphore may also have been written by a kernel or a copy.
+void StreamOrder::acquire(u32 channel, u64 semaphore) {
+  Clock& clock = channels_[channel].clock;
+  clock.join(semaphores_[semaphore]);
+  if (const std::shared_ptr<Allocation> allocation = allocations_.at(semaphore)) {
+    for (const Footprint& footprint : allocation->footprints) {
+      if (footprint.writes && footprint.runs.contains(semaphore)) clock.join(footprint.task->clock);
+    }
+  }
+}
+
+void StreamOrder::tell_host(const Clock& clock) {
+  for (const auto& [channel, task] : clock.channels) {
+    const auto open = channels_.find(channel);
+    if (open == channels_.end()) continue;
+    std::map<u64, u64>& known = open->second.known;
+    if (!known.empty() && known.rbegin()->first >= task) continue;
+    // When it was learnt matters only to tasks that were queued by then.
+    if (unfinished_.empty()) known.clear();
+    known[task] = last_task_ + 1;
+  }
+}
+
+u64 StreamOrder::known_by(const Task& task) const {
+  const auto open = channels_.find(task.channel);
+  if (open == channels_.end()) return 0;
+  const std::map<u64, u64>& known = open->second.known;
+  const auto sync = known.lower_bound(task.id);
+  return sync != known.end() ? sync->second : kNever;
+}
+
+bool StreamOrder::host_knows(const Task& task) const { return known_by(task) != kNever; }
+
+bool StreamOrder::is_before(const Task& earlier, const Task& later) const {
+  const auto seen = later.clock.channels.find(earlier.channel);
+  return (seen != later.clock.channels.end() && seen->second >= earlier.id) || known_by(earlier) <= later.clock.host;
+}
+
+// Kernels that fence, and meet at a volatile or atomic word, order themselves.
+bool StreamOrder::pass_flags(const Task& first, const Task& second) const {
+  if (first.kind != Kind::kKernel || second.kind != Kind::kKernel || !(first.has_fenced || second.has_fenced))
+    return false;
+  return std::ranges::any_of(allocations_.live(), [&](const auto& entry) {
+    for (const Footprint& one : entry.second->footprints) {
+      if (one.task.get() != &first || !one.is_strong) continue;
+      for (const Footprint& other : entry.second->footprints) {
+        if (other.task.get() == &second && other.is_strong && (one.writes || other.writes) &&
+            one.runs.first_shared_with(other.runs))
+          return true;
+      }
+    }
+    return false;
+  });
+}
+
+Party StreamOrder::party_of(const Footprint& footprint, u64 address) const {
+  const Task& task = *footprint.task;
+  const std::string_view verb = task.kind == Kind::kFree         ? "frees"
+                                : task.kind == Kind::kAllocation ? "allocates"
+                                : footprint.writes               ? "writes"
+                                                                 : "reads";
+  const bool is_named = task.kind == Kind::kCopy || task.kind == Kind::kFill || task.kind == Kind::kStandIn;
+  Party party =
+      task.party(findings_, text("{}{} it", is_named ? text("{} ", noun_for(task)) : "", verb), footprint.site);
+  party.has_thread = footprint.site != nullptr && address == footprint.witness_address;
+  party.block = footprint.witness_block;
+  party.thread = footprint.witness_thread;
+  return party;
+}
+
+void StreamOrder::report(const Allocation& allocation, const Footprint& earlier, const Footprint& later, u64 address) {
+  const bool is_in_queued_order = earlier.task->id < later.task->id;
+  const Footprint &first = is_in_queued_order ? earlier : later, &second = is_in_queued_order ? later : earlier;
+  const Task &one = *first.task, &other = *second.task;
+  const bool frees = one.kind == Kind::kFree || other.kind == Kind::kFree;
+  const FindingKind kind = frees ? FindingKind::kUseAfterFree : FindingKind::kStreamRace;
+  if (pass_flags(one, other) || !findings_.is_new(kind, place_of(first), place_of(second))) return;
+  findings_.report({kind,
+                    text("{} in {} and {} in {} both use {}, and nothing orders them", noun_for(one), one.stream_name(),
+                         noun_for(other), other.stream_name(), Allocations::describe(allocation, address)),
+                    one.is_in_graph && other.is_in_graph
+                        ? "add an edge between the two nodes; in a capture, record an event after the first and wait "
+                          "for it before the second"
+                        : text("record an event on {} after the first, and then wait for it on {} before the second",
+                               one.stream_name(), other.stream_name()),
+                    {party_of(first, address), party_of(second, address)},
+                    allocations_.history_of(allocation)});
+}
+
+// It looks at every footprint, so it waits until there are a quarter more.
+void StreamOrder::sweep(Allocation& allocation) const {
+  const u64 oldest = unfinished_.empty() ? last_task_ + 1 : *unfinished_.begin();
+  std::vector<Footprint>& kept = allocation.footprints;
+  std::erase_if(kept, [&](const Footprint& old) { return known_by(*old.task) <= oldest; });
+  if (kept.size() > kMostFootprints) merge_oldest(kept, kept.size() - kMostFootprints);
+  allocation.next_sweep = kept.size() + kept.size() / 4;
+}
+
+void StreamOrder::add(Allocation& allocation, Footprint footprint) {
+  const Task& task = *footprint.task;
+  std::vector<Footprint>& kept = allocation.footprints;
+  if (kept.size() >= allocation.next_sweep) sweep(allocation);
+  bool has_emptied = false;
+  for (Footprint& old : kept) {
+    if (!old.runs.may_meet(footprint.runs) || old.task == footprint.task) continue;
+    // Whatever is ordered after this task is ordered after those before it in its stream.
+    if (old.task->channel == task.channel) {
+      if (likeness_of(old) == likeness_of(footprint) || (footprint.writes && !footprint.is_strong))
+        old.runs.subtract(footprint.runs);
+      has_emptied = has_emptied || old.runs.empty();
+    } else if ((old.writes || footprint.writes) && !(old.is_strong && footprint.is_strong) &&
+               !is_before(*old.task, task)) {
+      if (const std::optional<u64> address = old.runs.first_shared_with(footprint.runs))
+        report(allocation, old, footprint, *address);
+    }
+  }
+  if (has_emptied) drop_empty(kept);
+  kept.push_back(std::move(footprint));
+}
+
+}  // namespace wg::check

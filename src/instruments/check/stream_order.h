@@ -1,0 +1,64 @@
+// Which work is ordered before which, across streams and with the host, and the races between work that is not.
+//
+// The host counts as one thread: its own locks are not seen, so what one thread has waited for, all have.
+#pragma once
+
+#include <deque>
+
+#include "instruments/check/allocations.h"
+
+namespace wg::check {
+
+class StreamOrder {
+ public:
+  StreamOrder(Findings& findings, const Allocations& allocations) : findings_(findings), allocations_(allocations) {}
+
+  void queue(const hooks::Operation& operation);
+  // The task that a channel has got to, if it has not begun yet; otherwise null.
+  std::shared_ptr<Task> begin_next(u32 channel);
+  void end(const Task& task) { unfinished_.erase(task.id); }
+  // From then on, all that the channel did counts as long done.
+  void close(u32 channel);
+  // Whether a copy, a fill or a stand-in that is yet to end may write any of these bytes.
+  bool may_write(Run bytes) const;
+  // Of one of the driver's semaphores, which may be the one that tells the channel's progress.
+  void note_release(u32 number, u64 semaphore, u64 value) {
+    Channel& channel = channels_[number];
+    if (channel.progress == 0) channel.early_releases[semaphore] = value;
+    if (channel.progress == semaphore) channel.sequence = value;
+  }
+
+  void release(u32 channel, u64 semaphore) { semaphores_[semaphore] = channels_[channel].clock; }
+  void acquire(u32 channel, u64 semaphore);
+  void tell_host(const Clock& clock);
+  void tell_host(u64 semaphore) { tell_host(semaphores_[semaphore]); }
+  bool host_knows(const Task& task) const;
+
+  // Reports its races with the work of other streams, and keeps it for those to come.
+  void add(Allocation& allocation, Footprint footprint);
+  Party party_of(const Footprint& footprint, u64 address) const;
+
+ private:
+  struct Channel {
+    Clock clock;
+    std::deque<std::shared_ptr<Task>> queued;
+    u64 progress = 0, sequence = 0;
+    std::map<u64, u64> early_releases;  // Before its first task told which semaphore is its progress.
+    std::map<u64, u64> known;  // The host knew of its tasks up to each number, by the time it queued the other.
+  };
+
+  void sweep(Allocation& allocation) const;
+  u64 known_by(const Task& task) const;
+  bool is_before(const Task& earlier, const Task& later) const;
+  bool pass_flags(const Task& first, const Task& second) const;
+  void report(const Allocation& allocation, const Footprint& earlier, const Footprint& later, u64 address);
+
+  Findings& findings_;
+  const Allocations& allocations_;
+  std::unordered_map<u32, Channel> channels_;
+  std::unordered_map<u64, Clock> semaphores_;
+  std::set<u64> unfinished_;
+  u64 last_task_ = 0;
+};
+
+}  // namespace wg::check

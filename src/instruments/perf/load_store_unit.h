@@ -1,0 +1,61 @@
+// An SM's memory pipeline: L1 and shared memory, the texture and bulk-copy engines, and the ports of the crossbar.
+#pragma once
+
+#include "instruments/perf/memory_system.h"
+#include "instruments/perf/recording.h"
+
+namespace wg::perf {
+
+struct L1Counters {
+  u64 sectors = 0, hits = 0;
+  double pipeline_cycles = 0, port_cycles = 0, texture_cycles = 0;
+};
+
+// What became of one line of a load.
+struct LineFate {
+  LineRequest request;
+  u8 missed_l1 = 0;
+  MemorySystem::Answer answer;
+};
+
+class LoadStoreUnit {
+ public:
+  struct Passage {
+    Cycle started = 0;  // It left the scheduler's queue.
+    Cycle done = 0;     // Its result may be used, or its write is visible.
+  };
+
+  LoadStoreUnit(const Machine& machine, MemorySystem& memory, u32 side);
+
+  void start_launch(u64 l1_bytes) { cache_.reset(l1_bytes); }
+  void invalidate() { cache_.invalidate(); }
+
+  // For work that needs the pipeline and no memory, such as a shuffle.
+  Passage pass_through(double wavefronts, Cycle now);
+  // `lines` are LineRequests. `local_base` is the first line of the warp's local memory.
+  Passage access(const Operation& operation, const Entry& entry, std::span<const u64> lines, u64 local_base, Cycle now);
+
+  L1Counters take_counters();
+
+  std::vector<LineFate>* fates = nullptr;  // If set, loads add to it.
+
+ private:
+  Cycle load(u32 line, const LineRequest& request, bool bypasses_l1, Cycle now);
+  Cycle store(u32 line, const LineRequest& request, Cycle now);
+  Cycle update(u32 line, const LineRequest& request, const Operation& operation, Cycle now);
+  void push_back_on(Cycle accepted);
+
+  MemorySystem& memory_;
+  u32 side_;
+  double least_cycles_, reply_cycles_;  // Of an instruction in the pipeline; of a sector in the port.
+  Cycle shared_latency_, l1_latency_, l2_latency_;
+  SectorCache cache_;
+  Server pipeline_, texture_, bulk_, requests_, replies_;
+  struct {
+    u32 line = 0, sectors = 0;
+    Cycle sent = 0, done = 0;
+  } latest_store_;
+  L1Counters counters_;
+};
+
+}  // namespace wg::perf

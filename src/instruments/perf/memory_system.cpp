@@ -1,0 +1,220 @@
+#include "instruments/perf/memory_system.h"
+
+namespace wg::perf {
+namespace {
+
+constexpr u32 kLinesPerSlice = 4;  // 512 bytes in a row go to one slice.
+constexpr u32 kBurstBytes = 64, kRowBytes = kLinesPerSlice * kLineBytes, kBanksPerChannel = 64;
+constexpr u32 kRowOpenCycles = 256;  // A controller closes a row that nothing in its queue wants.
+constexpr u32 kMostMergedReads = 3, kWriteBatch = 32;
+constexpr double kDistanceSpread = 0.2;  // Of L2's latency, from the nearest slice of a partition to the farthest.
+// JEDEC's tRFC is about a fifteenth of tREFI.
+constexpr double kRefreshNanoseconds = 260;
+constexpr Cycle kRefreshPeriods = 15;
+// A write waits for the line that it displaces when DRAM is further behind than this.
+constexpr Cycle kWriteBackSlack = 512;
+
+constexpr u32 whole_bursts(u32 sectors) { return sectors | (sectors & 0b0101) << 1 | (sectors & 0b1010) >> 1; }
+
+}  // namespace
+
+MemorySystem::MemorySystem(const Machine& machine)
+    : machine_(machine),
+      slices_(whole_cycles(machine.figures.l2_slices) & ~u64{1}),
+      open_rows_(std::bit_ceil(slices_.size() * kBanksPerChannel)),
+      far_latency_(whole_cycles(machine.figures.l2_far_cycles)),
+      dram_latency_(whole_cycles(machine.figures.dram_latency_cycles)),
+      refresh_cycles_(whole_cycles(kRefreshNanoseconds * machine.cycles_per_ns()) + 1) {
+  // With two partitions, the half of the lines that an SM finds far away take room in both.
+  cache_.reset(machine.gpu.l2_kib * kKiB * 2 / (far_latency_ != 0 ? 3 : 2));
+  const size_t half = slices_.size() / 2;
+  for (size_t i = 0; i < slices_.size(); ++i) {
+    const double position = (static_cast<double>(i % half) + 0.5) / static_cast<double>(half) - 0.5;
+    slices_[i].distance = whole_cycles(machine.figures.l2_latency_cycles * (1 + kDistanceSpread * position));
+  }
+  set_clock_share(1);
+}
+
+// The shares are measured on whole streams, in which each row is opened once. A write among reads also pays for
+// turning the bus round.
+void MemorySystem::set_clock_share(double share) {
+  const gpus::TimingFigures& figures = machine_.figures;
+  const double at_peak = kBurstBytes * static_cast<double>(slices_.size()) / machine_.gpu.dram_bytes_per_ns() *
+                         machine_.cycles_per_ns() * share;
+  constexpr double kBursts = double{kRowBytes} / kBurstBytes;
+  activation_ =
+      std::max(at_peak / figures.dram_random_share - at_peak / figures.dram_read_share, 0.0) * kBursts / (kBursts - 1);
+  read_burst_ = std::max(at_peak / figures.dram_read_share - activation_ / kBursts, at_peak / 2);
+  write_burst_ = std::max(at_peak * (2 / figures.dram_copy_share - 1 / figures.dram_read_share) - activation_ / kBursts,
+                          read_burst_);
+}
+
+// Neighbouring pieces go round the slices, alternating between the partitions, and each lap starts somewhere else.
+u32 MemorySystem::home_of(u32 line) const {
+  const auto count = static_cast<u32>(slices_.size());
+  const u32 piece = line / kLinesPerSlice, lap = piece / count;
+  const u32 turn = piece - lap * count + low_word((u64{low_word(scramble(lap))} * count) >> 32);
+  const u32 index = turn < count ? turn : turn - count;
+  return index / 2 + (index % 2) * (count / 2);
+}
+
+MemorySystem::Answer MemorySystem::route(u32 line, u32 side) const {
+  const u32 home = home_of(line);
+  return {.slice = home, .is_far = far_latency_ != 0 && u32{home >= slices_.size() / 2} != side};
+}
+
+// A request for the far partition passes through that slice's twin in the near one, which keeps a copy of what is read.
+MemorySystem::Slice& MemorySystem::near_slice(const Answer& answer) {
+  return slices_[answer.is_far ? slices_.size() - 1 - answer.slice : answer.slice];
+}
+
+MemorySystem::OpenRow& MemorySystem::bank_of(u32 line) {
+  return open_rows_[scramble(line / kLinesPerSlice) & (open_rows_.size() - 1)];
+}
+
+Cycle MemorySystem::use_dram(u32 line, u32 sectors, bool writes, Cycle arrival) {
+  const u32 row = line / kLinesPerSlice, home = home_of(line);
+  const OpenRow open = std::exchange(bank_of(line), {row, low_word(std::max(window_, slices_[home].dram.free()))});
+  const bool opens = open.row != row || (open.used_at + kRowOpenCycles - low_word(window_)) >> 31 != 0;
+  u32& in_a_row = slices_[home].writes_in_a_row;
+  in_a_row = writes ? std::min(in_a_row, kWriteBatch) + 1 : 0;
+  const double cycles =
+      count_sectors(whole_bursts(sectors)) / 2.0 * (writes && in_a_row <= kWriteBatch ? write_burst_ : read_burst_) +
+      (opens ? activation_ : 0);
+  (writes ? counters_.dram_bytes_written : counters_.dram_bytes_read) += count_sectors(sectors) * kSectorBytes;
+  const Cycle turn = take_turn(slices_[home].dram, cycles, arrival);
+  // The time that refresh takes is already out of the bandwidth. Here it only delays.
+  const Cycle into_refresh = (turn + scramble(home) % 65536) % (refresh_cycles_ * kRefreshPeriods);
+  return turn + (into_refresh < refresh_cycles_ ? refresh_cycles_ - into_refresh : 0);
+}
+
+// A sector that was written only in part is read first. A lone one has lost its row by the time that it is written.
+void MemorySystem::write_back(u32 line, SectorCache::Line& state) {
+  if (state.dirty == 0) return;
+  if (const u32 partial = state.dirty & ~state.valid; partial != 0) {
+    use_dram(line, partial, false, window_);
+    if (count_sectors(partial) == 1) bank_of(line) = {};
+  }
+  use_dram(line, state.dirty, true, window_);
+  written_back_at_ = slices_[home_of(line)].dram.free();
+  state.valid |= std::exchange(state.dirty, 0);
+}
+
+SectorCache::Line& MemorySystem::find(SectorCache::Set& set, u32 line) {
+  written_back_at_ = 0;
+  return SectorCache::touch(set, line, [&](u32 evicted, SectorCache::Line& state) { write_back(evicted, state); });
+}
+
+// At most three quarters of a set are dirty. Beyond that, its oldest dirty line is cleaned.
+void MemorySystem::mark_dirty(SectorCache::Set& set, SectorCache::Line& state, u32 sectors) {
+  if (std::exchange(state.dirty, static_cast<u8>(state.dirty | sectors)) != 0) return;
+  u32 dirty = 0;
+  for (u32 rank = 0; rank < SectorCache::kWays; ++rank) {
+    dirty += set.at_rank(rank).dirty != 0 ? 1 : 0;
+    if (dirty > SectorCache::kWays * 3 / 4) return write_back(set.tags[set.way_at(rank)], set.at_rank(rank));
+  }
+}
+
+// Returns when the sectors are in their slice.
+Cycle MemorySystem::fetch(u32 line, SectorCache::Line& state, u32 sectors, Answer& answer) {
+  answer.missed = static_cast<u8>(sectors & ~state.valid);
+  if (answer.missed != 0) {
+    const u32 fetched = whole_bursts(answer.missed) & ~state.valid;
+    state.fill(fetched, window_, use_dram(line, fetched, false, answer.accepted) + dram_latency_);
+  }
+  return std::max(answer.accepted, state.ready_for(sectors, window_));
+}
+
+// A slice takes one request a tick and gives two sectors. Reads of one line that queue together are answered together.
+MemorySystem::Answer MemorySystem::read(u32 line, u32 sectors, u32 side, Cycle arrival) {
+  Answer answer = route(line, side);
+  SectorCache::Line& state = find(cache_.set_of(line), line);
+  const double cycles = machine_.figures.l2_read_cycles * (count_sectors(sectors) > 2 ? 2 : 1);
+  Slice& near = near_slice(answer);
+  const bool merges = near.latest_read == line && near.merged_reads < kMostMergedReads && near.port.free() > window_;
+  near.latest_read = line;
+  near.merged_reads = merges ? near.merged_reads + 1 : 0;
+  answer.accepted = take_turn(near.port, merges ? 0 : cycles, arrival);
+  answer.is_far = answer.is_far && (sectors & ~state.copied) != 0;
+  if (answer.is_far) {
+    answer.accepted = take_turn(slices_[answer.slice].port, cycles, answer.accepted);
+    state.copied |= static_cast<u8>(sectors);
+  }
+  answer.done = fetch(line, state, sectors, answer) + near.distance + (answer.is_far ? far_latency_ : 0);
+  counters_.read_sectors += count_sectors(sectors);
+  counters_.read_hits += count_sectors(sectors & ~answer.missed);
+  return answer;
+}
+
+// A write is a flit for each sector, and one for the byte mask of a partial one. It takes two ticks at least.
+MemorySystem::Answer MemorySystem::write(u32 line, const LineRequest& request, u32 side, Cycle arrival) {
+  Answer answer = route(line, side);
+  SectorCache::Set& set = cache_.set_of(line);
+  SectorCache::Line& state = find(set, line);
+  const u32 sectors = request.sectors, partial = sectors & ~request.whole;
+  state.valid |= request.whole;
+  state.copied = static_cast<u8>(answer.is_far ? state.copied | request.whole : state.copied & ~sectors);
+  for (const unsigned sector : SetBits(partial & ~state.valid)) {
+    state.bytes_written[sector] += request.partial_bytes;
+    state.valid |= static_cast<u8>(u32{state.bytes_written[sector] >= kSectorBytes} << sector);
+  }
+  mark_dirty(set, state, sectors);
+  const u32 flits = std::max(count_sectors(sectors) + u32{partial != 0}, 2U);
+  answer.accepted = take_turn(slices_[answer.slice].port, flits * machine_.figures.l2_write_cycles, arrival);
+  answer.accepted = std::max(answer.accepted + kWriteBackSlack, written_back_at_) - kWriteBackSlack;
+  answer.done = answer.accepted + slices_[answer.slice].distance + (answer.is_far ? far_latency_ : 0);
+  counters_.written_sectors += count_sectors(sectors);
+  return answer;
+}
+
+// The slice's own unit updates a sector at a time. A float's sum must be finished before the next one to its word.
+MemorySystem::Answer MemorySystem::update(u32 line, const LineRequest& request, bool adds_floats, bool returns,
+                                          u32 side, Cycle arrival) {
+  const gpus::TimingFigures& figures = machine_.figures;
+  Answer answer = route(line, side);
+  SectorCache::Set& set = cache_.set_of(line);
+  SectorCache::Line& state = find(set, line);
+  Slice& home = slices_[answer.slice];
+  const u32 sectors = count_sectors(request.sectors), whole = count_sectors(request.whole), packets = request.packets;
+  double cycles =
+      whole * figures.l2_read_cycles + (packets - whole + (returns ? sectors - 1 : 0)) * figures.atomic_cycles;
+  const bool follows_itself = std::exchange(home.latest_read, ~line) == ~line || packets > sectors;
+  if (adds_floats && follows_itself)
+    cycles = std::max(cycles, static_cast<double>(divide_up(packets, sectors)) * figures.atomic_float_cycles);
+  if (answer.is_far) arrival = take_turn(near_slice(answer).port, packets * figures.atomic_forward_cycles, arrival);
+  answer.accepted = take_turn(home.port, cycles, arrival);
+  const Cycle present = fetch(line, state, request.sectors, answer);
+  state.copied &= static_cast<u8>(~request.sectors);
+  mark_dirty(set, state, request.sectors);
+  answer.done = present + whole_cycles(cycles) + home.distance + (answer.is_far ? far_latency_ : 0);
+  counters_.atomic_sectors += sectors;
+  counters_.atomic_hits += count_sectors(request.sectors & ~answer.missed);
+  return answer;
+}
+
+// By the next launch, what was dirty has had time to reach DRAM.
+void MemorySystem::copied(u64 address, u64 bytes) {
+  const u64 end = divide_up(address + bytes, kLineBytes), capacity = machine_.gpu.l2_kib * kKiB / kLineBytes;
+  for (u64 line = std::max(address / kLineBytes, end - std::min(end, capacity)); line < end; ++line) {
+    cache_.touch(line_number(line & LineRequest::kLineMask)) = {.valid = 0b1111};
+  }
+}
+
+Cycle MemorySystem::idle_at() const {
+  Cycle latest = 0;
+  for (const Slice& slice : slices_) latest = std::max(latest, slice.dram.free());
+  return latest;
+}
+
+MemoryCounters MemorySystem::take_counters() {
+  const auto count = static_cast<double>(slices_.size());
+  for (Slice& slice : slices_) {
+    const double busy = slice.port.take_busy();
+    counters_.slice_cycles += busy / count;
+    counters_.busiest_slice_cycles = std::max(counters_.busiest_slice_cycles, busy);
+    counters_.dram_cycles += slice.dram.take_busy() / count;
+  }
+  return std::exchange(counters_, {});
+}
+
+}  // namespace wg::perf

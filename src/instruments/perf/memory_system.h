@@ -1,0 +1,83 @@
+// What all SMs share: the slices of L2, and a DRAM channel behind each.
+//
+// SMs are replayed a short window at a time, so requests come slightly out of order. Each is therefore booked as of the
+// window's start, and served at the later of its turn and its arrival: a queue shows only where there is a backlog.
+#pragma once
+
+#include "instruments/perf/coalescer.h"
+#include "instruments/perf/sector_cache.h"
+
+namespace wg::perf {
+
+struct MemoryCounters {
+  u64 read_sectors = 0, read_hits = 0, written_sectors = 0, atomic_sectors = 0, atomic_hits = 0;
+  u64 dram_bytes_read = 0, dram_bytes_written = 0;
+  double slice_cycles = 0, busiest_slice_cycles = 0, dram_cycles = 0;  // The sums are means over the units.
+};
+
+class MemorySystem {
+ public:
+  struct Answer {
+    Cycle accepted = 0, done = 0;  // When its slice took it; when the reply is at the SM.
+    u32 slice = 0;
+    u8 missed = 0;  // The sectors that came from DRAM.
+    bool is_far = false;
+  };
+
+  explicit MemorySystem(const Machine& machine);
+
+  // DRAM keeps its pace when the SMs' clock drops to a share of its own.
+  void set_clock_share(double share);
+  void flush() { cache_.invalidate(); }
+  // What a copy engine moves passes through L2.
+  void copied(u64 address, u64 bytes);
+  void start_window(Cycle cycle) { window_ = cycle; }
+
+  // `side` is the partition, 0 or 1, that the SM is attached to.
+  Answer read(u32 line, u32 sectors, u32 side, Cycle arrival);
+  Answer write(u32 line, const LineRequest& request, u32 side, Cycle arrival);
+  Answer update(u32 line, const LineRequest& request, bool adds_floats, bool returns, u32 side, Cycle arrival);
+
+  // When DRAM will have done all that it was asked.
+  Cycle idle_at() const;
+  // Since it was last asked.
+  MemoryCounters take_counters();
+
+ private:
+  struct OpenRow {
+    u32 row = ~0U, used_at = 0;
+  };
+  struct Slice {
+    Server port, dram;
+    Cycle distance = 0;
+    u32 latest_read = ~0U, merged_reads = 0;
+    u32 writes_in_a_row = ~0U >> 1;
+  };
+
+  u32 home_of(u32 line) const;
+  Answer route(u32 line, u32 side) const;
+  Slice& near_slice(const Answer& answer);
+  Cycle take_turn(Server& server, double cycles, Cycle arrival) const {
+    return std::max(arrival, server.book(window_, cycles));
+  }
+  SectorCache::Line& find(SectorCache::Set& set, u32 line);
+  Cycle fetch(u32 line, SectorCache::Line& state, u32 sectors, Answer& answer);
+  void mark_dirty(SectorCache::Set& set, SectorCache::Line& state, u32 sectors);
+  void write_back(u32 line, SectorCache::Line& state);
+  OpenRow& bank_of(u32 line);
+  Cycle use_dram(u32 line, u32 sectors, bool writes, Cycle arrival);
+
+  const Machine& machine_;
+  SectorCache cache_;
+  std::vector<Slice> slices_;
+  std::vector<OpenRow> open_rows_;
+  double read_burst_ = 0, write_burst_ = 0, activation_ = 0;
+  Cycle far_latency_, dram_latency_, refresh_cycles_;
+  Cycle window_ = 0, written_back_at_ = 0;
+  MemoryCounters counters_;
+};
+
+// A line's number in the caches.
+constexpr u32 line_number(u64 line) { return low_word(line) ^ high_word(line) << 24; }
+
+}  // namespace wg::perf

@@ -1,0 +1,473 @@
+#include "instruments/perf/multiprocessor.h"
+
+namespace wg::perf {
+
+using records::Stall;
+
+namespace {
+
+constexpr size_t kScheduleKept = 600;
+constexpr Cycle kOperandReadLatency = 10;
+// The SM's shared units take so long over each arrival, address or value.
+constexpr double kBarrierArrivalCycles = 2, kConstantAddressCycles = 2, kWarpUnitCycles = 2, kWarpLaunchCycles = 2;
+constexpr Cycle kMatchLatencyPerValue = 10, kWarpReduceLatency = 32, kWarpgroupLatency = 56, kClusterLatency = 200;
+constexpr Cycle kBlockFenceLatency = 30, kTakenBranchCycles = 6;
+constexpr u64 kLocalMemoryLines = u64{0xf0} << 32;  // Where the local memory of all SMs lies.
+
+}  // namespace
+
+struct alignas(64) ReplayedWarp {
+  // Holds the warp back until `cycle`, once its current instruction has issued.
+  void hold(Cycle cycle, Stall reason) {
+    if (cycle <= held_until) return;
+    held_until = cycle;
+    held_for = reason;
+  }
+
+  const WarpRecording::Run* run = nullptr;
+  const WarpRecording::Run* last_run = nullptr;
+  const u64* word = nullptr;
+  u32 pc = 0, left = 0;  // What remains of the run, this instruction included.
+  Cycle issued = 0, held_until = 0;
+  Stall held_for = Stall::kWait, longest_stall = Stall::kWait;
+  bool is_at_gate = false;
+  std::array<Stall, kScoreboards> scoreboard_stall{};
+  std::array<Cycle, kScoreboards> scoreboard{};
+
+  const WarpRecording* recording = nullptr;
+  Multiprocessor* sm = nullptr;
+  u32 scheduler = 0, block = 0, number = 0;
+  u64 block_number = 0;
+  Cycle start = 0, drained = 0, writes_done = 0, copies_done = 0;
+  Cycle gate_latency = 0;
+  Stall gate_stall = Stall::kBarrier;
+  // The latest operations on scoreboards that a dependency barrier counts.
+  struct Counted {
+    Cycle done : 56;
+    Cycle scoreboard : 8;
+  };
+  std::array<Counted, 16> counted{};
+  u32 counted_total = 0;
+};
+
+// The oldest of the warps that can issue soonest.
+void Multiprocessor::Scheduler::plan() {
+  Cycle best = kNever << 4;
+  for (u32 slot = 0; slot < count; ++slot)
+    best = std::min(best, std::max({ready[slot], free(needs[slot]), floor}) << 4 | slot);
+  next = best >> 4;
+  chosen = best & 15;
+}
+
+void Multiprocessor::Scheduler::enqueue(Unit unit, Cycle leaves) {
+  Queue& queue = queues[static_cast<size_t>(unit) - static_cast<size_t>(Unit::kSpecial)];
+  queue.leaving[queue.oldest] = leaves;
+  queue.oldest = (queue.oldest + 1) % kQueueDepth;
+  free(unit) = queue.leaving[queue.oldest];
+}
+
+Multiprocessor::Multiprocessor(const Machine& machine, MemorySystem& memory, u32 index)
+    : machine_(machine),
+      index_(index),
+      barrier_cycles_(whole_cycles(machine.figures.barrier_cycles)),
+      l2_latency_(whole_cycles(machine.figures.l2_latency_cycles)),
+      front_end_(machine),
+      load_store_(machine, memory, index % 2),
+      warps_(kWarpsPerScheduler * gpus::kSchedulersPerSm) {}
+
+Multiprocessor::~Multiprocessor() = default;
+
+void Multiprocessor::start_launch(Stage& stage, u64 l1_bytes, u32 local_bytes) {
+  stage_ = &stage;
+  local_lines_ = local_bytes / 4;
+  front_end_.start_launch();
+  load_store_.start_launch(l1_bytes);
+  next_scheduler_ = 0;
+  free_warps_.clear();
+  for (auto warp = static_cast<u32>(warps_.size()); warp-- > 0;) free_warps_.push_back(warp);
+}
+
+void Multiprocessor::admit(ResidentCluster& cluster, u32 rank, u32 warps, Cycle start) {
+  Block* const block = std::ranges::find(blocks_, 0, &Block::warps_left);
+  *block = {&cluster, warps, start, start};
+  if (resident_blocks_++ == 0) active_since_ = std::max(start, active_until_);
+  for (u32 number = 0; number < warps; ++number) {
+    while (schedulers_[next_scheduler_].count == kWarpsPerScheduler)
+      next_scheduler_ = (next_scheduler_ + 1) % schedulers_.size();
+    const u32 owner = std::exchange(next_scheduler_, (next_scheduler_ + 1) % schedulers_.size());
+    const WarpRecording& recording = cluster.recording->warps[rank * warps + number];
+    ReplayedWarp& warp = warps_[free_warps_.back()];
+    free_warps_.pop_back();
+    warp = {.run = recording.runs.data(),
+            .last_run = &recording.runs.back(),
+            .word = recording.words.data(),
+            .pc = recording.runs.front().pc,
+            .left = recording.runs.front().length,
+            .recording = &recording,
+            .sm = this,
+            .scheduler = owner,
+            .block = static_cast<u32>(block - blocks_.data()),
+            .number = number,
+            .block_number = cluster.recording->first_block + rank,
+            .start = start + whole_cycles(number * kWarpLaunchCycles)};
+    Scheduler& scheduler = schedulers_[owner];
+    scheduler.warps[scheduler.count] = &warp;
+    warp.issued = warp.start - 1;
+    prepare(scheduler, scheduler.count++, warp.start, false);
+  }
+  for (Scheduler& scheduler : schedulers_) scheduler.plan();
+}
+
+Cycle Multiprocessor::next() const {
+  return std::min({schedulers_[0].next, schedulers_[1].next, schedulers_[2].next, schedulers_[3].next});
+}
+
+// The other SMs have pushed this one out of the host's cache since its last window.
+void Multiprocessor::run_until(Cycle end) {
+  if (next() >= end) return;
+  for (const Scheduler& scheduler : schedulers_) {
+    for (u32 slot = 0; slot < scheduler.count; ++slot) {
+      if (scheduler.ready[slot] >= end) continue;
+      const ReplayedWarp& warp = *scheduler.warps[slot];
+      __builtin_prefetch(&warp.scoreboard);
+      __builtin_prefetch(warp.word);
+      __builtin_prefetch(warp.run + 1);
+    }
+  }
+  for (Cycle now = next(); now < end; now = next()) {
+    for (Scheduler& scheduler : schedulers_) {
+      if (scheduler.next == now) issue(scheduler);
+    }
+  }
+}
+
+[[gnu::always_inline]] inline void Multiprocessor::issue(Scheduler& scheduler) {
+  const Cycle now = scheduler.next;
+  const u32 slot = scheduler.chosen;
+  ReplayedWarp& warp = *scheduler.warps[slot];
+  const Operation& operation = stage_->program.operation(warp.pc);
+  ++stage_->issued;
+  if (now != scheduler.ready[slot]) account_for_contention(scheduler, warp, operation, now);
+  if (index_ == 0 && &scheduler == schedulers_.data() && stage_->schedule.size() < kScheduleKept) {
+    stage_->schedule.push_back({low_word(now - stage_->start), warp.pc, low_word(warp.block_number),
+                                static_cast<u8>(warp.number), warp.longest_stall});
+  }
+  warp.issued = now;
+  warp.held_until = now + operation.control.stall;
+  warp.held_for = Stall::kWait;
+  scheduler.floor = now + 1;
+
+  LoadStoreUnit::Passage passage{now, now + operation.latency};
+  if (operation.action == Action::kFixed) {
+    occupy(scheduler, warp, operation, now);
+  } else {
+    passage = execute(scheduler, warp, operation, now);
+  }
+  scheduler.latest = &warp;
+  const u8 read = operation.control.read_scoreboard, written = operation.control.write_scoreboard;
+  if ((read & written) != sass::Control::kNoScoreboard) {
+    const Stall stall = operation.unit == Unit::kGlobalQueue || operation.action == Action::kCommit
+                            ? Stall::kLongScoreboard
+                        : operation.action == Action::kWarpgroupProduct ? Stall::kGmma
+                                                                        : Stall::kShortScoreboard;
+    for (const auto& [index, done] :
+         {std::pair(read, passage.started + kOperandReadLatency), {written, passage.done}}) {
+      if (done <= warp.scoreboard[index]) continue;
+      warp.scoreboard[index] = done;
+      warp.scoreboard_stall[index] = stall;
+    }
+    if (bit(stage_->program.counted_scoreboards, written))
+      warp.counted[warp.counted_total++ % warp.counted.size()] = {warp.scoreboard[written] & low_mask(56), written};
+  }
+
+  if (warp.is_at_gate) {
+    scheduler.ready[slot] = kNever;
+  } else {
+    move_on(scheduler, slot);
+  }
+  // A scheduler stays with a warp for as long as it can issue in every cycle.
+  const bool stays = slot < scheduler.count && scheduler.warps[slot] == &warp &&
+                     std::max(scheduler.ready[slot], scheduler.free(scheduler.needs[slot])) <= scheduler.floor;
+  if (!stays) return scheduler.plan();
+  scheduler.next = scheduler.floor;
+  scheduler.chosen = slot;
+}
+
+// While a pipe was the limit, it could take an instruction in one cycle of each interval, and took another warp's.
+[[gnu::always_inline]] inline void Multiprocessor::account_for_contention(Scheduler& scheduler, ReplayedWarp& warp,
+                                                                          const Operation& operation, Cycle now) {
+  const Cycle ready = scheduler.ready[scheduler.chosen], waited = now - ready;
+  Cycle throttled = std::max(scheduler.free(operation.unit), ready) - ready;
+  const bool is_queue = operation.unit >= Unit::kSpecial;
+  if (operation.unit == Unit::kFma) throttled = 0;
+  if (!is_queue && throttled != 0) throttled -= low_word(throttled) / std::max<u32>(operation.whole_interval, 1);
+  const Stall throttle = !is_queue                              ? Stall::kMathPipeThrottle
+                         : operation.unit == Unit::kGlobalQueue ? Stall::kLgThrottle
+                                                                : Stall::kMioThrottle;
+  records::Stalls& stalls = stage_->program.stalls(warp.pc);
+  stalls.of(throttle) += throttled;
+  stalls.of(Stall::kNotSelected) += waited - throttled;
+  if (waited > ready - warp.issued - 1) warp.longest_stall = 2 * throttled >= waited ? throttle : Stall::kNotSelected;
+}
+
+// Each bank gives one register a cycle. The reads of an instruction may trail its issue a little; beyond that the
+// scheduler waits.
+[[gnu::always_inline]] inline void Multiprocessor::occupy(Scheduler& scheduler, const ReplayedWarp& warp,
+                                                          const Operation& operation, Cycle now) {
+  if (operation.whole_interval == 0) return;
+  const Unit unit = operation.unit != Unit::kFma            ? operation.unit
+                    : scheduler.free(Unit::kFmaLite) <= now ? Unit::kFmaLite
+                                                            : Unit::kFmaHeavy;
+  scheduler.free(unit) = now + operation.whole_interval;
+  scheduler.free(Unit::kFma) = std::min(scheduler.free(Unit::kFmaLite), scheduler.free(Unit::kFmaHeavy));
+  const std::array<u8, 2>& reads = scheduler.latest == &warp ? operation.bank_reads_after_reuse : operation.bank_reads;
+  for (size_t bank = 0; bank < 2; ++bank)
+    scheduler.bank_free[bank] = std::max(scheduler.bank_free[bank], now) + reads[bank];
+  constexpr Cycle kReadSlack = 1;
+  scheduler.floor = std::max({now + 1 + kReadSlack, scheduler.bank_free[0], scheduler.bank_free[1]}) - kReadSlack;
+}
+
+LoadStoreUnit::Passage Multiprocessor::execute(Scheduler& scheduler, ReplayedWarp& warp, const Operation& operation,
+                                               Cycle now) {
+  LoadStoreUnit::Passage passage{now, now + operation.latency};
+  const auto served_by = [&](Server& unit, double cycles, Cycle latency) {
+    passage.started = unit.book(now, cycles);
+    passage.done = passage.started + latency;
+  };
+  switch (operation.action) {
+    case Action::kSpecial: served_by(scheduler.special, operation.interval, operation.latency); break;
+    case Action::kSharedFp64:
+      served_by(fp64_unit_, operation.interval, operation.latency);
+      scheduler.free(Unit::kFp64) = passage.started;
+      break;
+    case Action::kFixedConstant:
+      passage.done = std::max(front_end_.constant(operation.constant_line, now), now) + operation.latency;
+      break;
+    case Action::kShuffle: passage = load_store_.pass_through(1, now); break;
+    case Action::kWarpReduce: served_by(warp_unit_, kWarpUnitCycles, kWarpReduceLatency); break;
+    case Action::kCommit: passage.done = std::max(warp.copies_done, now); break;
+    case Action::kInvalidate: load_store_.invalidate(); break;
+    case Action::kWarpgroupProduct: {
+      // It runs behind the warp's back, and reads its operands from shared memory.
+      const Cycle fed = load_store_.pass_through(operation.interval / 8 + 4, now).started;
+      Cycle& free = scheduler.free(Unit::kTensor);
+      free = std::max(free, fed) + whole_cycles(operation.interval);
+      passage.done = free + kWarpgroupLatency;
+      break;
+    }
+    case Action::kDependencyBarrier: {
+      Cycle done = operation.allowed == 0 ? warp.scoreboard[operation.scoreboard] : 0;
+      for (u32 back = 1, remain = operation.allowed;
+           done == 0 && back <= std::min<size_t>(warp.counted_total, warp.counted.size()); ++back) {
+        const ReplayedWarp::Counted counted = warp.counted[(warp.counted_total - back) % warp.counted.size()];
+        if (counted.scoreboard == operation.scoreboard && remain-- == 0) done = counted.done;
+      }
+      warp.hold(done, warp.scoreboard_stall[operation.scoreboard]);
+      break;
+    }
+    case Action::kFence:
+      // A wide fence follows the warp's writes to both partitions.
+      passage.done = operation.is_strong ? std::max(warp.writes_done, now + l2_latency_) + l2_latency_
+                                         : std::max(warp.drained, now) + kBlockFenceLatency;
+      warp.hold(passage.done, Stall::kMembar);
+      break;
+    default: passage = execute_recorded(warp, operation, now);
+  }
+  if (operation.unit >= Unit::kSpecial) scheduler.enqueue(operation.unit, passage.started);
+  if (operation.unit == Unit::kUniform) occupy(scheduler, warp, operation, now);
+  return passage;
+}
+
+LoadStoreUnit::Passage Multiprocessor::execute_recorded(ReplayedWarp& warp, const Operation& operation, Cycle now) {
+  const auto entry = std::bit_cast<Entry>(*warp.word);
+  const std::span lines(warp.word + 1, entry.lines), gates(warp.word + 1 + entry.lines, entry.gates);
+  warp.word += 1 + lines.size() + gates.size();
+  __builtin_prefetch(warp.word + 4);
+  LoadStoreUnit::Passage passage{now, now + operation.latency};
+  Cycle arrival = now;
+  switch (operation.action) {
+    case Action::kIndexedConstant:
+      passage.started = constant_unit_.book(now, kConstantAddressCycles * entry.lines);
+      passage.done = constant_unit_.free();
+      for (const u64 line : lines)
+        passage.done = std::max(passage.done, front_end_.constant(low_word(line), passage.started));
+      passage.done += operation.latency;
+      break;
+    case Action::kUniformConstant:
+      for (const u64 line : lines) warp.hold(front_end_.constant(low_word(line), now), Stall::kImcMiss);
+      break;
+    case Action::kMatch:
+      passage.started = warp_unit_.book(now, kWarpUnitCycles * entry.cycles);
+      passage.done = passage.started + kWarpReduceLatency + kMatchLatencyPerValue * entry.cycles;
+      break;
+    case Action::kSleep: warp.hold(now + entry.cycles, Stall::kSleeping); break;
+    case Action::kBarrier:
+    case Action::kClusterArrive:
+      if (!gates.empty()) barrier_unit_.book(now, kBarrierArrivalCycles);
+      arrival = barrier_unit_.free() - 1;
+      break;
+    case Action::kClusterWait: break;
+    case Action::kMbarrier:
+      passage = load_store_.pass_through(1, now);
+      arrival = std::max(passage.done, operation.waits ? warp.copies_done : 0);
+      break;
+    default:
+      if (entry.route != Route::kNowhere) passage = access_memory(warp, operation, entry, lines, now);
+      // Other SMs can see a write half-way through its round trip.
+      arrival = operation.action == Action::kMemory && entry.route == Route::kGlobal
+                    ? std::max(passage.done, now + l2_latency_ / 2) - l2_latency_ / 2
+                    : passage.done;
+  }
+  if (!gates.empty()) use_gates(warp, operation, gates, arrival);
+  return passage;
+}
+
+LoadStoreUnit::Passage Multiprocessor::access_memory(ReplayedWarp& warp, const Operation& operation, const Entry& entry,
+                                                     std::span<const u64> lines, Cycle now) {
+  const bool loads = entry.kind == hooks::AccessKind::kLoad;
+  const bool is_followed = stage_->first_load.lines.empty() && warp.block_number == 0 && warp.number == 0 && loads &&
+                           entry.route == Route::kGlobal;
+  if (is_followed) stage_->first_load = {warp.pc, now - stage_->start};
+  load_store_.fates = is_followed ? &stage_->first_load.lines : nullptr;
+  const u64 local_base =
+      kLocalMemoryLines + (index_ * warps_.size() + static_cast<u64>(&warp - warps_.data())) * local_lines_;
+  const LoadStoreUnit::Passage passage = load_store_.access(operation, entry, lines, local_base, now);
+  warp.drained = std::max(warp.drained, passage.started);
+  if (operation.action == Action::kAsyncCopy || operation.action == Action::kBulkCopy)
+    warp.copies_done = std::max(warp.copies_done, passage.done);
+  if (!loads && !lines.empty()) {
+    warp.writes_done = std::max(warp.writes_done, passage.done);
+    stage_->last_write = std::max(stage_->last_write, passage.done);
+  }
+  return passage;
+}
+
+void Multiprocessor::use_gates(ReplayedWarp& warp, const Operation& operation, std::span<const u64> uses,
+                               Cycle arrival) {
+  for (const u64 word : uses) {
+    const auto use = std::bit_cast<GateUse>(word);
+    if (use.is_global != 0 && use.gate >= stage_->global_gates.size()) stage_->global_gates.resize(use.gate + 1);
+    Gate& gate = use.is_global != 0 ? stage_->global_gates[use.gate] : blocks_[warp.block].cluster->gates[use.gate];
+    if (use.waits == 0) {
+      gate.latest = std::max(gate.latest, arrival);
+      if (++gate.arrivals >= gate.soonest) open(gate, gate.arrivals);
+      continue;
+    }
+    // A warp whose recording was cut here does not wait, so waking never retires one.
+    if (use.arrivals == 0 || warp.is_at_gate || (warp.left == 1 && warp.run == warp.last_run)) continue;
+    const bool polls = operation.may_poll;
+    warp.gate_stall = polls ? Stall::kLongScoreboard : Stall::kBarrier;
+    // The poll that finds a flag set is, on average, one that starts half a round after the write.
+    warp.gate_latency = use.is_global != 0 ? l2_latency_ + whole_cycles(machine_.figures.l2_far_cycles)
+                        : operation.action == Action::kClusterWait ? kClusterLatency
+                                                                   : barrier_cycles_;
+    if (gate.arrivals >= use.arrivals) {
+      warp.hold(gate.latest + warp.gate_latency, warp.gate_stall);
+    } else {
+      warp.is_at_gate = true;
+      gate.waiters.push_back({&warp, use.arrivals});
+      gate.soonest = std::min(gate.soonest, use.arrivals);
+    }
+  }
+}
+
+void Multiprocessor::open(Gate& gate, u32 arrivals) {
+  gate.soonest = ~0U;
+  std::erase_if(gate.waiters, [&](const Gate::Waiter& waiter) {
+    if (waiter.arrivals > arrivals) {
+      gate.soonest = std::min(gate.soonest, waiter.arrivals);
+      return false;
+    }
+    waiter.warp->sm->wake(*waiter.warp, gate.latest);
+    return true;
+  });
+}
+
+// The scheduler may be in the middle of issuing another warp, so no slot may move.
+void Multiprocessor::wake(ReplayedWarp& warp, Cycle opened) {
+  Scheduler& scheduler = schedulers_[warp.scheduler];
+  warp.is_at_gate = false;
+  warp.hold(opened + warp.gate_latency, warp.gate_stall);
+  const auto slot = static_cast<u32>(std::ranges::find(scheduler.warps, &warp) - scheduler.warps.begin());
+  move_on(scheduler, slot);
+  const Cycle ready = std::max({scheduler.ready[slot], scheduler.free(scheduler.needs[slot]), scheduler.floor});
+  if (ready >= scheduler.next) return;
+  scheduler.next = ready;
+  scheduler.chosen = slot;
+}
+
+[[gnu::always_inline]] inline void Multiprocessor::move_on(Scheduler& scheduler, u32 slot) {
+  ReplayedWarp& warp = *scheduler.warps[slot];
+  const Cycle stalled = warp.issued + stage_->program.operation(warp.pc).control.stall;
+  const bool is_sequential = --warp.left != 0;
+  if (is_sequential) {
+    ++warp.pc;
+  } else if (warp.run++ == warp.last_run) {
+    return retire(scheduler, slot);
+  } else {
+    warp.pc = warp.run->pc;
+    warp.left = warp.run->length;
+    warp.hold(stalled + kTakenBranchCycles, Stall::kBranchResolving);
+  }
+  prepare(scheduler, slot, stalled, is_sequential);
+}
+
+// Works out when the warp's instruction is ready, and charges it with each cycle until then.
+[[gnu::always_inline]] inline void Multiprocessor::prepare(Scheduler& scheduler, u32 slot, Cycle earliest,
+                                                           bool is_sequential) {
+  ReplayedWarp& warp = *scheduler.warps[slot];
+  Program& program = stage_->program;
+  const Operation& operation = program.operation(warp.pc);
+  records::Stalls& stalls = program.stalls(warp.pc);
+  Cycle ready = earliest, longest = earliest - warp.issued - 1;
+  stalls.of(Stall::kWait) += longest;
+  warp.longest_stall = Stall::kWait;
+  const auto wait_until = [&](Cycle cycle, Stall reason) {
+    if (cycle <= ready) return;
+    stalls.of(reason) += cycle - ready;
+    if (cycle - ready > longest) warp.longest_stall = reason;
+    longest = std::max(longest, cycle - ready);
+    ready = cycle;
+  };
+  wait_until(warp.held_until, warp.held_for);
+  if (!is_sequential || warp.pc % FrontEnd::kInstructionsPerLine == 0)
+    wait_until(front_end_.fetch(warp.pc, program.size(), is_sequential, warp.issued), Stall::kNoInstruction);
+  for (const unsigned index : SetBits(operation.control.wait_mask))
+    wait_until(warp.scoreboard[index], warp.scoreboard_stall[index]);
+  if (operation.constant_line != 0 && operation.action != Action::kFixedConstant)
+    wait_until(front_end_.constant(operation.constant_line, warp.issued), Stall::kImcMiss);
+  scheduler.ready[slot] = ready;
+  scheduler.needs[slot] = operation.unit;
+}
+
+// A warp keeps its place until its memory instructions have left the queue.
+void Multiprocessor::retire(Scheduler& scheduler, u32 slot) {
+  const ReplayedWarp& warp = *scheduler.warps[slot];
+  const Cycle end = std::max(warp.issued + 1, warp.drained);
+  stage_->program.stalls(warp.pc).of(Stall::kDrain) += end - warp.issued - 1;
+  stage_->warp_cycles += end - warp.start;
+  if (const WarpRecording& recording = *warp.recording; recording.cut != 0) {
+    const double stretch = static_cast<double>(recording.kept + recording.cut) / static_cast<double>(recording.kept);
+    stage_->longest_cut_warp =
+        std::max(stage_->longest_cut_warp, whole_cycles(static_cast<double>(end - warp.start) * stretch));
+  }
+  for (--scheduler.count; slot < scheduler.count; ++slot) {
+    scheduler.ready[slot] = scheduler.ready[slot + 1];
+    scheduler.needs[slot] = scheduler.needs[slot + 1];
+    scheduler.warps[slot] = scheduler.warps[slot + 1];
+  }
+  free_warps_.push_back(static_cast<u32>(&warp - warps_.data()));
+
+  Block& block = blocks_[warp.block];
+  block.end = std::max(block.end, end);
+  if (--block.warps_left != 0) return;
+  stage_->departures.push_back({block.cluster, warp.block_number, index_, block.start, block.end});
+  active_until_ = std::max(active_until_, block.end);
+  if (--resident_blocks_ == 0) active_cycles_ += active_until_ - std::min(active_since_, active_until_);
+}
+
+SmCounters Multiprocessor::take_counters() {
+  return {std::exchange(active_cycles_, 0), load_store_.take_counters(), constant_unit_.take_busy()};
+}
+
+}  // namespace wg::perf

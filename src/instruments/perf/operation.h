@@ -1,0 +1,112 @@
+// What the timing model needs to know of an instruction, worked out once from its text and control bits.
+#pragma once
+
+#include <array>
+
+#include "instruments/perf/machine.h"
+#include "machine/hooks/observer.h"
+#include "records/profile.h"
+
+namespace wg::perf {
+
+// What must be free for an instruction to issue. Each scheduler has its own.
+enum class Unit : u8 {
+  kNone,
+  kAlu,
+  kFmaHeavy,  // FP32, and all that multiplies integers or halves.
+  kFmaLite,   // FP32 alone.
+  kFma,       // Either of those.
+  kFp64,
+  kTensor,
+  kUniform,
+  kSpecial,      // MUFU and conversions: the "XU". It and the next two are queues.
+  kSharedQueue,  // "MIO"
+  kGlobalQueue,  // "LG"
+};
+constexpr size_t kUnits = 11;
+
+// What happens once it has issued.
+enum class Action : u8 {
+  kFixed,  // The result takes `latency` cycles.
+  kSpecial,
+  kSharedFp64,  // On GPUs where one small FP64 unit serves the whole SM.
+  kFixedConstant,
+  kShuffle,
+  kWarpReduce,
+  kCommit,  // Closes a group of asynchronous copies.
+  kDependencyBarrier,
+  kFence,
+  kInvalidate,
+  kWarpgroupProduct,
+  // The rest differ from one execution to the next, and have an entry in the warp's recording.
+  kMemory,
+  kAsyncCopy,
+  kTexture,
+  kBulkCopy,
+  kIndexedConstant,
+  kUniformConstant,
+  kMatch,
+  kBarrier,
+  kClusterArrive,
+  kClusterWait,
+  kMbarrier,
+  kSleep,
+};
+
+enum class Precision : u8 { kFp32, kFp64, kFp16, kTensor };
+constexpr size_t kPrecisions = 4;
+
+// The six of the encoding, one for warpgroup products, and one that stands for none.
+constexpr u8 kWarpgroupScoreboard = 6, kScoreboards = 8;
+constexpr u32 kConstantLineBytes = 64;
+
+struct Operation {
+  bool is_recorded() const { return action >= Action::kMemory; }
+
+  sass::Control control;
+  Unit unit = Unit::kNone;
+  Action action = Action::kFixed;
+  std::array<u8, 2> bank_reads{}, bank_reads_after_reuse{};
+  u16 latency = 0;
+  float interval = 0;  // The cycles for which it keeps its unit.
+  u16 whole_interval = 0;
+  u16 constant_line = 0;           // Of a constant at a fixed address, from 1; else 0.
+  u8 scoreboard = 0, allowed = 0;  // A dependency barrier waits until at most `allowed` remain on `scoreboard`.
+
+  hooks::Effects::Access access;
+  bool bypasses_l1 : 1 = false;
+  bool may_poll : 1 = false;  // It can see another thread's write, so a loop around it may be a spin.
+  bool is_strong : 1 = false;
+  bool returns : 1 = false;
+  bool adds_floats : 1 = false;
+  bool merges_lanes : 1 = false;  // Lanes that name one word are served together.
+  bool waits : 1 = false;
+  u8 matrices = 0;  // Of LDSM and STSM.
+  u8 bank = 0;      // Of a constant.
+
+  Precision precision = Precision::kFp32;
+  float operations_per_thread = 0;  // For the roofline.
+};
+
+// Follows the operand reuse cache along the code, so instructions must come in the order in which they first run.
+class OperationDecoder {
+ public:
+  explicit OperationDecoder(const Machine& machine) : machine_(machine) {}
+
+  // Throws Stop for an opcode whose timing is not modelled.
+  Operation decode(const sass::Instruction& instruction, const hooks::Effects& effects);
+
+ private:
+  void count_bank_reads(const sass::Instruction& instruction, const hooks::Effects& effects, Operation& operation);
+
+  const Machine& machine_;
+  std::array<std::array<u32, 2>, 4> cached_{};  // By source slot and bank: the register, from 1.
+};
+
+bool has_timing(std::string_view opcode);
+
+constexpr u16 constant_line(u32 bank, u64 offset) {
+  return static_cast<u16>(1 + ((bank & 31) << 10 | (offset & 0xffff) / kConstantLineBytes));
+}
+
+}  // namespace wg::perf

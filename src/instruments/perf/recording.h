@@ -1,0 +1,81 @@
+// What the interpreter did, in the form that the timing model replays.
+#pragma once
+
+#include <vector>
+
+#include "instruments/perf/coalescer.h"
+#include "instruments/perf/operation.h"
+
+namespace wg::perf {
+
+// Where a memory instruction went. A generic address is resolved by then.
+enum class Route : u8 { kNowhere, kGlobal, kLocal, kShared, kRemoteShared };
+
+// Starts the entry of one execution of a recorded operation. Its lines follow, and then its gate uses.
+struct Entry {
+  u32 cycles : 24 = 0;  // Wavefronts, or whatever else says how long it keeps its unit.
+  u32 gates : 8 = 0;
+  u16 lines = 0;
+  Route route = Route::kNowhere;
+  hooks::AccessKind kind = hooks::AccessKind::kLoad;
+};
+
+// Every kind of synchronisation is a gate that counts arrivals. A warp that waits goes on when the replay has seen as
+// many as the interpreter had when it let that warp go.
+struct GateUse {
+  u32 gate : 30 = 0;
+  u32 is_global : 1 = 0;  // A word of global memory; else a barrier of the cluster.
+  u32 waits : 1 = 0;      // Else it arrives.
+  u32 arrivals = 0;
+};
+
+struct WarpRecording {
+  struct Run {
+    u32 pc, length;
+  };
+
+  std::vector<Run> runs;
+  std::vector<u64> words;  // Entries, lines and gate uses.
+  u64 kept = 0;            // The instructions in `runs`.
+  u64 cut = 0;             // Those that came after the recording was full.
+};
+
+struct ClusterRecording {
+  u64 first_block = 0;
+  u32 gates = 0;
+  std::vector<WarpRecording> warps;  // By block, then warp.
+};
+
+// The operations of a launch and their totals, by program counter.
+class Program {
+ public:
+  struct Line {
+    bool known = false;
+    hooks::CodePlace place;
+    const sass::Instruction* instruction = nullptr;
+    records::InstructionCounts counts;
+  };
+
+  bool knows(u32 pc) const { return pc - first_ < lines_.size() && lines_[pc - first_].known; }
+  void add(u32 pc, const Operation& operation, const Line& line);
+
+  u32 size() const { return size_; }  // The instructions that have run.
+  u32 first() const { return first_; }
+  u32 end() const { return first_ + static_cast<u32>(lines_.size()); }
+  const Operation& operation(u32 pc) const { return operations_[pc - first_]; }
+  Line& line(u32 pc) { return lines_[pc - first_]; }
+  const Line& line(u32 pc) const { return lines_[pc - first_]; }
+  records::Stalls& stalls(u32 pc) { return stalls_[pc - first_]; }
+  const records::Stalls& stalls(u32 pc) const { return stalls_[pc - first_]; }
+
+  u8 counted_scoreboards = 0;  // Those on which a dependency barrier lets some operations remain.
+  bool uses_tensor_cores = false;
+
+ private:
+  u32 first_ = 0, size_ = 0;
+  std::vector<Operation> operations_;
+  std::vector<Line> lines_;
+  std::vector<records::Stalls> stalls_;
+};
+
+}  // namespace wg::perf

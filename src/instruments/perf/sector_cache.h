@@ -1,0 +1,94 @@
+// The tags of a cache whose 128-byte lines are filled a sector at a time. It holds no data.
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "instruments/perf/machine.h"
+
+namespace wg::perf {
+
+class SectorCache {
+ public:
+  static constexpr u32 kWays = 16;
+
+  // Sectors are masks.
+  struct Line {
+    // When a request for these sectors, made at `now`, can be answered.
+    Cycle ready_for(u32 sectors, Cycle now) const {
+      constexpr u32 kLongestFill = 1 << 24;  // Only the low bits of the time are kept.
+      const u32 wait = filled_at - low_word(now);
+      return (sectors & filling) != 0 && wait < kLongestFill ? now + wait : now;
+    }
+    void fill(u32 sectors, Cycle now, Cycle done) {
+      const Cycle earlier = ready_for(filling, now);
+      filling = static_cast<u8>(sectors | (earlier > now ? filling : 0));
+      filled_at = low_word(std::max(done, earlier));
+      valid |= static_cast<u8>(sectors);
+    }
+
+    u32 filled_at = 0;
+    u8 valid = 0, filling = 0, dirty = 0;
+    u8 copied = 0;                                    // To the other partition of L2.
+    std::array<u8, kSectorsPerLine> bytes_written{};  // Of sectors that are not valid yet.
+  };
+
+  struct Set {
+    Line& at_rank(u32 rank) { return lines[way_at(rank)]; }
+    u32 way_at(u32 rank) const { return order >> (4 * rank) & 15; }
+
+    std::array<u32, kWays> tags;  // Line numbers.
+    u64 order;                    // The ways by nibble, the latest used lowest.
+    u32 epoch;
+    std::array<Line, kWays> lines;
+  };
+
+  // Empties the cache, in constant time.
+  void reset(u64 bytes) {
+    count_ = low_word(std::max<u64>(bytes / kLineBytes / kWays, 1));
+    if (sets_.size() < count_) sets_.resize(count_);
+    invalidate();
+  }
+  void invalidate() { ++epoch_; }
+
+  // Consecutive lines fill the sets evenly. Each lap starts somewhere else, so that no stride crowds a few sets.
+  Set& set_of(u32 line) {
+    const u32 lap = line / count_, start = low_word((u64{low_word(scramble(lap))} * count_) >> 32);
+    const u32 index = line - lap * count_ + start;
+    Set& set = sets_[index < count_ ? index : index - count_];
+    if (set.epoch != epoch_) {
+      set = {.order = 0xfedc'ba98'7654'3210, .epoch = epoch_};
+      set.tags.fill(~0U);
+    }
+    return set;
+  }
+
+  // Makes the line the latest used of its set. If it is new, `evict(line number, line)` sees what it replaces.
+  template <class Evict>
+  static Line& touch(Set& set, u32 line, Evict evict) {
+    u32 found = 0;
+    for (u32 way = 0; way < kWays; ++way) found |= set.tags[way] == line ? way + 1 : 0;
+    const u32 way = found != 0 ? found - 1 : set.way_at(kWays - 1);
+    if (found == 0) {
+      evict(std::exchange(set.tags[way], line), set.lines[way]);
+      set.lines[way] = {};
+    }
+    constexpr u64 kOnes = 0x1111'1111'1111'1111;
+    const u64 others = set.order ^ (way * kOnes);
+    const auto shift =
+        static_cast<u32>(std::countr_zero((others - kOnes) & ~others & (8 * kOnes))) - 3;  // Of its nibble.
+    set.order = (set.order & ~low_mask(shift + 4)) | (set.order & low_mask(shift)) << 4 | way;
+    return set.lines[way];
+  }
+  Line& touch(u32 line) {
+    return touch(set_of(line), line, [](u32, const Line&) {});
+  }
+
+ private:
+  std::vector<Set> sets_;
+  u32 count_ = 0, epoch_ = 0;
+};
+
+constexpr u32 count_sectors(u32 mask) { return 0x4332'3221'3221'2110 >> (4 * mask) & 15; }
+
+}  // namespace wg::perf

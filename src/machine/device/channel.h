@@ -1,0 +1,94 @@
+// The device's end of a channel: it fetches GPFIFO entries, decodes their methods, and executes semaphores itself.
+#pragma once
+
+#include <deque>
+#include <variant>
+
+#include "machine/device/copy_engine.h"
+#include "machine/device/methods.h"
+#include "machine/device/qmd.h"
+
+namespace wg::device {
+
+struct ChannelMemory {
+  u64 userd = 0, gpfifo = 0;
+  u32 entries = 0;
+};
+
+class Channel {
+ public:
+  struct Empty {};
+  struct Acquiring {};
+  struct GridLaunch {
+    Qmd qmd;
+    u64 texture_pool;
+  };
+  struct StandInCall {
+    u32 token;
+  };
+  // Why it stopped. Work for an engine must end before the channel advances again.
+  using Halt = std::variant<Empty, Acquiring, GridLaunch, Transfer, StandInCall>;
+
+  Channel(u32 id, const ChannelMemory& layout, const memory::AddressSpace& memory, Generation generation,
+          hooks::Observer* observer)
+      : id_(id), layout_(layout), memory_(memory), generation_(generation), observer_(observer) {}
+
+  // Reads GP_PUT. The new entries take their place in the device's order, and the host's simulated time.
+  void ring(u64 order, hooks::Nanoseconds submitted);
+  // Throws Stop on a malformed pushbuffer.
+  Halt advance();
+  // Whether it has released a semaphore since it was last asked.
+  bool take_released() { return std::exchange(released_, false); }
+
+  u32 id() const { return id_; }
+  u64 order() const { return order_; }
+
+  hooks::Nanoseconds time = 0;
+
+ private:
+  struct Submission {
+    u32 put;
+    u64 order;
+    hooks::Nanoseconds time;
+  };
+
+  template <class T>
+  T* at(u64 address, u64 count = 1) const;
+  [[noreturn]] void reject(const std::string& cause) const;
+  bool fetch_entry();
+  std::optional<Halt> execute(u32 subchannel, u32 method, u32 data);
+  void host_method(u32 subchannel, u32 method, u32 data);
+  std::optional<Halt> compute_method(u32 method, u32 data);
+  std::optional<Halt> copy_method(u32 method, u32 data);
+  void release_semaphore();
+  bool try_acquire();
+
+  u32 id_;
+  ChannelMemory layout_;
+  const memory::AddressSpace& memory_;
+  Generation generation_;
+  hooks::Observer* observer_;
+
+  std::deque<Submission> submissions_;
+  u64 order_ = 0;
+  u32 get_ = 0;
+  u64 high_address_ = 0;
+  std::span<const u32> words_;
+  MethodHeader burst_{};
+  u32 bound_subchannels_ = 0;
+
+  struct {
+    std::array<u32, 2> address{}, payload{};
+    u32 operation = 0;
+  } semaphore_;
+  bool acquiring_ = false, released_ = false;
+
+  std::array<u32, 2> texture_pool_{};
+  std::vector<u32> qmd_;
+  size_t qmd_words_ = 0;
+
+  std::array<u32, 8> copy_registers_{};
+  u32 remap_constant_ = 0, remap_components_ = 0;
+};
+
+}  // namespace wg::device

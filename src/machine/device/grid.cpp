@@ -1,0 +1,177 @@
+#include "machine/device/grid.h"
+
+#include "machine/device/deadline.h"
+#include "support/names.h"
+
+namespace wg::device {
+namespace {
+
+// A thread reports back after about a millisecond's work, so that other channels are served.
+constexpr u64 kSliceInstructions = 1 << 19;
+// Short clusters are admitted in batches of about this much work, as the shared counter would cost more than they do.
+constexpr u64 kBatchInstructions = 1 << 13, kLargestBatch = 32;
+
+// A card starts blocks a wave at a time, and programs count on that, so a seed moves them only within their wave.
+u64 cluster_in_turn(const sm::Launch& launch, u64 turn, u64 clusters, u64 resident) {
+  if (launch.shuffle == 0) return launch.schedule->cluster_at(turn, clusters, resident);
+  const u64 first = round_down(turn, resident);
+  return first + hooks::shuffled(turn - first, std::min(resident, clusters - first), launch.shuffle >> 1);
+}
+
+}  // namespace
+
+std::unique_ptr<sm::Cluster> ClusterPool::take() {
+  const std::scoped_lock lock(mutex_);
+  if (spare_.empty()) return std::make_unique<sm::Cluster>();
+  std::unique_ptr<sm::Cluster> cluster = std::move(spare_.back());
+  spare_.pop_back();
+  return cluster;
+}
+
+void ClusterPool::give(std::unique_ptr<sm::Cluster> cluster) {
+  constexpr size_t kMostKept = 256;
+  const std::scoped_lock lock(mutex_);
+  if (cluster != nullptr && spare_.size() < kMostKept) spare_.push_back(std::move(cluster));
+}
+
+GridTask::GridTask(sm::Launch launch, std::shared_ptr<sm::Code> code, ClusterPool& pool,
+                   records::ActivityWriter& activity)
+    : launch_(std::move(launch)),
+      code_(std::move(code)),
+      pool_(pool),
+      activity_(activity),
+      clusters_(launch_.clusters()),
+      resident_limit_(std::max<u64>(launch_.resident_blocks / launch_.cluster.count(), 1)) {
+  launch_.number_threads();
+  if (launch_.observer != nullptr) launch_.observer->launch_started(launch_.info);
+}
+
+bool GridTask::claim() {
+  const std::scoped_lock lock(mutex_);
+  const u64 unadmitted = clusters_ - std::min(next_.load(), clusters_);
+  const u64 room = resident_limit_ - std::min(parked_.size() + running_, resident_limit_);
+  // An aborted grid needs one more turn to end.
+  if (aborted_ ? runners_ != 0 : parked_.size() + std::min(unadmitted, room) <= runners_ - running_) return false;
+  ++runners_;
+  return true;
+}
+
+// After a finish the parked go first, as they probably waited for it. After a stall a newcomer does.
+bool GridTask::next_cluster(std::unique_ptr<sm::Cluster>& cluster, Batch& batch, u64 wanted, bool prefer_parked) {
+  if (batch.next != batch.end) {
+    start(cluster, batch.next++);
+    return true;
+  }
+  if (parked_count_.load(std::memory_order_relaxed) != 0) {
+    const std::scoped_lock lock(mutex_);
+    const bool full = parked_.size() + running_ > resident_limit_;
+    if (!parked_.empty() && (prefer_parked || full || !may_admit())) {
+      pool_.give(std::exchange(cluster, std::move(parked_.front())));
+      parked_.pop_front();
+      parked_count_ = parked_.size();
+      return true;
+    }
+  }
+  const u64 first = next_.fetch_add(wanted, std::memory_order_relaxed);
+  if (first >= clusters_) return false;
+  batch = {first + 1, std::min(first + wanted, clusters_)};
+  start(cluster, first);
+  return true;
+}
+
+void GridTask::start(std::unique_ptr<sm::Cluster>& cluster, u64 turn) {
+  if (cluster == nullptr) cluster = pool_.take();
+  cluster->start(launch_, cluster_in_turn(launch_, turn, clusters_, resident_limit_));
+}
+
+Task::Turn GridTask::run() {
+  std::unique_lock lock(mutex_);
+  ++running_;
+  const bool was_stalling = turns_without_finish_ != 0;
+  lock.unlock();
+
+  std::unique_ptr<sm::Cluster> cluster;
+  hooks::Work work;
+  Batch batch;
+  u64 finished = 0, wanted = 1;
+  bool unfinished = false;
+  try {
+    while (!unfinished && !aborted_ && (work.warp_instructions < kSliceInstructions || batch.next != batch.end) &&
+           next_cluster(cluster, batch, wanted, finished != 0 || !was_stalling)) {
+      unfinished = cluster->run(work) != sm::Cluster::Outcome::kFinished;
+      finished += unfinished ? 0 : 1;
+      if (!unfinished && launch_.observer != nullptr)
+        launch_.observer->cluster_finished(launch_.info, cluster->block(0).index);
+      if (batch.next == batch.end && launch_.observer == nullptr && launch_.shuffle == 0 && !has_parked_)
+        wanted = std::clamp<u64>(kBatchInstructions * finished / (work.warp_instructions + 1), 1, kLargestBatch);
+    }
+  } catch (const sm::Fault& fault) {
+    fail(fault);
+  }
+
+  lock.lock();
+  --running_;
+  work_.add(work);
+  finished_ += finished;
+  if (finished != 0) turns_without_finish_ = 0;
+  if (cluster != nullptr && finished_ < clusters_ && !aborted_) publish(*cluster, finished_);
+  if (!unfinished) {
+    pool_.give(std::move(cluster));
+    return Turn::kProgressed;
+  }
+  has_parked_ = true;
+  parked_.push_back(std::move(cluster));
+  // It may be waiting for the rest of its batch.
+  for (; batch.next != batch.end; ++batch.next) {
+    std::unique_ptr<sm::Cluster> unstarted;
+    start(unstarted, batch.next);
+    parked_.push_back(std::move(unstarted));
+  }
+  parked_count_ = parked_.size();
+  // Every resident cluster has had a turn, and none has finished.
+  const u64 round = std::min(resident_limit_, clusters_ - finished_);
+  return ++turns_without_finish_ % round == 0 ? Turn::kStalled : Turn::kProgressed;
+}
+
+bool GridTask::release() {
+  const std::scoped_lock lock(mutex_);
+  return --runners_ == 0 && (aborted_ || finished_ == clusters_);
+}
+
+void GridTask::publish(const sm::Cluster& cluster, u64 finished) const {
+  const u32 pc = cluster.last_pc();
+  activity_.publish({.kernel = std::string(launch_.info.kernel),
+                     .instruction = code_->ops()[pc].detail->instruction.text,
+                     .launch = launch_.info.id,
+                     .blocks_done = finished * launch_.cluster.count(),
+                     .blocks = launch_.info.grid.count(),
+                     .block = cluster.last_block(),
+                     .offset = u64{pc} * 16 - code_->function_at(pc).offset});
+}
+
+void GridTask::record_standing() {
+  std::vector<const sm::Cluster*> resident;
+  for (const std::unique_ptr<sm::Cluster>& cluster : parked_) resident.push_back(cluster.get());
+  device::record_standing(launch_, resident, finished_);
+  activity_.finish(launch_.info.id);
+}
+
+void GridTask::fail(const sm::Fault& fault) {
+  if (aborted_.exchange(true)) return;
+  std::string place = text("kernel {}, block {}", name_in_message(launch_.info.kernel), to_string(fault.block));
+  if (fault.thread) place += text(", thread {}", to_string(launch_.info.block.position(*fault.thread)));
+  if (fault.kind != sm::Fault::Kind::kDeadlock) {
+    place += text(",\nin `{}` at {}", code_->ops()[fault.pc].detail->instruction.text, code_->describe(fault.pc));
+  }
+  const std::scoped_lock lock(mutex_);
+  error_ = {fault.kind, place, fault.cause};
+}
+
+hooks::Nanoseconds GridTask::finish(hooks::Timing& timing, hooks::Nanoseconds ready) {
+  activity_.finish(launch_.info.id);
+  if (launch_.observer != nullptr) launch_.observer->launch_finished(launch_.info);
+  return timing.finish_kernel(
+      ready, {work_, launch_.info.grid.count(), launch_.resident_blocks, launch_.info.id, launch_.info.channel});
+}
+
+}  // namespace wg::device

@@ -1,0 +1,71 @@
+// The work distributor for one launch. It admits clusters in order, up to what the card would hold at once, and
+// gives those that have not finished their turns in rotation.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <mutex>
+
+#include "machine/device/task.h"
+#include "machine/sm/cluster.h"
+#include "records/activity.h"
+
+namespace wg::device {
+
+// Clusters are reused from block to block and launch to launch, with their storage.
+class ClusterPool {
+ public:
+  std::unique_ptr<sm::Cluster> take();
+  void give(std::unique_ptr<sm::Cluster> cluster);
+
+ private:
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<sm::Cluster>> spare_;
+};
+
+class GridTask final : public Task {
+ public:
+  GridTask(sm::Launch launch, std::shared_ptr<sm::Code> code, ClusterPool& pool, records::ActivityWriter& activity);
+
+  bool claim() override;
+  Turn run() override;
+  bool release() override;
+  void abort() override { aborted_ = true; }
+  void record_standing() override;
+  std::optional<Error> error() const override { return error_; }
+  hooks::Nanoseconds finish(hooks::Timing& timing, hooks::Nanoseconds ready) override;
+
+ private:
+  // The clusters that a thread has admitted and not yet started.
+  struct Batch {
+    u64 next = 0, end = 0;
+  };
+
+  bool may_admit() const { return next_.load(std::memory_order_relaxed) < clusters_; }
+  bool next_cluster(std::unique_ptr<sm::Cluster>& cluster, Batch& batch, u64 wanted, bool prefer_parked);
+  void start(std::unique_ptr<sm::Cluster>& cluster, u64 turn);
+  void publish(const sm::Cluster& cluster, u64 finished) const;
+  void fail(const sm::Fault& fault);
+
+  sm::Launch launch_;
+  std::shared_ptr<sm::Code> code_;
+  ClusterPool& pool_;
+  records::ActivityWriter& activity_;
+  u64 clusters_, resident_limit_;
+  u32 runners_ = 0;  // Under the device's lock.
+
+  alignas(64) std::atomic<u64> next_ = 0;
+  alignas(64) std::atomic<bool> aborted_ = false;
+  std::atomic<bool> has_parked_ = false;  // Some cluster did not finish in one turn.
+  std::atomic<u64> parked_count_ = 0;
+
+  std::mutex mutex_;  // Guards the rest.
+  std::deque<std::unique_ptr<sm::Cluster>> parked_;
+  u64 running_ = 0;  // Threads in `run`, each with a resident cluster.
+  u64 finished_ = 0;
+  u64 turns_without_finish_ = 0;
+  hooks::Work work_;
+  std::optional<Error> error_;
+};
+
+}  // namespace wg::device

@@ -1,0 +1,43 @@
+// Runs a stand-in's parts on the device's threads, and holds it to the memory that a kernel could reach.
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+
+#include "machine/device/task.h"
+#include "machine/hooks/observer.h"
+#include "machine/hooks/stand_in.h"
+#include "machine/memory/address_space.h"
+
+namespace wg::device {
+
+class StandInTask final : public Task, private hooks::StandInMemory {
+ public:
+  StandInTask(std::shared_ptr<const hooks::StandIn> stand_in, const memory::AddressSpace& memory, u32 ordinal,
+              u32 channel, hooks::Observer* observer)
+      : stand_in_(std::move(stand_in)), memory_(memory), ordinal_(ordinal), channel_(channel), observer_(observer) {}
+
+  bool claim() override;
+  Turn run() override;
+  bool release() override { return --running_ == 0 && is_dealt_out(); }
+  void abort() override { aborted_ = true; }
+  std::optional<Error> error() const override { return error_; }
+  hooks::Nanoseconds finish(hooks::Timing& timing, hooks::Nanoseconds ready) override;
+
+ private:
+  bool is_dealt_out() const { return aborted_ || claimed_ >= stand_in_->parts; }
+  u8* reach(const hooks::Lines& lines) override;
+
+  std::shared_ptr<const hooks::StandIn> stand_in_;
+  const memory::AddressSpace& memory_;
+  u32 ordinal_, channel_;
+  hooks::Observer* observer_;
+  u64 claimed_ = 0, running_ = 0;
+  std::atomic<u64> started_ = 0;
+  std::atomic<bool> aborted_ = false;
+  std::mutex error_mutex_;
+  std::optional<Error> error_;
+};
+
+}  // namespace wg::device

@@ -1,0 +1,33 @@
+#include "machine/driver/redzones.h"
+
+namespace wg::driver {
+namespace {
+
+constexpr u64 kQuarantineWeight = 256 * kMiB, kQuarantineCount = 4096;
+
+}  // namespace
+
+// A large allocation starts a page of the GPU's, as it does unchecked. Any other has the host's pages to itself.
+u64 Redzones::allocate(u64 size) {
+  const u64 alignment = size > memory::Heap::kLargestSmall ? memory::kPageSize : 4 * kKiB;
+  const u64 margin = round_up(std::clamp(size, 8 * kKiB, 64 * kMiB), alignment);
+  const u64 whole = margin + round_up(size, alignment) + margin;
+  auto buffer = std::make_unique<Buffer>(heap_, space_, whole);
+  const u64 address = buffer->address() + margin;
+  live_[address] = {std::move(buffer), std::min(whole, size + memory::kPageSize)};
+  return address;
+}
+
+void Redzones::free(u64 address, std::function<bool()> is_unused) {
+  Block& freed = quarantine_.emplace_back(std::move(live_.extract(address).mapped()));
+  freed.is_unused = std::move(is_unused);
+  quarantined_weight_ += freed.weight;
+  while (quarantined_weight_ > kQuarantineWeight || quarantine_.size() > kQuarantineCount) {
+    const Block& oldest = quarantine_.front();
+    if (oldest.is_unused && !oldest.is_unused()) break;
+    quarantined_weight_ -= oldest.weight;
+    quarantine_.pop_front();
+  }
+}
+
+}  // namespace wg::driver

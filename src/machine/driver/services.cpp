@@ -1,0 +1,106 @@
+#include "machine/driver/services.h"
+
+#include <cstdio>
+
+#include "machine/driver/order_observer.h"
+#include "machine/driver/watcher.h"
+#include "records/spool.h"
+
+namespace wg::driver {
+namespace {
+
+using Kind = sm::Fault::Kind;
+
+constexpr u64 kHeapAlignment = 16;
+
+struct Verdict {
+  Status status;
+  std::string_view what, remedy;
+};
+
+Verdict verdict_on(Kind kind) {
+  constexpr std::string_view kCheckPointers = "check the pointers passed to the kernel, and its index arithmetic";
+  switch (kind) {
+    case Kind::kIllegalAddress: return {cudaErrorIllegalAddress, "illegal address", kCheckPointers};
+    case Kind::kMisalignedAddress:
+      return {cudaErrorMisalignedAddress, "misaligned address",
+              "align the pointer to the size of the type that it is read as"};
+    case Kind::kInvalidAddressSpace: return {cudaErrorInvalidAddressSpace, "wrong kind of memory", kCheckPointers};
+    case Kind::kIllegalInstruction:
+      return {cudaErrorIllegalInstruction, "illegal instruction", "check the instruction's arguments"};
+    case Kind::kInvalidPc:
+      return {cudaErrorInvalidPc, "wild jump", "check the kernel's function pointers and virtual calls"};
+    case Kind::kTrap: return {cudaErrorLaunchFailure, "trap", "find out why the kernel gets there"};
+    case Kind::kAssertion: return {cudaErrorAssert, "failed assertion", "find out why the condition is false"};
+    case Kind::kDeadlock:
+      return {cudaSuccess, "deadlock", "make every thread that a barrier counts on reach it; a real GPU would hang"};
+    default:
+      return {cudaSuccess, "an instruction is not modelled",
+              "avoid what needs it, try a newer warpglass, or run this program on a real GPU"};
+  }
+}
+
+}  // namespace
+
+void Services::flush_output() {
+  std::unique_lock lock(mutex_);
+  if (printed_.empty() && assertions_.empty()) return;
+  const std::string printed = std::exchange(printed_, {}), assertions = std::exchange(assertions_, {});
+  lock.unlock();
+  if (watcher != nullptr) watcher->flushed();
+  std::ignore = std::fwrite(printed.data(), 1, printed.size(), stdout);
+  std::ignore = std::fwrite(assertions.data(), 1, assertions.size(), stderr);
+}
+
+// The card's buffer would wrap round and lose the oldest output. Here it is written out early instead.
+void Services::print(std::string_view message) {
+  if (watcher != nullptr) watcher->printed(message);
+  std::unique_lock lock(mutex_);
+  printed_ += message;
+  if (printed_.size() < 8 * kMiB) return;
+  lock.unlock();
+  flush_output();
+}
+
+void Services::report_assertion(std::string_view message) {
+  const std::scoped_lock lock(mutex_);
+  assertions_ += message;
+}
+
+void Services::set_heap(u64 address, u64 size) {
+  const std::scoped_lock lock(mutex_);
+  heap_.release(address, size);
+}
+
+u64 Services::allocate(u64 bytes) {
+  if (bytes == 0 || bytes > low_mask(48)) return 0;
+  const std::scoped_lock lock(mutex_);
+  const u64 size = round_up(bytes, kHeapAlignment), address = heap_.take(size, kHeapAlignment).value_or(0);
+  if (address != 0) heap_sizes_[address] = size;
+  if (address != 0 && order_observer != nullptr) order_observer->recycled(address, size);
+  return address;
+}
+
+bool Services::free(u64 address) {
+  const std::scoped_lock lock(mutex_);
+  const auto entry = heap_sizes_.extract(address);
+  if (!entry.empty()) heap_.release(address, entry.mapped());
+  return !entry.empty();
+}
+
+void Services::on_error(const device::Error& error) {
+  const Verdict verdict = verdict_on(error.kind);
+  const Diagnostic diagnostic{text("{} in {}", verdict.what, error.place), error.cause, std::string(verdict.remedy)};
+  if (verdict.status == cudaSuccess) return on_stop(diagnostic);
+  records::append(records::Record::Kind::kFault, diagnostic);
+  status_ = verdict.status;
+  if (watcher != nullptr) watcher->faulted();
+  after_fault();
+}
+
+void Services::on_stop(const Diagnostic& diagnostic) {
+  flush_output();
+  records::stop_process(diagnostic);
+}
+
+}  // namespace wg::driver

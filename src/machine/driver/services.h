@@ -1,0 +1,38 @@
+// What the driver does for running kernels: printf, the device heap, and turning a fault into an error code.
+#pragma once
+
+#include <unordered_map>
+
+#include "machine/device/device.h"
+#include "machine/driver/error.h"
+#include "machine/driver/memory.h"
+
+namespace wg::driver {
+
+class Services final : public device::Listener {
+ public:
+  void flush_output() override;
+  // Gives `malloc` its memory.
+  void set_heap(u64 address, u64 size);
+  // The first fault's code, for good.
+  Status status() const { return status_; }
+
+  // Called on a device's thread, once the status is set.
+  std::function<void()> after_fault;
+
+  void print(std::string_view message) override;
+  void report_assertion(std::string_view message) override;
+  u64 allocate(u64 bytes) override;
+  bool free(u64 address) override;
+  void on_error(const device::Error& error) override;
+  void on_stop(const Diagnostic& diagnostic) override;
+
+ private:
+  std::atomic<Status> status_ = cudaSuccess;
+  std::mutex mutex_;
+  std::string printed_, assertions_;
+  memory::RangeAllocator heap_;
+  std::unordered_map<u64, u64> heap_sizes_;
+};
+
+}  // namespace wg::driver

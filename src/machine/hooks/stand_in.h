@@ -1,0 +1,41 @@
+// A routine of one of NVIDIA's closed libraries, which the host computes in place of the card.
+// It takes its turn in a stream as a kernel does, but neither its bits nor its time are the card's.
+#pragma once
+
+#include <functional>
+#include <string_view>
+
+#include "machine/hooks/timing.h"
+
+namespace wg::hooks {
+
+// `count` lines of `bytes` each, `pitch` bytes apart, of one of a routine's operands.
+struct Lines {
+  std::string_view operand;  // As the library's manual names it.
+  bool written = false;
+  u64 address = 0, bytes = 0, count = 1;
+  u64 pitch = 0;  // It wraps round, so lines may go backwards.
+  u32 alignment = 1;
+  std::string_view type;  // Of its numbers, as "f32".
+};
+
+// The only way from a stand-in to the program's memory.
+class StandInMemory {
+ public:
+  // Where the host finds the first line; the others follow at the same pitch. Throws where a kernel would fault.
+  virtual u8* reach(const Lines& lines) = 0;
+
+ protected:
+  ~StandInMemory() = default;
+};
+
+// It keeps no state, so a graph may replay it.
+struct StandIn {
+  std::string_view name;  // Of the entry point. It lives as long as the process.
+  Nanoseconds time = 0;   // A roofline estimate, for an idle GPU.
+  // Parts are independent. They may run in any order, and on several threads at once.
+  u64 parts = 1;
+  std::function<void(u64 part, StandInMemory& memory)> run;
+};
+
+}  // namespace wg::hooks

@@ -1,0 +1,158 @@
+#include "machine/sm/block.h"
+
+#include <numeric>
+
+#include "machine/sm/cluster.h"
+
+namespace wg::sm {
+
+void Launch::number_threads() {
+  plane = Plane(info.block);
+  for (size_t axis = 0; axis < 3; ++axis) thread_formulas[axis] = plane.thread_index(info.block, axis);
+  for (std::vector<u32>& indices : thread_indices) indices.assign(size_t{warps()} * kLanes, 0);
+  if (info.block.count() == info.block.x && threads() % kLanes == 0)
+    return std::iota(thread_indices[0].begin(), thread_indices[0].end(), 0);
+  Dim3 at{0, 0, 0};
+  for (u32 thread = 0; thread < warps() * kLanes; ++thread) {
+    thread_indices[0][thread] = at.x;
+    thread_indices[1][thread] = at.y;
+    thread_indices[2][thread] = at.z;
+    if (++at.x < info.block.x) continue;
+    at.x = 0;
+    if (++at.y < info.block.y) continue;
+    at.y = 0;
+    ++at.z;
+  }
+}
+
+void Block::prepare(const Launch& for_launch) {
+  launch = &for_launch;
+  for (Answer& answer : answers) answer.op = nullptr;
+  // An odd number of warps to a row spreads the rows over the sets of the host's cache.
+  const size_t stride = size_t{launch->warps() | 1} * kLanes;
+  const size_t shared_room = round_up(launch->shared_bytes, 4 * kKiB) + 128;
+  const size_t register_bytes = kRows * stride * sizeof(u32);
+  const bool fresh = storage_.reserve(register_bytes + shared_room + launch->local_bytes * stride);
+  const bool moved = fresh || stride != stride_;
+  stride_ = stride;
+  registers_ = reinterpret_cast<u32*>(storage_.data());
+  shared_ = storage_.data() + register_bytes;
+  local_ = reinterpret_cast<u32*>(shared_ + shared_room);
+
+  constexpr u64 kMostTables = 8;
+  const u64 teams = launch->observer != nullptr ? 1 : divide_up(launch->warps(), launch->group_size);
+  table_mask_ = low_word(std::min(std::bit_ceil(teams), kMostTables) - 1);
+  formulas_.assign(size_t{table_mask_ + 1} * kRows, {});
+  for (u32 table = 0; table <= table_mask_; ++table)
+    std::fill_n(formulas(table), kSinkRow, Formula{.warps = kAllLanes});
+  if (!moved) return;
+  std::fill(row(kZeroRow), row(kSinkRow), 0);
+  memory::fill_fresh({shared_, launch->shared_bytes}, 0);
+  predicates[kTruePredicate].fill(kAllLanes);
+}
+
+void Block::start(Dim3 at, u32 rank_in_cluster) {
+  index = at;
+  rank = rank_in_cluster;
+  const u32 threads = launch->threads(), count = launch->warps();
+  const u32 entry = launch->entry;
+  for (Warp& warp : std::span(warps.data(), count)) warp.start(entry, kAllLanes);
+  if (threads % kLanes != 0) warps[count - 1].start(entry, low_word(low_mask(threads % kLanes)));
+  living = runnable = low_word(low_mask(count));
+  unstarted = low_word(low_mask(threads / kLanes));
+  for (const unsigned left_over : SetBits(barriers_in_use_)) barriers_[left_over] = {};
+  barriers_in_use_ = 0;
+}
+
+void Block::settle(unsigned warp) {
+  warps[warp].resume();
+  runnable = (runnable & ~(1U << warp)) | (u32{warps[warp].active != 0} << warp);
+}
+
+void Block::arrive(u8 barrier, unsigned warp, u32 lanes, u32 expected_warps) {
+  barriers_in_use_ |= 1U << barrier;
+  barriers_[barrier].expected = expected_warps;
+  barriers_[barrier].lanes[warp] |= lanes;
+  count_warp(barrier, warp);
+  release_if_complete(barrier);
+}
+
+void Block::arrive_whole(u8 barrier, u32 whole_warps, u32 pc) {
+  Barrier& state = barriers_[barrier];
+  for (const unsigned warp : SetBits(whole_warps)) {
+    warps[warp].park_whole({kAllLanes, pc, Wait::kBarrier, barrier});
+    state.lanes[warp] = 0;
+  }
+  runnable &= ~whole_warps;
+  barriers_in_use_ |= 1U << barrier;
+  state.expected = 0;
+  state.arrived_warps |= whole_warps;
+  state.arrivals += count_bits(whole_warps);
+  release_if_complete(barrier);
+}
+
+bool Block::pass_together(u8 barrier, u32 whole_warps) {
+  if (whole_warps != living || bit(barriers_in_use_, barrier)) return false;
+  u64 latest = 0;
+  for (const unsigned warp : SetBits(whole_warps)) latest = std::max(latest, warps[warp].cycles);
+  for (const unsigned warp : SetBits(whole_warps)) warps[warp].cycles = latest;
+  return true;
+}
+
+void Block::count_warp(u8 barrier, unsigned warp) {
+  Barrier& state = barriers_[barrier];
+  if (state.lanes[warp] == 0 || (warps[warp].alive & ~state.lanes[warp]) != 0) return;
+  state.lanes[warp] = 0;
+  state.arrived_warps |= 1U << warp;
+  ++state.arrivals;
+}
+
+void Block::release_if_complete(u8 index_of_barrier) {
+  Barrier& state = barriers_[index_of_barrier];
+  const bool whole_block = state.expected == 0 || state.expected == launch->warps();
+  const bool complete = whole_block ? (living & ~state.arrived_warps) == 0 : state.arrivals >= state.expected;
+  if (!complete || state.arrivals == 0) return;
+
+  // Nobody leaves before the last one came.
+  u64 latest = 0;
+  for (const unsigned warp : SetBits(state.arrived_warps)) latest = std::max(latest, warps[warp].cycles);
+  for (const unsigned warp : SetBits(state.arrived_warps)) {
+    if (state.reduction != Barrier::Reduction::kNone) {
+      warps[warp].reduction = state.true_votes;
+      warps[warp].reduction_holds =
+          state.reduction == Barrier::Reduction::kAll ? state.true_votes == state.votes : state.true_votes != 0;
+    }
+    warps[warp].cycles = latest;
+    warps[warp].wake(Wait::kBarrier, index_of_barrier);
+    settle(warp);
+  }
+  if (launch->observer != nullptr) {
+    launch->observer->barrier_released(launch->info, index, index_of_barrier, state.arrived_warps);
+  }
+  state.arrived_warps = state.arrivals = state.true_votes = state.votes = 0;
+  state.reduction = Barrier::Reduction::kNone;
+}
+
+// Barriers do not wait for lanes that have exited.
+void Block::lanes_exited(unsigned warp) {
+  if (warps[warp].alive == 0) living &= ~(1U << warp);
+  settle(warp);
+  for (const unsigned in_use : SetBits(barriers_in_use_)) {
+    count_warp(static_cast<u8>(in_use), warp);
+    release_if_complete(static_cast<u8>(in_use));
+  }
+  cluster.lanes_exited();
+}
+
+void Block::exit_whole(u32 whole_warps) {
+  for (const unsigned warp : SetBits(whole_warps)) warps[warp].exit(kAllLanes);
+  living &= ~whole_warps;
+  runnable &= ~whole_warps;
+  for (const unsigned in_use : SetBits(barriers_in_use_)) {
+    for (const unsigned warp : SetBits(whole_warps)) count_warp(static_cast<u8>(in_use), warp);
+    release_if_complete(static_cast<u8>(in_use));
+  }
+  cluster.lanes_exited();
+}
+
+}  // namespace wg::sm

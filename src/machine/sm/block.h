@@ -1,0 +1,99 @@
+// A thread block as resumable data: registers, shared and local memory, warps and barriers.
+#pragma once
+
+#include <array>
+
+#include "machine/sm/launch.h"
+#include "machine/sm/pages.h"
+#include "machine/sm/warp.h"
+
+namespace wg::sm {
+
+class Cluster;
+
+// Counts whole warps. A warp has arrived once each of its living lanes has.
+struct Barrier {
+  std::array<u32, kMaxWarps> lanes{};
+  u32 arrived_warps = 0;  // A mask.
+  u32 arrivals = 0;
+  u32 expected = 0;  // 0 stands for every living warp.
+  u32 true_votes = 0, votes = 0;
+  enum class Reduction : u8 { kNone, kCount, kAll, kAny } reduction = Reduction::kNone;
+};
+
+// What an instruction gave when all of its lanes agreed. The next block often asks the same, as in a division by a
+// size.
+struct Answer {
+  const Op* op = nullptr;
+  std::array<u32, 7> question{};  // The sources, and the predicates.
+  std::array<u32, 2> words{};
+  std::array<bool, 2> predicates{};
+};
+
+// Where a load or store last began, and how far that was from the time before. It only guides the host's prefetching.
+struct Stride {
+  u64 origin = 0, step = 0;
+};
+
+class Block {
+ public:
+  // After the 16 that programs name comes one for each warpgroup.
+  static constexpr u8 kWarpgroupBarrier = 16, kBarriers = kWarpgroupBarrier + kMaxWarps / 4;
+
+  explicit Block(Cluster& owner) : cluster(owner) {}
+
+  // Lays out storage for a launch. Blocks are reused, so registers and shared memory start with stale values.
+  void prepare(const Launch& for_launch);
+  void start(Dim3 at, u32 rank_in_cluster);
+
+  u32* row(Row index) const { return registers_ + size_t{index} * stride_; }
+  // The formulas of every row, for the team of warps with this number. Large blocks have fewer tables than teams.
+  Formula* formulas(u32 team) { return &formulas_[size_t{team & table_mask_} * kRows]; }
+  size_t stride() const { return stride_; }
+  u8* shared() const { return shared_; }
+  // Local memory is interleaved by word, as on the card, so a spill is a copy of one row.
+  u32* local_row(u32 word) const { return local_ + size_t{word} * stride_; }
+
+  // Call after any change to a warp's lanes.
+  void settle(unsigned warp);
+  // `expected_warps` is 0 for the whole block. A waiting warp must be parked first.
+  void arrive(u8 barrier, unsigned warp, u32 lanes, u32 expected_warps);
+  // The same for a mask of warps that come whole, and wait for the whole block. It parks them at `pc`.
+  void arrive_whole(u8 barrier, u32 whole_warps, u32 pc);
+  // Whether these are all the warps that a barrier waits for. If so, they have passed it.
+  bool pass_together(u8 barrier, u32 whole_warps);
+  Barrier& barrier(u8 index) { return barriers_[index]; }
+  const Barrier& barrier(u8 index) const { return barriers_[index]; }
+  void lanes_exited(unsigned warp);
+  void exit_whole(u32 whole_warps);
+
+  Cluster& cluster;
+  const Launch* launch = nullptr;
+  Dim3 index;
+  u32 rank = 0;
+
+  // Masks of warps. A resting warp seems to spin, and sits out the rest of the block's turn.
+  u32 living = 0, runnable = 0, resting = 0;
+  u32 unstarted = 0;  // Whole, and still at the entry.
+  alignas(64) std::array<std::array<u32, kMaxWarps>, kPredicates> predicates{};
+  std::array<Warp, kMaxWarps> warps{};
+  // By the low bits of the instruction's number.
+  std::array<Answer, 64> answers{};
+  std::array<Stride, 64> strides{};
+
+ private:
+  void count_warp(u8 barrier, unsigned warp);
+  void release_if_complete(u8 index);
+
+  Pages storage_;
+  std::vector<Formula> formulas_;
+  u32 table_mask_ = 0;
+  u32* registers_ = nullptr;
+  u8* shared_ = nullptr;
+  u32* local_ = nullptr;
+  size_t stride_ = 0;  // Words from one row to the next.
+  u32 barriers_in_use_ = 0;
+  std::array<Barrier, kBarriers> barriers_{};
+};
+
+}  // namespace wg::sm

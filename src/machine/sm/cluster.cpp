@@ -1,0 +1,144 @@
+#include "machine/sm/cluster.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "machine/hooks/schedule.h"
+#include "machine/sm/dispatch.h"
+#include "machine/sm/waits.h"
+#include "support/text.h"
+
+namespace wg::sm {
+namespace {
+
+// So many failed waits with no phase completed and nothing else awaited cannot be a loop with a time-out.
+constexpr u64 kHopelessWaits = 1 << 22;
+
+}  // namespace
+
+void Cluster::start(const Launch& launch, u64 index) {
+  if (launch_ != &launch || prepared_for_ != launch.info.id) {
+    launch_ = &launch;
+    prepared_for_ = launch.info.id;
+    size_ = static_cast<u32>(launch.cluster.count());
+    teams_ = divide_up(launch.warps(), launch.group_size);
+    while (blocks_.size() < size_) blocks_.push_back(std::make_unique<Block>(*this));
+    for (u32 rank = 0; rank < size_; ++rank) blocks_[rank]->prepare(launch);
+    any_arrived_ = true;
+  }
+  if (any_arrived_) arrived_.assign(size_t{size_} * kMaxWarps, 0);
+  any_arrived_ = other_waits_ = false;
+  mbarrier_waits_ = 0;
+  shuffle_ = launch.shuffle == 0 ? 0 : (launch.shuffle + 2 * index) | 1;
+
+  const Dim3 grid = launch.info.grid, shape = launch.cluster;
+  if (size_ == 1) return blocks_[0]->start(grid.position(index), 0);
+  const Dim3 outer = Dim3{grid.x / shape.x, grid.y / shape.y, grid.z / shape.z}.position(index);
+  for (u32 rank = 0; rank < size_; ++rank) {
+    const Dim3 inner = shape.position(rank);
+    blocks_[rank]->start({outer.x * shape.x + inner.x, outer.y * shape.y + inner.y, outer.z * shape.z + inner.z}, rank);
+  }
+}
+
+// Warps run in fixed teams, each as far as it can, so that one team's registers stay in the host's cache.
+bool Cluster::run_block(Block& block, hooks::Work& work) {
+  if ((block.runnable & ~block.resting) == 0) return false;
+  last_block_ = block.index;
+  if (shuffle_ != 0) shuffle_ = scramble(shuffle_) | 1;
+  for (u64 turn = 0; turn < teams_; ++turn) {
+    const u64 team = shuffle_ == 0 ? turn : hooks::shuffled(turn, teams_, shuffle_ >> 1);
+    budget_ -= run_team(block, low_word(team), work, last_pc_);
+  }
+  return true;
+}
+
+Cluster::Outcome Cluster::run(hooks::Work& work) {
+  const std::span blocks(blocks_.data(), size_);
+  for (const auto& block : blocks) block->resting = 0;
+  budget_ = launch_->quantum;
+  for (bool ran = true; ran;) {
+    if (budget_ <= 0) return Outcome::kPreempted;
+    ran = false;
+    for (const auto& block : blocks) ran = run_block(*block, work) || ran;
+  }
+  if (std::ranges::any_of(blocks, [](const auto& block) { return block->living != 0; })) return judge_idle();
+
+  for (const auto& block : blocks) {
+    u64 slowest = 0;
+    for (u32 warp = 0; warp < launch_->warps(); ++warp) slowest = std::max(slowest, block->warps[warp].cycles);
+    work.add({.block_cycles = slowest, .longest_block_cycles = slowest});
+  }
+  return Outcome::kFinished;
+}
+
+Cluster::Outcome Cluster::judge_idle() {
+  const std::span blocks(blocks_.data(), size_);
+  if (std::exchange(other_waits_, false)) mbarrier_waits_ = 0;
+  const bool any_runnable = std::ranges::any_of(blocks, [](const auto& block) { return block->runnable != 0; });
+  if (!any_runnable || mbarrier_waits_ > kHopelessWaits) throw_deadlock();
+  return Outcome::kSpinning;
+}
+
+void Cluster::throw_deadlock() const {
+  struct Waiters {
+    u32 pc = 0;
+    std::vector<std::string> warps;
+  };
+  std::map<std::pair<u32, std::string>, Waiters> places;
+  for (u32 rank = 0; rank < size_; ++rank) {
+    const Block& block = *blocks_[rank];
+    for (const unsigned index : SetBits(block.living)) {
+      const Warp& warp = block.warps[index];
+      for (const Split& split : splits_of(warp)) {
+        Waiters& waiters =
+            places[{split.pc, text("of block {} {}", to_string(block.index), describe_wait(block, split))}];
+        waiters.pc = split.pc - 1;  // A split waits with its counter past the instruction.
+        if (launch_->observer != nullptr && waiters.warps.empty())
+          launch_->observer->stuck(launch_->info, block.index, index * 32 + lowest_bit(split.lanes), waiters.pc,
+                                   describe_wait(block, split));
+        waiters.warps.push_back(split.lanes == warp.alive ? text("{}", index)
+                                                          : text("{} (lanes {:#010x})", index, split.lanes));
+      }
+    }
+  }
+  std::vector<std::string> lines;
+  for (const auto& [place, waiters] : places) {
+    lines.push_back(text("warp{} {} {}, at {}", waiters.warps.size() > 1 ? "s" : "", joined(waiters.warps, ", "),
+                         place.second, launch_->code->describe(waiters.pc)));
+  }
+  Fault fault(Fault::Kind::kDeadlock, "every thread that is left waits:\n" + joined(lines, "\n"));
+  fault.pc = last_pc_;
+  fault.block = last_block_;
+  throw fault;  // NOLINT(misc-throw-by-value-catch-by-reference)
+}
+
+void Cluster::arrive(const Block& block, unsigned warp, u32 lanes) {
+  arrived_[block.rank * kMaxWarps + warp] |= lanes;
+  any_arrived_ = true;
+  release_if_complete();
+}
+
+void Cluster::release_if_complete() {
+  for (u32 rank = size_; rank-- > 0;) {
+    for (const unsigned warp : SetBits(blocks_[rank]->living)) {
+      if ((blocks_[rank]->warps[warp].alive & ~arrived_[rank * kMaxWarps + warp]) != 0) return;
+    }
+  }
+  std::ranges::fill(arrived_, 0);
+  any_arrived_ = false;
+  if (launch_->observer != nullptr) launch_->observer->cluster_barrier_released(launch_->info, blocks_[0]->index);
+  for (u32 rank = 0; rank < size_; ++rank) {
+    for (const unsigned warp : SetBits(blocks_[rank]->living)) {
+      blocks_[rank]->warps[warp].wake(Wait::kClusterBarrier, 0);
+      blocks_[rank]->settle(warp);
+    }
+  }
+}
+
+void Cluster::wake_resting() {
+  mbarrier_waits_ = 0;
+  for (u32 rank = 0; rank < size_; ++rank) blocks_[rank]->resting = 0;
+}
+
+}  // namespace wg::sm

@@ -1,0 +1,75 @@
+// The unit that a host thread runs: the blocks of one cluster, which is a single block in most launches.
+// As they never run on two threads at once, their shared memory needs no locks.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "machine/hooks/timing.h"
+#include "machine/sm/block.h"
+#include "machine/sm/fault.h"
+
+namespace wg::sm {
+
+class Cluster {
+ public:
+  enum class Outcome : u8 {
+    kFinished,
+    kPreempted,  // It used its quantum.
+    kSpinning,   // It seems to wait for something outside itself.
+  };
+
+  Cluster() = default;
+  Cluster(const Cluster&) = delete;
+  Cluster& operator=(const Cluster&) = delete;
+
+  // Becomes cluster number `index` of a launch.
+  void start(const Launch& launch, u64 index);
+  // Runs for one turn, and adds what it did to `work`. Throws Fault.
+  Outcome run(hooks::Work& work);
+
+  // Where it last stood.
+  Dim3 last_block() const { return last_block_; }
+  u32 last_pc() const { return last_pc_; }
+
+  u32 size() const { return size_; }
+  Block& block(u32 rank) const { return *blocks_[rank]; }
+
+  void arrive(const Block& block, unsigned warp, u32 lanes);
+  // Whether any of these lanes arrived in the phase that is still open.
+  bool is_pending(const Block& block, unsigned warp, u32 lanes) const {
+    return (arrived_[block.rank * kMaxWarps + warp] & lanes) != 0;
+  }
+  void lanes_exited() {
+    if (any_arrived_) release_if_complete();
+  }
+
+  // An mbarrier completed a phase, so resting warps have something new to see.
+  void wake_resting();
+  // Tells a wait on an mbarrier, which only this cluster can end, from a wait for the outside.
+  void note_mbarrier_wait() { ++mbarrier_waits_; }
+  void note_other_wait() { other_waits_ = true; }
+
+ private:
+  void release_if_complete();
+  bool run_block(Block& block, hooks::Work& work);
+  Outcome judge_idle();
+  [[noreturn]] void throw_deadlock() const;
+
+  const Launch* launch_ = nullptr;
+  u64 prepared_for_ = 0;
+  std::vector<std::unique_ptr<Block>> blocks_;
+  u32 size_ = 0;
+  u64 teams_ = 0;  // In each block.
+  i64 budget_ = 0;
+  u64 shuffle_ = 0;
+  Dim3 last_block_;
+  u32 last_pc_ = 0;
+
+  std::vector<u32> arrived_;  // The lanes at the cluster barrier, by block and warp.
+  bool any_arrived_ = false;
+  u64 mbarrier_waits_ = 0;
+  bool other_waits_ = false;
+};
+
+}  // namespace wg::sm

@@ -1,0 +1,141 @@
+#include "machine/sm/code.h"
+
+#include <algorithm>
+
+#include "code/toolkit/disassembler.h"
+#include "machine/sm/decoder.h"
+#include "support/bytes.h"
+#include "support/diagnostic.h"
+#include "support/names.h"
+
+namespace wg::sm {
+namespace {
+
+using toolkit::kInstructionBytes;
+
+// nvdisasm takes as long to start as to decode 300 KB, so neighbouring functions are decoded together.
+// A large module is a library's, of which a program launches a few kernels that lie far apart.
+constexpr u64 batch_bytes(u64 module_bytes) { return module_bytes <= kMiB ? 512 * kKiB : 48 * kKiB; }
+
+// Estimates what each instruction costs a lone warp, as if the code ran straight through.
+class CycleEstimate {
+ public:
+  u16 next(const OpDetail& detail) {
+    const sass::Control control = detail.instruction.encoding.control();
+    const u64 before = now_;
+    for (const unsigned scoreboard : SetBits(control.wait_mask)) now_ = std::max(now_, ready_[scoreboard]);
+    ready_[control.write_scoreboard] = now_ + (reaches_global_memory(detail.effects) ? kMemoryLatency : kLatency);
+    now_ += std::max<u64>(control.stall, 1);
+    return static_cast<u16>(now_ - before);
+  }
+
+ private:
+  static constexpr u64 kMemoryLatency = 260, kLatency = 24;  // An L2 hit; shared memory or a special function.
+
+  static bool reaches_global_memory(const hooks::Effects& effects) {
+    return std::ranges::any_of(effects.accesses, [](const hooks::Effects::Access& access) {
+      return access.space == hooks::Space::kGlobal || access.space == hooks::Space::kGeneric;
+    });
+  }
+
+  u64 now_ = 0;
+  std::array<u64, 8> ready_{};
+};
+
+}  // namespace
+
+Function append_function(std::string& image, const binary::Section& section) {
+  if (section.bytes.empty() || section.bytes.size() % kInstructionBytes != 0) {
+    throw_corrupt("cubin", "a function is not whole instructions");
+  }
+  Function function{std::string(section.name.substr(std::string_view(".text.").size())), image.size(),
+                    section.bytes.size()};
+  image.append(as_text(section.bytes));
+  image.resize(round_up(image.size() + 1, Code::kAlignment));
+  return function;
+}
+
+Code::Code(u64 address, std::string bytes, std::vector<Function> functions, binary::Target target,
+           std::string_view cubin)
+    : address_(address),
+      bytes_(std::move(bytes)),
+      functions_(std::move(functions)),
+      target_(target),
+      cubin_(cubin),
+      decoded_(functions_.size()),
+      listings_(functions_.size()) {
+  ops_.reserve((bytes_.size() / kInstructionBytes + 1) * sizeof(Op));
+}
+
+size_t Code::index_at(u32 pc) const {
+  const auto after = std::ranges::upper_bound(functions_, pc * kInstructionBytes, {}, &Function::offset);
+  return static_cast<size_t>(after - functions_.begin()) - 1;
+}
+
+std::optional<u32> Code::enter(u64 address) {
+  if (!contains(address) || address % kInstructionBytes != 0 || functions_.empty()) return std::nullopt;
+  const auto pc = static_cast<u32>((address - address_) / kInstructionBytes);
+  const size_t index = index_at(pc);
+  if (address - address_ >= functions_[index].offset + functions_[index].size) return std::nullopt;
+  if (!decoded_[index].load(std::memory_order_acquire)) decode(index);
+  return pc;
+}
+
+// Batches depend only on the module, so every run asks the disk cache for the same ones.
+std::string_view Code::listing_of(size_t index) {
+  if (!listings_[index].empty()) return listings_[index];
+  const auto batch_of = [&](size_t i) { return functions_[i].offset / batch_bytes(bytes_.size()); };
+  size_t first = index, end = index;
+  while (first > 0 && batch_of(first - 1) == batch_of(index)) --first;
+  std::string code;
+  while (end < functions_.size() && batch_of(end) == batch_of(index)) ++end;
+  for (size_t i = first; i < end; ++i) code.append(bytes_, functions_[i].offset, functions_[i].size);
+
+  std::string_view rest = batches_.emplace_back(toolkit::disassemble(as_bytes(code), target_));
+  for (size_t i = first; i < end; ++i) {
+    size_t length = 0;
+    for (u64 line = 0; line < functions_[i].size / kInstructionBytes; ++line) length = rest.find('\n', length) + 1;
+    listings_[i] = rest.substr(0, length);
+    rest.remove_prefix(length);
+  }
+  return listings_[index];
+}
+
+void Code::decode(size_t index) {
+  const std::scoped_lock lock(mutex_);
+  if (decoded_[index]) return;
+  const Function& function = functions_[index];
+  const auto first = static_cast<u32>(function.offset / kInstructionBytes);
+  Site site{.sm = target_.sm, .pc = first, .first = first, .end = first + low_word(function.size / kInstructionBytes)};
+  const u64 batch = batch_bytes(bytes_.size());
+  for (size_t i = index; i > 0 && functions_[i - 1].offset / batch == function.offset / batch; --i) {
+    site.printed_start += functions_[i - 1].size;
+  }
+
+  auto* ops = reinterpret_cast<Op*>(ops_.data());
+  CycleEstimate estimate;
+  u32 cycles = 0;
+  const auto place = [&](Op op, u32 cost) {
+    op.pc = site.pc;
+    op.cycles_before = cycles;
+    op.cycles_after = cycles += cost;
+    ops[site.pc++] = op;
+  };
+  for (const std::string_view line : split(listing_of(index), '\n')) {
+    OpDetail& detail = details_.emplace_back();
+    detail.instruction = sass::parse(line, load<sass::Encoding>(&bytes_[site.pc * kInstructionBytes]));
+    const Op op = sm::decode(detail, site);
+    place(op, estimate.next(detail));
+  }
+  place(end_of_function(), 0);
+  decoded_[index].store(true, std::memory_order_release);
+}
+
+std::string Code::describe(u32 pc) const {
+  const Function& function = function_at(pc);
+  const u64 offset = pc * kInstructionBytes - function.offset;
+  const std::optional<std::string> line = toolkit::source_line(cubin_, ".text." + function.name, offset);
+  return text("{:#06x} of {}{}", offset, name_in_message(function.name), line ? text(" ({})", *line) : "");
+}
+
+}  // namespace wg::sm

@@ -1,0 +1,85 @@
+// The machine code of one module, decoded a function at a time.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "code/binary/elf.h"
+#include "code/binary/image.h"
+#include "machine/hooks/observer.h"
+#include "machine/sm/op.h"
+#include "machine/sm/pages.h"
+
+namespace wg::sm {
+
+// What handlers do not need.
+struct OpDetail {
+  sass::Instruction instruction;
+  hooks::Effects effects;
+  std::string refusal;  // Why it is not modelled; empty if it is.
+  std::shared_ptr<const void> kept;
+};
+
+struct Function {
+  std::string name;
+  u64 offset = 0, size = 0;
+};
+
+// Adds a `.text` section to the end of an image, padded as Code needs. Throws BadInput if it is corrupt.
+Function append_function(std::string& image, const binary::Section& section);
+
+// A program counter is the index of an instruction in the module.
+class Code {
+ public:
+  // Functions start on this boundary, with a gap between them that catches code running off an end.
+  static constexpr u64 kAlignment = 128;
+
+  // `bytes` is the relocated code that the device holds at `address`; `functions` are in order of offset.
+  // `cubin` supplies source lines, and must outlive this.
+  Code(u64 address, std::string bytes, std::vector<Function> functions, binary::Target target, std::string_view cubin);
+
+  u32 sm() const { return target_.sm; }
+  std::string_view cubin() const { return cubin_; }
+  bool contains(u64 address) const { return address - address_ < bytes_.size(); }
+  u64 address_of(u32 pc) const { return address_ + u64{pc} * 16; }
+  const std::vector<Function>& functions() const { return functions_; }
+  const Function& function_at(u32 pc) const { return functions_[index_at(pc)]; }
+
+  // The instruction at an address, with its function decoded. Empty if no instruction starts there. Throws Stop if
+  // nvdisasm fails.
+  std::optional<u32> enter(u64 address);
+  // Whether one of `functions()` has been entered. Until then, another thread may be halfway through its ops.
+  bool is_decoded(const Function& function) const {
+    return decoded_[static_cast<size_t>(&function - functions_.data())].load(std::memory_order_acquire);
+  }
+  // Valid in functions that have been entered.
+  const Op* ops() const { return reinterpret_cast<const Op*>(ops_.data()); }
+
+  // "0x01a0 of vadd", with the source line if the module has lines. It may run nvdisasm.
+  std::string describe(u32 pc) const;
+
+ private:
+  size_t index_at(u32 pc) const;
+  void decode(size_t index);
+  std::string_view listing_of(size_t index);
+
+  u64 address_;
+  std::string bytes_;
+  std::vector<Function> functions_;
+  binary::Target target_;
+  std::string_view cubin_;
+  Pages ops_;
+  std::vector<std::atomic<bool>> decoded_;
+
+  std::mutex mutex_;  // Guards decoding.
+  std::deque<OpDetail> details_;
+  std::deque<std::string> batches_;
+  std::vector<std::string_view> listings_;
+};
+
+}  // namespace wg::sm

@@ -1,0 +1,176 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "machine/sm/dispatch.cpp"
+#include "machine/sm/dispatch.h"
+
+#include <hwy/foreach_target.h>
+
+#include "machine/sm/dispatch_view.h"
+#include "machine/sm/isa/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace wg::sm::HWY_NAMESPACE {
+namespace {
+
+constexpr auto kEveryLane = lane_table([](u32 /*warp*/) { return kAllLanes; });
+
+// A uniform instruction writes every lane, whichever of them are active.
+HWY_INLINE void select_all_lanes(Group& group, bool uniform) {
+  group.warps = group.members;
+  group.narrowed_warps = 0;
+  group.whole_warps = uniform ? group.members : group.whole_members;
+  group.lanes = uniform ? kEveryLane.data() : group.active.data();
+}
+
+HWY_INLINE void select_guarded_lanes(const Op& op, Group& group) {
+  u32 idle = 0, whole = 0, untouched = 0;
+  for_each_warp_slot(group.members, [&](auto slot) WG_INLINE {
+    const Vector active = slot.read(group.active.data()), lanes = active & predicates(group, slot, op.guard);
+    hn::Store(lanes, kU32, &group.guarded[slot.lane]);
+    idle |= slot.bits(lanes == splat(0));
+    whole |= slot.bits(lanes == splat(kAllLanes));
+    untouched |= slot.bits(lanes == active);
+  });
+  const u32 warps = group.members & ~idle;
+  group.narrowed_warps = group.members & ~untouched;
+  const bool uniform = op.lanes == Op::kGuardedUniform;
+  group.warps = warps;
+  group.whole_warps = uniform ? warps : warps & whole;
+  group.lanes = uniform ? kEveryLane.data() : group.guarded.data();
+}
+
+// The warps at the lowest address go first, so those that ran ahead wait and are picked up again. Returns the
+// address at which that happens.
+u32 form_group(Group& group, u32 candidates) {
+  u32 lowest = Group::kDissolved, second = Group::kDissolved, members = 0, whole = 0;
+  if (HWY_UNLIKELY((candidates & ~group.block.unstarted) == 0)) {
+    group.active = kEveryLane;
+    lowest = group.launch.entry;
+    members = whole = std::exchange(candidates, 0);
+  }
+  for (const unsigned index : SetBits(candidates)) {
+    const Warp& warp = group.block.warps[index];
+    group.active[index] = warp.active;
+    whole |= u32{warp.active == kAllLanes} << index;
+    if (warp.pc < lowest) {
+      second = std::exchange(lowest, warp.pc);
+      members = 0;
+    }
+    if (warp.pc == lowest) {
+      members |= 1U << index;
+    } else {
+      second = std::min(second, warp.pc);
+    }
+  }
+  group.block.unstarted &= ~members;
+  group.members = members;
+  group.whole_members = members & whole;
+  group.next = lowest;
+  group.cycles = 0;
+  return second;
+}
+
+HWY_INLINE void select_lanes(const Op& op, Group& group) {
+  op.is_guarded() ? select_guarded_lanes(op, group) : select_all_lanes(group, op.lanes == Op::kUniform);
+}
+
+// Handlers never know that they are watched.
+void run_straight_observed(const Op* op, Group& group) {
+  do {
+    group.current = op;
+    select_lanes(*op, group);
+    // An instruction that is not modelled only stops the run, and its operands need not be what an observer expects.
+    if (op->detail->refusal.empty()) group.launch.observer->before(DispatchView(*op, group));
+    if (group.warps != 0) op->run(*op, group);
+    group.launch.observer->after(DispatchView(*op, group));
+  } while (op++->pc < group.last);
+}
+
+// The lanes that were last selected, which most instructions share with the one before.
+struct Selection {
+  u64 needs_formulas = 0;  // The executing warps, and a bit that no formula has if one of them is not whole.
+  u32 fits = 0;            // A mask of Op::Lanes.
+};
+
+HWY_INLINE void run_straight(const Op* op, Group& group, Selection& selection) {
+  do {
+    group.current = op;
+    if (HWY_UNLIKELY((op->lanes & selection.fits) == 0)) {
+      select_lanes(*op, group);
+      const u32 unguarded = group.whole_members == group.members ? Op::kActive | Op::kUniform : op->lanes;
+      selection = {join(group.warps, group.warps ^ group.whole_warps), op->is_guarded() ? 0 : unguarded};
+      if (group.warps == 0) continue;
+    }
+    const auto [a, b, c] = op->shortcut_rows;
+    const u64 known = group.formula(a).warps & group.formula(b).warps & group.formula(c).warps;
+    ((selection.needs_formulas & ~known) == 0 ? op->shortcut : op->run)(*op, group);
+  } while (op++->pc < group.last);
+}
+
+// Returns the dispatches made.
+template <bool kObserved>
+u32 run_group(Group& group, u32 others_pc, u32 budget) {
+  const Op* ops = group.launch.code->ops();
+  Selection selection;
+  u32 dispatches = 0;
+  do {
+    const Op* first = ops + group.next;
+    group.last = std::min(others_pc, group.next + budget - dispatches) - 1;
+    group.cycles -= first->cycles_before;
+    group.next = group.last + 1;
+    if constexpr (kObserved) run_straight_observed(first, group);
+    if constexpr (!kObserved) run_straight(first, group, selection);
+    group.cycles += group.current->cycles_after;
+    dispatches += group.pc() + 1 - first->pc;
+  } while (dispatches < budget && group.next < others_pc);
+
+  for (const unsigned index : SetBits(group.members)) {
+    Warp& warp = group.block.warps[index];
+    warp.cycles += group.cycles;
+    if (!group.is_dissolved()) warp.pc = group.next;
+  }
+  group.work.warp_instructions += u64{dispatches} * count_bits(group.members);
+  return dispatches;
+}
+
+}  // namespace
+
+u32 run_team_for_width(Block& block, u32 number, hooks::Work& work, u32& last_pc) {
+  Group group(block, number, work);
+  const u32 quantum = group.launch.quantum, size = group.launch.group_size,
+            team = low_word(low_mask(size) << (number * size));
+  const auto run = group.launch.observer != nullptr ? run_group<true> : run_group<false>;
+  u32 dispatches = 0;
+  try {
+    // A team that spins without yielding would keep its lowest warps running for ever, so those that use up the
+    // quantum rest while the others have theirs.
+    while (const u32 candidates = team & block.runnable & ~block.resting) {
+      const u32 others_pc = form_group(group, candidates);
+      const u32 used = dispatches < quantum ? dispatches : dispatches % quantum;
+      const u32 made = run(group, others_pc, quantum - used);
+      dispatches += made;
+      last_pc = group.pc();
+      if (used + made == quantum) block.resting |= group.members;
+      if (dispatches >= quantum * kMaxWarps) break;
+    }
+  } catch (Fault& fault) {
+    fault.pc = group.pc();
+    fault.block = block.index;
+    throw;
+  }
+  return dispatches;
+}
+
+}  // namespace wg::sm::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace wg::sm {
+
+HWY_EXPORT(run_team_for_width);
+
+u32 run_team(Block& block, u32 number, hooks::Work& work, u32& last_pc) {
+  return HWY_DYNAMIC_DISPATCH(run_team_for_width)(block, number, work, last_pc);
+}
+
+}  // namespace wg::sm
+#endif

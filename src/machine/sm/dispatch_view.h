@@ -1,0 +1,54 @@
+// What an observer sees of one dispatch.
+#pragma once
+
+#include "machine/sm/access.h"
+
+namespace wg::sm {
+
+class DispatchView final : public hooks::Dispatch {
+ public:
+  DispatchView(const Op& op, const Group& group) : op_(op), group_(group) {}
+
+  const hooks::LaunchInfo& launch() const override { return group_.launch.info; }
+  Dim3 block() const override { return group_.block.index; }
+  const sass::Instruction& instruction() const override { return op_.detail->instruction; }
+  const hooks::Effects& effects() const override { return op_.detail->effects; }
+  u32 pc() const override { return op_.pc; }
+  hooks::CodePlace place() const override {
+    const Function& function = group_.launch.code->function_at(op_.pc);
+    return {function.name, u64{op_.pc} * 16 - function.offset};
+  }
+  u32 warps() const override { return group_.members; }
+  u32 active_lanes(unsigned warp) const override { return group_.active[warp]; }
+  u32 executing_lanes(unsigned warp) const override {
+    return bit(group_.warps, warp) ? group_.lanes[warp] & group_.active[warp] : 0;
+  }
+  void lanes(std::span<u32, kMaxWarps> active, std::span<u32, kMaxWarps> executing) const override {
+    for (const unsigned warp : SetBits(group_.members)) {
+      active[warp] = group_.active[warp];
+      executing[warp] = executing_lanes(warp);
+    }
+  }
+  u32 read_predicate(unsigned warp, unsigned index) const override { return group_.block.predicates[index][warp]; }
+  std::span<const u32, kLanes> read_register(unsigned warp, bool uniform, unsigned index) const override {
+    const auto row = static_cast<Row>((uniform ? kUniformRow : kRegisterRow) + index);
+    return std::span<const u32, kLanes>(group_.read(row) + size_t{warp} * kLanes, kLanes);
+  }
+  void addresses(unsigned warp, size_t access, std::span<u64, kLanes> out) const override {
+    const Address parts = op_.address[access];
+    const size_t first = size_t{warp} * kLanes;
+    const u32 *low = group_.read(parts.low) + first, *high = group_.read(parts.high) + first;
+    const u64 shared_by_lanes = group_.address(parts, first) - (join(low[0], high[0]) << parts.shift);
+    for (unsigned lane = 0; lane < kLanes; ++lane)
+      out[lane] = (join(low[lane], high[lane]) << parts.shift) + shared_by_lanes;
+  }
+  Space space_of(u64 generic_address) const override { return sm::space_of(group_, generic_address); }
+  u32 living_lanes(unsigned warp) const override { return group_.block.warps[warp].alive; }
+  const u8* shared_memory(u32 rank) const override { return group_.block.cluster.block(rank).shared(); }
+
+ private:
+  const Op& op_;
+  const Group& group_;
+};
+
+}  // namespace wg::sm

@@ -1,0 +1,68 @@
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "machine/sm/isa/addresses.cpp"
+#include "machine/sm/isa/addresses.h"
+
+#include <hwy/foreach_target.h>
+
+#include "machine/sm/isa/simd-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace wg::sm::HWY_NAMESPACE {
+namespace {
+
+// The value of a row, if the executing lanes of some warps agree on it. Sets `differs` otherwise.
+HWY_INLINE u32 common_word(const Group& group, Row row, u32 warps, bool& differs) {
+  const Formula& formula = group.formula(row);
+  if ((warps & ~formula.warps) == 0 && formula.value.is_uniform()) return formula.value.base;
+  const u32 *words = group.read(row), first = group.first_value(row, lowest_bit(warps));
+  Vector differences = splat(0);
+  for_each_slot_among(group, warps, [&](auto slot) WG_INLINE {
+    differences = differences | (slot.read(words, splat(first)) ^ splat(first));
+  });
+  differs = differs || !hn::AllTrue(kU32, differences == splat(0));
+  return first;
+}
+
+}  // namespace
+
+Window find_window_for_width(const Group& group, const Request& request, const Address& parts, u32 warps) {
+  bool differs = false;
+  u64 base = static_cast<u64>(i64{parts.offset}) + common_word(group, parts.uniform_low, warps, differs);
+  if (request.space != Space::kShared) {
+    base += join(
+        0, common_word(group, parts.high, warps, differs) + common_word(group, parts.uniform_high, warps, differs));
+  }
+  if (differs) return {};
+
+  const u32* offsets = group.read(parts.low);
+  const Vector first = splat(group.first_value(parts.low, lowest_bit(warps)));
+  Vector lowest = first, highest = first, bits = splat(0);
+  for_each_slot_among(group, warps, [&](auto slot) WG_INLINE {
+    const Vector next = slot.read(offsets, first);
+    lowest = hn::Min(lowest, next);
+    highest = hn::Max(highest, next);
+    bits = bits | (next ^ first);
+  });
+  const u64 least = u64{hn::GetLane(hn::MinOfLanes(kU32, lowest))} << parts.shift;
+  const u64 most = u64{hn::GetLane(hn::MaxOfLanes(kU32, highest))} << parts.shift;
+  const u32 misaligned = request.alignment - 1;
+  if (((base + least) & misaligned) != 0 || !hn::AllTrue(kU32, (bits & splat(misaligned >> parts.shift)) == splat(0)))
+    return {};
+  const u8* memory = find_range(group, request, base + least, most - least + request.bytes);
+  return {memory == nullptr ? 0 : address_of(memory) - least, offsets, parts.shift};
+}
+
+}  // namespace wg::sm::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace wg::sm {
+
+HWY_EXPORT(find_window_for_width);
+
+Window find_window(const Group& group, const Request& request, const Address& parts, u32 warps) {
+  return HWY_DYNAMIC_DISPATCH(find_window_for_width)(group, request, parts, warps);
+}
+
+}  // namespace wg::sm
+#endif

@@ -1,0 +1,159 @@
+// Matrix multiplication by one warp, from registers. As on the card, it does nothing unless all 32 lanes execute it.
+#include <cmath>
+
+#include "machine/sm/isa/fragments.h"
+#include "machine/sm/isa/per_lane.h"
+#include "machine/sm/isa/quad_pair_mma.h"
+#include "machine/sm/isa/tensor_vectors.h"
+
+namespace wg::sm {
+namespace {
+
+struct WarpMma {
+  MatrixShape shape;
+  Fragment a, b, c;
+  Sparsity sparsity;
+  Rounding rounding = Rounding::kNearest;
+};
+
+bool multiply_in_vectors(const WarpMma& mode, const Group& group, unsigned warp, Row out) {
+  const TensorVectors& vectors = tensor_vectors();
+  const MatrixShape& shape = mode.shape;
+  RowFactors a;     // NOLINT(cppcoreguidelines-pro-type-member-init)
+  ColumnFactors b;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  return vectors.widen_columns(shape, column_words(shape, group, warp, mode.b.first), mode.b.negated, b) &&
+         vectors.widen_rows(shape, row_words(shape, group, warp, mode.a.first), mode.a.negated, a) &&
+         vectors.multiply(shape, a, b, group, warp, mode.c.first, out);
+}
+
+void multiply_matrices(const Op& op, Group& group) {
+  const WarpMma& mode = *op.mode<const WarpMma*>();
+  const bool in_vectors = has_vector_form(mode.shape) && !mode.c.negated;
+  for (const unsigned warp : SetBits(group.whole_warps)) {
+    if (in_vectors && multiply_in_vectors(mode, group, warp, op.out[0])) continue;
+    WarpTile registers(group, warp, mode.shape, mode.sparsity);
+    registers.read_a(mode.a);
+    registers.read_b(mode.b);
+    registers.read_sums(mode.c);
+    multiply(registers.tile, mode.shape.accumulation);
+    registers.write_sums(op.out[0]);
+  }
+}
+
+// Shapes are written 16816 or 16x8x16.
+void decode_shape(Decoder& decoder, MatrixShape& shape) {
+  for (const auto& [prefix, rows] : {std::pair{"168", 16}, {"88", 8}, {"16x8x", 16}, {"8x8x", 8}}) {
+    if (const auto depth = decoder.flag_starting(prefix)) {
+      shape.rows = static_cast<u8>(rows);
+      shape.depth = static_cast<u16>(parse_unsigned(*depth).value_or(0));
+    }
+  }
+  if (shape.depth == 0) Decoder::refuse("its row does not know its shape");
+}
+
+template <MatrixFamily kFamily>
+void decode_mma(Decoder& decoder) {
+  if (kFamily == MatrixFamily::kHalf && decoder.flag("884")) return decode_quad_pair_mma(decoder);
+  WarpMma mode;
+  mode.shape.sparse = decoder.flag("SP");
+  decode_shape(decoder, mode.shape);
+  decode_matrix_types(decoder, kFamily, mode.shape);
+  decoder.out(mode.shape.sum_registers());
+  mode.a = decode_fragment(decoder, mode.shape.a_registers());
+  decoder.suffix("ROW");
+  mode.b = decode_fragment(decoder, mode.shape.b_registers());
+  decoder.suffix("COL");
+  mode.c = decode_fragment(decoder, mode.shape.sum_registers());
+  if (mode.shape.sparse) mode.sparsity = decode_sparsity(decoder);
+  decoder.run_by_pointer(multiply_matrices, mode);
+}
+
+// A NaN comes through as in DFMA.
+double multiply_add(double a, double b, double c) {
+  const double result = std::fma(a, b, c);
+  if (!std::isnan(result)) return result;
+  for (const double source : {b, c, a}) {
+    if (std::isnan(source)) return as_double(bits_of(source) | (u64{1} << 51));
+  }
+  return as_double(0xfff8'0000'0000'0000);
+}
+
+// FP64 is a chain of fused multiply-adds in the order of the depth.
+void multiply_doubles(const Op& op, Group& group) {
+  const WarpMma& mode = *op.mode<const WarpMma*>();
+  const unsigned halves = mode.shape.rows / 8U;
+  const HostRounding rounding(mode.rounding);
+  for (const unsigned warp : SetBits(group.whole_warps)) {
+    const size_t first = size_t{warp} * kLanes;
+    const auto read = [&](Fragment fragment, unsigned index, unsigned lane) {
+      const auto row = static_cast<Row>(fragment.first == kZeroRow ? kZeroRow : fragment.first + 2 * index);
+      const double value = as_double(join(group.row(row)[first + lane], group.row(row + 1)[first + lane]));
+      return fragment.negated ? -value : value;
+    };
+    std::array<std::array<u64, kLanes>, 4> results{};
+    for (unsigned index = 0; index < 2 * halves; ++index) {
+      for (unsigned lane = 0; lane < kLanes; ++lane) {
+        const unsigned column = lane % 4 * 2 + index % 2;
+        double sum = read(mode.c, index, lane);
+        for (unsigned k = 0; k < mode.shape.depth; ++k) {
+          sum = multiply_add(read(mode.a, k / 4 * halves + index / 2, lane / 4 * 4 + k % 4),
+                             read(mode.b, k / 4, column * 4 + k % 4), sum);
+        }
+        results[index][lane] = bits_of(sum);
+      }
+    }
+    for (unsigned word = 0; word < 4 * halves; ++word) {
+      for (unsigned lane = 0; lane < kLanes; ++lane) {
+        group.row(static_cast<Row>(op.out[0] + word))[first + lane] =
+            low_word(results[word / 2][lane] >> (32 * (word % 2)));
+      }
+    }
+  }
+}
+
+void decode_double_mma(Decoder& decoder) {
+  WarpMma mode;
+  decode_shape(decoder, mode.shape);
+  const unsigned halves = mode.shape.rows / 8U, depth = mode.shape.depth;
+  mode.rounding = decode_rounding(decoder);
+  if (depth % 4 != 0) Decoder::refuse("its row does not know its shape");
+  decoder.out(4 * halves);
+  mode.a = decode_fragment(decoder, halves * depth / 2);
+  mode.b = decode_fragment(decoder, depth / 2);
+  mode.c = decode_fragment(decoder, 4 * halves);
+  decoder.run_by_pointer(multiply_doubles, mode);
+}
+
+}  // namespace
+
+Rows mma_rows() {
+  return {
+      {"HMMA", decode_mma<MatrixFamily::kHalf>, R"(
+         75!: mma.sync.aligned.m16n8k8.row.col.<f32.f16.f16.f32 {#f4}|f16.f16.f16.f16 {#x2}>, {$X2}, {$X}, {$<=F4|X2>};<| /* whole */>
+         80!: mma.sync.aligned.m16n8k16.row.col.<f32.f16.f16.f32 {#f4}|f16.f16.f16.f16 {#x2}>, {$X4}, {$X2}, {$<=F4|X2>};<| /* whole */>
+         80!: mma.sync.aligned.m16n8k<8|16>.row.col.f32.bf16.bf16.f32 {#f4}, {$Y<=2|4>}, {$Y<=1|2>}, {$F4};<| /* whole */>
+         80!: mma.sync.aligned.m16n8k<4|8>.row.col.f32.tf32.tf32.f32 {#f4}, {$F<=2|4>}, {$F<=1|2>}, {$F4};<| /* whole */>
+         80!: mma.sp::ordered_metadata.sync.aligned.m16n8k<16|32>.row.col.f32.f16.f16.f32 {#f4}, {$X<=2|4>}, {$X<=2|4>}, {$F4}, $z, <0|1>;<| /* whole */>
+         80!: mma.sp::ordered_metadata.sync.aligned.m16n8k<8|16>.row.col.f32.tf32.tf32.f32 {#f4}, {$F<=2|4>}, {$F<=2|4>}, {$F4}, $Z, <0|1>;<| /* whole */>
+         80!: mma.sp::ordered_metadata.sync.aligned.m16n8k16.row.col.<f32.bf16.bf16.f32 {#f4}, {$Y2}, {$Y2}, {$F4}|f16.f16.f16.f16 {#x2}, {$X2}, {$X2}, {$X2}>, $z, <2|3>;<| /* whole */>
+         75!: mma.sync.aligned.m8n8k4.<row|col>.<row|col>.<f32.f16.f16.f32 {#f8}|f32.f16.f16.f16 {#f8}|f16.f16.f16.f16 {#x4}>, {$X2}, {$X2}, {$<=F8|X4|X4>};<| /* whole */>)"},
+      {"QMMA", decode_mma<MatrixFamily::kQuarter>, R"(
+         89!: mma.sync.aligned.m16n8k32.row.col.f32.<e4m3|e5m2>.<e4m3|e5m2>.f32 {#f4}, {$Q4}, {$Q2}, {$F4};<| /* whole */>
+         89!: mma.sync.aligned.m16n8k16.row.col.<f32.e4m3.e5m2.f32 {#f4}|f16.e4m3.e4m3.f16 {#x2}>, {$Q2}, {$Q}, {$<=F4|X2>};<| /* whole */>
+         89!: mma.sp::ordered_metadata.sync.aligned.m16n8k64.row.col.f32.e4m3.e4m3.f32 {#f4}, {$Q4}, {$Q4}, {$F4}, $z, 0;<| /* whole */>
+         120a: mma.sync.aligned.m16n8k32.row.col.kind::f8f6f4.f32.<e3m2|e2m3|e2m1>.<e4m3|e2m1>.f32 {#f4}, {$Q4}, {$Q2}, {$F4};)"},
+      {"IMMA", decode_mma<MatrixFamily::kInteger>, R"(
+         mma.sync.aligned.<m8n8k16|m8n8k32>.row.col<|.satfinite>.s32.<0=s8.u8|u4.s4>.s32 {#r2}, {$R}, {$R}, {$R2};
+         80: mma.sync.aligned.<m16n8k16|m16n8k32|m16n8k32|m16n8k64>.row.col<|.satfinite>.s32.<0=s8.s8|u8.s8|s4.s4|s4.u4>.s32 {#r4}, {$R<0=2|4|2|4>}, {$R<0=1|2|1|2>}, {$R4};
+         80: mma.sp::ordered_metadata.sync.aligned.<m16n8k32|m16n8k64|m16n8k64|m16n8k128>.row.col.s32.<=s8.s8|u8.s8|s4.s4|s4.u4>.s32 {#r4}, {$R<=2|4|2|4>}, {$R<=2|4|2|4>}, {$R4}, $z, <=1|0|1|0>;)"},
+      {"BMMA", decode_mma<MatrixFamily::kBit>, R"(
+         mma.sync.aligned.m8n8k128.row.col.s32.b1.b1.s32.xor.popc {#r2}, {$R}, {$R}, {$R2};
+         80: mma.sync.aligned.m16n8k<128|256>.row.col.s32.b1.b1.s32.<and|xor>.popc {#r4}, {$R<0=2|4>}, {$R<0=1|2>}, {$R4};)"},
+      {"DMMA", decode_double_mma, R"(
+         80: mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {#d2}, {$D}, {$D}, {$D2};
+         80: mma.sync.aligned.m8n8k4.row.col.<rz|rm|rp>.f64.f64.f64.f64 {#d2}, {$D}, {$D}, {$D2};
+         90: mma.sync.aligned.m16n8k<4|8|16>.row.col.f64.f64.f64.f64 {#d4}, {$D<=2|4|8>}, {$D<=1|2|4>}, {$D4};)"},
+  };
+}
+
+}  // namespace wg::sm

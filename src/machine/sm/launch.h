@@ -1,0 +1,90 @@
+// Everything that the blocks of one grid share.
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "machine/hooks/observer.h"
+#include "machine/hooks/schedule.h"
+#include "machine/memory/address_space.h"
+#include "machine/sm/affine.h"
+#include "machine/sm/code.h"
+
+namespace wg::sm {
+
+// The functions that the driver supplies to device code. Any device thread may call them.
+class Services {
+ public:
+  virtual void print(std::string_view message) = 0;
+  virtual void report_assertion(std::string_view message) = 0;
+  // 0 if the heap is full.
+  virtual u64 allocate(u64 bytes) = 0;
+  // False if the heap never gave out this address.
+  virtual bool free(u64 address) = 0;
+
+ protected:
+  ~Services() = default;
+};
+
+// Learns all that a launch takes from outside or leaves there, but for its constants and services. The launch is given
+// no rights, so that every fast path turns its accesses down and each arrives here. Any device thread may call it.
+class Tap {
+ public:
+  // Where the global memory is, or null if the launch may not reach it.
+  virtual u8* reach(hooks::AccessKind kind, u64 address, u32 bytes) = 0;
+  virtual void clock_read() = 0;
+
+ protected:
+  ~Tap() = default;
+};
+
+// What a module's reference to an undefined function resolves to. Calling any but `vprintf`, `malloc`, `free` and
+// `__assertfail` stops the run.
+u64 system_call_address(std::string_view name);
+
+constexpr unsigned kConstantBanks = 8;
+constexpr unsigned kUserConstantBank = 3;  // Where `__constant__` variables are.
+// A thread's stack grows down from this local address.
+constexpr u32 kStackTop = 0x00ff'fdc0;
+
+struct Launch {
+  hooks::LaunchInfo info;
+  Dim3 cluster;
+  Code* code = nullptr;
+  u32 entry = 0;
+  u32 shared_bytes = 0, local_bytes = 0;
+  std::array<std::span<const u8>, kConstantBanks> banks;
+  u64 texture_pool = 0;
+
+  const memory::AddressSpace* memory = nullptr;
+  memory::Rights to_read = memory::kAllRights, to_write = memory::kAllRights;  // What this device needs of a page.
+  Services* services = nullptr;
+  hooks::Observer* observer = nullptr;
+  Tap* tap = nullptr;
+  const hooks::Schedule* schedule = nullptr;
+  u32 group_size = 1, quantum = 1;
+  bool is_alone = false;  // The process has one device, which has one host thread.
+  u64 shuffle = 0;        // Unless it is 0, this chooses the order of warps and blocks.
+  u32 sm_count = 1, warps_per_sm = 1, clock_mhz = 1;
+  u64 resident_blocks = 1;
+  u64 start_cycle = 0;
+
+  // threadIdx.x, .y and .z for every lane of the block's warps.
+  std::array<std::vector<u32>, 3> thread_indices;
+  Plane plane;
+  std::array<std::optional<Affine>, 3> thread_formulas;
+  void number_threads();
+
+  u32 threads() const { return static_cast<u32>(info.block.count()); }
+  u32 warps() const { return static_cast<u32>(divide_up(threads(), kLanes)); }
+  u64 clusters() const { return info.grid.count() / cluster.count(); }
+
+  // Past the end of a bank, the card reads zeros.
+  template <class T>
+  T constant(unsigned bank, u32 offset) const {
+    return u64{offset} + sizeof(T) <= banks[bank].size() ? load<T>(banks[bank].data() + offset) : T{};
+  }
+};
+
+}  // namespace wg::sm

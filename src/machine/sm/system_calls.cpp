@@ -1,0 +1,209 @@
+#include "machine/sm/system_calls.h"
+
+#include <cstdio>
+#include <mutex>
+
+#include "machine/sm/access.h"
+#include "machine/sm/math/formats.h"
+#include "support/text.h"
+
+namespace wg::sm {
+namespace {
+
+// No code is ever loaded this low.
+constexpr u64 kFirstAddress = 0x1000, kEndAddress = 0x100'0000, kSpacing = 16;
+enum Call : u8 { kPrintf, kMalloc, kFree, kAssertFail, kSetConditional, kCalls };
+constexpr std::array<std::string_view, kCalls> kNames{"vprintf", "malloc", "free", "__assertfail",
+                                                      "cudaGraphSetConditional"};
+
+struct MissingFunctions {
+  std::mutex mutex;
+  std::vector<std::string> names;
+};
+
+MissingFunctions& missing_functions() {
+  static auto* const functions = new MissingFunctions;
+  return *functions;
+}
+
+class Caller {
+ public:
+  Caller(const Group& group, size_t place) : group_(group), place_(place) {}
+
+  u32& word(unsigned index) const { return group_.row(static_cast<Row>(kRegisterRow + index))[place_]; }
+  u64 pair(unsigned index) const { return join(word(index), word(index + 1)); }
+  void set_result(u64 value) const {
+    word(4) = low_word(value);
+    word(5) = high_word(value);
+  }
+
+  u64 read(u64 address, u32 bytes) const {
+    const Location at = locate(group_, {Space::kGeneric, AccessKind::kLoad, bytes}, address, place_);
+    return bytes == 1 ? *at.data : join(load<u32>(at.data), bytes == 8 ? load<u32>(at.data + at.word_step) : 0);
+  }
+  std::string string(u64 address, size_t limit = kMiB) const {
+    if (address == 0) return "(null)";
+    std::string result;
+    while (result.size() < limit) {
+      const u64 letter = read(address + result.size(), 1);
+      if (letter == 0) break;
+      result += static_cast<char>(letter);
+    }
+    return result;
+  }
+
+ private:
+  const Group& group_;
+  size_t place_;
+};
+
+// Formats with the host's printf, as the driver does. Only specifications that are rebuilt here reach it.
+class Printer {
+ public:
+  Printer(const Caller& caller, u64 arguments) : caller_(caller), next_argument_(arguments) {}
+
+  std::string print(std::string_view format) {
+    std::string result;
+    rest_ = format;
+    while (!rest_.empty()) {
+      const size_t percent = std::min(rest_.find('%'), rest_.size());
+      result += take(percent);
+      if (!rest_.empty()) result += conversion();
+    }
+    return result;
+  }
+  u32 arguments_used() const { return used_; }
+
+ private:
+  std::string_view take(size_t count) {
+    const std::string_view taken = rest_.substr(0, count);
+    rest_.remove_prefix(taken.size());
+    return taken;
+  }
+  std::string_view take_any_of(std::string_view letters) { return take(rest_.find_first_not_of(letters)); }
+
+  // Arguments are packed at their natural alignment.
+  u64 argument(u32 bytes) {
+    ++used_;
+    next_argument_ = round_up(next_argument_, bytes) + bytes;
+    return caller_.read(next_argument_ - bytes, bytes);
+  }
+
+  std::optional<i64> number() {
+    constexpr i64 kLargest = 1 << 16;
+    if (rest_.starts_with('*')) {
+      take(1);
+      return std::clamp<i64>(static_cast<i32>(argument(4)), -kLargest, kLargest);
+    }
+    const std::optional<u64> value = parse_unsigned(take_any_of("0123456789"));
+    return value ? std::optional(static_cast<i64>(std::min<u64>(*value, kLargest))) : std::nullopt;
+  }
+
+  template <class T>
+  static std::string formatted(const std::string& specification, T value) {
+    std::string result(static_cast<size_t>(std::max(std::snprintf(nullptr, 0, specification.c_str(), value), 0)), '\0');
+    std::ignore = std::snprintf(result.data(), result.size() + 1, specification.c_str(), value);
+    return result;
+  }
+
+  std::string conversion() {
+    const std::string_view whole = rest_;
+    std::string specification(take(1));
+    specification += take_any_of("-+ #0");
+    if (const std::optional<i64> width = number()) specification += text("{}", *width);
+    i64 precision = -1;
+    if (rest_.starts_with('.')) {
+      take(1);
+      precision = number().value_or(0);
+      if (precision >= 0) specification += text(".{}", precision);
+    }
+    const std::string_view size = take_any_of("hlzjt"), type = take(1);
+    const auto is = [&](std::string_view letters) {
+      return !type.empty() && letters.find(type) != std::string_view::npos;
+    };
+
+    if (is("%")) return "%";
+    if (is("diouxX") && !size.empty() && size[0] != 'h')
+      return formatted(text("{}ll{}", specification, type), argument(8));
+    if (is("diouxX"))
+      return formatted(text("{}{}{}", specification, size.substr(0, size == "hh" ? 2 : 1), type),
+                       low_word(argument(4)));
+    if (is("c")) return formatted(specification + "c", low_word(argument(4)));
+    if (is("eEfFgGaA")) return formatted(text("{}{}", specification, type), as_double(argument(8)));
+    if (is("p")) return formatted(specification + "p", pointer_to(argument(8)));
+    if (is("s")) {
+      return formatted(specification + "s",
+                       caller_.string(argument(8), precision < 0 ? kMiB : static_cast<size_t>(precision)).c_str());
+    }
+    return std::string(whole.substr(0, whole.size() - rest_.size()));
+  }
+
+  const Caller& caller_;
+  std::string_view rest_;
+  u64 next_argument_;
+  u32 used_ = 0;
+};
+
+// Unlike the host's, the device's printf returns how many arguments it read.
+void print(const Group& group, const Caller& caller) {
+  if (caller.pair(4) == 0) return caller.set_result(0xffff'ffff);
+  Printer printer(caller, caller.pair(6));
+  group.launch.services->print(printer.print(caller.string(caller.pair(4))));
+  caller.set_result(printer.arguments_used());
+}
+
+void report_assertion(const Group& group, const Caller& caller, size_t place) {
+  const Dim3 block = group.block.index, thread = group.launch.info.block.position(place);
+  group.launch.services->report_assertion(
+      text("{}:{}: {}: block: [{},{},{}], thread: [{},{},{}] Assertion `{}` failed.\n", caller.string(caller.pair(6)),
+           caller.word(8), caller.string(caller.pair(10)), block.x, block.y, block.z, thread.x, thread.y, thread.z,
+           caller.string(caller.pair(4))));
+}
+
+[[noreturn]] void fail_missing(u64 index, size_t place) {
+  MissingFunctions& missing = missing_functions();
+  const std::scoped_lock lock(missing.mutex);
+  if (index >= missing.names.size())
+    throw Fault(Fault::Kind::kInvalidPc, "it calls an address that holds no code", place);
+  throw Fault(Fault::Kind::kNotModelled, text("it calls {}, which only a real driver supplies", missing.names[index]));
+}
+
+}  // namespace
+
+u64 system_call_address(std::string_view name) {
+  const auto* known = std::ranges::find(kNames, name);
+  if (known != kNames.end()) return kFirstAddress + kSpacing * static_cast<u64>(known - kNames.begin());
+  MissingFunctions& missing = missing_functions();
+  const std::scoped_lock lock(missing.mutex);
+  const auto index = static_cast<size_t>(std::ranges::find(missing.names, name) - missing.names.begin());
+  if (index == missing.names.size()) missing.names.emplace_back(name);
+  return kFirstAddress + kSpacing * (kCalls + index);
+}
+
+bool is_system_call(u64 address) {
+  return address >= kFirstAddress && address < kEndAddress && address % kSpacing == 0;
+}
+
+u64 make_system_call(const Group& group, u64 address, size_t place) {
+  const Caller caller(group, place);
+  switch (const u64 call = (address - kFirstAddress) / kSpacing) {
+    case kPrintf: print(group, caller); break;
+    case kMalloc: caller.set_result(group.launch.services->allocate(caller.pair(4))); break;
+    case kFree:
+      if (caller.pair(4) == 0 || group.launch.services->free(caller.pair(4))) break;
+      throw Fault(Fault::Kind::kIllegalAddress, text("it frees {:#x}, which malloc did not return", caller.pair(4)),
+                  place);
+    case kAssertFail:
+      // Each thread that fails together reports, as on the card.
+      group.for_each_lane(
+          [&](unsigned /*warp*/, size_t failed) { report_assertion(group, Caller(group, failed), failed); });
+      throw Fault(Fault::Kind::kAssertion, text("the assertion `{}` fails", caller.string(caller.pair(4))), place);
+    case kSetConditional:  // A handle is the address of its value.
+      store(locate(group, {Space::kGlobal, AccessKind::kStore, 4}, caller.pair(4), place).data, caller.word(6));
+      break;
+    default: fail_missing(call - kCalls, place);
+  }
+  return caller.pair(20);
+}
+
+}  // namespace wg::sm
