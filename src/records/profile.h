@@ -68,10 +68,11 @@ struct InstructionProfile {
   u32 function = 0;  // An index into the launch's `functions`.
   u32 offset = 0;
   std::string text;
+  bool is_local = false, is_atomic = false;  // Its access, if it has one.
   InstructionCounts counts;
   Stalls stalls{};  // Before it issued.
 
-  void fields(auto& visit) { visit(function, offset, text, counts, stalls); }
+  void fields(auto& visit) { visit(function, offset, text, is_local, is_atomic, counts, stalls); }
 };
 
 // One decision of one scheduler.

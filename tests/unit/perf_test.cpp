@@ -13,7 +13,6 @@
 #include "machine/driver/launch.h"
 #include "machine/driver/library.h"
 #include "machine/gpus/catalog.h"
-#include "machine/sm/table.h"
 
 namespace wg::perf {
 namespace {
@@ -87,9 +86,9 @@ TEST(SectorCache, EvictsTheLeastRecentlyUsedLineOfASet) {
   }
 }
 
-TEST(Operation, EveryInstructionThatRunsHasATiming) {
-  for (const sm::InstructionRow& row : sm::instruction_table()) EXPECT_TRUE(has_timing(row.opcode)) << row.opcode;
-  EXPECT_FALSE(has_timing("UTCMMA"));
+TEST(Operation, AnInstructionThatDeclaresNothingHasNoTiming) {
+  const Machine machine(gpus::find("h100"));
+  EXPECT_THROW(OperationDecoder(machine).decode(sass::parse("UTCMMA"), {}), Stop);
 }
 
 TEST(Engines, NeverDoMoreThanTheGpuCan) {

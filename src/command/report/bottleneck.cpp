@@ -77,11 +77,7 @@ class Diagnosis {
       return Bottleneck{"local-memory",
                         text("{}, and {:.0f}% of the sectors are local memory.", load, 100 * local / (local + global)),
                         "Allow more registers if they spill, and index a thread's arrays with constants.",
-                        worst([](const InstructionProfile& at) {
-                          return at.text.find("DL") != std::string::npos || at.text.find("STL") != std::string::npos
-                                     ? at.counts.sectors
-                                     : 0;
-                        })};
+                        worst([](const InstructionProfile& at) { return at.is_local ? at.counts.sectors : 0; })};
     }
     if (ratio("memory_l2_theoretical_sectors_global") < kWasteful) return std::nullopt;
     return Bottleneck{
@@ -99,10 +95,7 @@ class Diagnosis {
     const double atomics = metric("lts__t_sectors_srcunit_tex.sum") - metric("lts__t_sectors_srcunit_tex_op_read.sum") -
                            metric("lts__t_sectors_srcunit_tex_op_write.sum");
     if (kind == "l2-slice" || (kind == "l2" && atomics > 0.4 * metric("lts__t_sectors_srcunit_tex.sum"))) {
-      const auto atomic = worst([](const InstructionProfile& at) {
-        return at.text.find("ATOM") != std::string::npos || at.text.find("RED") != std::string::npos ? at.counts.sectors
-                                                                                                     : 0;
-      });
+      const auto atomic = worst([](const InstructionProfile& at) { return at.is_atomic ? at.counts.sectors : 0; });
       if (atomics == 0)
         return {kind, load + ", as many warps use the same few lines.",
                 "Read them once for each block, or spread them out.", most_sectors};

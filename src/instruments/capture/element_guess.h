@@ -13,7 +13,7 @@ class ElementGuess {
   Footprint::Hint learn(const sass::Instruction& instruction, const hooks::Effects& effects);
 
  private:
-  records::Element result_of(const sass::Instruction& instruction) const;
+  records::Element result_of(const sass::Instruction& instruction, const hooks::Effects& effects) const;
 
   std::array<records::Element, 256> registers_{};
 };

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "instruments/capture/accesses.h"
+#include "instruments/capture/numbers.h"
 #include "records/packing.h"
 #include "support/text.h"
 
@@ -26,15 +27,6 @@ bool has_suffix(const Operand& operand, std::string_view suffix) {
 u32 half_of(const Operand& operand, u32 half) {
   if (has_suffix(operand, "H0_H0")) return 0;
   return has_suffix(operand, "H1_H1") || has_suffix(operand, "H1") ? 1 : half;
-}
-
-std::vector<Element> formats_of(const sass::Instruction& instruction) {
-  std::vector<Element> formats;
-  for (const std::string& modifier : instruction.modifiers) {
-    const std::optional<Element> format = records::element_named(lower_case(modifier.substr(0, modifier.find('_'))));
-    if (format && records::is_float(*format)) formats.push_back(*format);
-  }
-  return formats;
 }
 
 // The compiler writes some multiplies as a * b + 0, and some additions as a * 1 + c.
@@ -60,35 +52,36 @@ Follower::Follower(const hooks::LaunchInfo& launch, Submission submission, u64 a
   if (block) writers_.assign(round_up(launch.block.count(), 32) * 256 * 2, Operation::kNone);
 }
 
-std::optional<Follower::Form> Follower::form_of(const sass::Instruction& instruction) {
-  const std::string& opcode = instruction.opcode;
-  const std::vector<Element> formats = formats_of(instruction);
-  const auto has = [&](std::string_view prefix) {
-    return std::ranges::any_of(instruction.modifiers,
-                               [&](const std::string& each) { return each.starts_with(prefix); });
+std::optional<Follower::Form> Follower::form_of(const hooks::Effects& effects) {
+  using Computation = hooks::Arithmetic::Kind;
+  if (effects.pipe == hooks::Pipe::kUniform) return std::nullopt;
+  const hooks::Arithmetic& arithmetic = effects.arithmetic;
+  const Element in = element_of(arithmetic.in), out = element_of(arithmetic.out);
+  const u32 halves = is_half(arithmetic.in) ? 2 : 1;
+  const auto basic = [&](Operation::Kind kind, u32 inputs) {
+    return Form{.kind = arithmetic.is_plain ? kind : kOther, .in = in, .out = out, .inputs = inputs, .halves = halves};
   };
-  if (opcode == "MUFU") {
-    if (!formats.empty() || has("RCP64H") || has("RSQ64H")) return std::nullopt;
-    return Form{.kind = has("RCP") ? kReciprocal : kFunction, .inputs = 1};
-  }
-  if (opcode == "F2F" && formats.size() == 2) return Form{kConvert, formats[1], formats[0], 1, 1};
-  if (opcode == "F2FP" && has("PACK_AB") && instruction.operands.size() == 3 && !has("E") && !has("TF32")) {
-    const Element out = has("BF16") ? kBF16 : kF16;
-    return Form{.kind = kConvert, .out = out, .inputs = 1, .halves = 2, .packs = true};
-  }
-  if (opcode == "F2I") return Form{kToInteger, formats.empty() ? kF32 : formats[0], kI32, 1, 1};
-  if (opcode == "HADD2" && has("F32")) return Form{kConvert, kF16, kF32, 2, 1};
 
-  const bool is_half = opcode.starts_with('H');
-  if (!is_half && !opcode.starts_with('F') && !opcode.starts_with('D')) return std::nullopt;
-  const Element type = is_half ? (has("BF16") ? kBF16 : kF16) : opcode.starts_with('D') ? kF64 : kF32;
-  const std::string_view name = std::string_view(opcode).substr(1, 3);
-  if (name == "SET" && !is_half) return Form{kCompare, type, type, opcode.ends_with('P') ? 2U : 1U, 2};
-  if (name != "ADD" && name != "MUL" && name != "FMA") return std::nullopt;
-  const bool is_plain =
-      !has("SAT") && !has("RELU") && !has("D2") && !has("D4") && !has("D8") && !has("M2") && !has("M4") && !has("M8");
-  const Operation::Kind kind = !is_plain ? kOther : name == "ADD" ? kAdd : name == "MUL" ? kMultiply : kFused;
-  return Form{kind, type, type, 1, name == "FMA" ? 3U : 2U, is_half ? 2U : 1U};
+  switch (arithmetic.kind) {
+    case Computation::kAdd:
+      // The compiler widens a half by adding it to -0.
+      if (in != out) return Form{.kind = kConvert, .in = in, .out = out, .first_input = 2, .inputs = 1};
+      return basic(kAdd, 2);
+    case Computation::kMultiply: return basic(kMultiply, 2);
+    case Computation::kFused: return basic(kFused, 3);
+    case Computation::kCompare:
+      if (halves == 2) return std::nullopt;
+      // Two predicates come before the inputs, or else one register.
+      return Form{.kind = kCompare, .in = in, .out = in, .first_input = effects.writes.empty() ? 2U : 1U, .inputs = 2};
+    case Computation::kReciprocal:
+    case Computation::kFunction:
+      if (in != kF32) return std::nullopt;
+      return Form{.kind = arithmetic.kind == Computation::kReciprocal ? kReciprocal : kFunction, .inputs = 1};
+    case Computation::kConvert: return Form{.kind = kConvert, .in = in, .out = out, .inputs = 1};
+    case Computation::kPack: return Form{.kind = kConvert, .out = out, .inputs = 1, .halves = 2, .packs = true};
+    case Computation::kToInteger: return Form{.kind = kToInteger, .in = in, .out = kI32, .inputs = 1};
+    default: return std::nullopt;
+  }
 }
 
 u32 Follower::word_of(const hooks::Dispatch& dispatch, const Operand& operand, unsigned thread, u32 word) const {
@@ -138,7 +131,10 @@ void Follower::note(const hooks::Dispatch& dispatch, const Form& form, unsigned 
 }
 
 void Follower::forget_writers(const hooks::Dispatch& dispatch) {
-  const u32 writer = dispatch.instruction().opcode == "LDG" ? Operation::kLoaded : Operation::kNone;
+  const std::vector<hooks::Effects::Access>& accesses = dispatch.effects().accesses;
+  const bool loads = accesses.size() == 1 && accesses[0].space == hooks::Space::kGlobal &&
+                     accesses[0].kind == hooks::AccessKind::kLoad;
+  const u32 writer = loads ? Operation::kLoaded : Operation::kNone;
   for (const hooks::RegisterRange& range : dispatch.effects().writes) {
     for (const unsigned warp : SetBits(range.uniform ? 0 : dispatch.warps())) {
       for (const unsigned lane : SetBits(dispatch.executing_lanes(warp)))
@@ -160,7 +156,7 @@ void Follower::before(const hooks::Dispatch& dispatch) {
 
   const auto [entry, is_new] = forms_.try_emplace(dispatch.pc());
   std::optional<Form>& form = entry->second;
-  if (is_new) form = form_of(dispatch.instruction());
+  if (is_new) form = form_of(dispatch.effects());
   if (!form) return forget_writers(dispatch);
   if (is_new) {
     form->site = low_word(trail_.sites.size());

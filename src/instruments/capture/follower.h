@@ -27,7 +27,7 @@ class Follower final : public LaunchWatcher {
     u32 site = 0;
   };
 
-  static std::optional<Form> form_of(const sass::Instruction& instruction);
+  static std::optional<Form> form_of(const hooks::Effects& effects);
   u64 number_of(Dim3 block) const { return block.x + grid_.x * (block.y + u64{grid_.y} * block.z); }
   u32 word_of(const hooks::Dispatch& dispatch, const sass::Operand& operand, unsigned thread, u32 word) const;
   double read(const hooks::Dispatch& dispatch, const sass::Operand& operand, records::Element type, unsigned thread,

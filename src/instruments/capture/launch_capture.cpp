@@ -1,6 +1,5 @@
 #include "instruments/capture/launch_capture.h"
 
-#include "code/sass/queries.h"
 #include "instruments/capture/accesses.h"
 #include "machine/sm/launch.h"
 #include "records/packing.h"
@@ -19,13 +18,10 @@ void LaunchCapture::learn(const hooks::Dispatch& dispatch, Line& line) {
     kernel_lines_ = std::max(kernel_lines_, dispatch.pc() - entry_ + 1);
 
   // Only what the kernel reads of its parameters counts as input: the padding of a structure may hold anything.
-  const bool is_wide = has_modifier(instruction, "64") || instruction.opcode.starts_with('D');
-  const u32 bytes = has_modifier(instruction, "128") ? 16 : is_wide ? 8 : 4;
-  for (const sass::Operand& operand : instruction.operands) {
-    if (operand.kind != sass::Operand::Kind::kConstant || operand.bank != 0) continue;
-    const u32 first = (static_cast<u16>(operand.value) - submission_.parameter_base) & ~3U;
-    for (u32 word = 0; word < bytes && first < submission_.arguments.size(); word += 4)
-      used_words_.insert(first + word);
+  for (const hooks::Effects::Constant& constant : effects.constants) {
+    const u32 first = (constant.offset - submission_.parameter_base) & ~3U;
+    if (constant.bank != 0 || first >= submission_.arguments.size()) continue;
+    for (u32 word = 0; word < constant.bytes; word += 4) used_words_.insert(first + word);
   }
 }
 

@@ -85,7 +85,8 @@ void ResultCapture::finish(u32 channel) {
 void ResultCapture::launch_started(const hooks::LaunchInfo& launch) { work_of(launch.channel); }
 
 void ResultCapture::before(const hooks::Dispatch& dispatch) {
-  if (dispatch.instruction().opcode == "CALL") return work_of(dispatch.launch().channel).log.before_call(dispatch);
+  if (dispatch.effects().control == hooks::Control::kFarCall)
+    return work_of(dispatch.launch().channel).log.before_call(dispatch);
   if (!journal_.has_host_memory() || !writes_memory(dispatch.effects())) return;
   Work& work = work_of(dispatch.launch().channel);
   for_global_accesses(dispatch, [&](unsigned /*thread*/, const hooks::Effects::Access& access, u64 address) {

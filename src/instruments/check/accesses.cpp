@@ -1,6 +1,5 @@
 #include "instruments/check/accesses.h"
 
-#include "code/sass/queries.h"
 #include "machine/sm/launch.h"
 #include "support/text.h"
 
@@ -292,7 +291,7 @@ void Accesses::check(const Step& step, size_t index, u32 lanes, Words& words) {
                 lanes,          addresses, declared.bytes, declared.kind != AccessKind::kLoad,
                 nullptr,        nullptr};
   if (declared.space == Space::kConstant) return check_constant(step, access);
-  if (step.site.role == Role::kSmallCopy && index == 1 && has_modifier(step.dispatch.instruction(), "ZFILL"))
+  if (index == 1 && step.dispatch.effects().memory.fills_with_zeros)
     access.lanes &= lanes_where(
         addresses, [&](u64 address) { return address % declared.bytes == 0; });  // The others read only a part.
   access.lanes = aligned_lanes(access);
@@ -316,7 +315,7 @@ void Accesses::check(const Step& step) {
   const hooks::Effects& effects = step.dispatch.effects();
   const sass::Instruction& instruction = step.dispatch.instruction();
   // Matrix moves deal their rows out among the lanes, so what they move counts as defined.
-  const bool is_matrix = instruction.opcode.ends_with("SM");
+  const bool is_matrix = effects.memory.kind == hooks::MemoryUse::Kind::kMatrices;
   const u32 lanes = step.lanes & site.lanes_with_addresses;
   Words words{};
   RegisterTaint* registers = step.registers();
@@ -333,13 +332,7 @@ void Accesses::check(const Step& step) {
       words[word] = registers->of_register(site.data + word);
   }
 
-  if (site.role == Role::kSmallCopy) {
-    const sass::Operand& last = instruction.operands.back();
-    const bool has_predicate = last.kind == sass::Operand::Kind::kPredicate && last.index != sass::kTruePredicate;
-    const u32 reading =
-        (has_predicate ? step.dispatch.read_predicate(step.warp, last.index) : ~0U) ^ (last.inverted ? ~0U : 0);
-    check(step, 1, lanes & reading, words);
-  }
+  if (site.role == Role::kSmallCopy) check(step, 1, lanes & step.dispatch.source_predicate(0, step.warp), words);
   check(step, 0, lanes, words);
 
   const bool follows_words = !is_matrix && effects.writes.size() == 1 && !effects.writes.front().uniform;

@@ -14,6 +14,7 @@ struct Step {
   unsigned warp;
   u32 lanes;
 
+  u32 source(size_t index, unsigned lane) const { return dispatch.source(index, warp * 32 + lane); }
   WarpState& state() const { return block.warps[warp]; }
   // Null while every register of the warp is defined.
   RegisterTaint* registers() const { return bit(block.tainted_warps, warp) ? state().registers.get() : nullptr; }

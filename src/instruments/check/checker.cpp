@@ -28,7 +28,7 @@ constexpr u64 kLongerThanPadding = 16;
 bool may_poll(const Site& site, const hooks::Dispatch& dispatch) {
   if (site.role == Site::Role::kClock) return true;
   if (site.role == Site::Role::kFence) return site.scope > Scope::kBlock;
-  return site.scope != Scope::kWeak && (site.gives_old_value || !dispatch.effects().writes.empty());
+  return site.scope != Scope::kNone && (site.gives_old_value || !dispatch.effects().writes.empty());
 }
 
 class Checker final : public hooks::Observer, public hooks::OrderObserver {

@@ -1,6 +1,6 @@
 #include "instruments/check/kernel_check.h"
 
-#include "code/sass/queries.h"
+#include "machine/sm/isa/shuffle.h"
 #include "support/text.h"
 
 namespace wg::check {
@@ -9,6 +9,8 @@ namespace {
 using Role = Site::Role;
 
 constexpr u32 kEveryLane = 0xffff'ffff;
+// ptxas counts groups of cp.async on this one.
+constexpr u8 kCopyScoreboard = 0;
 
 }  // namespace
 
@@ -33,13 +35,19 @@ void KernelCheck::before(const hooks::Dispatch& dispatch, Site& site) {
 void KernelCheck::take(const Step& step) {
   RegisterTaint* registers = step.registers();
   const Role role = step.site.role;
-  if (role == Role::kCompute) return registers->compute(step.dispatch, step.site, step.warp, step.lanes);
+  if (role == Role::kCompute) return registers->compute(step.dispatch, step.warp, step.lanes);
   if (role == Role::kBranch) {
     const Tainted condition = registers->of_predicates(step.dispatch.effects());
     return accesses_.insist_on_defined(step, condition.within(step.dispatch.active_lanes(step.warp)), "a branch");
   }
 
-  if (step.site.needs_whole_warp && step.lanes != 0 && step.lanes != kEveryLane) return report_partial_warp(step);
+  if (role == Role::kUndeclared) {
+    return launch_.process.findings.note_incomplete(
+        text("`{}` does not declare what it accesses or orders", step.site.place.instruction),
+        "report this as a bug of warpglass");
+  }
+  const hooks::Effects& effects = step.dispatch.effects();
+  if (effects.needs_whole_warp && step.lanes != 0 && step.lanes != kEveryLane) return report_partial_warp(step);
 
   WarpState& warp = step.state();
   BlockOrder& order = step.block.order;
@@ -56,13 +64,10 @@ void KernelCheck::take(const Step& step) {
   if (registers != nullptr) registers->set_results(step.dispatch.effects(), step.lanes, {});
   switch (role) {
     case Role::kCommitCopies: ++warp.committed_groups; break;
-    case Role::kWaitForCopies: {
-      const std::vector<sass::Operand>& operands = step.dispatch.instruction().operands;
-      const u32 may_remain = operands.size() >= 2 ? static_cast<u32>(operands[1].value) : 0;
-      if (operands.empty() || operands[0].name == "SB0")
-        complete_copies(step, warp.committed_groups - std::min(may_remain, warp.committed_groups));
+    case Role::kWaitForCopies:
+      if (effects.sync.scoreboard == kCopyScoreboard)
+        complete_copies(step, warp.committed_groups - std::min<u32>(effects.sync.may_remain, warp.committed_groups));
       break;
-    }
     case Role::kArriveAfterCopies: complete_copies(step, kEveryLane); break;
     case Role::kBarrier: arrive(step); break;
     case Role::kClusterArrive: {
@@ -98,9 +103,8 @@ void KernelCheck::shuffle(const Step& step) {
   const Tainted values = registers != nullptr ? registers->of(operands[2]) : Tainted{};
   Tainted result = registers != nullptr ? registers->of(operands[3]).computed() : Tainted{};
   for (const unsigned lane : SetBits(step.lanes)) {
-    const i32 named = sm::source_lane(step.site.shuffle, static_cast<i32>(lane),
-                                      value_of(step.dispatch, operands[3], step.warp, lane),
-                                      value_of(step.dispatch, operands[4], step.warp, lane));
+    const i32 named = sm::source_lane(step.dispatch.effects().shuffle, static_cast<i32>(lane), step.source(1, lane),
+                                      step.source(2, lane));
     const unsigned source = named < 0 ? lane : static_cast<unsigned>(named);
     if (bit(step.lanes, source)) {
       if (bit(values.lanes, source)) result.add({1U << lane, values.taint});
@@ -136,15 +140,12 @@ void KernelCheck::report_partial_warp(const Step& step) {
 
 // Where ptxas knows that the lanes are together, __syncwarp is a NOP. Otherwise each lane waits for those of its mask.
 void KernelCheck::synchronise_warp(const Step& step) {
-  const sass::Instruction& instruction = step.dispatch.instruction();
+  const hooks::Sync::Kind kind = step.dispatch.effects().sync.kind;
   const u32 living = step.dispatch.living_lanes(step.warp);
-  if (has_modifier(step.dispatch.instruction(), "COLLECTIVE")) step.state().divergence_tested_at = step.dispatch.pc();
+  if (kind == hooks::Sync::Kind::kCollective) step.state().divergence_tested_at = step.dispatch.pc();
   for (u32 rest = step.lanes; rest != 0;) {
     const unsigned lane = lowest_bit(rest);
-    const u32 mask = instruction.opcode == "NOP" ? step.lanes
-                     : has_modifier(step.dispatch.instruction(), "ALL")
-                         ? kEveryLane
-                         : value_of(step.dispatch, instruction.operands[0], step.warp, lane);
+    const u32 mask = kind == hooks::Sync::Kind::kConverged ? step.lanes : step.source(0, lane);
     if (!bit(mask, lane) && launch_.process.findings.is_new(FindingKind::kBarrierDivergence, address_of(&step.site))) {
       launch_.process.findings.report(
           {FindingKind::kBarrierDivergence,
@@ -190,21 +191,18 @@ void KernelCheck::end_early() {
 }
 
 void KernelCheck::arrive(const Step& step) {
-  const std::vector<sass::Operand>& operands = step.dispatch.instruction().operands;
+  const hooks::Sync& sync = step.dispatch.effects().sync;
   const unsigned lane = lowest_bit(step.lanes);
-  const u32 thread = step.warp * 32 + lane, id = value_of(step.dispatch, operands[0], step.warp, lane) & 15;
-  const bool has_second = operands.size() >= 2 && operands[1].kind != sass::Operand::Kind::kPredicate;
-  const bool is_packed =
-      has_second && operands[1].kind == sass::Operand::Kind::kRegister && operands[1].index == operands[0].index;
-  const bool has_count =
-      has_second && (value_of(step.dispatch, operands[1], step.warp, lane) >> (is_packed ? 16 : 0) & 0xfff) != 0;
+  const u32 thread = step.warp * 32 + lane;
+  const u32 id = field(step.source(0, lane), 3, 0);
+  const bool has_count = field(step.source(1, lane) >> sync.count_shift, 11, 0) != 0;
   BarrierState& barrier = step.block.barriers[id];
   WarpState& warp = step.state();
   if (has_count) {
     barrier.has_count = true;
     barrier.arriving = launch_.causality.join(barrier.arriving, step.block.order.release(step.warp));
   }
-  if (has_modifier(step.dispatch.instruction(), "ARV")) {
+  if (!sync.waits) {
     barrier.has_leavers = true;
     return;
   }
@@ -214,8 +212,8 @@ void KernelCheck::arrive(const Step& step) {
 
   // __syncthreads is barrier 0 with no count. The form that threads may reach from anywhere tests for divergence first.
   constexpr u32 kNearby = 16;
-  const bool may_diverge =
-      step.dispatch.pc() - warp.divergence_tested_at <= kNearby || operands[0].kind != sass::Operand::Kind::kNumber;
+  const bool has_fixed_number = step.dispatch.instruction().operands.front().kind == sass::Operand::Kind::kNumber;
+  const bool may_diverge = step.dispatch.pc() - warp.divergence_tested_at <= kNearby || !has_fixed_number;
   if (id != 0 || has_count || may_diverge) return;
   if (barrier.first == nullptr) std::tie(barrier.first, barrier.first_thread) = std::tuple(&step.site, thread);
   if (barrier.first != &step.site)

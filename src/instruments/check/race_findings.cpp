@@ -24,7 +24,7 @@ std::string Races::remedy_for(const Access& access, Stamp earlier) const {
                ? "put __syncwarp() between the two; the lanes of a warp need not run in step"
                : "put __syncthreads() between the two, or make both atomic";
   if (access.owner != nullptr) return "put cluster.sync() between the two";
-  if (access.site.scope != Scope::kWeak && other.scope != Scope::kWeak)
+  if (access.site.scope != Scope::kNone && other.scope != Scope::kNone)
     return "give both accesses the scope of the device, not of the block";
   return "blocks run in any order: make both atomic, use two buffers or two launches, or put __threadfence() after the "
          "first and pass an atomic flag";

@@ -113,7 +113,7 @@ void Races::add(const Access& access) {
   if (std::exchange(warp.has_just_fenced, false) && access.owner != nullptr && access.writes &&
       site.role == Role::kAccess)
     site.is_flag_store = true;
-  const bool is_strong = site.scope != Scope::kWeak || site.is_flag_store;
+  const bool is_strong = site.scope != Scope::kNone || site.is_flag_store;
   const Use use = access.writes ? (is_strong ? kStrongWrite : kWrite) : is_strong ? kStrongRead : kRead;
   has_strong_accesses_ = has_strong_accesses_ || is_strong;
   has_narrow_scopes_ = has_narrow_scopes_ || (site.scope == Scope::kBlock && access.watched != nullptr);
@@ -244,7 +244,7 @@ void Races::complete(BlockState& block, unsigned warp, const PendingCopy& copy) 
 // to count itself in may reset the counter with a plain store.
 bool Races::has_observed(const Access& access, unsigned lane, const ShadowPage& page, u32 cell) const {
   const Stamp latest = page.find(kStrongWrite)[cell];
-  if (access.site.scope != Scope::kWeak || latest == 0) return false;
+  if (access.site.scope != Scope::kNone || latest == 0) return false;
   if (sites_[Layout::site(latest)]->gives_old_value && is_ordered(access, lane, latest)) return true;
   const Stamp* reads = page.find(kStrongRead);
   return reads != nullptr && reads[cell] != 0 && is_ordered(access, lane, reads[cell]);

@@ -6,7 +6,7 @@ namespace wg::check {
 namespace {
 
 using Kind = sass::Operand::Kind;
-using Flow = Site::Flow;
+using hooks::Dataflow;
 
 constexpr u32 kEveryLane = 0xffff'ffff;
 
@@ -18,6 +18,12 @@ u32 true_lanes(const hooks::Dispatch& dispatch, const sass::Operand& predicate, 
   const u32 lanes =
       predicate.index == sass::kTruePredicate ? kEveryLane : dispatch.read_predicate(warp, number_of(predicate));
   return predicate.inverted ? ~lanes : lanes;
+}
+
+// These mix lanes or bits that matter with others that do not, so their results count as defined.
+bool mixes(Dataflow dataflow) {
+  return dataflow == Dataflow::kMatrix || dataflow == Dataflow::kVotes || dataflow == Dataflow::kMatches ||
+         dataflow == Dataflow::kPacks;
 }
 
 u32 look_up(u32 table, const std::array<u32, 3>& inputs) {
@@ -92,29 +98,30 @@ Tainted RegisterTaint::of_table(const hooks::Dispatch& dispatch, unsigned warp) 
   return all.within(sensitive);
 }
 
-void RegisterTaint::compute(const hooks::Dispatch& dispatch, const Site& site, unsigned warp, u32 lanes) {
+void RegisterTaint::compute(const hooks::Dispatch& dispatch, unsigned warp, u32 lanes) {
   const hooks::Effects& effects = dispatch.effects();
+  const Dataflow dataflow = effects.dataflow;
   const std::vector<sass::Operand>& operands = dispatch.instruction().operands;
   Tainted value = of_sources(effects);
   const Tainted predicates = of_predicates(effects).computed(), guard = of(dispatch.instruction().guard).computed();
-  if ((value.lanes | predicates.lanes) == 0 || site.flow == Flow::kNone) return set_results(effects, lanes, {});
+  if ((value.lanes | predicates.lanes) == 0 || mixes(dataflow)) return set_results(effects, lanes, {});
 
-  if (site.flow == Flow::kSelects && operands.size() == 4) {
+  if (dataflow == Dataflow::kSelects && operands.size() == 4) {
     const u32 first = true_lanes(dispatch, operands[3], warp);
     value = of(operands[1]).within(first);
     value.add(of(operands[2]).within(~first));
-  } else if (site.flow != Flow::kMoves) {
+  } else if (dataflow != Dataflow::kMoves) {
     value = value.computed();
   }
   value.add(predicates);
-  if (site.flow == Flow::kTable) value = of_table(dispatch, warp).computed();
-  if (site.flow == Flow::kReduces && value.within(lanes).lanes != 0) value.lanes = lanes;
-  if (site.flow == Flow::kAnd || site.flow == Flow::kOr) {
+  if (dataflow == Dataflow::kTable) value = of_table(dispatch, warp).computed();
+  if (dataflow == Dataflow::kReduces && value.within(lanes).lanes != 0) value.lanes = lanes;
+  if (dataflow == Dataflow::kComparesAnd || dataflow == Dataflow::kComparesOr) {
     // A defined `i < n` settles `i < n && x > 0`, whatever x is. The predicate follows the two that are compared.
     const auto other = std::find_if(operands.begin() + 3, operands.end(), sass::is_predicate);
     if (other != operands.end()) {
       const u32 holds = true_lanes(dispatch, *other, warp);
-      value.lanes &= (site.flow == Flow::kAnd ? holds : ~holds) | of(*other).lanes;
+      value.lanes &= (dataflow == Dataflow::kComparesAnd ? holds : ~holds) | of(*other).lanes;
     }
   }
   // An undefined guard also makes undefined what it leaves unwritten.

@@ -35,7 +35,7 @@ class RegisterTaint {
   void set_results(const hooks::Effects& effects, u32 lanes, Tainted value);
 
   // For an instruction whose results depend only on its operands. Call it before the instruction runs.
-  void compute(const hooks::Dispatch& dispatch, const Site& site, unsigned warp, u32 lanes);
+  void compute(const hooks::Dispatch& dispatch, unsigned warp, u32 lanes);
 
  private:
   static constexpr u32 kUniform = 256, kPredicate = 384, kSlots = kPredicate + 16;

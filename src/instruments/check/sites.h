@@ -7,17 +7,17 @@
 
 #include "instruments/check/findings.h"
 #include "machine/hooks/observer.h"
-#include "machine/sm/isa/shuffle.h"
 
 namespace wg::check {
 
-// Which threads an access or fence is meant for. A weak access is meant for none.
-enum class Scope : u8 { kWeak, kBlock, kDevice, kSystem };
+using hooks::Scope;
 
 struct Site {
   enum class Role : u8 {
     kCompute,
     kBranch,
+    kUndeclared,  // Its row does not say what it means.
+
     kDivergenceTest,  // Comes before a barrier or shuffle that threads may reach from different places.
     kClock,
     kShuffle,
@@ -38,16 +38,13 @@ struct Site {
     kFence,
     kProxyFence,
   };
-  // How an undefined source reaches the results.
-  enum class Flow : u8 { kComputes, kMoves, kSelects, kAnd, kOr, kTable, kReduces, kNone };
 
   Role role = Role::kCompute;
-  Flow flow = Flow::kComputes;
-  Scope scope = Scope::kWeak;
-  sm::Shuffle shuffle{};
+  Scope scope = Scope::kNone;  // Of a strong access, or a fence.
+
   bool is_atomic = false, gives_old_value = false, overwrites = false;
   bool compares = false;  // A compare-and-swap.
-  bool needs_whole_warp = false;
+
   u32 bytes = 0;
   u32 lanes_with_addresses = 0xffff'ffff;
   u32 data = sass::kZeroRegister;  // The first register that a store or atomic takes its value from.
@@ -67,6 +64,8 @@ struct Site {
   bool is_asynchronous() const { return role == Role::kBulkCopy || role == Role::kRemoteStore; }
 };
 
+Site site_of(const sass::Instruction& instruction, const hooks::Effects& effects);
+
 // The sites of one module, by program counter. They outlive it, as findings refer to them.
 class Sites {
  public:
@@ -81,8 +80,5 @@ class Sites {
   std::vector<std::unique_ptr<Site>> by_pc_;
   std::string cubin_;
 };
-
-// An operand that is a number or a register, in one lane.
-u32 value_of(const hooks::Dispatch& dispatch, const sass::Operand& operand, unsigned warp, unsigned lane);
 
 }  // namespace wg::check

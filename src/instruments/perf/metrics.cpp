@@ -245,8 +245,14 @@ void add_instructions(const LaunchModel& model, const Prediction& prediction, re
     records::Stalls stalls = program.stalls(pc);
     for (u64& cycles : stalls) cycles = whole_cycles(real(cycles) * prediction.scale);
     index_of[pc - program.first()] = static_cast<u32>(profile.instructions.size());
-    profile.instructions.push_back({static_cast<u32>(profile.functions.size() - 1), low_word(line.place.offset),
-                                    line.instruction->text, line.counts, stalls});
+    const hooks::Effects::Access& access = program.operation(pc).access;
+    profile.instructions.push_back({.function = static_cast<u32>(profile.functions.size() - 1),
+                                    .offset = low_word(line.place.offset),
+                                    .text = line.instruction->text,
+                                    .is_local = access.space == hooks::Space::kLocal,
+                                    .is_atomic = access.kind == hooks::AccessKind::kAtomic,
+                                    .counts = line.counts,
+                                    .stalls = stalls});
   }
   if (model.stage() != nullptr) profile.schedule = model.stage()->schedule;
   for (records::Issue& issue : profile.schedule) issue.instruction = index_of[issue.instruction - program.first()];

@@ -1,4 +1,4 @@
-// What the timing model needs to know of an instruction, worked out once from its text and control bits.
+// What the timing model needs to know of an instruction, worked out once from its meaning and its control bits.
 #pragma once
 
 #include <array>
@@ -93,7 +93,7 @@ class OperationDecoder {
  public:
   explicit OperationDecoder(const Machine& machine) : machine_(machine) {}
 
-  // Throws Stop for an opcode whose timing is not modelled.
+  // Throws Stop for an instruction that has not declared its meaning.
   Operation decode(const sass::Instruction& instruction, const hooks::Effects& effects);
 
  private:
@@ -102,8 +102,6 @@ class OperationDecoder {
   const Machine& machine_;
   std::array<std::array<u32, 2>, 4> cached_{};  // By source slot and bank: the register, from 1.
 };
-
-bool has_timing(std::string_view opcode);
 
 constexpr u16 constant_line(u32 bank, u64 offset) {
   return static_cast<u16>(1 + ((bank & 31) << 10 | (offset & 0xffff) / kConstantLineBytes));

@@ -14,14 +14,6 @@ constexpr u64 barrier_key(u32 rank, u32 barrier) { return (u64{1} << 32) + (rank
 
 u32 count_lanes(u32 lanes) { return lanes == 0xffff'ffff ? 32 : count_bits(lanes); }
 
-// A number, or a register as the first of these lanes sees it.
-u32 value_of(const hooks::Dispatch& dispatch, const sass::Operand& operand, unsigned warp, u32 lanes) {
-  const bool uniform = operand.kind == sass::Operand::Kind::kUniformRegister;
-  if (!uniform && operand.kind != sass::Operand::Kind::kRegister) return static_cast<u32>(operand.value);
-  return operand.index == sass::kZeroRegister ? 0
-                                              : dispatch.read_register(warp, uniform, operand.index)[lowest_bit(lanes)];
-}
-
 // Calls `visit` for each distinct value among the lanes.
 template <class Values, class Visit>
 void for_each_distinct(const Values& values, u32 lanes, Visit visit) {
@@ -244,7 +236,7 @@ void Recorder::record(const hooks::Dispatch& dispatch, const Operation& operatio
   warp.push(Entry{});
   if (lanes == 0) return;
 
-  const std::vector<sass::Operand>& operands = dispatch.instruction().operands;
+  const unsigned first_thread = index * gpus::kWarpSize;
   const auto set_cycles = [&](u64 cycles) { warp.amend([&](Entry& entry) { entry.cycles = low_word(cycles); }); };
   switch (operation.action) {
     case Action::kMemory:
@@ -262,16 +254,16 @@ void Recorder::record(const hooks::Dispatch& dispatch, const Operation& operatio
       });
       break;
     case Action::kMatch: {
+      std::array<u32, gpus::kWarpSize> words{};
+      for (const unsigned lane : SetBits(lanes)) words[lane] = dispatch.source(0, first_thread + lane);
       u32 values = 0;
-      if (operands.back().index != sass::kZeroRegister)
-        for_each_distinct(dispatch.read_register(index, false, operands.back().index), lanes, [&](u32) { ++values; });
+      for_each_distinct(words, lanes, [&](u32 /*word*/) { ++values; });
       set_cycles(values);
       break;
     }
     case Action::kBarrier:
-      arrive_and_wait(warp,
-                      barrier_key(rank_, operands.empty() ? 0 : value_of(dispatch, operands[0], index, lanes) & 15),
-                      true, operation.waits);
+      arrive_and_wait(warp, barrier_key(rank_, dispatch.source(0, first_thread + lowest_bit(lanes)) & 15), true,
+                      operation.waits);
       break;
     case Action::kClusterArrive:
       arrive_and_wait(warp, kClusterBarrierKey, true, false);
@@ -286,7 +278,7 @@ void Recorder::record(const hooks::Dispatch& dispatch, const Operation& operatio
       break;
     case Action::kSleep: {
       constexpr u32 kLongestSleep = 1'000'000;
-      const u32 nanoseconds = operands.empty() ? 0 : value_of(dispatch, operands.back(), index, lanes);
+      const u32 nanoseconds = dispatch.source(0, first_thread + lowest_bit(lanes));
       set_cycles(whole_cycles(std::min(nanoseconds, kLongestSleep) * machine_.cycles_per_ns()));
       break;
     }
@@ -338,10 +330,7 @@ Recorder::Pattern& Recorder::pattern_for(u32 pc, size_t access) {
 void Recorder::access_memory(const hooks::Dispatch& dispatch, const Operation& operation, unsigned index, u32 lanes) {
   Warp& warp = warp_at(index);
   if (operation.action == Action::kAsyncCopy) {
-    // A lane whose last predicate is false reads nothing, and writes zeros.
-    const sass::Operand& last = dispatch.instruction().operands.back();
-    if (last.kind == sass::Operand::Kind::kPredicate)
-      lanes &= dispatch.read_predicate(index, last.index) ^ (0U - u32{last.inverted});
+    lanes &= dispatch.source_predicate(0, index);
     if (lanes != 0) access_lines(dispatch, operation, Route::kGlobal, lanes, warp);
     return;
   }

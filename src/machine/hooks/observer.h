@@ -5,32 +5,12 @@
 #include <string_view>
 
 #include "code/sass/instruction.h"
+#include "machine/hooks/effects.h"
 #include "machine/hooks/timing.h"
 
 namespace wg::hooks {
 
 struct Lines;
-
-enum class Space : u8 { kGlobal, kShared, kLocal, kConstant, kGeneric };
-enum class AccessKind : u8 { kLoad, kStore, kAtomic };
-
-struct RegisterRange {
-  bool uniform = false;
-  u8 first = 0, count = 0;
-};
-
-// What an instruction reads and writes, as its row in the table declares it.
-struct Effects {
-  struct Access {
-    Space space = Space::kGlobal;
-    AccessKind kind = AccessKind::kLoad;
-    u32 bytes = 0;  // For each lane.
-  };
-
-  std::vector<RegisterRange> reads, writes;
-  u16 predicates_read = 0, predicates_written = 0;  // P0 to P7, then UP0 to UP7.
-  std::vector<Access> accesses;
-};
 
 struct LaunchInfo {
   u64 id = 0;
@@ -69,6 +49,10 @@ class Dispatch {
   virtual u32 executing_lanes(unsigned warp) const = 0;
   // Both of the above for every warp of `warps()`, by warp.
   virtual void lanes(std::span<u32, 32> active, std::span<u32, 32> executing) const = 0;
+  // The values that hooks/meaning.h refers to: a source word of one thread, and the lanes in which a predicate holds.
+  virtual u32 source(size_t index, unsigned thread) const = 0;
+  virtual u32 source_predicate(size_t index, unsigned warp) const = 0;
+
   virtual u32 read_predicate(unsigned warp, unsigned index) const = 0;  // Numbered as in Effects.
   virtual std::span<const u32, 32> read_register(unsigned warp, bool uniform, unsigned index) const = 0;
   // For each lane, the address of `effects().accesses[access]`. Valid only before the instruction runs.

@@ -2,13 +2,10 @@
 
 #include <algorithm>
 
-#include "code/sass/queries.h"
 #include "machine/driver/bank_layout.h"
 
 namespace wg::repeats {
 namespace {
-
-using sass::Operand;
 
 template <class... Values>
 void append(std::string& to, const Values&... values) {
@@ -21,14 +18,10 @@ bool any_instruction(const sm::Code& code, const sm::Function& function, Test te
   constexpr u64 kInstructionBytes = sizeof(sass::Encoding);
   const std::span ops(code.ops() + function.offset / kInstructionBytes, function.size / kInstructionBytes);
   return code.is_decoded(function) &&
-         std::ranges::any_of(ops, [&](const sm::Op& op) { return test(op.detail->instruction); });
+         std::ranges::any_of(ops, [&](const sm::Op& op) { return test(op.detail->effects); });
 }
 
-// A relative call to a fixed offset stays within its function's section.
-bool may_leave_function(const sass::Instruction& instruction) {
-  if (instruction.opcode != "CALL") return instruction.opcode.starts_with("JM");
-  return has_modifier(instruction, "ABS") || std::ranges::any_of(instruction.operands, sass::is_register);
-}
+bool may_leave_function(const hooks::Effects& effects) { return effects.control == hooks::Control::kFarCall; }
 
 }  // namespace
 
@@ -50,10 +43,9 @@ std::string identity_of(const device::Shortcut::Request& request) {
 bool reads_grid_id(const sm::Code& code, u32 entry) {
   // The number has eight bytes, and starts a line of 16, which is the most that one operand reads.
   const u32 grid_id = driver::BankLayout::of(code.sm()).grid_id;
-  const auto names_it = [&](const sass::Instruction& instruction) {
-    return std::ranges::any_of(instruction.operands, [&](const Operand& operand) {
-      return operand.kind == Operand::Kind::kConstant && operand.bank == 0 &&
-             static_cast<u64>(operand.value - grid_id) < sizeof(u64);
+  const auto names_it = [&](const hooks::Effects& effects) {
+    return std::ranges::any_of(effects.constants, [&](const hooks::Effects::Constant& constant) {
+      return constant.bank == 0 && constant.offset - grid_id < sizeof(u64);
     });
   };
   const auto reads_it = [&](const sm::Function& function) { return any_instruction(code, function, names_it); };

@@ -63,7 +63,9 @@ Op decode(OpDetail& detail, const Site& site) {
       decoder.make_uniform();
     }
     if (row == nullptr) refuse_opcode(instruction.opcode);
+    static_cast<hooks::Meaning&>(detail.effects) = row->meaning;
     row->decode(decoder);
+    if (row->opcode != instruction.opcode) detail.effects.pipe = Pipe::kUniform;
     return decoder.finish(row->lane_wise);
   } catch (const Refusal& refusal) {
     detail.refusal = refusal.reason;
@@ -96,6 +98,9 @@ Op Decoder::finish(bool lane_wise) {
   if (!modifiers_.empty()) refuse(text("its row does not know the modifier .{}", modifiers_.front()));
   refuse_leftover_suffix();
   if (operands_left() != 0) refuse("it has more operands than its row knows");
+  // A row that says "none" and then takes an address has not said what it does there.
+  if (effects().memory.kind == MemoryUse::Kind::kNone && !effects().accesses.empty()) effects().memory = {};
+
   op_.guard = predicate_of(instruction().guard);
   using enum Op::Lanes;
   op_.lanes = op_.guard.always() ? (uniform_ ? kUniform : kActive) : uniform_ ? kGuardedUniform : kGuarded;
@@ -210,6 +215,7 @@ Source Decoder::source_word(const Operand& operand, Type type, unsigned word) {
     source.kind = Source::Kind::kConstant;
     source.bank = static_cast<u8>(operand.bank);
     source.value = (static_cast<u32>(operand.value) & 0xffff) + 4 * word;
+    effects().constants.push_back({source.bank, source.value, 4});
   } else {
     const u32 index = operand.index == sass::kZeroRegister ? operand.index : operand.index + word;
     if (operand.kind != Kind::kRegister && operand.kind != Kind::kUniformRegister) register_row(operand, 1, false);
@@ -274,6 +280,7 @@ u8 Decoder::constant_address(u32 bytes) {
   parts.uniform_low = register_row(true, operand.uniform_index, 1, false);
   parts.offset = static_cast<i32>(operand.value);
   effects().accesses.push_back({hooks::Space::kConstant, hooks::AccessKind::kLoad, bytes});
+  effects().constants.push_back({static_cast<u8>(operand.bank), static_cast<u16>(operand.value), bytes});
   return static_cast<u8>(operand.bank);
 }
 

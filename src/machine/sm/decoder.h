@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "machine/sm/code.h"
+#include "machine/sm/meanings.h"
 
 namespace wg::sm {
 
@@ -108,7 +109,8 @@ class Decoder {
 
   // Makes the instruction act on all 32 lanes of uniform registers.
   void make_uniform() { uniform_ = true; }
-  // Declares predicates that a handler reaches by other means than an operand.
+  // It starts as the row's meaning. A decode function adds what the modifiers choose, and the predicates that its
+  // handler reaches by other means than an operand.
   hooks::Effects& effects() { return detail_.effects; }
 
   template <class Mode>

@@ -29,6 +29,16 @@ class DispatchView final : public hooks::Dispatch {
       executing[warp] = executing_lanes(warp);
     }
   }
+  u32 source(size_t index, unsigned thread) const override {
+    const Source& operand = op_.in[index];
+    if (operand.kind != Source::Kind::kRow) return group_.scalar(operand);
+    return (group_.read(operand.row)[thread] & operand.keep) ^ operand.flip;
+  }
+
+  u32 source_predicate(size_t index, unsigned warp) const override {
+    return group_.predicate(op_.in_predicate[index], warp);
+  }
+
   u32 read_predicate(unsigned warp, unsigned index) const override { return group_.block.predicates[index][warp]; }
   std::span<const u32, kLanes> read_register(unsigned warp, bool uniform, unsigned index) const override {
     const auto row = static_cast<Row>((uniform ? kUniformRow : kRegisterRow) + index);

@@ -4,6 +4,8 @@
 #include <string_view>
 #include <vector>
 
+#include "machine/sm/meanings.h"
+
 namespace wg::sm {
 
 class Decoder;
@@ -11,6 +13,7 @@ class Decoder;
 struct InstructionRow {
   std::string_view opcode;
   void (*decode)(Decoder&);
+  hooks::Meaning meaning;
   // PTX that makes ptxas emit this opcode, one pattern to a line. The differential tester generates its kernels from
   // these; tools/differential/pattern.h gives the notation.
   std::string_view ptx = {};

@@ -55,9 +55,10 @@ void copy_to_shared(const Op& op, Group& group) {
 
 void decode_copy_to_shared(Decoder& decoder) {
   decoder.require("E");
-  decode_memory_hints(decoder);
-  decoder.hints({"BYPASS"});
+  decode_ordering(decoder);
+  decoder.effects().memory.bypasses_l1 = decoder.flag("BYPASS");
   const SmallCopy mode{decode_element_size(decoder).bytes, decoder.flag("ZFILL")};
+  decoder.effects().memory.fills_with_zeros = mode.fills;
   decoder.address(false, {Space::kShared, AccessKind::kStore, mode.bytes});
   decoder.address(true, {Space::kGlobal, AccessKind::kLoad, mode.bytes});
   decoder.op().in_predicate[0] = decoder.operands_left() > 0 ? decoder.in_predicate() : Predicate{};
@@ -159,7 +160,7 @@ void store_and_release(const Op& op, Group& group) {
 template <bool kReduces>
 void decode_releasing_store(Decoder& decoder) {
   decoder.require("E");
-  decode_memory_hints(decoder);
+  decode_ordering(decoder);
   ReleasingStore mode{};
   if (kReduces) mode.reduction = decode_update(decoder);
   mode.bytes = kReduces ? mode.reduction->bytes : decode_element_size(decoder).bytes;
@@ -218,24 +219,30 @@ void decode_cache_policy(Decoder& decoder) {
 
 Rows async_copy_rows() {
   return {
-      {"LDGSTS", decode_copy_to_shared, R"(
+      {"LDGSTS", decode_copy_to_shared, means::access(Pipe::kGlobalQueue, MemoryUse::Kind::kAsyncCopy), R"(
          80: cp.async.<ca|ca|ca|cg>.shared.global [$m], [$g+16], <=4|8|16|16><|, 3|, $p>; cp.async.wait_all;
          80: and.b32 %t0, $r, 15; cp.async.cg.shared.global<|.L2::128B|.L2::256B> [$m], [$g+16], 16, %t0; cp.async.commit_group; cp.async.wait_group 0;)"},
-      {"UBLKCP", decode_bulk_copy<false>,
+      {"UBLKCP", decode_bulk_copy<false>, means::access(Pipe::kSharedQueue, MemoryUse::Kind::kBulkCopy, Proxy::kAsync),
        "90: fence.proxy.async; cp.async.bulk.global.shared::cta.bulk_group [$g+32], [$m], 32; "
        "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"},
       {"UBLKRED", decode_bulk_copy<true>,
+       means::strong_access(Pipe::kSharedQueue, MemoryUse::Kind::kBulkCopy, Proxy::kAsync),
        "90: fence.proxy.async; "
        "cp.reduce.async.bulk.global.shared::cta.bulk_group.<add.u32|add.u64|add.f32|add.f64|add.noftz.f16|add.noftz."
        "bf16|min.s32|max.u64|min.s64|min.f16|max.bf16|inc.u32|dec.u32|and.b32|or.b64|xor.b32> [$g+32], [$m], 32; "
        "cp.async.bulk.commit_group; cp.async.bulk.wait_group 0;"},
-      {"UMEMSETS", decode_bulk_fill, "100: st.bulk.weak.shared::cta [$m+8], 24, 0;"},
+      {"UMEMSETS", decode_bulk_fill, means::access(Pipe::kSharedQueue, MemoryUse::Kind::kBulkFill),
+       "100: st.bulk.weak.shared::cta [$m+8], 24, 0;"},
       {"USTGR", decode_releasing_store<false>,
+       means::strong_access(Pipe::kSharedQueue, MemoryUse::Kind::kReleasingStore),
        "100: st.async.<release.gpu|mmio.release.sys>.global.<b16|b32|b64> [$g+8], $<=w|r|l>;"},
       {"UREDGR", decode_releasing_store<true>,
+       means::strong_access(Pipe::kSharedQueue, MemoryUse::Kind::kReleasingStore),
        "100: red.async.release.gpu.global.add.<u32|s32|u64> [$g+8], $<=r|r|l>;"},
-      {"STAS", decode_remote_store<false>},
-      {"REDAS", decode_remote_store<true>},
+      {"STAS", decode_remote_store<false>,
+       means::access(Pipe::kSharedQueue, MemoryUse::Kind::kRemoteStore, Proxy::kAsync)},
+      {"REDAS", decode_remote_store<true>,
+       means::strong_access(Pipe::kSharedQueue, MemoryUse::Kind::kRemoteStore, Proxy::kAsync)},
   };
 }
 

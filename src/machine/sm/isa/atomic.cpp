@@ -213,13 +213,16 @@ template <Space kSpace, bool kReturns>
 void decode_atomic(Decoder& decoder) {
   if (kSpace == Space::kShared && decoder.flag("ARRIVE")) return decode_ampere_arrive(decoder);
   if (kSpace != Space::kShared) decoder.require("E");
-  const bool reaches_system = decoder.flag("SYS");
-  decode_memory_hints(decoder);
+  decode_ordering(decoder);
+  MemoryUse& memory = decoder.effects().memory;
+  memory.gives_old_value = kReturns;
+  const bool reaches_system = memory.scope == hooks::Scope::kSystem;
   decoder.hints({"SPIN"});  // Lets the card fail a lane early, for the loop around it to retry.
   const bool counts = kSpace == Space::kShared && decoder.flag("POPC");
   Atomic mode{.update = {}, .space = kSpace, .reaches_system = reaches_system};
   mode.reports_success = std::ranges::count(decoder.instruction().modifiers, "CAST") != 0;
   mode.update = decode_update(decoder);
+  if (counts) memory.update = MemoryUse::Update::kCountLanes;
   const unsigned words = (mode.update.bytes + 3U) / 4;
   decoder.out_predicates_if_present();
   if (kReturns && !decoder.next_is(Decoder::Kind::kAddress)) decoder.out(words);
@@ -244,7 +247,7 @@ void load_multicast(const Op& op, Group& group) {
 
 void decode_load_multicast(Decoder& decoder) {
   decoder.require("E");
-  decode_memory_hints(decoder);
+  decode_ordering(decoder);
   decoder.hints({"ADD", "F32ADD", "HPADD", "MIN", "MAX", "AND", "OR", "XOR", "RN", "32", "64"});
   for (const std::string_view type : {"S32", "S64", "F16", "BF16", "F32", "F64", "E4M3", "E5M2"})
     decoder.flag_starting(type);
@@ -258,17 +261,22 @@ void decode_load_multicast(Decoder& decoder) {
 
 Operation decode_operation(Decoder& decoder) {
   using enum Update::Operation;
-  return decoder.required<Operation>({{"ADD", kAdd},
-                                      {"MIN", kMin},
-                                      {"MAX", kMax},
-                                      {"INC", kIncrement},
-                                      {"DEC", kDecrement},
-                                      {"AND", kAnd},
-                                      {"OR", kOr},
-                                      {"XOR", kXor},
-                                      {"EXCH", kExchange},
-                                      {"CAS", kCompareAndSwap},
-                                      {"CAST", kCompareAndSwap}});
+  const Operation operation = decoder.required<Operation>({{"ADD", kAdd},
+                                                           {"MIN", kMin},
+                                                           {"MAX", kMax},
+                                                           {"INC", kIncrement},
+                                                           {"DEC", kDecrement},
+                                                           {"AND", kAnd},
+                                                           {"OR", kOr},
+                                                           {"XOR", kXor},
+                                                           {"EXCH", kExchange},
+                                                           {"CAS", kCompareAndSwap},
+                                                           {"CAST", kCompareAndSwap}});
+  MemoryUse::Update& declared = decoder.effects().memory.update;
+  declared = MemoryUse::Update::kArithmetic;
+  if (operation == kExchange) declared = MemoryUse::Update::kExchange;
+  if (operation == kCompareAndSwap) declared = MemoryUse::Update::kCompareAndSwap;
+  return operation;
 }
 
 Update decode_update(Decoder& decoder) {
@@ -295,6 +303,7 @@ Update decode_update(Decoder& decoder) {
                                        {"BF16x8", floats(16, kBf16)}})
                       .value_or(Update{});
   update.operation = decode_operation(decoder);
+  if (update.format) decoder.effects().memory.number = number_of(*update.format);
   update.flushes = decoder.flag("FTZ");
   decoder.flag("RN");
   if (update.format && update.operation > Operation::kMax) Decoder::refuse("its row has no such operation on floats");
@@ -316,7 +325,8 @@ u128 apply(const Update& update, u8* memory, u128 operand, u128 expected, bool c
 
 Rows atomic_rows() {
   return {
-      {"ATOMG", decode_atomic<Space::kGlobal, true>, R"(
+      {"ATOMG", decode_atomic<Space::kGlobal, true>, means::strong_access(Pipe::kGlobalQueue, MemoryUse::Kind::kDirect),
+       R"(
          atom.global.<add.u32|min.s32|min.u32|max.s32|max.u32|inc.u32|dec.u32|and.b32|or.b32|xor.b32|exch.b32> #r, [$g], $r;
          atom.global.<add.u64|min.s64|min.u64|max.s64|max.u64|and.b64|or.b64|xor.b64|exch.b64> #l, [$g], $l;
          atom.global.add.<f32 #f|f64 #d|noftz.f16 #h|noftz.f16x2 #x>, [$g], $<=F|D|H|X>;
@@ -326,7 +336,8 @@ Rows atomic_rows() {
          90: atom.global.add.<v2.f32 {#f2}|v4.f32 {#f4}>, [$g], {$F<=2|4>};
          90: atom.global.<add|min|max>.noftz.<v2.f16x2 {#x2}|v4.bf16x2 {#y4}>, [$g], {$<=X2|Y4>};
          90: { .reg .b128 a, b; mov.b128 a, {$L, $L}; atom.global.<exch.b128 b, [$g]|cas.b128 b, [$g], a>, a; mov.b128 {#l, #l}, b; })"},
-      {"ATOMS", decode_atomic<Space::kShared, true>, R"(
+      {"ATOMS", decode_atomic<Space::kShared, true>, means::strong_access(Pipe::kSharedQueue, MemoryUse::Kind::kDirect),
+       R"(
          atom.shared.<add.u32|min.s32|min.u32|max.s32|max.u32|inc.u32|dec.u32|and.b32|or.b32|xor.b32|exch.b32> #r, [$m], $r;
          atom.shared.<add.u64|min.s64|max.u64|xor.b64|exch.b64> #l, [$m], $l;
          atom.shared.add.<f32 #f|f64 #d|noftz.f16x2 #x>, [$m], $<=F|D|X>;
@@ -337,18 +348,21 @@ Rows atomic_rows() {
          atom.shared.add.noftz.f16 #h, [$m+2], $H;
          90: atom.shared.add.noftz.bf16x2 #y, [$m], $Y;
          ld.<shared|global>.b16 %v0, [$<=m|g>+2]; selp.b16 %v0, %v0, 0, $p; atom.<=shared|global>.cas.b16 #w, [$<=m|g>+2], %v0, $w;)"},
-      {"ATOM", decode_atomic<Space::kGeneric, true>, R"(
+      {"ATOM", decode_atomic<Space::kGeneric, true>, means::strong_access(Pipe::kGlobalQueue, MemoryUse::Kind::kDirect),
+       R"(
          atom.<add.u32|min.s32|inc.u32|or.b32|exch.b32> #r, [$e], $r;
          atom.<add.u64|max.s64|and.b64|exch.b64> #l, [$e], $l;
          atom.add.<f32 #f|f64 #d|noftz.f16x2 #x>, [$e], $<=F|D|X>;
          ld.b64 %u0, [$e]; selp.b64 %u0, %u0, 0, $p; atom.cas.b64 #l, [$e], %u0, $l;)"},
-      {"REDG", decode_atomic<Space::kGlobal, false>, R"(
+      {"REDG", decode_atomic<Space::kGlobal, false>, means::strong_access(Pipe::kGlobalQueue, MemoryUse::Kind::kDirect),
+       R"(
          red.global.<add.u32|min.s32|max.u32|inc.u32|dec.u32|and.b32|or.b32|xor.b32> [$g], $r;
          red.global.<add.u64|min.s64|max.u64|xor.b64|add.f32|add.f64|add.noftz.f16x2> [$g], $<=l|l|l|l|F|D|X>;
          red.global.<add.u32|min.s32|max.u32|or.b32|xor.b32|add.u64> [$G], $<=r|r|r|r|r|l>;
          90: red.global.add.<v4.f32|noftz.v8.f16|noftz.v2.bf16> [$g], {$<=F4|H8|B2>};)"},
-      {"LDGMC", decode_load_multicast},
-      {"RED", decode_atomic<Space::kGlobal, false>, "red.<add.u32|max.s64|add.f32> [$e], $<=r|l|F>;"},
+      {"LDGMC", decode_load_multicast, means::access(Pipe::kGlobalQueue, MemoryUse::Kind::kDirect)},
+      {"RED", decode_atomic<Space::kGlobal, false>, means::strong_access(Pipe::kGlobalQueue, MemoryUse::Kind::kDirect),
+       "red.<add.u32|max.s64|add.f32> [$e], $<=r|l|F>;"},
   };
 }
 

@@ -56,6 +56,8 @@ void decode_block_barrier(Decoder& decoder) {
   if (decoder.operands_left() > 0 && !decoder.next_is_predicate()) decoder.in();
   if (mode.reduction != kNone) decoder.in_predicate();
   mode.packed = decoder.op().in[0].row != kZeroRow && decoder.op().in[0].row == decoder.op().in[1].row;
+  decoder.effects().sync.waits = mode.waits;
+  decoder.effects().sync.count_shift = mode.packed ? 16 : 0;
   const Source &id = decoder.op().in[0], &count = decoder.op().in[1];
   if (mode.waits && mode.reduction == kNone && id.kind == Source::Kind::kImmediate && id.is_plain() && count.is_zero())
     decoder.shortcut(synchronise);
@@ -93,7 +95,10 @@ void wait_for_cluster(const Op& /*op*/, Group& group) {
 // A cluster runs on one host thread, so only wider scopes need the host's fence.
 void decode_memory_barrier(Decoder& decoder) {
   decoder.hints({"SC", "ALL"});
-  const bool wide = decoder.required<bool>({{"CTA", false}, {"SM", false}, {"VC", true}, {"GPU", true}, {"SYS", true}});
+  const std::optional<hooks::Scope> scope = decode_scope(decoder);
+  if (!scope) Decoder::refuse("it names no scope");
+  decoder.effects().sync.scope = *scope;
+  const bool wide = *scope > hooks::Scope::kBlock;
   decoder.run(wide ? Handler([](const Op&, Group&) { std::atomic_thread_fence(std::memory_order_seq_cst); })
                    : do_nothing);
 }
@@ -105,8 +110,17 @@ void decode_no_effect(Decoder& decoder) {
   decoder.run(do_nothing);
 }
 
+// "DEPBAR.LE SB0, 0x1". A list of scoreboards in braces only waits for registers.
 void decode_dependency_barrier(Decoder& decoder) {
-  decoder.hints({"LE"});
+  Sync& sync = decoder.effects().sync;
+  if (decoder.flag("LE")) {
+    const std::string_view name = decoder.name();
+    if (name.size() != 3 || !name.starts_with("SB")) Decoder::refuse(text("{} is no scoreboard", name));
+    sync.scoreboard = static_cast<u8>((name.back() - '0') & 7);
+    sync.may_remain = static_cast<u8>(decoder.number());
+  } else {
+    sync.kind = Sync::Kind::kNone;
+  }
   decode_no_effect(decoder);
 }
 
@@ -120,6 +134,11 @@ void decode_cache_control(Decoder& decoder) {
   decoder.hints({"E",    "PF",   "PF1", "PF2", "IV",   "IVALL", "IVALLP", "WB", "WBALL", "RML2", "DML2",
                  "PML2", "DEEP", "L2",  "C",   "LDCU", "1D",    "2D",     "3D", "4D",    "5D",   "IM2COL"});
   decode_no_effect(decoder);
+}
+
+void decode_global_cache_control(Decoder& decoder) {
+  if (decoder.flag("IVALL")) decoder.effects().sync.kind = Sync::Kind::kInvalidate;
+  decode_cache_control(decoder);
 }
 
 // Every warp has all 255 registers, so a request for more always succeeds.
@@ -136,38 +155,42 @@ void decode_set_register_count(Decoder& decoder) {
 
 Rows barrier_rows() {
   return {
-      {"BAR", decode_block_barrier, R"(
+      {"BAR", decode_block_barrier, means::sync(Sync::Kind::kBarrier), R"(
          st.shared.b32 [$m], $r; bar.sync <0|5, 64>; ld.shared.b32 #r, [$n]; bar.sync 0;
          bar.red.<popc.u32 #r|and.pred #p|or.pred #p>, <0|3, 64>, $p;
          st.shared.b32 [$m], $r; @$P bra L; barrier.sync 1; bra M; L: nanosleep.u32 1; barrier.sync 1; M: ld.shared.b32 #r, [$n]; bar.sync 0;
          barrier.red.<popc.u32 #r|and.pred #p|or.pred #p>, 2, $p; bar.warp.sync $t;
          mov.u32 %t0, %tid.x; shr.u32 %t0, %t0, 5; add.u32 %t0, %t0, 1; bar.red.popc.u32 #r, %t0, 32, $p;)"},
-      {"B2R", decode_read_reduction},
-      {"UCGABAR_ARV", [](Decoder& decoder) { decoder.run(arrive_at_cluster); }},
-      {"UCGABAR_WAIT", [](Decoder& decoder) { decoder.run(wait_for_cluster); },
+      {"B2R", decode_read_reduction, means::registers(Pipe::kNone)},
+      {"UCGABAR_ARV", [](Decoder& decoder) { decoder.run(arrive_at_cluster); },
+       means::sync(Sync::Kind::kClusterArrive)},
+      {"UCGABAR_WAIT", [](Decoder& decoder) { decoder.run(wait_for_cluster); }, means::sync(Sync::Kind::kClusterWait),
        "90: st.shared.b32 [$m], $r; barrier.cluster.arrive; barrier.cluster.wait; ld.shared.b32 #r, [$n]; bar.sync 0;"},
-      {"MEMBAR", decode_memory_barrier, "st.b32 [$a], $r; fence.<sc|acq_rel>.<cta|gpu|sys>; ld.b32 #r, [$a];"},
-      {"FENCE", decode_fence, "90: fence.proxy.async<|.global|.shared::cta>; mov.b32 #r, $r;"},
-      {"DEPBAR", decode_dependency_barrier},
-      {"LDGDEPBAR", decode_no_effect},
-      {"ERRBAR", decode_no_effect},
-      {"CGAERRBAR", decode_no_effect},
-      {"CCTL", decode_cache_control, R"(
+      {"MEMBAR", decode_memory_barrier, means::sync(Sync::Kind::kFence),
+       "st.b32 [$a], $r; fence.<sc|acq_rel>.<cta|gpu|sys>; ld.b32 #r, [$a];"},
+      {"FENCE", decode_fence, means::sync(Sync::Kind::kProxyFence),
+       "90: fence.proxy.async<|.global|.shared::cta>; mov.b32 #r, $r;"},
+      {"DEPBAR", decode_dependency_barrier, means::sync(Sync::Kind::kWaitForGroups)},
+      {"LDGDEPBAR", decode_no_effect, means::sync(Sync::Kind::kCommitCopies)},
+      {"ERRBAR", decode_no_effect, means::nothing()},
+      {"CGAERRBAR", decode_no_effect, means::nothing()},
+      {"CCTL", decode_global_cache_control, means::nothing(), R"(
          prefetch.global.<L1|L2> [$g]; ld.global.b32 #r, [$g];
          80: <prefetch.global.L2::evict_last|prefetch.global.L2::evict_normal|prefetchu.L1> [$g]; ld.global.b32 #r, [$g];)"},
-      {"CCTLL", decode_cache_control, "prefetch.local.<L1|L2> [$k]; ld.local.b32 #r, [$k];"},
-      {"UBLKPF", decode_cache_control},
-      {"UTMAPF", decode_cache_control},
-      {"UTMACCTL", decode_cache_control},
-      {"UTMACMDFLUSH", decode_no_effect},
+      {"CCTLL", decode_cache_control, means::nothing(), "prefetch.local.<L1|L2> [$k]; ld.local.b32 #r, [$k];"},
+      {"UBLKPF", decode_cache_control, means::nothing()},
+      {"UTMAPF", decode_cache_control, means::nothing()},
+      {"UTMACCTL", decode_cache_control, means::nothing()},
+      {"UTMACMDFLUSH", decode_no_effect, means::sync(Sync::Kind::kCommitBulkCopies)},
       // A dependent grid starts only when the one before it has finished.
-      {"ACQBULK", decode_no_effect, "90: griddepcontrol.wait; mov.b32 #r, $r;"},
-      {"PREEXIT", decode_no_effect, "90: griddepcontrol.launch_dependents; mov.b32 #r, $r;"},
+      {"ACQBULK", decode_no_effect, means::sync(Sync::Kind::kWaitForGrid), "90: griddepcontrol.wait; mov.b32 #r, $r;"},
+      {"PREEXIT", decode_no_effect, means::sync(Sync::Kind::kLaunchDependents),
+       "90: griddepcontrol.launch_dependents; mov.b32 #r, $r;"},
       // A block's shared memory is ready before the block starts.
-      {"ACQSHMINIT", decode_no_effect},
+      {"ACQSHMINIT", decode_no_effect, means::nothing()},
       // Only a profiler that counts the events would notice them.
-      {"PMTRIG", decode_no_effect, "pmevent<.mask 0x81| 3>; mov.b32 #r, $r;"},
-      {"USETMAXREG", decode_set_register_count},
+      {"PMTRIG", decode_no_effect, means::nothing(), "pmevent<.mask 0x81| 3>; mov.b32 #r, $r;"},
+      {"USETMAXREG", decode_set_register_count, means::registers(Pipe::kNone)},
   };
 }
 

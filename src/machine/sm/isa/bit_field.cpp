@@ -116,22 +116,25 @@ void decode_carryless_multiply_add(Decoder& decoder) {
 
 Rows bit_field_rows() {
   return {
-      {"POPC", plain<population_count>, "popc.b32 #r, $r; popc.b64 #r, $l;"},
-      {"BREV", plain<reverse_bits>, "brev.b32 #r, $r; brev.b64 #l, $l;"},
-      {"FLO", decode_find_leading_one, R"(
+      {"POPC", plain<population_count>, means::arithmetic(Pipe::kSpecial, Number::kI32),
+       "popc.b32 #r, $r; popc.b64 #r, $l;"},
+      {"BREV", plain<reverse_bits>, means::arithmetic(Pipe::kSpecial, Number::kU32),
+       "brev.b32 #r, $r; brev.b64 #l, $l;"},
+      {"FLO", decode_find_leading_one, means::arithmetic(Pipe::kSpecial, Number::kI32), R"(
          bfind<|.shiftamt>.<u|s>32 #r, $r;
          bfind<|.shiftamt>.<u|s>64 #r, $l;
          clz.b32 #r, $r; clz.b64 #r, $l;
          and.b32 %t0, $r, 31; fns.b32 #r, $r, %t0, <-2|0|3>;)"},
-      {"BMSK", decode_extent<bit_mask>, R"(
+      {"BMSK", decode_extent<bit_mask>, means::arithmetic(Pipe::kAlu, Number::kU32), R"(
          bmsk.<clamp|wrap>.b32 #r, $s, $s;
          bfi.b32 #r, $r, $r, $s, $s; bfi.b64 #l, $l, $l, $s, $s;)"},
       // Before sm_90, ptxas 13.0 encodes a constant width as a read of bank 27.
-      {"SGXT", decode_extent<extend>, R"(
+      {"SGXT", decode_extent<extend>, means::arithmetic(Pipe::kAlu, Number::kI32), R"(
          szext.<clamp|wrap>.<u|s>32 #r, $r, $S;
          bfe.<u|s>32 #r, $r, $s, $s; bfe.<=u|s>64 #l, $l, $s, $s;)"},
-      {"CLMAD", decode_carryless_multiply_add},
-      {"PRMT", decode_permute, "prmt.b32<|.f4e|.b4e|.rc8|.ecl|.ecr|.rc16> #r, $r, $r, $r;"},
+      {"CLMAD", decode_carryless_multiply_add, means::registers(Pipe::kFp64)},
+      {"PRMT", decode_permute, means::registers(Pipe::kAlu, Dataflow::kMoves),
+       "prmt.b32<|.f4e|.b4e|.rc8|.ecl|.ecr|.rc16> #r, $r, $r, $r;"},
   };
 }
 

@@ -156,18 +156,19 @@ void decode_to_uniform(Decoder& decoder) {
 
 Rows collective_rows() {
   return {
-      {"VOTE", decode_vote, R"(
+      {"VOTE", decode_vote, means::registers(Pipe::kAlu, Dataflow::kVotes), R"(
          vote.sync.<all.pred #p|any.pred #p|uni.pred #p|ballot.b32 #r>, $p, <-1|$t>;)"},
-      {"VOTEU", decode_vote, "activemask.b32 #r;"},
-      {"MATCH", decode_match, R"(
+      {"VOTEU", decode_vote, means::registers(Pipe::kUniform, Dataflow::kVotes), "activemask.b32 #r;"},
+      {"MATCH", decode_match, means::registers(Pipe::kSharedQueue, Dataflow::kMatches), R"(
          and.b32 %t0, $r, <0|3>; match.<any.sync.b32 #r|all.sync.b32 #r\|#p>, %t0, <-1|$t>;
          and.b64 %u0, $l, <0|0x100000001>; match.<any.sync.b64 #r|all.sync.b64 #r\|#p>, %u0, -1;)"},
-      {"REDUX", decode_reduce, "80: redux.sync.<add.s32|and.b32|or.b32|xor.b32> #r, $r, <-1|$t>;"},
-      {"CREDUX", decode_reduce, R"(
+      {"REDUX", decode_reduce, means::registers(Pipe::kSharedQueue, Dataflow::kReduces),
+       "80: redux.sync.<add.s32|and.b32|or.b32|xor.b32> #r, $r, <-1|$t>;"},
+      {"CREDUX", decode_reduce, means::registers(Pipe::kUniform, Dataflow::kReduces), R"(
          80: redux.sync.<min|max>.<s|u>32 #r, $r, <-1|$t>;
          100a: redux.sync.<min|max><|.abs><|.NaN>.f32 #f, $F, -1;)"},
-      {"ELECT", decode_elect, "90: elect.sync #r|#p, <-1|$t>;"},
-      {"R2UR", decode_to_uniform,
+      {"ELECT", decode_elect, means::registers(Pipe::kNone), "90: elect.sync #r|#p, <-1|$t>;"},
+      {"R2UR", decode_to_uniform, means::registers(Pipe::kUniform, Dataflow::kMoves),
        R"(shfl.sync.idx.b32 %t0, $R, 0, 31, -1; and.b32 %t0, %t0, 0x1f8; cvt.u64.u32 %u0, %t0; mov.u64 %u1, table; add.s64 %u0, %u0, %u1; ld.const.b64 #l, [%u0];)"},
   };
 }

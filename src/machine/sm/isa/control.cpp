@@ -85,6 +85,7 @@ void decode_branch(Decoder& decoder) {
           .choice<Handler>(
               {{"ANY", branch_if_any}, {"DIV", branch_on_convergence<false>}, {"CONV", branch_on_convergence<true>}})
           .value_or(branch);
+  if (handler != branch && handler != branch_if_any) decoder.effects().control = Control::kDivergenceTest;
   decode_condition(decoder);
   if (decoder.operands_left() > 1) {
     decoder.in();
@@ -151,6 +152,7 @@ void decode_call_or_return(Decoder& decoder) {
   if (relative && !computed && offset % 16 == 0 && offset / 16 >= site.first && offset / 16 < site.end) {
     return decoder.run(branch, low_word(offset / 16));
   }
+  if (decoder.effects().control == Control::kCall) decoder.effects().control = Control::kFarCall;
   decoder.run(jump, Jump{offset, relative});
 }
 
@@ -294,8 +296,9 @@ void decode_warp_sync(Decoder& decoder) {
   } else {
     decoder.in();
   }
-  if (wait == Wait::kCollective) return decoder.run(begin_collective, Collective{{wait, 0}, decoder.target()});
-  decoder.run(converge, Convergence{wait, 0});
+  if (wait != Wait::kCollective) return decoder.run(converge, Convergence{wait, 0});
+  decoder.effects().sync.kind = Sync::Kind::kCollective;
+  decoder.run(begin_collective, Collective{{wait, 0}, decoder.target()});
 }
 
 void decode_end_collective(Decoder& decoder) {
@@ -322,7 +325,9 @@ void sleep(const Op& op, Group& group) {
 void decode_sleep(Decoder& decoder) {
   decoder.hints({"WARP"});
   decoder.in();
-  decoder.run(decoder.flag("SYNCS") ? do_nothing : sleep);
+  if (!decoder.flag("SYNCS")) return decoder.run(sleep);
+  decoder.effects().sync.kind = Sync::Kind::kSleepOnMbarrier;
+  decoder.run(do_nothing);
 }
 
 // ptxas guards tensor memory with checks of state that a driver sets up. They trap before any tcgen05 is reached.
@@ -350,26 +355,26 @@ void decode_trap(Decoder& decoder) {
 
 Rows control_rows() {
   return {
-      {"BRA", decode_branch,
+      {"BRA", decode_branch, means::control(Control::kBranch),
        "mov.b32 %t0, $r; and.b32 %t1, $r, 7; L: mad.lo.u32 %t0, %t0, 3, %t1; sub.s32 %t1, %t1, 1; setp.gt.s32 %q0, "
        "%t1, 0; @%q0 bra L; mov.b32 #r, %t0;"},
-      {"BRX", decode_computed_branch, R"(
+      {"BRX", decode_computed_branch, means::control(Control::kBranch), R"(
          mov.b32 %t0, $r; and.b32 %t1, $r, 3; T: .branchtargets A, B, C, D; brx.idx %t1, T; A: add.s32 %t0, %t0, 7; B: brev.b32 %t0, %t0; bra D; C: popc.b32 %t0, %t0; D: mov.b32 #r, %t0;)"},
-      {"BRXU", decode_computed_branch},
-      {"CALL", decode_call_or_return},
-      {"RET", decode_call_or_return},
-      {"LEPC", decode_load_address},
-      {"EXIT", decode_exit},
-      {"BSSY", decode_convergence<set_up_convergence>},
-      {"BSYNC", decode_convergence<converge>},
-      {"BREAK", decode_convergence<leave_convergence>, R"(
+      {"BRXU", decode_computed_branch, means::control(Control::kBranch)},
+      {"CALL", decode_call_or_return, means::control(Control::kCall)},
+      {"RET", decode_call_or_return, means::control(Control::kReturn)},
+      {"LEPC", decode_load_address, means::registers(Pipe::kAlu)},
+      {"EXIT", decode_exit, means::control(Control::kExit)},
+      {"BSSY", decode_convergence<set_up_convergence>, means::nothing()},
+      {"BSYNC", decode_convergence<converge>, means::sync(Sync::Kind::kReconverge)},
+      {"BREAK", decode_convergence<leave_convergence>, means::control(Control::kBreak), R"(
          mov.b32 %t0, $R; and.b32 %t1, $r, 7; A: and.b32 %t2, %t0, 3; B: mad.lo.u32 %t0, %t0, 5, 1; setp.gt.u32 %q0, %t0, 0xe0000000; @%q0 bra D; sub.s32 %t2, %t2, 1; setp.gt.s32 %q0, %t2, 0; @%q0 bra B; brev.b32 %t0, %t0; sub.s32 %t1, %t1, 1; setp.gt.s32 %q0, %t1, 0; @%q0 bra A; not.b32 %t0, %t0; D: shfl.sync.bfly.b32 #r, %t0, 1, 31, -1;)"},
-      {"WARPSYNC", decode_warp_sync},
-      {"ENDCOLLECTIVE", decode_end_collective},
-      {"YIELD", [](Decoder& decoder) { decoder.run(yield); }},
-      {"NANOSLEEP", decode_sleep, "nanosleep.u32 $s; mov.b32 #r, $r;"},
-      {"NOP", [](Decoder& decoder) { decoder.run(do_nothing); }},
-      {"BPT", decode_trap},
+      {"WARPSYNC", decode_warp_sync, means::sync(Sync::Kind::kWarp)},
+      {"ENDCOLLECTIVE", decode_end_collective, means::nothing()},
+      {"YIELD", [](Decoder& decoder) { decoder.run(yield); }, means::nothing()},
+      {"NANOSLEEP", decode_sleep, means::sync(Sync::Kind::kSleep), "nanosleep.u32 $s; mov.b32 #r, $r;"},
+      {"NOP", [](Decoder& decoder) { decoder.run(do_nothing); }, means::sync(Sync::Kind::kConverged)},
+      {"BPT", decode_trap, means::control(Control::kTrap)},
   };
 }
 

@@ -72,6 +72,7 @@ void decode_integer_to_float(Decoder& decoder) {
   Conversion mode{.to = decode_format(decoder).value_or(kFp32),
                   .integer = decode_integer_type(decoder).value_or(IntegerType{}),
                   .rounding = decode_rounding(decoder)};
+  declare_numbers(decoder, mode.integer.bits == 64 ? Number::kI64 : Number::kI32, number_of(mode.to));
   decoder.out(mode.to == kFp64 ? 2 : 1);
   if (mode.integer.bits == 64 && decoder.next_is(Decoder::Kind::kNumber)) {
     decoder.implied();  // An immediate is the high word, as a double's is.
@@ -120,6 +121,7 @@ void decode_float_to_integer(Decoder& decoder) {
                   .rounding = decode_integer_rounding(decoder),
                   .flushes = decoder.flag("FTZ"),
                   .nan_to_zero = decoder.flag("NTZ")};
+  declare_numbers(decoder, number_of(mode.from), mode.integer.bits == 64 ? Number::kI64 : Number::kI32);
   decoder.out(mode.integer.bits == 64 ? 2 : 1);
   decode_float_source(decoder, mode);
   if (mode.from == kFp32 && mode.integer.bits == 32) return decoder.run(floats_to_words, mode);
@@ -140,6 +142,7 @@ void decode_round(Decoder& decoder) {
                   .integer = {},
                   .rounding = decode_integer_rounding(decoder),
                   .flushes = decoder.flag("FTZ")};
+  declare_numbers(decoder, number_of(mode.from), number_of(mode.from));
   decoder.out(mode.from == kFp64 ? 2 : 1);
   decode_float_source(decoder, mode);
   if (mode.from == kFp32) return decoder.run(round_floats, mode);
@@ -173,6 +176,7 @@ void decode_float_to_float(Decoder& decoder) {
   mode.from = decode_format(decoder).value_or(kFp32);
   mode.rounding = decode_rounding(decoder);
   mode.flushes = decoder.flag("FTZ");
+  declare_numbers(decoder, number_of(mode.from), number_of(mode.to));
   decoder.out(mode.to == kFp64 ? 2 : 1);
   decode_float_source(decoder, mode);
   if (const Handler handler = halves_handler<0>(mode)) return decoder.run(handler);
@@ -209,6 +213,7 @@ void decode_pack(Decoder& decoder) {
   mode.rounding = decoder.flag("RNA") ? Rounding::kNearestAway : decode_rounding(decoder);
   mode.relu = decoder.flag("RELU");
   mode.stays_finite = decoder.flag("SATFINITE");
+  declare_numbers(decoder, number_of(mode.from), number_of(mode.to));
   if (decoder.flag("RS")) return decode_pack_stochastically(decoder, mode);
   struct Shape {
     unsigned floats;
@@ -223,6 +228,8 @@ void decode_pack(Decoder& decoder) {
   const bool is_tf32 = mode.to == kTf32;
   if ((shape.floats == 1 && !shape.merges) != is_tf32)
     Decoder::refuse("its row does not know this shape for this type");
+  if (shape.floats == 2 && !shape.merges && mode.to.width() == 16)
+    decoder.effects().arithmetic.kind = Computation::kPack;
   decoder.out();
   if (shape.floats == 1 && shape.merges) decoder.implied();
   for (unsigned i = 0; i < shape.floats; ++i) decoder.in(Type::kF32);
@@ -290,32 +297,32 @@ void decode_pack_bytes(Decoder& decoder) {
 
 Rows convert_rows_for_width() {
   return {
-      {"I2F", decode_integer_to_float, R"(
+      {"I2F", decode_integer_to_float, means::registers(Pipe::kSpecial), R"(
          cvt.<rn|rz|rm|rp>.<f16|f32|f64>.<u8|s8|u16|s16|u32|s32> #<1=h|f|d>, $r;
          cvt.<rn|rz|rm|rp>.<f16|f32|f64>.<u|s>64 #<1=h|f|d>, $l;
          90: cvt.<rn|rz|rm|rp>.bf16.<s16|u32|s32|u64|s64> #b, $<=w|r|r|l|l>;
          shr.u32 %t0, $r, <8|16|24>; cvt.rn.f32.<u8|s8|u16|s16> #f, %t0;
          cvt.rn.sat.<f16|f32|f64>.s32 #<=h|f|d>, $r;
          cvt.<rz|rp>.f32.<u|s>64 #f, <0x12345678|0xf234567800000000|-77>;)"},
-      {"I2FP", decode_integer_to_float, "cvt.<rn|rz>.f32.<u|s>32 #f, $r;"},
-      {"F2I", decode_float_to_integer, R"(
+      {"I2FP", decode_integer_to_float, means::registers(Pipe::kAlu), "cvt.<rn|rz>.f32.<u|s>32 #f, $r;"},
+      {"F2I", decode_float_to_integer, means::arithmetic(Pipe::kSpecial, Number::kI32, Computation::kToInteger), R"(
          cvt.<rni|rzi|rmi|rpi>.<u8|s8|u16|s16|u32|s32|u64|s64>.<f16|f32|f64> #<1=r|r|w|w|r|r|l|l>, $<2=h|f|d>;
          cvt.<rmi|rpi>.ftz.<u32|s32|s64>.f32 #<=r|r|l>, $f;
          90: cvt.<rni|rzi|rmi|rpi>.<u16|s32|u64>.bf16 #<=w|r|l>, $b;)"},
-      {"F2IP", decode_pack_bytes, R"(
+      {"F2IP", decode_pack_bytes, means::registers(Pipe::kAlu), R"(
          cvt.<rni|rzi>.<u8|s8>.f32 #r, $f;
          cvt.<rni|rzi>.s32.f32 %t0, $f; cvt.<=rni|rzi>.s32.f32 %t1, $f; cvt.pack.sat.<u8|s8>.s32.b32 #r, %t0, %t1, $R;
          cvt.<rni|rzi>.s32.f32 %t0, $f; cvt.<=rni|rzi>.s32.f32 %t1, $f; max.s32 %t0, %t0, 0; max.s32 %t1, %t1, 0; cvt.pack.sat.s8.s32.b32 #r, %t0, %t1, $R;)"},
-      {"FRND", decode_round, R"(
+      {"FRND", decode_round, means::registers(Pipe::kSpecial), R"(
          cvt.<rni|rzi|rmi|rpi>.<f16.f16 #h, $h|f32.f32 #f, $f|ftz.f32.f32 #f, $f|f64.f64 #d, $d>;
          90: cvt.<rni|rzi|rmi|rpi>.bf16.bf16 #b, $b;)"},
-      {"F2F", decode_float_to_float, R"(
+      {"F2F", decode_float_to_float, means::arithmetic(Pipe::kSpecial, Number::kF32, Computation::kConvert), R"(
          cvt.<rn|rz|rm|rp><|.sat>.<f16.f32 #h, $f|ftz.f16.f32 #h, $f|f16.f64 #h, $d|f32.f64 #f, $d|ftz.f32.f64 #f, $d>;
          cvt.<f64.f32 #d, $f|ftz.f64.f32 #d, $f|f64.f16 #d, $h|sat.f64.f64 #d, $d|sat.f32.f32 #f, $f>;
          90: cvt.<rn|rz|rm|rp>.<bf16.f32 #b, $f|bf16.f64 #b, $d|bf16.f16 #b, $h|f16.bf16 #h, $b>;
          90: cvt.<f32.bf16 #f|f64.bf16 #d>, $b;
          and.b64 %u0, $L, 0x8000000078000001; xor.b64 %u0, %u0, 0x380fffff80000000; cvt.<rn|rz|rm|rp><|.ftz>.f32.f64 #f, %u0;)"},
-      {"F2FP", decode_pack, R"(
+      {"F2FP", decode_pack, means::registers(Pipe::kAlu), R"(
          80: cvt.<rn|rz><|.relu><|.satfinite>.<f16x2.f32 #x|bf16x2.f32 #y>, $f, $f;
          80: cvt.rna<|.satfinite>.tf32.f32 #r, $F;
          90: cvt.<rn|rz><|.relu>.tf32.f32 #r, $F;
@@ -332,10 +339,10 @@ Rows convert_rows_for_width() {
          100: cvt.rn.bf16x2.ue8m0x2 #y, $W;
          100a: cvt.rs<|.relu><|.satfinite>.<f16x2.f32 #x|bf16x2.f32 #y>, $f, $f, $r;
          100a: cvt.rs<|.relu>.satfinite.<e4m3x4.f32 #r|e5m2x4.f32 #r|e3m2x4.f32 #r|e2m3x4.f32 #r|e2m1x4.f32 #w>, {$F4}, $r;)"},
-      {"I2I", decode_saturate<saturate_integer, 1>, R"(
+      {"I2I", decode_saturate<saturate_integer, 1>, means::arithmetic(Pipe::kAlu, Number::kI32), R"(
          cvt.sat.<u8|s8|u16|s16|u32>.s32 #r, $R;
          cvt.<|sat.><u8|s16|s32>.<u|s>64 #r, $l;)"},
-      {"I2IP", decode_saturate<pack_integers, 3>, R"(
+      {"I2IP", decode_saturate<pack_integers, 3>, means::arithmetic(Pipe::kAlu, Number::kI32), R"(
          cvt.pack.sat.<u16|s16>.s32 #r, $R, $R;
          cvt.pack.sat.<u8|s8|u4|s4|u2|s2>.s32.b32 #r, $R, $R, $R;)"},
   };

@@ -97,6 +97,7 @@ void arithmetic(const Op& op, Group& group) {
 template <Operation kOperation>
 void decode_arithmetic(Decoder& decoder) {
   const Arithmetic mode = decode_arithmetic_mode(decoder);
+  decoder.effects().arithmetic.is_plain = !mode.saturates;
   decoder.out();
   for (int i = 0; i < (kOperation == Operation::kFused ? 3 : 2); ++i) decoder.in(Type::kF32);
   const bool general = mode.flushes || mode.saturates || mode.rounding != Rounding::kNearest;
@@ -131,7 +132,9 @@ u32 multiply_scaled(u32 a, u32 b, Scaled mode) {
 void decode_multiply(Decoder& decoder) {
   const auto exponent = decoder.choice<int>({{"D2", -1}, {"D4", -2}, {"D8", -3}, {"M2", 1}, {"M4", 2}, {"M8", 3}});
   decode_arithmetic<Operation::kMultiply>(decoder);
-  if (exponent) decoder.run(per_lane<multiply_scaled>, Scaled{decoder.op().mode<Arithmetic>(), *exponent});
+  if (!exponent) return;
+  decoder.effects().arithmetic.is_plain = false;
+  decoder.run(per_lane<multiply_scaled>, Scaled{decoder.op().mode<Arithmetic>(), *exponent});
 }
 
 // Two independent operations on register pairs.
@@ -321,33 +324,42 @@ void decode_check_division(Decoder& decoder) {
 
 Rows fp32_rows_for_width() {
   return {
-      {"FADD", decode_arithmetic<Operation::kAdd>, "<add|sub>.<rn|rz|rm|rp><|.ftz><|.sat>.f32 #f, $f, $f;"},
-      {"FMUL", decode_multiply, R"(
+      {"FADD", decode_arithmetic<Operation::kAdd>, means::arithmetic(Pipe::kFma, Number::kF32, Computation::kAdd),
+       "<add|sub>.<rn|rz|rm|rp><|.ftz><|.sat>.f32 #f, $f, $f;"},
+      {"FMUL", decode_multiply, means::arithmetic(Pipe::kFma, Number::kF32, Computation::kMultiply), R"(
          mul.<rn|rz|rm|rp><|.ftz><|.sat>.f32 #f, $f, $f;
          mul<|.ftz>.f32 %t0, $F, <0.125|0.5|2.0|8.0>; mul<0=|.ftz>.f32 #f, %t0, $F;
          mul.<rn|rz|rm|rp><|.ftz>.f32 #f, $F, <0f3f7fffff|0f3effffff|0f3f000001>;
          and.b32 %t0, $R, 0x80000003; xor.b32 %t0, %t0, 0x00fffffc; and.b32 %t1, $R, 3; or.b32 %t1, %t1, 0x3f000000; mul.<rn|rz|rm|rp>.ftz.f32 #f, %t0, %t1;
          75!: mul<|.ftz>.f32 %t0, $F, $F; mul<0=|.ftz>.f32 #f, %t0, <0.25|2.0>;)"},
-      {"FFMA", decode_arithmetic<Operation::kFused>, R"(
+      {"FFMA", decode_arithmetic<Operation::kFused>, means::arithmetic(Pipe::kFma, Number::kF32, Computation::kFused),
+       R"(
          fma.<rn|rz|rm|rp><|.ftz><|.sat>.f32 #f, $f, $f, $f;
          and.b32 %t0, $R, 0x83800003; or.b32 %t0, %t0, 0x30000000; and.b32 %t1, $R, 0x80000001; or.b32 %t1, %t1, 0x00800000; fma.<rn|rz|rm|rp>.ftz.f32 #f, %t0, 0f00800001, %t1;)"},
-      {"FADD2", decode_arithmetic_on_pairs<Operation::kAdd>, "100: <add|sub>.<rn|rz><|.ftz>.f32x2 #l, $L, $l;"},
-      {"FMUL2", decode_arithmetic_on_pairs<Operation::kMultiply>, "100: mul.<rn|rz><|.ftz>.f32x2 #l, $L, $l;"},
-      {"FFMA2", decode_arithmetic_on_pairs<Operation::kFused>, "100: fma.<rn|rz><|.ftz>.f32x2 #l, $L, $l, $L;"},
-      {"FSETP", decode_compare<false>, R"(
+      {"FADD2", decode_arithmetic_on_pairs<Operation::kAdd>,
+       means::arithmetic(Pipe::kFmaHeavy, Number::kF32, Computation::kAdd, 2),
+       "100: <add|sub>.<rn|rz><|.ftz>.f32x2 #l, $L, $l;"},
+      {"FMUL2", decode_arithmetic_on_pairs<Operation::kMultiply>,
+       means::arithmetic(Pipe::kFmaHeavy, Number::kF32, Computation::kMultiply, 2),
+       "100: mul.<rn|rz><|.ftz>.f32x2 #l, $L, $l;"},
+      {"FFMA2", decode_arithmetic_on_pairs<Operation::kFused>,
+       means::arithmetic(Pipe::kFmaHeavy, Number::kF32, Computation::kFused, 2),
+       "100: fma.<rn|rz><|.ftz>.f32x2 #l, $L, $l, $L;"},
+      {"FSETP", decode_compare<false>, means::comparison(Pipe::kAlu, Number::kF32), R"(
          setp.<eq|ne|lt|le|gt|ge|equ|neu|ltu|leu|gtu|geu|num|nan><|.ftz>.f32 #p, $f, $f;
          setp.<lt|neu>.<and|or|xor>.f32 #p|#p, $f, $f, $p;
          testp.<finite|infinite|number|normal|subnormal>.f32 #p, $F;
          set.<lt|neu>.<u32|s32>.f32 #r, $f, $f;)"},
-      {"FSET", decode_compare<true>, "set.<eq|lt|geu>.<and|xor><|.ftz>.f32.f32 #f, $f, $f, $p;"},
-      {"FMNMX", decode_min_max<false>, R"(
+      {"FSET", decode_compare<true>, means::arithmetic(Pipe::kAlu, Number::kF32, Computation::kCompare),
+       "set.<eq|lt|geu>.<and|xor><|.ftz>.f32.f32 #f, $f, $f, $p;"},
+      {"FMNMX", decode_min_max<false>, means::arithmetic(Pipe::kAlu, Number::kF32), R"(
          <min|max><|.ftz>.f32 #f, $f, $f;
          80: <min|max><|.ftz>.NaN.f32 #f, $f, $f;
          86: <min|max><|.NaN>.xorsign.abs.f32 #f, $F, $F;)"},
-      {"FMNMX3", decode_min_max<true>, R"(
+      {"FMNMX3", decode_min_max<true>, means::arithmetic(Pipe::kAlu, Number::kF32), R"(
          <min|max>.f32 %t0, $f, $f; <=min|max>.f32 #f, %t0, $f;
          100: <min|max><|.ftz><|.NaN><|.abs>.f32 #f, $f, $f, $f;)"},
-      {"FCHK", decode_check_division, R"(
+      {"FCHK", decode_check_division, means::registers(Pipe::kSpecial), R"(
          div.<rn|rz|rm|rp><|.ftz>.f32 #f, $f, $f;
          <rcp|sqrt>.<rn|rz|rm|rp><|.ftz>.f32 #f, $f;)"},
   };

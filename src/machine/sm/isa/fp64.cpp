@@ -206,13 +206,16 @@ void decode_compare(Decoder& decoder) {
 
 Rows fp64_rows_for_width() {
   return {
-      {"DADD", decode_arithmetic<Operation::kAdd>, "<add|sub>.<rn|rz|rm|rp>.f64 #d, $d, $d;"},
-      {"DMUL", decode_arithmetic<Operation::kMultiply>, "mul.<rn|rz|rm|rp>.f64 #d, $d, $d;"},
-      {"DFMA", decode_arithmetic<Operation::kFused>, R"(
+      {"DADD", decode_arithmetic<Operation::kAdd>, means::arithmetic(Pipe::kFp64, Number::kF64, Computation::kAdd),
+       "<add|sub>.<rn|rz|rm|rp>.f64 #d, $d, $d;"},
+      {"DMUL", decode_arithmetic<Operation::kMultiply>,
+       means::arithmetic(Pipe::kFp64, Number::kF64, Computation::kMultiply), "mul.<rn|rz|rm|rp>.f64 #d, $d, $d;"},
+      {"DFMA", decode_arithmetic<Operation::kFused>, means::arithmetic(Pipe::kFp64, Number::kF64, Computation::kFused),
+       R"(
          fma.<rn|rz|rm|rp>.f64 #d, $d, $d, $d;
          div.<rn|rz|rm|rp>.f64 #d, $d, $d;
          <rcp|sqrt>.<rn|rz|rm|rp>.f64 #d, $d;)"},
-      {"DSETP", decode_compare, R"(
+      {"DSETP", decode_compare, means::comparison(Pipe::kFp64, Number::kF64), R"(
          setp.<eq|ne|lt|le|gt|ge|equ|neu|ltu|leu|gtu|geu|num|nan>.f64 #p, $d, $d;
          setp.<lt|neu>.<and|or|xor>.f64 #p|#p, $d, $d, $p;
          <min|max>.f64 #d, $d, $d;

@@ -1,5 +1,7 @@
 #include "machine/sm/isa/fragments.h"
 
+#include "machine/sm/isa/modes.h"
+
 namespace wg::sm {
 namespace {
 
@@ -20,6 +22,15 @@ ElementType decode_quarter_element(Decoder& decoder) {
 }
 
 }  // namespace
+
+void declare_product(Decoder& decoder, const MatrixShape& shape, Number factors, Number sums) {
+  decoder.effects().arithmetic = {.kind = Computation::kProduct,
+                                  .in = factors,
+                                  .out = sums,
+                                  .products = u32{shape.rows} * shape.columns * shape.depth,
+                                  .element_bits = shape.a.bits,
+                                  .is_sparse = shape.sparse};
+}
 
 void decode_matrix_types(Decoder& decoder, MatrixFamily family, MatrixShape& shape) {
   using enum Accumulation::Kind;
@@ -45,6 +56,9 @@ void decode_matrix_types(Decoder& decoder, MatrixFamily family, MatrixShape& sha
   if (shape.depth > Tile::kDepth || shape.terms() * shape.a.bits % 128 != 0 || shape.a.bits != shape.b.bits) {
     Decoder::refuse("its row does not know this shape for these types");
   }
+  const Number sums = shape.accumulation.to_half ? Number::kF16 : Number::kF32;
+  declare_product(decoder, shape, shape.a.format ? number_of(*shape.a.format) : Number::kI32,
+                  shape.a.format ? sums : Number::kI32);
 }
 
 Fragment decode_fragment(Decoder& decoder, unsigned registers) {

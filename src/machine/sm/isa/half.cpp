@@ -47,8 +47,14 @@ u32 multiply_add(u32 a, u32 b, u32 c, HalfMode mode) {
 }
 
 HalfMode decode_mode(Decoder& decoder) {
-  decoder.hints({"MMA"});  // Names the pipe.
-  return {.is_bf16 = decoder.flag("BF16_V2"), .flushes = decoder.flag("FTZ")};
+  // Turing does all of its FP16 arithmetic in the tensor core, and later GPUs what the compiler marks.
+  Pipe& pipe = decoder.effects().pipe;
+  const bool is_marked = decoder.flag("MMA");
+  if (pipe == Pipe::kFmaHeavy && (is_marked || decoder.site().sm < 80)) pipe = Pipe::kTensor;
+
+  const HalfMode mode{.is_bf16 = decoder.flag("BF16_V2"), .flushes = decoder.flag("FTZ")};
+  if (mode.is_bf16) declare_numbers(decoder, Number::kBf16, Number::kBf16);
+  return mode;
 }
 
 void decode_sources(Decoder& decoder, HalfMode& mode, size_t count) {
@@ -69,6 +75,7 @@ HalfMode decode_arithmetic(Decoder& decoder, size_t sources) {
   HalfMode mode = decode_mode(decoder);
   mode.saturates = decoder.flag("SAT");
   mode.relu = decoder.flag("RELU");
+  decoder.effects().arithmetic.is_plain = !mode.saturates && !mode.relu;
   decoder.out();
   decode_sources(decoder, mode, sources);
   return mode;
@@ -83,6 +90,7 @@ void decode_add(Decoder& decoder) {
   const bool to_float = decoder.flag("F32");
   run_arithmetic(decoder, to_float ? HalfOperation::kAddToFloat : HalfOperation::kAdd,
                  to_float ? per_lane<add_to_float> : per_lane<add>, decode_arithmetic(decoder, 2));
+  if (to_float) decoder.effects().arithmetic.out = Number::kF32;
 }
 
 void decode_multiply(Decoder& decoder) {
@@ -223,41 +231,43 @@ void decode_mixed(Decoder& decoder) {
 
 Rows half_rows() {
   return {
-      {"HADD2", decode_add, R"(
+      {"HADD2", decode_add, means::arithmetic(Pipe::kFmaHeavy, Number::kF16, Computation::kAdd, 2), R"(
          <add|sub>.rn<|.ftz><|.sat>.<f16 #h, $h, $h|f16x2 #x, $x, $x>;
          90: <add|sub>.rn.<bf16 #b, $b, $b|bf16x2 #y, $y, $y>;
          <neg|abs><|.ftz>.<f16 #h, $H|f16x2 #x, $X>;
          80: <neg|abs>.<bf16 #b, $B|bf16x2 #y, $Y>;
          cvt<|.ftz><|.sat>.f32.f16 #f, $h;)"},
-      {"FHADD", decode_mixed<1>, "100: <add|sub>.<rn|rz><|.sat>.f32.<f16 #f, $h|bf16 #f, $b>, $f;"},
-      {"FHFMA", decode_mixed<2>, "100: fma.<rn|rz><|.sat>.f32.<f16 #f, $h, $h|bf16 #f, $b, $b>, $f;"},
-      {"HMUL2", decode_multiply, R"(
+      {"FHADD", decode_mixed<1>, means::arithmetic(Pipe::kFma, Number::kF32),
+       "100: <add|sub>.<rn|rz><|.sat>.f32.<f16 #f, $h|bf16 #f, $b>, $f;"},
+      {"FHFMA", decode_mixed<2>, means::arithmetic(Pipe::kFma, Number::kF32),
+       "100: fma.<rn|rz><|.sat>.f32.<f16 #f, $h, $h|bf16 #f, $b, $b>, $f;"},
+      {"HMUL2", decode_multiply, means::arithmetic(Pipe::kFmaHeavy, Number::kF16, Computation::kMultiply, 2), R"(
          mul.rn<|.ftz><|.sat>.<f16 #h, $h, $h|f16x2 #x, $x, $x>;
          90: mul.rn.<bf16 #b, $b, $b|bf16x2 #y, $y, $y>;
          and.b32 %t0, $R, 0x80030003; xor.b32 %t0, %t0, 0x07fc07fc; and.b32 %t1, $R, 0x30003; or.b32 %t1, %t1, 0x38003800; mul.rn.ftz.f16x2 #x, %t0, %t1;
          mov.b32 {%v0, %v1}, $X; neg.f16 %v<0|1>, %v<=0|1>; mov.b32 %t0, {%v0, %v1}; mul.rn.f16x2 #x, $X, %t0;)"},
-      {"HFMA2", decode_multiply_add, R"(
+      {"HFMA2", decode_multiply_add, means::arithmetic(Pipe::kFmaHeavy, Number::kF16, Computation::kFused, 2), R"(
          fma.rn<|.ftz><|.sat>.<f16 #h, $h, $h, $h|f16x2 #x, $x, $x, $x>;
          80: fma.rn<|.ftz>.relu.<f16 #h, $h, $h, $h|f16x2 #x, $x, $x, $x>;
          80: fma.rn<|.relu>.<bf16 #b, $b, $b, $b|bf16x2 #y, $y, $y, $y>;
          mov.b32 {%v0, %v1}, $X; mov.b32 %t0, {%v<0|1>, %v<0|1>}; fma.rn.f16x2 #x, %t0, $x, $x;
          90!: and.b32 %t0, $R, 0x80088200; xor.b32 %t0, %t0, 0x7ff77ff7; fma.rn.oob.<f16x2|bf16x2> #x, <%t0, $X, $X|$X, %t0, $X|$X, $X, %t0>;
          90!: fma.rn.oob<|.relu>.<f16x2 #x, $x, $x, $x|bf16x2 #y, $y, $y, $y>;)"},
-      {"HMNMX2", decode_min_max, R"(
+      {"HMNMX2", decode_min_max, means::arithmetic(Pipe::kAlu, Number::kF16, Computation::kOther, 2), R"(
          80: <min|max><|.ftz><|.NaN>.<f16 #h, $h, $h|f16x2 #x, $x, $x>;
          80: <min|max><|.NaN>.<bf16 #b, $b, $b|bf16x2 #y, $y, $y>;
          86: <min|max><|.NaN>.xorsign.abs.<f16x2 #x, $X, $X|bf16x2 #y, $Y, $Y>;)"},
-      {"VHMNMX", decode_min_max_of_three, R"(
+      {"VHMNMX", decode_min_max_of_three, means::arithmetic(Pipe::kAlu, Number::kF16, Computation::kOther, 2), R"(
          80: <min|max><|.ftz><|.NaN>.f16x2 %t0, $x, $x; <0=min|max><1=|.ftz><2=|.NaN>.f16x2 #x, %t0, $x;
          80: <min|max><|.NaN>.bf16x2 %t0, $y, $y; <0=min|max><1=|.NaN>.bf16x2 #y, $y, %t0;
          80: <min|max><|.NaN>.<f16 %v0, $h, $h|bf16 %v0, $b, $b>; <0=min|max><1=|.NaN>.<2=f16 #h, %v0, $h|bf16 #b, %v0, $b>;
          80: mov.b32 {%v0, %v1}, $X; <min|max>.f16 %v0, %v0, %v1; mov.b32 {_, %v1}, $X; <=min|max>.f16 #h, %v0, %v1;)"},
-      {"HSET2", decode_compare<true>, R"(
+      {"HSET2", decode_compare<true>, means::arithmetic(Pipe::kFmaHeavy, Number::kF16, Computation::kCompare, 2), R"(
          set.<eq|lt|geu|nan><|.ftz>.<f16x2|u32>.f16x2 #x, $x, $x;
          set.<le|neu>.<and|or|xor>.f16x2.f16x2 #x, $x, $x, $p;
          set.<lt|neu>.<f16.f16 #h, $h, $h|f16.f32 #h, $f, $f|u32.f16 #r, $h, $h|u16.f16 #w, $h, $h>;
          90: set.<ne|gt|ltu>.<bf16x2|u32>.bf16x2 #y, $y, $y;)"},
-      {"HSETP2", decode_compare<false>, R"(
+      {"HSETP2", decode_compare<false>, means::comparison(Pipe::kFmaHeavy, Number::kF16), R"(
          setp.<eq|ne|lt|ge|leu|gtu|num><|.ftz>.<f16 #p, $h, $h|f16x2 #p\|#p, $x, $x>;
          setp.<le|equ>.<and|or|xor>.f16x2 #p|#p, $x, $x, $p;
          setp.gt.f16x2 %q0|%q1, $x, $x; and.pred #p, %q0, %q1;

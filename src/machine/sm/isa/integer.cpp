@@ -54,7 +54,9 @@ HWY_INLINE void with_carries(const Op& op, const Group& group, Compute compute) 
   });
 }
 
+// An extended instruction makes the high word of a 64-bit result.
 void decode_carries_in(Decoder& decoder, bool extended) {
+  if (extended) decoder.effects().arithmetic.out = Number::kI64;
   for (int i = 0; extended && i < 2 && decoder.next_is_predicate(); ++i) decoder.in_predicate();
 }
 
@@ -242,9 +244,12 @@ void multiply_wide_with_carries(const Op& op, Group& group) {
 
 // .HI adds a 64-bit value too, and keeps the high word.
 void decode_multiply_add(Decoder& decoder) {
-  decoder.hints({"MOV", "IADD", "SHL"});  // The disassembler's names for special operands.
+  if (decoder.flag("MOV")) decoder.effects().dataflow = Dataflow::kMoves;
+  decoder.hints({"IADD", "SHL"});  // The disassembler's names for special operands.
   const bool is_signed = !decoder.flag("U32"), wide = decoder.flag("WIDE"), extended = decoder.flag("X");
   Addition mode{.high_only = decoder.flag("HI"), .is_signed = is_signed};
+  if (wide || mode.high_only) decoder.effects().arithmetic.kind = Computation::kWideMultiply;
+  if (wide) decoder.effects().arithmetic.out = Number::kI64;
   decoder.out(wide ? 2 : 1);
   decoder.out_predicates_if_present();
   decoder.in();
@@ -332,16 +337,16 @@ void decode_absolute(Decoder& decoder) {
 
 Rows integer_rows_for_width() {
   return {
-      {"IADD3", decode_add<3>, R"(
+      {"IADD3", decode_add<3>, means::arithmetic(Pipe::kAlu, Number::kI32), R"(
          <add|sub>.s32 %t0, $r, $r; <add|sub>.s32 #r, %t0, $r;
          <add|sub>.s64 %u0, $l, $l; <add|sub>.s64 #l, %u0, $l;
          <add|sub>.cc.u32 #r, $r, $r; <=addc|subc>.cc.u32 #r, $r, $r; <=addc|subc>.u32 #r, $r, $r;
          <add|sub>.cc.u64 #l, $l, $l; <=addc|subc>.cc.u64 #l, $l, $l; <=addc|subc>.u32 #r, $r, $r;)"},
-      {"IADD", decode_add<2>, "<add|sub>.s64 #l, $l, $l;"},
-      {"VIADD", decode_vector_add, R"(
+      {"IADD", decode_add<2>, means::arithmetic(Pipe::kAlu, Number::kI32), "<add|sub>.s64 #l, $l, $l;"},
+      {"VIADD", decode_vector_add, means::arithmetic(Pipe::kFmaHeavy, Number::kI32), R"(
          <add|sub><|.sat>.s32 #r, $r, $r;
          90: add.<u|s>16x2 #r, $r, $r;)"},
-      {"IMAD", decode_multiply_add, R"(
+      {"IMAD", decode_multiply_add, means::arithmetic(Pipe::kFmaHeavy, Number::kI32), R"(
          mad.<lo|hi>.<u|s>32 #r, $r, $r, $r;
          mad.<lo|hi>.<u|s>64 #l, $l, $l, $l;
          mad.<lo|hi>.<u|s>16 #w, $w, $w, $w;
@@ -362,12 +367,13 @@ Rows integer_rows_for_width() {
          mov.b32 %t0, $r; mov.b32 %t1, $r; mad.lo.cc.u32 #r, %t0, %t1, $r; madc.hi.cc.u32 #r, %t0, %t1, $r; madc.lo.cc.u32 #r, %t1, %t1, $r; madc.hi.cc.u32 #r, %t1, %t1, $r; addc.u32 #r, 0, 0;
          mad.<lo|hi>.cc.u64 #l, $l, $l, $l; madc.hi.u64 #l, $l, $l, $l;
          add.cc.u32 #r, $r, $r; madc.hi<|.cc>.<u|s>32 #r, $r, $r, <0|$r>; addc.u32 #r, 0, 0;)"},
-      {"LEA", decode_shift_add, R"(
+      {"LEA", decode_shift_add, means::arithmetic(Pipe::kAlu, Number::kI32), R"(
          shl.b32 %t0, $r, <1|5|31>; <add|sub>.s32 #r, $r, %t0;
          shr.<u|s>32 %t0, $r, <1|27>; <add|sub>.s32 #r, $r, %t0;
          shl.b64 %u0, $l, <3|31|35>; <add|sub>.s64 #l, $l, %u0;
          cvt.<s64.s32|u64.u32> %u0, $r; shl.b64 %u0, %u0, 2; <add|sub>.s64 #l, $l, %u0;)"},
-      {"IABS", decode_absolute, "abs.s32 #r, $r; abs.s64 #l, $l; neg.s64 #l, $l;"},
+      {"IABS", decode_absolute, means::arithmetic(Pipe::kAlu, Number::kI32),
+       "abs.s32 #r, $r; abs.s64 #l, $l; neg.s64 #l, $l;"},
   };
 }
 

@@ -171,23 +171,23 @@ void decode_add_min_max(Decoder& decoder) {
 
 Rows integer_compare_rows_for_width() {
   return {
-      {"ISETP", decode_compare, R"(
+      {"ISETP", decode_compare, means::comparison(Pipe::kAlu, Number::kI32), R"(
          setp.<eq|ne|lt|le|gt|ge>.<s|u>32 #p, $r, $r;
          setp.<eq|ne|lt|le|gt|ge>.<s|u>64 #p, $l, $l;
          setp.<ne|le>.<and|or|xor>.s32 #p|#p, $r, $r, $p;
          setp.<eq|gt>.<and|or|xor>.u64 #p|#p, $l, $l, $p;
          setp.<eq|lt|ge>.<s|u>16 #p, $w, $w;
          set.<ne|lt>.<u32|f32>.<s32|u64> #r, <=$r, $r|$l, $l>;)"},
-      {"IMNMX", decode_min_max, "<min|max>.<s|u>64 #l, $l, $l;"},
+      {"IMNMX", decode_min_max, means::arithmetic(Pipe::kAlu, Number::kI32), "<min|max>.<s|u>64 #l, $l, $l;"},
       // ptxas 13.0 swaps a constant first source of the packed form without turning its verdicts round.
-      {"VIMNMX", decode_min_max, R"(
+      {"VIMNMX", decode_min_max, means::arithmetic(Pipe::kAlu, Number::kI32), R"(
          <min|max>.<s|u>32 #r, $r, $r;
          <min|max>.<s|u>16 #w, $w, $w;
          mov.b32 %t0, $R; mov.b32 %t1, $R; setp.<le|ge>.<s|u>32 %q0, %t0, %t1; <0=min|max>.<1=s|u>32 #r, %t0, %t1; selp.b32 #r, 1, 0, %q0;
          90: mov.b32 %t0, $R; mov.b32 %t1, $r; <min|max>.<s|u>16x2 %t2, %t0, %t1; mov.b32 {%v0, %v1}, %t2; { .reg .b16 a, b; mov.b32 {a, b}, %t0; setp.eq.<1=s|u>16 #p, %v0, a; setp.eq.<1=s|u>16 #p, %v1, b; } mov.b32 #r, %t2;
          90: <min|max><.u16x2|.s16x2|.relu.s16x2|.relu.s32> #r, $r, $r;
          mov.b32 %t0, $r; mov.b32 %t1, $r; <min|max>.s32 #r, %t0, %t1; setp.<=le|ge>.s32 #p, %t0, %t1;)"},
-      {"VIADDMNMX", decode_add_min_max, R"(
+      {"VIADDMNMX", decode_add_min_max, means::arithmetic(Pipe::kAlu, Number::kI32), R"(
          <add|sub>.s32 %t0, $r, $r; <min|max>.<s|u>32 #r, %t0, $r;
          90: add.s16x2 %t0, $r, $r; <min|max><.u16x2|.s16x2|.relu.s16x2> #r, %t0, $r;)"},
   };

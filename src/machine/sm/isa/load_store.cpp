@@ -244,7 +244,7 @@ template <Space kSpace, bool kStore>
 void decode_transfer(Decoder& decoder) {
   constexpr bool kWide = kSpace == Space::kGlobal || kSpace == Space::kGeneric;
   if (kWide) decoder.require("E");
-  decode_memory_hints(decoder);
+  decode_ordering(decoder);
   decoder.hints({"U"});  // A promise that the lanes share addresses.
   const bool double_quad = kSpace == Space::kGlobal && decoder.flag("256");
   if (double_quad && !kStore && decoder.operands_left() == 4) return decode_load_of_chosen_words(decoder);
@@ -294,27 +294,27 @@ void decode_query_space(Decoder& decoder) {
 
 Rows load_store_rows_for_width() {
   return {
-      {"LDG", decode_transfer<Space::kGlobal, false>, R"(
+      {"LDG", decode_transfer<Space::kGlobal, false>, means::access(Pipe::kGlobalQueue, MemoryUse::Kind::kDirect), R"(
          ld.global<|.nc|.cg|.cs|.lu|.cv>.<u8 #r|s8 #r|u16 #r|s16 #r|b32 #r|b64 #l|v4.b32 {#r4}>, [$g+16];
          ld.<relaxed|acquire>.<cta|gpu|sys>.global.b32 #r, [$g];
          ld.global.L1::<evict_first|evict_last|evict_unchanged|no_allocate><|.L2::64B|.L2::128B>.b32 #r, [$g];
          100: ld.global.v8.b32 {#r8}, [$g]; st.global.v8.b32 [$g+32], {$R8};)"},
-      {"STG", decode_transfer<Space::kGlobal, true>, R"(
+      {"STG", decode_transfer<Space::kGlobal, true>, means::access(Pipe::kGlobalQueue, MemoryUse::Kind::kDirect), R"(
          st.global<|.cg|.cs|.wt>.<b8|b16|b32|b64|v4.b32> [$g+16], <=$r|$r|$r|$l|{$R4}>;
          st.<relaxed|release>.<cta|gpu|sys>.global.b32 [$g], $r;)"},
-      {"LDS", decode_transfer<Space::kShared, false>,
+      {"LDS", decode_transfer<Space::kShared, false>, means::access(Pipe::kSharedQueue, MemoryUse::Kind::kDirect),
        "ld.shared.<u8 #r|s8 #r|u16 #r|s16 #r|b32 #r|b64 #l|v4.b32 {#r4}>, [$m+16];"},
-      {"STS", decode_transfer<Space::kShared, true>,
+      {"STS", decode_transfer<Space::kShared, true>, means::access(Pipe::kSharedQueue, MemoryUse::Kind::kDirect),
        "st.shared.<b8|b16|b32|b64|v4.b32> [$m+16], <=$r|$r|$r|$l|{$R4}>;"},
-      {"LDL", decode_transfer<Space::kLocal, false>,
+      {"LDL", decode_transfer<Space::kLocal, false>, means::access(Pipe::kGlobalQueue, MemoryUse::Kind::kDirect),
        "ld.local.<u8 #r|s8 #r|u16 #r|s16 #r|b32 #r|b64 #l|v4.b32 {#r4}>, [$k];"},
-      {"STL", decode_transfer<Space::kLocal, true>,
+      {"STL", decode_transfer<Space::kLocal, true>, means::access(Pipe::kGlobalQueue, MemoryUse::Kind::kDirect),
        "st.local.<b8|b16|b32|b64|v4.b32> [$k], <=$r|$r|$r|$l|{$R4}>; ld.local.v4.b32 {#r4}, [$k];"},
-      {"LD", decode_transfer<Space::kGeneric, false>,
+      {"LD", decode_transfer<Space::kGeneric, false>, means::access(Pipe::kGlobalQueue, MemoryUse::Kind::kDirect),
        "ld.<u8 #r|s8 #r|u16 #r|s16 #r|b32 #r|b64 #l|v4.b32 {#r4}>, [$a];"},
-      {"ST", decode_transfer<Space::kGeneric, true>,
+      {"ST", decode_transfer<Space::kGeneric, true>, means::access(Pipe::kGlobalQueue, MemoryUse::Kind::kDirect),
        "st.<b8|b16|b32|b64|v4.b32> [$a], <=$r|$r|$r|$l|{$R4}>; ld.v4.b32 {#r4}, [$a];"},
-      {"QSPC", decode_query_space, "isspacep.<global|shared|local> #p, $a;"},
+      {"QSPC", decode_query_space, means::registers(Pipe::kNone), "isspacep.<global|shared|local> #p, $a;"},
   };
 }
 

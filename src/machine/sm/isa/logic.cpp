@@ -204,18 +204,19 @@ void decode_funnel_shift(Decoder& decoder) {
 
 Rows logic_rows_for_width() {
   return {
-      {"MOV", decode_move, "mov.b32 #r, $r; mov.b64 #l, $l;"},
-      {"BMOV", decode_convergence_move},
-      {"SEL", decode_select<Type::kBits>, "selp.b32 #r, $r, $r, $p; selp.b64 #l, $l, $l, $p;"},
-      {"FSEL", decode_select<Type::kF32>, R"(
+      {"MOV", decode_move, means::registers(Pipe::kAlu, Dataflow::kMoves), "mov.b32 #r, $r; mov.b64 #l, $l;"},
+      {"BMOV", decode_convergence_move, means::registers(Pipe::kNone, Dataflow::kPacks)},
+      {"SEL", decode_select<Type::kBits>, means::registers(Pipe::kAlu, Dataflow::kSelects),
+       "selp.b32 #r, $r, $r, $p; selp.b64 #l, $l, $l, $p;"},
+      {"FSEL", decode_select<Type::kF32>, means::registers(Pipe::kAlu, Dataflow::kSelects, Number::kF32), R"(
          selp.f32 #f, $F, $F, $p; selp.f64 #d, $D, $D, $p;
          slct<|.ftz>.f32.f32 #f, $F, $F, $f;)"},
-      {"LOP3", decode_logic, R"(
+      {"LOP3", decode_logic, means::arithmetic(Pipe::kAlu, Number::kU32, Computation::kLogic), R"(
          <and|or|xor>.b32 %t0, $r, $r; <and|or|xor>.b32 #r, %t0, $r;
          lop3.b32 #r, $r, $r, $r, <0x01|0x17|0x2b|0x69|0x9c|0xb8|0xd2|0xe8>;
          <and|or|xor>.b32 %t0, $r, $r; setp.<eq|ne>.u32 #p, %t0, 0;
          cnot.b32 #r, $r; not.b64 #l, $l;)"},
-      {"SHF", decode_funnel_shift, R"(
+      {"SHF", decode_funnel_shift, means::arithmetic(Pipe::kAlu, Number::kU32), R"(
          shf.<l|r>.<wrap|clamp>.b32 #r, $r, $r, $<s|r>;
          <shl.b|shr.u|shr.s>32 #r, $r, $<s|r>;
          <shl.b|shr.u|shr.s>64 #l, $l, $<s|r>;

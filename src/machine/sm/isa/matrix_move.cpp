@@ -116,8 +116,10 @@ void decode_matrix_operands(Decoder& decoder, unsigned registers) {
 
 template <bool kStore>
 void decode_move_matrices(Decoder& decoder) {
-  const unsigned count = sass::matrix_registers(decoder.instruction());
-  decoder.hints({"2", "4"});
+  // In registers of each lane. A matrix of 16 by 16 bytes takes two.
+  const unsigned matrices = decoder.choice<unsigned>({{"2", 2}, {"4", 4}}).value_or(1);
+  const unsigned count = has_modifier(decoder.instruction(), "MT1616") ? 2 * matrices : matrices;
+  decoder.effects().memory.matrices = static_cast<u8>(count);
   if (decoder.flag("16")) {
     decode_matrix_operands<kStore>(decoder, count);
     const bool transposes = decoder.required<bool>({{"M88", false}, {"MT88", true}});
@@ -169,14 +171,15 @@ void decode_register_move(Decoder& decoder) {
 
 Rows matrix_move_rows() {
   return {
-      {"LDSM", decode_move_matrices<false>, R"(
+      {"LDSM", decode_move_matrices<false>, means::access(Pipe::kSharedQueue, MemoryUse::Kind::kMatrices), R"(
          bar.sync 0; ldmatrix.sync.aligned.m8n8.x<1|2|4><|.trans>.shared.b16 {#r<0=1|2|4>}, [$m];
          100: bar.sync 0; ldmatrix.sync.aligned.m16n16.x<1|2>.trans.shared.<b8|b8x16.b4x16_p64> {#r<0=2|4>}, [$m];
          100: bar.sync 0; ldmatrix.sync.aligned.m8n16.x<1|4>.shared.b8x16.b6x16_p32 {#r<0=1|4>}, [$m];)"},
-      {"STSM", decode_move_matrices<true>, R"(
+      {"STSM", decode_move_matrices<true>, means::access(Pipe::kSharedQueue, MemoryUse::Kind::kMatrices), R"(
          90: bar.sync 0; stmatrix.sync.aligned.m8n8.x<1|2|4><|.trans>.shared.b16 [$m], {$R<0=1|2|4>}; bar.sync 0;
          100: bar.sync 0; stmatrix.sync.aligned.m16n8.x<1|4>.trans.shared.b8 [$m], {$R<0=1|4>}; bar.sync 0;)"},
-      {"MOVM", decode_register_move, "movmatrix.sync.aligned.m8n8.trans.b16 #r, $R;"},
+      {"MOVM", decode_register_move, means::on_matrices(Pipe::kSharedQueue),
+       "movmatrix.sync.aligned.m8n8.trans.b16 #r, $R;"},
   };
 }
 

@@ -164,6 +164,7 @@ void read_barrier(const Op& op, Group& group) {
 }
 
 void decode_read_barrier(Decoder& decoder) {
+  decoder.effects().sync.kind = Sync::Kind::kMbarrierRead;
   decoder.require("64");
   decoder.out(2);
   decode_barrier_address(decoder);
@@ -174,11 +175,13 @@ void decode_syncs(Decoder& decoder) {
   if (decoder.flag("LD")) return decode_read_barrier(decoder);
   if (decoder.flag("ARRIVE")) return decode_arrive(decoder);
   if (decoder.flag("CCTL")) {  // The card caches barriers; here they are only in shared memory.
+    decoder.effects().sync.kind = Sync::Kind::kMbarrierInvalidate;
     decoder.hints({"IV", "IVALL"});
     decoder.skip_operands();
     return decoder.run(do_nothing);
   }
   const bool checks = decoder.required<bool>({{"PHASECHK", true}, {"EXCH", false}});
+  decoder.effects().sync.kind = checks ? Sync::Kind::kMbarrierTest : Sync::Kind::kMbarrierInit;
   decoder.require(checks ? "TRANS64" : "64");
   if (checks) {
     decoder.hints({"TRYWAIT"});  // It may always give up at once.
@@ -209,6 +212,7 @@ void complete_transaction(const Group& group, u32 barrier_address, u32 bytes, si
 }
 
 void decode_ampere_arrive(Decoder& decoder) {
+  static_cast<hooks::Meaning&>(decoder.effects()) = means::on_mbarrier(Sync::Kind::kMbarrierArrive);
   decoder.require("64");
   decoder.out(2);
   decode_barrier_address(decoder);
@@ -217,7 +221,7 @@ void decode_ampere_arrive(Decoder& decoder) {
 
 Rows mbarrier_rows() {
   return {
-      {"SYNCS", decode_syncs, R"(
+      {"SYNCS", decode_syncs, means::on_mbarrier(Sync::Kind::kMbarrierArrive), R"(
          80: mbarrier.init.shared.b64 [$m], <1|2>; mbarrier.arrive<|_drop>.shared.b64 %u0, [$m]; mbarrier.test_wait.shared.b64 #p, [$m], %u0; mbarrier.inval.shared.b64 [$m]; st.shared.b64 [$m], 0;
          80: mbarrier.init.shared.b64 [$m], 9; mbarrier.arrive<|_drop>.noComplete.shared.b64 %u0, [$m], 4; mbarrier.pending_count.b64 #r, %u0; mbarrier.inval.shared.b64 [$m]; st.shared.b64 [$m], 0;
          90: mbarrier.init.shared.b64 [$m], 3; mbarrier.expect_tx.shared.b64 [$m], 48; mbarrier.arrive.shared.b64 _, [$m], 3; mbarrier.complete_tx.shared.b64 [$m], <16|48>; mbarrier.test_wait.parity.shared.b64 #p, [$m], 0; mbarrier.inval.shared.b64 [$m]; st.shared.b64 [$m], 0;
@@ -225,7 +229,7 @@ Rows mbarrier_rows() {
          80: mbarrier.init.shared.b64 [$m], 3; mbarrier.arrive_drop.shared.b64 _, [$m]; mbarrier.arrive.shared.b64 _, [$m]; mbarrier.arrive.shared.b64 _, [$m]; mbarrier.arrive.noComplete.shared.b64 %u0, [$m], 1; mbarrier.pending_count.b64 #r, %u0; mbarrier.inval.shared.b64 [$m]; st.shared.b64 [$m], 0;
          80: mbarrier.init.shared.b64 [$m], 64; bar.sync 0; mbarrier.arrive.shared.b64 %u0, [$M]; L: mbarrier.test_wait.shared.b64 %q0, [$M], %u0; @!%q0 bra L; bar.sync 0; mbarrier.inval.shared.b64 [$m]; st.shared.b64 [$m], 0;
          90!: mbarrier.init.shared.b64 [$m], 5; mbarrier.arrive<|_drop>.expect_tx.shared.b64 %u0, [$m], 48; mov.b64 {_, #r}, %u0; mbarrier.arrive.shared.b64 %u0, [$m], 2; mov.b64 {_, #r}, %u0; mbarrier.inval.shared.b64 [$m]; st.shared.b64 [$m], 0;)"},
-      {"ARRIVES", decode_arrive_after_copies, R"(
+      {"ARRIVES", decode_arrive_after_copies, means::on_mbarrier(Sync::Kind::kMbarrierArriveAfterCopies), R"(
          80: mbarrier.init.shared.b64 [$m], <64|128>; bar.sync 0; cp.async.ca.shared.global [$m+16], [$g], 16; cp.async.mbarrier.arrive<=|.noinc>.shared.b64 [$M]; mbarrier.arrive.shared.b64 %u0, [$M]; L: mbarrier.test_wait.shared.b64 %q0, [$M], %u0; @!%q0 bra L; bar.sync 0; mbarrier.inval.shared.b64 [$m]; st.shared.b64 [$m], 0;)"},
   };
 }

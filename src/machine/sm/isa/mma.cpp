@@ -117,6 +117,8 @@ void decode_double_mma(Decoder& decoder) {
   const unsigned halves = mode.shape.rows / 8U, depth = mode.shape.depth;
   mode.rounding = decode_rounding(decoder);
   if (depth % 4 != 0) Decoder::refuse("its row does not know its shape");
+  mode.shape.a.bits = 64;
+  declare_product(decoder, mode.shape, Number::kF64, Number::kF64);
   decoder.out(4 * halves);
   mode.a = decode_fragment(decoder, halves * depth / 2);
   mode.b = decode_fragment(decoder, depth / 2);
@@ -128,7 +130,7 @@ void decode_double_mma(Decoder& decoder) {
 
 Rows mma_rows() {
   return {
-      {"HMMA", decode_mma<MatrixFamily::kHalf>, R"(
+      {"HMMA", decode_mma<MatrixFamily::kHalf>, means::on_matrices(Pipe::kTensor), R"(
          75!: mma.sync.aligned.m16n8k8.row.col.<f32.f16.f16.f32 {#f4}|f16.f16.f16.f16 {#x2}>, {$X2}, {$X}, {$<=F4|X2>};<| /* whole */>
          80!: mma.sync.aligned.m16n8k16.row.col.<f32.f16.f16.f32 {#f4}|f16.f16.f16.f16 {#x2}>, {$X4}, {$X2}, {$<=F4|X2>};<| /* whole */>
          80!: mma.sync.aligned.m16n8k<8|16>.row.col.f32.bf16.bf16.f32 {#f4}, {$Y<=2|4>}, {$Y<=1|2>}, {$F4};<| /* whole */>
@@ -137,19 +139,19 @@ Rows mma_rows() {
          80!: mma.sp::ordered_metadata.sync.aligned.m16n8k<8|16>.row.col.f32.tf32.tf32.f32 {#f4}, {$F<=2|4>}, {$F<=2|4>}, {$F4}, $Z, <0|1>;<| /* whole */>
          80!: mma.sp::ordered_metadata.sync.aligned.m16n8k16.row.col.<f32.bf16.bf16.f32 {#f4}, {$Y2}, {$Y2}, {$F4}|f16.f16.f16.f16 {#x2}, {$X2}, {$X2}, {$X2}>, $z, <2|3>;<| /* whole */>
          75!: mma.sync.aligned.m8n8k4.<row|col>.<row|col>.<f32.f16.f16.f32 {#f8}|f32.f16.f16.f16 {#f8}|f16.f16.f16.f16 {#x4}>, {$X2}, {$X2}, {$<=F8|X4|X4>};<| /* whole */>)"},
-      {"QMMA", decode_mma<MatrixFamily::kQuarter>, R"(
+      {"QMMA", decode_mma<MatrixFamily::kQuarter>, means::on_matrices(Pipe::kTensor), R"(
          89!: mma.sync.aligned.m16n8k32.row.col.f32.<e4m3|e5m2>.<e4m3|e5m2>.f32 {#f4}, {$Q4}, {$Q2}, {$F4};<| /* whole */>
          89!: mma.sync.aligned.m16n8k16.row.col.<f32.e4m3.e5m2.f32 {#f4}|f16.e4m3.e4m3.f16 {#x2}>, {$Q2}, {$Q}, {$<=F4|X2>};<| /* whole */>
          89!: mma.sp::ordered_metadata.sync.aligned.m16n8k64.row.col.f32.e4m3.e4m3.f32 {#f4}, {$Q4}, {$Q4}, {$F4}, $z, 0;<| /* whole */>
          120a: mma.sync.aligned.m16n8k32.row.col.kind::f8f6f4.f32.<e3m2|e2m3|e2m1>.<e4m3|e2m1>.f32 {#f4}, {$Q4}, {$Q2}, {$F4};)"},
-      {"IMMA", decode_mma<MatrixFamily::kInteger>, R"(
+      {"IMMA", decode_mma<MatrixFamily::kInteger>, means::on_matrices(Pipe::kTensor), R"(
          mma.sync.aligned.<m8n8k16|m8n8k32>.row.col<|.satfinite>.s32.<0=s8.u8|u4.s4>.s32 {#r2}, {$R}, {$R}, {$R2};
          80: mma.sync.aligned.<m16n8k16|m16n8k32|m16n8k32|m16n8k64>.row.col<|.satfinite>.s32.<0=s8.s8|u8.s8|s4.s4|s4.u4>.s32 {#r4}, {$R<0=2|4|2|4>}, {$R<0=1|2|1|2>}, {$R4};
          80: mma.sp::ordered_metadata.sync.aligned.<m16n8k32|m16n8k64|m16n8k64|m16n8k128>.row.col.s32.<=s8.s8|u8.s8|s4.s4|s4.u4>.s32 {#r4}, {$R<=2|4|2|4>}, {$R<=2|4|2|4>}, {$R4}, $z, <=1|0|1|0>;)"},
-      {"BMMA", decode_mma<MatrixFamily::kBit>, R"(
+      {"BMMA", decode_mma<MatrixFamily::kBit>, means::on_matrices(Pipe::kTensor), R"(
          mma.sync.aligned.m8n8k128.row.col.s32.b1.b1.s32.xor.popc {#r2}, {$R}, {$R}, {$R2};
          80: mma.sync.aligned.m16n8k<128|256>.row.col.s32.b1.b1.s32.<and|xor>.popc {#r4}, {$R<0=2|4>}, {$R<0=1|2>}, {$R4};)"},
-      {"DMMA", decode_double_mma, R"(
+      {"DMMA", decode_double_mma, means::on_matrices(Pipe::kTensor), R"(
          80: mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {#d2}, {$D}, {$D}, {$D2};
          80: mma.sync.aligned.m8n8k4.row.col.<rz|rm|rp>.f64.f64.f64.f64 {#d2}, {$D}, {$D}, {$D2};
          90: mma.sync.aligned.m16n8k<4|8|16>.row.col.f64.f64.f64.f64 {#d4}, {$D<=2|4|8>}, {$D<=1|2|4>}, {$D4};)"},

@@ -76,7 +76,11 @@ constexpr bool holds(u8 relations, T a, T b) {
 enum class Join : u8 { kAnd, kOr, kXor };
 
 inline Join decode_join(Decoder& decoder) {
-  return decoder.required<Join>({{"AND", Join::kAnd}, {"OR", Join::kOr}, {"XOR", Join::kXor}});
+  const Join join = decoder.required<Join>({{"AND", Join::kAnd}, {"OR", Join::kOr}, {"XOR", Join::kXor}});
+  Dataflow& dataflow = decoder.effects().dataflow;
+  if (dataflow == Dataflow::kCompares && join != Join::kXor)
+    dataflow = join == Join::kAnd ? Dataflow::kComparesAnd : Dataflow::kComparesOr;
+  return join;
 }
 
 constexpr u32 joined(Join join, u32 a, u32 b) { return join == Join::kAnd ? a & b : join == Join::kOr ? a | b : a ^ b; }
@@ -112,6 +116,20 @@ inline std::optional<Format> decode_format(Decoder& decoder) {
                                  {"E2M1", kE2m1}});
 }
 
+constexpr Number number_of(const Format& format) {
+  if (format == kFp64) return Number::kF64;
+  if (format == kFp32) return Number::kF32;
+  if (format == kTf32) return Number::kTf32;
+  if (format == kBf16) return Number::kBf16;
+  return format == kFp16 ? Number::kF16 : Number::kNarrow;
+}
+
+// For a row whose modifiers choose the types.
+inline void declare_numbers(Decoder& decoder, Number in, Number out) {
+  decoder.effects().arithmetic.in = in;
+  decoder.effects().arithmetic.out = out;
+}
+
 // What one lane loads or stores.
 struct ElementSize {
   u8 bytes = 4;
@@ -138,11 +156,24 @@ inline u8 decode_convergence_barrier(Decoder& decoder) {
   return static_cast<u8>(*index);
 }
 
-// Cache policies and prefetch sizes, and the strengths and scopes that the host's own coherence already gives.
-inline void decode_memory_hints(Decoder& decoder) {
-  decoder.hints({"EF",      "EL",      "EN",   "EU",   "LU",   "NA",       "LTC64B",
-                 "LTC128B", "LTC256B", "EFL2", "ENL2", "ELL2", "CONSTANT", "PRIVATE",
-                 "WEAK",    "STRONG",  "MMIO", "CTA",  "SM",   "GPU",      "SYS"});
+// .VC is written for the scope of a cluster, whose blocks are on several SMs.
+inline std::optional<hooks::Scope> decode_scope(Decoder& decoder) {
+  using enum hooks::Scope;
+  return decoder.choice<hooks::Scope>(
+      {{"CTA", kBlock}, {"SM", kBlock}, {"VC", kDevice}, {"GPU", kDevice}, {"SYS", kSystem}});
+}
+
+// An access's strength and scope, which are declared and change no handler: the host's own coherence already gives
+// them. Cache policies and prefetch sizes are only hints.
+inline void decode_ordering(Decoder& decoder) {
+  using enum hooks::Strength;
+  MemoryUse& memory = decoder.effects().memory;
+  if (decoder.flag("CONSTANT")) memory.strength = kNonCoherent;
+  if (decoder.flag("STRONG") || decoder.flag("MMIO")) memory.strength = kStrong;
+  const std::optional<hooks::Scope> scope = decode_scope(decoder);  // Before sm_80, a weak access names one too.
+  if (memory.strength == kStrong) memory.scope = scope.value_or(hooks::Scope::kDevice);
+  decoder.hints(
+      {"EF", "EL", "EN", "EU", "LU", "NA", "LTC64B", "LTC128B", "LTC256B", "EFL2", "ENL2", "ELL2", "PRIVATE", "WEAK"});
 }
 
 }  // namespace wg::sm

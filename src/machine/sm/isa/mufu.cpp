@@ -39,6 +39,11 @@ void decode_special_function(Decoder& decoder) {
   const auto packed =
       decoder.choice<Format>({{"F16x2", kFp16}, {"BF16x2", kBf16}, {"F16_V2", kFp16}, {"BF16_V2", kBf16}});
   const Format format = packed ? *packed : decoder.choice<Format>({{"F16", kFp16}, {"BF16", kBf16}}).value_or(kFp32);
+  // The estimates for a double take and give only its high word.
+  const bool is_for_double = evaluate == mufu::reciprocal_high || evaluate == mufu::inverse_root_high;
+  const Number number = is_for_double ? Number::kNone : number_of(format);
+  declare_numbers(decoder, number, number);
+  if (evaluate == mufu::reciprocal) decoder.effects().arithmetic.kind = Computation::kReciprocal;
   decoder.out();
   decoder.in(format == kFp32 ? Type::kF32 : Type::kF16);
   const bool high_half = format != kFp32 && !packed && decoder.suffix("H1");
@@ -49,7 +54,7 @@ void decode_special_function(Decoder& decoder) {
 }  // namespace
 
 Rows mufu_rows() {
-  return {{"MUFU", decode_special_function, R"(
+  return {{"MUFU", decode_special_function, means::arithmetic(Pipe::kSpecial, Number::kF32, Computation::kFunction), R"(
      <rcp|rsqrt|sqrt|ex2|lg2|sin|cos>.approx<|.ftz>.f32 #f, $f;
      div.<approx|full><|.ftz>.f32 #f, $f, $f;
      tanh.approx.<f32 #f, $f|f16 #h, $h|f16x2 #x, $x>;

@@ -183,18 +183,19 @@ void decode_min_max_with_verdict(Decoder& decoder, IntegerType type) {
 Rows packed_integer_rows() {
   return {
       // ptxas 13.0 can lose the sign of a negated source here.
-      {"VIMNMX3", decode_three_way<min_max_of_three, Type::kBits>, R"(
+      {"VIMNMX3", decode_three_way<min_max_of_three, Type::kBits>, means::arithmetic(Pipe::kAlu, Number::kI32), R"(
          <min|max>.<s|u>32 %t0, $R, $R; <0=min|max>.<=s|u>32 #r, %t0, $R;
          90: <min|max><.u16x2|.s16x2> %t0, $r, $r; <0=min|max><=.u16x2|.relu.s16x2> #r, %t0, $r;)"},
-      {"VABSDIFF", decode_absolute_difference<32>, R"(
+      {"VABSDIFF", decode_absolute_difference<32>, means::arithmetic(Pipe::kAlu, Number::kU32), R"(
          sad.<u|s>32 #r, $r, $r, $r;
          sad.<u|s><16 #w, $w, $w, $w|64 #l, $l, $l, $l>;
          <vadd|vsub|vabsdiff|vmin|vmax>.<u32.u32.u32|s32.s32.s32|s32.u32.s32><|.sat> #r, $R<|.b1>, $R<=|.h1>;)"},
-      {"VABSDIFF4", decode_absolute_difference<8>, R"(
+      {"VABSDIFF4", decode_absolute_difference<8>, means::arithmetic(Pipe::kAlu, Number::kU32), R"(
          vabsdiff4.<u32.u32.u32|s32.s32.s32><|.add> #r, $R, $R, $R;
          <vadd|vsub|vavrg|vmin|vmax><2|4>.<u32.u32.u32|s32.s32.s32><|.sat> #r, $R, $R, $R;
          vset<2|4>.<u32.u32|s32.s32>.<eq|lt> #r, $R, $R, $R;)"},
-      {"IDP", decode_dot_product, "<dp4a|dp2a.lo|dp2a.hi>.<u|s>32.<u|s>32 #r, $r, $r, $r;"},
+      {"IDP", decode_dot_product, means::arithmetic(Pipe::kFmaHeavy, Number::kI32),
+       "<dp4a|dp2a.lo|dp2a.hi>.<u|s>32.<u|s>32 #r, $r, $r, $r;"},
   };
 }
 

@@ -121,15 +121,15 @@ void decode_from_register(Decoder& decoder) {
 
 Rows predicate_rows() {
   return {
-      {"PLOP3", decode_predicate_logic, R"(
+      {"PLOP3", decode_predicate_logic, means::registers(Pipe::kAlu, Dataflow::kTable), R"(
          <and|or|xor>.pred %q0, $p, $p; not.pred %q1, $p; <and|or|xor>.pred #p, %q0, %q1;
          setp.lt.s32 %q0, $r, 0; setp.ge.s32 %q1, $r, 0; <and|or|xor>.pred %q0, %q0, %q1; xor.pred #p, %q0, $p;)"},
-      {"P2R", decode_to_register, R"(
+      {"P2R", decode_to_register, means::registers(Pipe::kAlu, Dataflow::kPacks), R"(
          mov.b32 %t0, $r; and.b32 %t1, $R, 3; L: @$P add.s32 %t0, %t0, 3; @$P xor.b32 %t0, %t0, 5; @$P mul.lo.s32 %t0, %t0, 7; @$P add.s32 %t0, %t0, 9; @$P xor.b32 %t0, %t0, 11; @$P mul.lo.s32 %t0, %t0, 13; @$P add.s32 %t0, %t0, 15; @$P xor.b32 %t0, %t0, 17; @$P mul.lo.s32 %t0, %t0, 19; @$P add.s32 %t0, %t0, 21; sub.s32 %t1, %t1, 1; setp.gt.s32 %q0, %t1, 0; @%q0 bra L; mov.b32 #r, %t0;)"},
-      {"R2P", decode_from_register, R"(
+      {"R2P", decode_from_register, means::registers(Pipe::kAlu, Dataflow::kPacks), R"(
          mov.b32 %t0, $r; and.b32 %t1, %t0, <2|512|33554432>; setp.ne.b32 %q0, %t1, 0; selp.b32 #r, $R, 5, %q0; and.b32 %t1, %t0, <=4|1024|67108864>; setp.ne.b32 %q0, %t1, 0; selp.b32 #r, $R, 5, %q0; and.b32 %t1, %t0, <=8|2048|134217728>; setp.ne.b32 %q0, %t1, 0; selp.b32 #r, $R, 5, %q0; and.b32 %t1, %t0, <=16|4096|268435456>; setp.ne.b32 %q0, %t1, 0; selp.b32 #r, $R, 5, %q0;)"},
-      {"UP2UR", decode_to_register},
-      {"UR2UP", decode_from_register},
+      {"UP2UR", decode_to_register, means::registers(Pipe::kUniform, Dataflow::kPacks)},
+      {"UR2UP", decode_from_register, means::registers(Pipe::kUniform, Dataflow::kPacks)},
   };
 }
 

@@ -2,6 +2,7 @@
 // Each instruction is one step, which makes two of the result's registers.
 #include "machine/sm/isa/quad_pair_mma.h"
 
+#include "machine/sm/isa/fragments.h"
 #include "machine/sm/isa/tensor_core.h"
 
 namespace wg::sm {
@@ -81,6 +82,9 @@ void decode_quad_pair_mma(Decoder& decoder) {
   step.index = decoder.required<u8>({{"STEP0", 0}, {"STEP1", 1}, {"STEP2", 2}, {"STEP3", 3}});
   if (step.accumulation.to_half && (!step.c_is_half || step.index > 1))
     Decoder::refuse("its row does not know this step for these types");
+  declare_product(decoder, {.rows = 8, .depth = 4}, Number::kF16,
+                  step.accumulation.to_half ? Number::kF16 : Number::kF32);
+  decoder.effects().needs_whole_warp = false;  // Each pair of quads has a product of its own.
   decoder.out(2);
   step.a = decoder.in_registers(2);
   step.a_by_rows = decode_is_by_rows(decoder);

@@ -87,6 +87,7 @@ void decode_shuffle(Decoder& decoder) {
   decoder.out();
   for (int i = 0; i < 3; ++i) decoder.in();
   const Shuffle mode = decoder.required<Shuffle>({{"IDX", kIndex}, {"UP", kUp}, {"DOWN", kDown}, {"BFLY", kButterfly}});
+  decoder.effects().shuffle = mode;
   constexpr std::array<Handler, 4> kGeneral{shuffle<kIndex>, shuffle<kUp>, shuffle<kDown>, shuffle<kButterfly>};
   constexpr std::array<Handler, 4> kByDistance{shuffle_by_distance<kIndex>, shuffle_by_distance<kUp>,
                                                shuffle_by_distance<kDown>, shuffle_by_distance<kButterfly>};
@@ -99,7 +100,7 @@ void decode_shuffle(Decoder& decoder) {
 
 Rows shuffle_rows_for_width() {
   return {
-      {"SHFL", decode_shuffle, R"(
+      {"SHFL", decode_shuffle, means::registers(Pipe::kSharedQueue, Dataflow::kShuffles), R"(
          shfl.sync.<up|down|bfly|idx>.b32 #r|#p, $r, $<s|r>, <31|0|0x181f|0x1c00|$r>, -1;
          shfl.sync.<up|down|bfly|idx>.b32 #r, $r, <1|5>, <0=0x1800|0x181f|0x181f|0x181f>, $t;
          mov.b32 %t0, $r; vote.sync.ballot.b32 %t1, $P, -1; mov.u32 %t2, %lanemask_eq; and.b32 %t2, %t2, %t1; setp.eq.b32 %q0, %t2, 0; @%q0 bra L; bfind.u32 %t2, %t1; shfl.sync.idx.b32 %t0, %t0, %t2, 31, %t1; L: mov.b32 #r, %t0;)"},

@@ -1,11 +1,12 @@
 // Which lane a shuffle reads.
 #pragma once
 
+#include "machine/hooks/meaning.h"
 #include "support/bits.h"
 
 namespace wg::sm {
 
-enum class Shuffle : u8 { kIndex, kUp, kDown, kButterfly };
+using hooks::Shuffle;
 
 // `limits` holds the last lane of a segment in its low byte, and the bits that name the segment in the next.
 // -1 if the source is out of range; the lane then keeps its own value.

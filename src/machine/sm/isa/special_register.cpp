@@ -112,6 +112,8 @@ void decode_special_register(Decoder& decoder) {
   if (kUniform) decoder.make_uniform();
   decoder.out(wide ? 2 : 1);
   const std::string_view name = decoder.name();
+  if (name.starts_with("SR_CLOCK") || name.starts_with("SR_GLOBALTIMER"))
+    decoder.effects().dataflow = Dataflow::kReadsClock;
   for (const auto& [known, axis] :
        {std::pair{"SR_CTAID.X", &Dim3::x}, {"SR_CTAID.Y", &Dim3::y}, {"SR_CTAID.Z", &Dim3::z}}) {
     if (!wide && name == known) return decoder.run(read_block_index, axis);
@@ -225,18 +227,20 @@ void decode_return_register_move(Decoder& decoder) {
 
 Rows special_register_rows_for_width() {
   return {
-      {"S2R", decode_special_register<false, false>,
+      {"S2R", decode_special_register<false, false>, means::registers(Pipe::kNone),
        "mov.u32 #r, "
        "%<tid.y|ntid.x|ctaid.z|nctaid.x|laneid|lanemask_eq|lanemask_lt|lanemask_le|lanemask_gt|lanemask_ge|dynamic_"
        "smem_size>;"},
-      {"S2UR", decode_special_register<false, true>,
+      {"S2UR", decode_special_register<false, true>, means::registers(Pipe::kNone),
        "90: mov.u32 #r, "
        "%<clusterid.x|nclusterid.x|cluster_ctaid.y|cluster_nctaid.z|cluster_ctarank|cluster_nctarank>;"},
-      {"CS2R", decode_special_register<true, false>},
-      {"CS2UR", decode_special_register<true, true>},
-      {"RPCMOV", decode_return_register_move},
-      {"LDC", decode_load_constant<false>, "ld.const.<u8 #r|s8 #r|u16 #r|s16 #r|b32 #r|b64 #l>, [$c];"},
-      {"LDCU", decode_load_constant<true>},
+      {"CS2R", decode_special_register<true, false>, means::registers(Pipe::kAlu)},
+      {"CS2UR", decode_special_register<true, true>, means::registers(Pipe::kUniform)},
+      {"RPCMOV", decode_return_register_move, means::registers(Pipe::kAlu)},
+      {"LDC", decode_load_constant<false>,
+       means::access(Pipe::kSharedQueue, MemoryUse::Kind::kConstant, Proxy::kConstant),
+       "ld.const.<u8 #r|s8 #r|u16 #r|s16 #r|b32 #r|b64 #l>, [$c];"},
+      {"LDCU", decode_load_constant<true>, means::access(Pipe::kUniform, MemoryUse::Kind::kConstant, Proxy::kConstant)},
   };
 }
 

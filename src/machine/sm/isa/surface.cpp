@@ -132,7 +132,7 @@ void reduce(const Op& op, Group& group) {
 // Takes the modifiers. The coordinates may come after a destination.
 SurfacePlace decode_place(Decoder& decoder) {
   using enum SurfacePlace::Outside;
-  decode_memory_hints(decoder);
+  decode_ordering(decoder);
   return {decoder.required<Geometry>(
               {{"1D", {1}}, {"2D", {2}}, {"3D", {3}}, {"1D_ARRAY", {1, true}}, {"2D_ARRAY", {2, true}}}),
           decoder.choice<SurfacePlace::Outside>({{"TRAP", kTrap}, {"IGN", kIgnore}}).value_or(kClamp),
@@ -183,6 +183,11 @@ void decode_reduction(Decoder& decoder) {
 
 }  // namespace
 
-Rows surface_rows() { return {{"SULD", decode_load}, {"SUST", decode_store}, {"SURED", decode_reduction}}; }
+Rows surface_rows() {
+  return {{"SULD", decode_load, means::access(Pipe::kGlobalQueue, MemoryUse::Kind::kTexture, Proxy::kTexture)},
+          {"SUST", decode_store, means::access(Pipe::kGlobalQueue, MemoryUse::Kind::kTexture, Proxy::kTexture)},
+          {"SURED", decode_reduction,
+           means::strong_access(Pipe::kGlobalQueue, MemoryUse::Kind::kTexture, Proxy::kTexture)}};
+}
 
 }  // namespace wg::sm

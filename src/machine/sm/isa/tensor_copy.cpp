@@ -188,9 +188,12 @@ void decode_tensor_copy(Decoder& decoder) {
 
 Rows tensor_copy_rows() {
   return {
-      {"UTMALDG", decode_tensor_copy<load_tensor, false>},
-      {"UTMASTG", decode_tensor_copy<store_tensor, false>},
-      {"UTMAREDG", decode_tensor_copy<store_tensor, true>},
+      {"UTMALDG", decode_tensor_copy<load_tensor, false>,
+       means::access(Pipe::kSharedQueue, MemoryUse::Kind::kBulkCopy, Proxy::kAsync)},
+      {"UTMASTG", decode_tensor_copy<store_tensor, false>,
+       means::access(Pipe::kSharedQueue, MemoryUse::Kind::kBulkCopy, Proxy::kAsync)},
+      {"UTMAREDG", decode_tensor_copy<store_tensor, true>,
+       means::strong_access(Pipe::kSharedQueue, MemoryUse::Kind::kBulkCopy, Proxy::kAsync)},
   };
 }
 

@@ -262,11 +262,15 @@ void decode_handle(Decoder& decoder) {
 
 Rows texture_rows() {
   return {
-      {"TEX", decode_fetch<Fetch::kSample>},
-      {"TLD", decode_fetch<Fetch::kLoad>},
-      {"TLD4", decode_fetch<Fetch::kGather>},
-      {"TXD", decode_fetch<Fetch::kSampleByGradient>},
-      {"TXQ", decode_query},
+      {"TEX", decode_fetch<Fetch::kSample>,
+       means::access(Pipe::kGlobalQueue, MemoryUse::Kind::kTexture, Proxy::kTexture)},
+      {"TLD", decode_fetch<Fetch::kLoad>,
+       means::access(Pipe::kGlobalQueue, MemoryUse::Kind::kTexture, Proxy::kTexture)},
+      {"TLD4", decode_fetch<Fetch::kGather>,
+       means::access(Pipe::kGlobalQueue, MemoryUse::Kind::kTexture, Proxy::kTexture)},
+      {"TXD", decode_fetch<Fetch::kSampleByGradient>,
+       means::access(Pipe::kGlobalQueue, MemoryUse::Kind::kTexture, Proxy::kTexture)},
+      {"TXQ", decode_query, means::access(Pipe::kGlobalQueue, MemoryUse::Kind::kTextureHeader, Proxy::kTexture)},
   };
 }
 

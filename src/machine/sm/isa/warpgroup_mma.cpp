@@ -181,6 +181,10 @@ void multiply_in_vectors(const Op& op, Group& group) {
   }
 }
 
+void decode_warpgroup_scoreboard(Decoder& decoder) {
+  if (decoder.name() != "gsb0") Decoder::refuse("its row knows only the scoreboard gsb0");
+}
+
 template <MatrixFamily kFamily>
 void decode_warpgroup_mma(Decoder& decoder) {
   WarpgroupMma mode;
@@ -202,8 +206,10 @@ void decode_warpgroup_mma(Decoder& decoder) {
   mode.c = {decoder.in_registers(sum_registers)};
   decoder.op().in_predicate[0] = decoder.next_is_predicate() ? decoder.in_predicate() : Predicate{};
   if (shape.sparse) mode.sparsity = decode_sparsity(decoder);
-  if (decoder.operands_left() > 0 && decoder.name() != "gsb0")
-    Decoder::refuse("its row knows only the scoreboard gsb0");
+  if (decoder.operands_left() > 0) {
+    decode_warpgroup_scoreboard(decoder);
+    decoder.effects().sync.kind = Sync::Kind::kCommitProducts;
+  }
   // Tiles that the vector form declines read A after the others have written their results.
   const unsigned out = decoder.op().out[0];
   const bool overwrites_a = mode.a_registers && mode.a_registers->first < out + sum_registers &&
@@ -226,31 +232,33 @@ void wait_for_warpgroup(const Op& /*op*/, Group& group) {
 
 void decode_warpgroup(Decoder& decoder) {
   const bool waits = decoder.required<bool>({{"ARRIVE", false}, {"DEPBAR", true}});
-  if (waits) decoder.require("LE");
-  decoder.skip_operands();
-  decoder.run(waits ? wait_for_warpgroup : do_nothing);
+  if (!waits) return decoder.run(do_nothing);
+  decoder.require("LE");
+  decode_warpgroup_scoreboard(decoder);
+  decoder.effects().sync = {.kind = Sync::Kind::kWaitForProducts, .may_remain = static_cast<u8>(decoder.number())};
+  decoder.run(wait_for_warpgroup);
 }
 
 }  // namespace
 
 Rows warpgroup_mma_rows() {
   return {
-      {"HGMMA", decode_warpgroup_mma<MatrixFamily::kHalf>, R"(
+      {"HGMMA", decode_warpgroup_mma<MatrixFamily::kHalf>, means::warpgroup_product(), R"(
          90a: add.s64 %u0, $o, <0x0|0x4|0x8|0xc>000004000800000; add.s64 %u1, $o, <=0x0|0x4|0x8|0xc>000004000800100; wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n16k16.f32.f16.f16 {&f8}, %u0, %u1, 1, 1, 1, <0|1>, <0|1>; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
          90a: add.s64 %u0, $o, 0x4000004000800000; add.s64 %u1, $o, 0x4000004000800100; wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n16k16.<f32.bf16.bf16 {&f8}|f16.f16.f16 {&x4}>, <%u0|{$X4}>, %u1, <1, -1, 1|1, 1, -1|0, 1, 1>, <1=0, 0|1>; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
          90a: add.s64 %u0, $o, <0x0|0x8>000004000800000; add.s64 %u1, $o, <=0x0|0x8>000004000800100; wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n16k8.f32.tf32.tf32 {&f8}, <%u0|{$F4}>, %u1, 1, 1, 1; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
          90a: add.s64 %u0, $o, <0x0|0x4|0x8|0xc>000004000800000; add.s64 %u1, $o, <=0x0|0x4|0x8|0xc>000004000800100; wgmma.fence.sync.aligned; wgmma.mma_async.sp.sync.aligned.m64n16k32.f32.f16.f16 {&f8}, <%u0|{$X4}>, %u1, $z, <=0|1>, 1, 1, 1, <=0, |><0|1>; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
          90a: add.s64 %u0, $o, 0x4000004000800000; add.s64 %u1, $o, 0x4000004000800100; wgmma.fence.sync.aligned; wgmma.mma_async.sp.sync.aligned.m64n16k16.f32.tf32.tf32 {&f8}, <%u0|{$F4}>, %u1, $Z, <0|1>, 1, 1, 1; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
          90a: add.s64 %u0, $o, 0x4000004000800000; add.s64 %u1, $o, <0x4000004000800102|0x4002004000800108|0x4000004000800108|0x8000004000800102>; wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {&f4}, %u0, %u1, 1, 1, 1, 0, 0; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;)"},
-      {"QGMMA", decode_warpgroup_mma<MatrixFamily::kQuarter>, R"(
+      {"QGMMA", decode_warpgroup_mma<MatrixFamily::kQuarter>, means::warpgroup_product(), R"(
          90a: add.s64 %u0, $o, <0x0|0x4>000004000800000; add.s64 %u1, $o, <=0x0|0x4>000004000800100; wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n16k32.<f32|f16>.<e4m3.e4m3|e5m2.e4m3> <1={&f8}|{&x4}>, <%u0|{$Q4}>, %u1, 1, 1, <=1|-1>; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
          90a: add.s64 %u0, $o, 0x4000004000800000; add.s64 %u1, $o, 0x4000004000800100; wgmma.fence.sync.aligned; wgmma.mma_async.sp.sync.aligned.m64n16k64.f32.e4m3.e5m2 {&f8}, <%u0|{$Q4}>, %u1, $z, 0, 1, 1, 1; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;)"},
-      {"IGMMA", decode_warpgroup_mma<MatrixFamily::kInteger>, R"(
+      {"IGMMA", decode_warpgroup_mma<MatrixFamily::kInteger>, means::warpgroup_product(), R"(
          90a: add.s64 %u0, $o, <0x0|0xc>000004000800000; add.s64 %u1, $o, <=0x0|0xc>000004000800100; wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n16k32<|.satfinite>.s32.<s8.s8|u8.s8> {&r8}, <%u0|{$R4}>, %u1, 1; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;
          90a: add.s64 %u0, $o, 0x8000004000800000; add.s64 %u1, $o, 0x8000004000800100; wgmma.fence.sync.aligned; wgmma.mma_async.sp.sync.aligned.m64n16k64.s32.s8.u8 {&r8}, <%u0|{$R4}>, %u1, $z, 0, 1; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;)"},
-      {"BGMMA", decode_warpgroup_mma<MatrixFamily::kBit>, R"(
+      {"BGMMA", decode_warpgroup_mma<MatrixFamily::kBit>, means::warpgroup_product(), R"(
          90a: add.s64 %u0, $o, <0x0|0x4>000004000800000; add.s64 %u1, $o, <=0x0|0x4>000004000800100; wgmma.fence.sync.aligned; wgmma.mma_async.sync.aligned.m64n16k256.s32.b1.b1.and.popc {&r8}, <%u0|{$R4}>, %u1, 1; wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;)"},
-      {"WARPGROUP", decode_warpgroup},
+      {"WARPGROUP", decode_warpgroup, means::sync(Sync::Kind::kWarpgroupArrive)},
   };
 }
 
