@@ -24,10 +24,11 @@ warpglass_folder(instruments/perf wg_device)
 warpglass_folder(instruments/trace wg_perf)
 warpglass_folder(instruments/capture wg_perf)
 warpglass_folder(instruments/check wg_sm wg_records)
+warpglass_folder(instruments/census wg_hooks)
 
 # What loads into a program.
 warpglass_folder(in_program/blas wg_perf host_blas)
-warpglass_folder(in_program/api wg_repeats wg_check wg_trace wg_capture wg_blas SUBFOLDERS calls cublas)
+warpglass_folder(in_program/api wg_repeats wg_check wg_trace wg_capture wg_census wg_blas SUBFOLDERS calls cublas)
 warpglass_folder(in_program/inject wg_toolkit wg_records wg_gpus)
 warpglass_folder(in_program/native wg_records wg_toolkit cuda_headers)
 

@@ -59,10 +59,6 @@ void for_chunks(u64 begin, u64 end, const ReadChunk& read, const std::function<v
 
 }  // namespace
 
-std::optional<Path> store_of_pass() {
-  return environment(kPassVariable) == kOutputsPass ? environment(kStoreVariable) : std::nullopt;
-}
-
 u64 digest_of(Bytes bytes, u64 before) {
   const std::string key = content_key({std::to_string(before), as_text(bytes)});
   return parse_unsigned(std::string_view(key).substr(0, 16), 16).value_or(0) | 1;

@@ -7,21 +7,10 @@
 
 #include "records/elements.h"
 #include "records/pointers.h"
+#include "records/topic.h"
 #include "support/files.h"
 
 namespace wg::records {
-
-// What one run of the program is for.
-constexpr const char* kPassVariable = "WARPGLASS_PASS";
-constexpr std::string_view kOutputsPass = "outputs", kSchedulePass = "schedule", kLocatePass = "locate",
-                           kFollowPass = "follow", kTimesPass = "times";
-// For the last two simulated passes: a launch's number, an address, and for kFollowPass a block.
-constexpr const char* kFocusVariable = "WARPGLASS_FOCUS";
-// The folder that keeps the buffers of both programs, so that equal ones take room once.
-constexpr const char* kStoreVariable = "WARPGLASS_STORE";
-
-// That folder, if this run is to keep its buffers.
-std::optional<Path> store_of_pass();
 
 // A buffer is a part of an allocation: from where a parameter points, or a variable starts, to the next such place.
 struct BufferUse {
@@ -68,6 +57,8 @@ struct Scalar {
 };
 
 struct CapturedLaunch {
+  static constexpr Topic kTopic = Topic::kCapture;
+
   std::string kernel;  // Mangled.
   std::string gpu;
   bool calibrated = false;
@@ -96,6 +87,13 @@ struct CapturedLaunch {
   }
 };
 
+// Some of what a launch wrote has reached the host.
+struct ReadBack {
+  static constexpr Topic kTopic = Topic::kReadBack;
+
+  u64 launch = 0;
+};
+
 // One floating-point operation of one thread. Values have their operand's sign applied.
 struct Operation {
   enum class Kind : u8 { kAdd, kMultiply, kFused, kReciprocal, kFunction, kConvert, kCompare, kToInteger, kOther };
@@ -122,6 +120,8 @@ struct Site {
 
 // Who last wrote an element, and in kFollowPass the arithmetic of that block until then.
 struct Trail {
+  static constexpr Topic kTopic = Topic::kTrail;
+
   u64 block = 0;
   u32 thread = 0;
   bool truncated = false;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "records/host_stack.h"
+#include "records/topic.h"
 
 namespace wg::records {
 
@@ -43,7 +44,14 @@ struct Party {
   }
 };
 
+// A checked process has begun to use CUDA.
+struct CheckStarted {
+  static constexpr Topic kTopic = Topic::kCheckStarted;
+};
+
 struct Finding {
+  static constexpr Topic kTopic = Topic::kFinding;
+
   FindingKind kind = FindingKind::kIncomplete;
   std::string summary, remedy;
   std::vector<Party> parties;

@@ -2,16 +2,16 @@
 
 #include <map>
 
-#include "records/packing.h"
+#include "records/frames.h"
 
 namespace wg::records {
 
 std::vector<MeasuredSpan> read_measured(const Path& spool) {
   std::vector<MeasuredSpan> spans;
-  read_frames(spool, [&](u32 process, Topic topic, Unpacker& frame) {
-    if (topic != Topic::kMeasured) return;
-    for (MeasuredSpan& span : frame.next<std::vector<MeasuredSpan>>())
-      spans.emplace_back(std::move(span)).process = process;
+  read_frames(spool, [&](const Frame& frame) {
+    if (!frame.holds<MeasuredSpans>()) return;
+    for (MeasuredSpan& span : frame.as<MeasuredSpans>().spans)
+      spans.emplace_back(std::move(span)).process = frame.process;
   });
   std::ranges::stable_sort(
       spans, {}, [](const MeasuredSpan& span) { return std::tuple(span.process, span.correlation, span.start); });

@@ -7,14 +7,13 @@
 #include <string>
 #include <vector>
 
+#include "records/topic.h"
 #include "support/files.h"
 
 namespace wg::records {
 
 // The library that reports, in a program that runs on a real card, loads CUPTI from here.
 constexpr const char* kCuptiVariable = "WARPGLASS_CUPTI";
-// A pass, as in capture.h, that also times the host's calls.
-constexpr std::string_view kTimelinePass = "timeline";
 
 struct MeasuredSpan {
   enum class Kind : u8 { kKernel, kCopyToDevice, kCopyToHost, kCopyWithin, kFill, kCall, kJit };
@@ -34,6 +33,15 @@ struct MeasuredSpan {
 
   double nanoseconds() const { return static_cast<double>(end - start); }
   void fields(auto& visit) { visit(kind, name, start, end, device, lane, correlation, bytes, grid, block, registers); }
+};
+
+// As many as CUPTI has handed over at once.
+struct MeasuredSpans {
+  static constexpr Topic kTopic = Topic::kMeasured;
+
+  std::vector<MeasuredSpan> spans;
+
+  void fields(auto& visit) { visit(spans); }
 };
 
 // By process, then in the order of submission.

@@ -4,13 +4,12 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <vector>
 
-#include "support/files.h"
+#include "support/bits.h"
 
 namespace wg::records {
 
@@ -73,50 +72,5 @@ class Unpacker {
 
   std::string_view rest_;
 };
-
-// What a frame of the spool holds.
-enum class Topic : u8 {
-  kLaunchProfile,
-  kKernelName,
-  kLaunchCost,
-  kSpan,
-  kLaunchStory,
-  kGpu,
-  kCapture,
-  kReadBack,
-  kTrail,
-  kMeasured,
-  kCheckStarted,
-  kFinding,
-  kStanding,
-  kDelivery,
-  kPrintout,
-  kResultNote,
-};
-
-// Appends one frame to this process's file, in one write. Does nothing without a spool folder. Stops the process if
-// the disk is full.
-void append_frame(Topic topic, std::string_view bytes);
-
-template <class T>
-void append_packed(Topic topic, const T& value) {
-  Packer packer;
-  packer(value);
-  append_frame(topic, packer.bytes());
-}
-
-// Visits every whole frame, a process at a time, in the order in which the processes first wrote. They are numbered
-// from 0. Returns false if some process's file ends in a frame that is damaged or cut short.
-bool read_frames(const Path& folder, const std::function<void(u32 process, Topic, Unpacker&)>& visit);
-
-// Keeps a large input, such as a cubin, once under a name that depends on its content. Returns that name.
-std::string keep_blob(std::string_view content);
-// The same for the cubin of a loaded module, which is read once however many of its kernels ask. It is known by its
-// address, so the module must forget it when it is unloaded.
-std::string keep_cubin(std::string_view cubin);
-// Empty if it has no source lines.
-std::string keep_cubin_with_lines(std::string_view cubin);
-void forget_cubin(std::string_view cubin);
-std::string read_blob(const Path& folder, const std::string& name);
 
 }  // namespace wg::records

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "records/topic.h"
 #include "support/bits.h"
 
 namespace wg::records {
@@ -100,6 +101,8 @@ struct Arithmetic {
 };
 
 struct GpuNote {
+  static constexpr Topic kTopic = Topic::kGpu;
+
   std::string id, name, timing_source;
   bool calibrated = false;
   double dram_bytes_per_ns = 0;
@@ -109,6 +112,8 @@ struct GpuNote {
 };
 
 struct LaunchProfile {
+  static constexpr Topic kTopic = Topic::kLaunchProfile;
+
   std::string kernel;  // Mangled.
   GpuNote gpu;
   u32 process = 0, device = 0;
@@ -138,8 +143,19 @@ struct LaunchProfile {
   }
 };
 
+// Comes before a kernel's first LaunchCost.
+struct KernelName {
+  static constexpr Topic kTopic = Topic::kKernelName;
+
+  std::string mangled;
+
+  void fields(auto& visit) { visit(mangled); }
+};
+
 // Every launch leaves this much, so totals cover a run of any length.
 struct LaunchCost {
+  static constexpr Topic kTopic = Topic::kLaunchCost;
+
   u32 kernel = 0;  // Counts the names that the process has written.
   double nanoseconds = 0;
   u64 instructions = 0, sectors = 0, wavefronts = 0;

@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include "records/packing.h"
-
 namespace wg::records {
 namespace {
 
@@ -45,7 +43,5 @@ void keep_fetch(Delivery& delivery, const Fetch& fetch, const u8* memory, const 
   };
   keep_output(delivery.content, read, store, &pointers);
 }
-
-void ResultNote::append() const { append_packed(Topic::kResultNote, *this); }
 
 }  // namespace wg::records

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "records/origins.h"
+#include "records/topic.h"
 
 namespace wg::records {
 
@@ -22,6 +23,8 @@ struct AddressRange {
 
 // The bytes that one piece of work left where the host can read them.
 struct Delivery {
+  static constexpr Topic kTopic = Topic::kDelivery;
+
   Request request;
   // A fetch is a copy to the host, and starts at its first byte. The rest were written in place, and start where their
   // allocation does.
@@ -46,6 +49,8 @@ void keep_fetch(Delivery& delivery, const Fetch& fetch, const u8* memory, const 
 
 // What one launch printed.
 struct Printout {
+  static constexpr Topic kTopic = Topic::kPrintout;
+
   Request request;
   std::string kernel;
   std::string text;
@@ -58,6 +63,8 @@ struct Printout {
 
 // What else a reader of deliveries must know.
 struct ResultNote {
+  static constexpr Topic kTopic = Topic::kResultNote;
+
   enum class Kind : u8 {
     kAllocated,  // The program allocated `amount` bytes where the host can read them.
     kWriting,    // A request has begun to write in place. Its delivery follows, unless the process ends first.
@@ -70,7 +77,6 @@ struct ResultNote {
   u64 request = 0, amount = 0;
   std::string text;
 
-  void append() const;
   void fields(auto& visit) { visit(kind, request, amount, text); }
 };
 

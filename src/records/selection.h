@@ -1,6 +1,7 @@
 // --kernel, --launch-skip and --launch-count, on the simulator and on a real card.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,15 +10,28 @@
 
 namespace wg::records {
 
-// The launches of one process that the user asked for.
+// The launches of each process that the user asked for.
 struct Selection {
   std::vector<std::string> kernels;  // Parts of names; empty for all.
   std::optional<u64> skip, count;
-  u64 matches = 0;
 
-  static Selection from_environment();
-  // To be asked once for each launch, in order.
-  bool takes(const std::string& kernel);
+  void fields(auto& visit) { visit(kernels, skip, count); }
+};
+
+class Selector {
+ public:
+  explicit Selector(Selection selection) : selection_(std::move(selection)) {}
+
+  // To be asked once for each launch of a process, as it is queued. For one that is selected, returns its number among
+  // them all, from 0.
+  std::optional<u64> next(std::string_view kernel);
+
+ private:
+  bool is_named(std::string_view kernel);
+
+  Selection selection_;
+  u64 launches_ = 0, matches_ = 0;
+  std::map<std::string, bool, std::less<>> is_named_;  // Demangling would cost more than a small launch.
 };
 
 }  // namespace wg::records

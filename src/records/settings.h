@@ -2,8 +2,6 @@
 // Those that describe the machine are in gpus/machine.h.
 #pragma once
 
-#include <array>
-
 #include "support/bits.h"
 
 namespace wg::records {
@@ -23,15 +21,9 @@ constexpr const char* kFollowVariable = "WARPGLASS_FOLLOW";
 // A Python process sets this itself, to say how its stack can be read.
 constexpr const char* kPythonStacksVariable = "WARPGLASS_PYTHON_STACKS";
 
-// What watches each device: the name of a command, such as "profile".
+// Each of these holds an InstrumentSettings: for the simulator, and for the library that watches a real card.
 constexpr const char* kInstrumentVariable = "WARPGLASS_INSTRUMENT";
-constexpr const char* kColdVariable = "WARPGLASS_COLD";
-// Which launches it watches: parts of kernels' names, one to a line, and a range of those that match.
-constexpr const char* kKernelsVariable = "WARPGLASS_KERNELS";
-constexpr const char* kLaunchSkipVariable = "WARPGLASS_LAUNCH_SKIP";
-constexpr const char* kLaunchCountVariable = "WARPGLASS_LAUNCH_COUNT";
-inline constexpr std::array kInstrumentVariables{kInstrumentVariable, kColdVariable, kKernelsVariable,
-                                                 kLaunchSkipVariable, kLaunchCountVariable};
+constexpr const char* kNativeVariable = "WARPGLASS_NATIVE";
 
 // The whole number in a variable, or `otherwise` if it is unset. Throws BadInput if it is no number, or out of range.
 u64 number_from(const char* variable, u64 otherwise, u64 lowest, u64 highest);

@@ -3,11 +3,14 @@
 
 #include <string>
 
+#include "records/topic.h"
 #include "support/bits.h"
 
 namespace wg::records {
 
 struct Span {
+  static constexpr Topic kTopic = Topic::kSpan;
+
   enum class Kind : u8 {
     // On a host thread.
     kCall,

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "records/topic.h"
 #include "support/bits.h"
 
 namespace wg::records {
@@ -32,6 +33,8 @@ struct WarpPlace {
 };
 
 struct Standing {
+  static constexpr Topic kTopic = Topic::kStanding;
+
   std::string command, kernel, cubin;  // The kernel is mangled, and the cubin a blob of the spool.
   u64 blocks = 0, blocks_done = 0, blocks_resident = 0;
   std::vector<WarpPlace> places;  // Those with the most warps first.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "records/profile.h"
+#include "records/topic.h"
 
 namespace wg::records {
 
@@ -36,6 +37,8 @@ struct LineJourney {
 };
 
 struct LaunchStory {
+  static constexpr Topic kTopic = Topic::kLaunchStory;
+
   LaunchProfile profile;
   u32 sm = 0;  // The GPU's architecture.
 

@@ -52,6 +52,7 @@ void launch(Kernel kernel, CUdeviceptr buffer, int value, int threads = 32) {
 }
 
 void attach(const char* library) {
+  setenv("WARPGLASS_NATIVE", getenv("WARPGLASS_INSTRUMENT"), 1);
   unsetenv("WARPGLASS_INSTRUMENT");
   setenv("WARPGLASS_CUPTI", "/", 1);  // A library with no name is the program itself.
   cudaFree(nullptr);

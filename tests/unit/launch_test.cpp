@@ -5,11 +5,7 @@
 
 #include <random>
 
-#include "fixtures.h"
-#include "machine/driver/context.h"
-#include "machine/driver/host.h"
-#include "machine/driver/library.h"
-#include "machine/gpus/catalog.h"
+#include "rig.h"
 
 namespace wg::driver {
 namespace {
@@ -25,7 +21,7 @@ struct FixedSchedule : hooks::Schedule {
   u32 group_, dispatches_;
 };
 
-struct Counter : hooks::Observer {
+struct Counter : hooks::ClusterWatcher {
   void before(const hooks::Dispatch& dispatch) override {
     widest_group = std::max(widest_group, count_bits(dispatch.warps()));
     for (const unsigned warp : SetBits(dispatch.warps())) {
@@ -44,43 +40,29 @@ struct Counter : hooks::Observer {
 
 // Runs a kernel of the fixture with a[i] = b[i] = i.
 template <class Result>
-std::vector<Result> run(const char* kernel, const device::Options& options) {
-  const std::scoped_lock lock(driver_mutex());
-  const gpus::Gpu gpu = gpus::find("rtx4090");
-  Memory memory({gpu}, 0);
-  Context context(gpu, memory, options);
-  const std::string file = fat_binary_fixture();
-  Jit jit;
-  ManagedVariables managed;
-  const auto module = Module::load(context, cubin_for(images_at(file.data()), gpu, "fixture", jit), managed);
-
+std::vector<Result> run(const char* kernel, const device::Options& options,
+                        const hooks::Instruments& instruments = hooks::Instruments::none()) {
+  Rig rig(gpus::find("rtx4090"), instruments, options);
   std::vector<float> input(kCount);
   for (u32 i = 0; i < kCount; ++i) input[i] = static_cast<float>(i);
-  std::vector<Result> output(kCount);
-  constexpr u64 kBytes = kCount * sizeof(float);
-  u64 in = memory.allocate({.size = kBytes, .owner = &context}),
-      out = memory.allocate({.size = kBytes, .owner = &context});
-  u32 count = kCount;
-  KernelLaunch launch{module->kernel(kernel), {kBlocks}, {kThreads}};
-  launch.parameters = pack_parameters(*launch.kernel, std::array<void*, 4>{&in, &in, &out, &count}.data());
-  prepare_launch(launch);
-  Stream& stream = context.legacy_stream();
-  stream.enqueue(Copy{{in}, {.address = address_of(input.data()), .pageable = true}, {kBytes}});
-  stream.enqueue(launch);
-  stream.enqueue(Copy{{.address = address_of(output.data()), .pageable = true}, {out}, {kBytes}});
-  return output;
+  const u64 in = rig.upload(input), out = rig.upload(input);
+  rig.launch(kernel, kBlocks, in, in, out, kCount);
+  return rig.download<Result>(out, kCount);
 }
 
-TEST(Launch, AnObserverSeesSixteenInstructionsAWarpAtEveryGroupSize) {
+TEST(Launch, AWatcherSeesSixteenInstructionsAWarpAtEveryGroupSize) {
   for (u32 group = 1; group <= 32; ++group) {
-    Counter counter;
+    const auto counter = std::make_shared<Counter>();
+    hooks::Instruments instruments;
+    instruments.add(
+        std::make_unique<Choosing>([&](const hooks::LaunchFacts&) { return std::make_unique<Sharing>(counter); }));
     const FixedSchedule schedule(group, 1000);
-    const std::vector<float> sums = run<float>("vadd", {.observer = &counter, .schedule = &schedule});
+    const std::vector<float> sums = run<float>("vadd", {.schedule = &schedule}, instruments);
     for (u32 i = 0; i < kCount; ++i) ASSERT_EQ(sums[i], static_cast<float>(2 * i));
-    ASSERT_EQ(counter.instructions.size(), kCount / 32);
-    for (const auto& [warp, count] : counter.instructions) ASSERT_EQ(count, 16U);
-    EXPECT_EQ(counter.widest_group, std::min(group, kThreads / 32));
-    EXPECT_EQ(counter.stored.size(), kCount);
+    ASSERT_EQ(counter->instructions.size(), kCount / 32);
+    for (const auto& [warp, count] : counter->instructions) ASSERT_EQ(count, 16U);
+    EXPECT_EQ(counter->widest_group, std::min(group, kThreads / 32));
+    EXPECT_EQ(counter->stored.size(), kCount);
   }
 }
 

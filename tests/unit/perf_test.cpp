@@ -4,15 +4,11 @@
 #include <random>
 #include <set>
 
-#include "fixtures.h"
+#include "instruments/perf/cycle_model.h"
 #include "instruments/perf/engines.h"
-#include "instruments/perf/kernel_timer.h"
 #include "instruments/perf/metrics.h"
-#include "machine/driver/context.h"
-#include "machine/driver/host.h"
-#include "machine/driver/launch.h"
-#include "machine/driver/library.h"
 #include "machine/gpus/catalog.h"
+#include "rig.h"
 
 namespace wg::perf {
 namespace {
@@ -120,39 +116,41 @@ TEST(Engines, RunAtMost128KernelsAtOnceAndShareTheLink) {
   EXPECT_EQ(engines.copy(0, hooks::Link::kHostToDevice, 4).start, in.end);
 }
 
-class Keeper final : public KernelTimer {
- public:
-  using KernelTimer::KernelTimer;
-  records::LaunchProfile profile;
+struct Keeper final : hooks::LaunchWatcher {
+  Keeper(CycleModel& on, records::LaunchProfile& into) : model(on), profile(into) {}
 
- private:
-  void timed(const LaunchModel& model, const Prediction& prediction) override {
-    profile = profile_of(machine(), model, prediction);
+  hooks::Sight sight() const override { return hooks::Sight::kInTurn; }
+  void start(const hooks::LaunchInfo& launch) override { timed = std::make_unique<TimedLaunch>(model, launch); }
+  void watch(u64 cluster, Dim3 /*first_block*/, hooks::ClusterWatchers& watchers) override {
+    timed->watch(cluster, watchers);
   }
+
+  std::optional<hooks::Demand> finish(const hooks::LaunchEnding& /*ending*/) override {
+    const hooks::Demand demand = timed->finish();
+    profile = profile_of(model.machine(), timed->model(), timed->prediction());
+    return demand;
+  }
+
+  CycleModel& model;
+  records::LaunchProfile& profile;
+  std::unique_ptr<TimedLaunch> timed;
 };
 
 // A GPU of two SMs makes many waves of a small grid.
 records::LaunchProfile profile_with(const char* kernel, u32 blocks, const Budget& budget) {
-  const std::scoped_lock lock(driver::driver_mutex());
   const gpus::Gpu gpu = gpus::parse_profile("base = 'rtx4090'\nsm_count = 2", "small.toml");
-  Keeper keeper(gpu, true, budget);
-  driver::Memory memory({gpu}, 0);
-  driver::Context context(gpu, memory, {.observer = &keeper});
-  const std::string file = fat_binary_fixture();
-  driver::Jit jit;
-  driver::ManagedVariables managed;
-  const auto module =
-      driver::Module::load(context, driver::cubin_for(driver::images_at(file.data()), gpu, "fixture", jit), managed);
-  u32 count = blocks * 256;
+  CycleModel model(gpu, true, budget);
+  records::LaunchProfile profile;
+  hooks::Instruments instruments;
+  instruments.add(
+      std::make_unique<Choosing>([&](const hooks::LaunchFacts&) { return std::make_unique<Keeper>(model, profile); }));
+  Rig rig(gpu, instruments);
+  const u32 count = blocks * 256;
   std::array<u64, 3> arrays{};
-  for (u64& array : arrays) array = memory.allocate({.size = count * sizeof(float), .owner = &context});
-  driver::KernelLaunch launch{module->kernel(kernel), {blocks}, {256}};
-  launch.parameters =
-      driver::pack_parameters(*launch.kernel, std::array<void*, 4>{&arrays[0], &arrays[1], &arrays[2], &count}.data());
-  driver::prepare_launch(launch);
-  context.legacy_stream().enqueue(launch);
-  context.synchronize();
-  return keeper.profile;
+  for (u64& array : arrays) array = rig.context().allocate({.size = count * sizeof(float)});
+  rig.launch(kernel, blocks, arrays[0], arrays[1], arrays[2], count);
+  rig.context().synchronize();
+  return profile;
 }
 
 void expect_a_good_sample(const char* kernel, u32 blocks, const Budget& budget, double tolerance) {

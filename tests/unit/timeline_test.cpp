@@ -5,7 +5,7 @@
 
 #include "command/report/baseline.h"
 #include "command/report/overlap.h"
-#include "records/packing.h"
+#include "records/frames.h"
 #include "support/diagnostic.h"
 
 namespace wg::report {

@@ -5,13 +5,14 @@
 // line is ignored, and every other line is an instruction.
 #include <cmath>
 
+#include "code/binary/cubin.h"
 #include "fuzz/sass_mutator.h"
 #include "fuzz/target.h"
 #include "instruments/check/checker.h"
-#include "instruments/perf/kernel_timer.h"
-#include "instruments/perf/metrics.h"
+#include "instruments/perf/profiler.h"
 #include "machine/gpus/catalog.h"
 #include "machine/sm/cluster.h"
+#include "records/spool_sink.h"
 #include "support/text.h"
 
 namespace wg::fuzz {
@@ -70,21 +71,40 @@ std::unique_ptr<sm::Code> assemble(std::span<const std::string_view> lines, u32 
 }
 
 // Gives every cluster a few turns, as the work distributor would.
-void take_turns(const sm::Launch& launch) {
-  std::vector<sm::Cluster> clusters(launch.clusters());
-  for (u64 index = 0; index < clusters.size(); ++index) clusters[index].start(launch, index);
-  std::vector<bool> finished(clusters.size());
+void take_turns(std::vector<sm::Cluster>& clusters, std::vector<bool>& finished) {
   hooks::Work work;
   for (u32 turn = 0; turn < kTurns * clusters.size(); ++turn) {
     const size_t index = turn % clusters.size();
     if (finished[index] || clusters[index].run(work) != sm::Cluster::Outcome::kFinished) continue;
     finished[index] = true;
-    if (launch.observer != nullptr) launch.observer->cluster_finished(launch.info, clusters[index].block(0).index);
+    for (const auto& watcher : std::exchange(clusters[index].watchers, {})) watcher->finish(true);
   }
 }
 
-// `before_launch` gets the launch's number.
-void run(Bytes input, hooks::Observer* observer, const std::function<void(u64)>& before_launch = nullptr) {
+void run_grid(const sm::Launch& launch, hooks::LaunchWatcher* watcher) {
+  if (watcher != nullptr) watcher->start(launch.info);
+  std::vector<sm::Cluster> clusters(launch.clusters());
+  for (u64 index = 0; index < clusters.size(); ++index) {
+    clusters[index].start(launch, index);
+    if (watcher != nullptr) watcher->watch(index, clusters[index].block(0).index, clusters[index].watchers);
+  }
+  std::vector<bool> finished(clusters.size());
+  try {
+    take_turns(clusters, finished);
+  } catch (const sm::Fault& fault) {
+    expect(!fault.cause.empty(), "a fault has a cause");
+    expect(launch.code->ops()[fault.pc].detail != nullptr, "a fault is at an instruction");
+  }
+  for (sm::Cluster& cluster : clusters) {
+    for (const auto& abandoned : std::exchange(cluster.watchers, {})) abandoned->finish(false);
+  }
+  if (watcher == nullptr) return;
+  const std::optional<hooks::Demand> demand =
+      watcher->finish({.is_complete = std::ranges::count(finished, false) == 0});
+  expect(!demand || (std::isfinite(demand->share) && demand->share >= 0), "a predicted share is a share");
+}
+
+void run(Bytes input, hooks::DeviceWatcher* device) {
   const std::vector<std::string_view> lines = split(as_text(input), '\n');
   if (lines.size() < 2 || lines.front().size() < 4) return;
   const auto choose = [&](size_t letter, std::initializer_list<u32> values) {
@@ -114,60 +134,47 @@ void run(Bytes input, hooks::Observer* observer, const std::function<void(u64)>&
   launch.texture_pool = in.data;
   launch.memory = &in.space;
   launch.services = &in.services;
-  launch.observer = observer;
+  launch.is_watched = launch.lanes_stay_apart = device != nullptr;
   launch.group_size = 4;
   launch.quantum = 64;
   launch.number_threads();
 
-  if (before_launch) before_launch(launch.info.id);
-  if (observer != nullptr) observer->launch_started(launch.info);
-  try {
-    take_turns(launch);
-  } catch (const sm::Fault& fault) {
-    expect(!fault.cause.empty(), "a fault has a cause");
-    expect(code->ops()[fault.pc].detail != nullptr, "a fault is at an instruction");
-  }
-  if (observer != nullptr) observer->launch_finished(launch.info);
+  if (device == nullptr) return run_grid(launch, nullptr);
+  const hooks::ModuleFacts module{.id = launch.info.id};
+  const binary::KernelInfo kernel{.name = "k"};
+  run_grid(launch, device
+                       ->watch_launch({.channel = kChannel},
+                                      {.module = module, .kernel = kernel, .shared = {.bytes = kSharedBytes}})
+                       .get());
 }
 
 void plain(Bytes input) { run(input, nullptr); }
 
-void checked(Bytes input) {
-  constexpr u64 kProgress = 0x1000;
-  static const check::Observers checker = [] {
-    const check::Observers made = check::start(world().space);
-    made.of_driver.allocated({kProgress, 16, hooks::AllocationInfo::Kind::kDriver});
-    return made;
-  }();
-  static u64 queued = 0;
-  u64 sequence = 0;
-  run(input, &checker.of_device, [&](u64 launch) {
-    checker.of_driver.allocated({world().data, kDataBytes, hooks::AllocationInfo::Kind::kOther});
-    checker.of_driver.queued({.kernel = {.module = launch, .shared_bytes = kSharedBytes},
-                              .channel = kChannel,
-                              .progress = kProgress,
-                              .sequence = sequence = ++queued});
-  });
-  if (sequence == 0) return;
-  checker.of_device.released(kChannel, kProgress, sequence, 0);
-  checker.of_driver.saw(kProgress);
-  checker.of_driver.freed(world().data, false);
-}
-
-class Timer final : public perf::KernelTimer {
-  using KernelTimer::KernelTimer;
-
-  void timed(const perf::LaunchModel& model, const perf::Prediction& prediction) override {
-    expect(std::isfinite(prediction.cycles) && prediction.cycles >= 0, "a predicted time is a time");
-    records::LaunchProfile profile = perf::profile_of(machine(), model, prediction);
-    perf::add_instructions(model, prediction, profile);
+// Its records are dropped.
+template <auto kMake>
+struct Attached {
+  Attached() {
+    instrument->started(world().space);
+    device = instrument->watch_device(gpus::parse_profile("base = 'h100'\nsm_count = 2", "small"), 0);
   }
+
+  records::SpoolSink sink{std::nullopt};
+  std::unique_ptr<hooks::Instrument> instrument = kMake({}, sink);
+  std::unique_ptr<hooks::DeviceWatcher> device;
 };
 
-void timed(Bytes input) {
-  static Timer timer(gpus::parse_profile("base = 'h100'\nsm_count = 2", "small"), false);
-  run(input, &timer);
+void checked(Bytes input) {
+  constexpr u64 kProgress = 0x1000;
+  static const auto& checker = *new Attached<check::make_checker>;
+  checker.instrument->allocated({world().data, kDataBytes, hooks::AllocationInfo::Kind::kOther});
+  run(input, checker.device.get());
+  checker.device->released(kChannel, kProgress, 0);
+  checker.instrument->saw(kProgress);
+  checker.instrument->freed(world().data, hooks::FreedBy::kProgram);
 }
+
+// A profiler shows a kernel's instructions only once, so each input gets its own.
+void timed(Bytes input) { run(input, Attached<perf::make_profiler>().device.get()); }
 
 // The first line is not SASS, and has a mutation of its own.
 bool mutate(std::string& input, u64 seed) {

@@ -4,8 +4,8 @@
 #include "records/activity.h"
 #include "records/capture.h"
 #include "records/finding.h"
+#include "records/frames.h"
 #include "records/measured.h"
-#include "records/packing.h"
 #include "records/span.h"
 #include "records/spool.h"
 #include "records/story.h"
@@ -40,9 +40,7 @@ void spool(Bytes input) {
   report::render_records(messages, "program");
   for (const records::Activity& activity : records::read_activities(scratch()))
     report::render_progress(activity, 1, 80);
-  records::read_frames(scratch(), [](u32 /*process*/, records::Topic /*topic*/, records::Unpacker& frame) {
-    frame.next<std::string>();
-  });
+  records::read_frames(scratch(), [](const records::Frame& frame) { frame.as<std::string>(); });
 }
 
 // The input is laid over a good entry by exclusive or, and may be longer or shorter.

@@ -33,9 +33,10 @@ AFTER_IMPORT = {
 BEFORE_IMPORT = {"torch": "pytorch.choose_allocator", "jax._src.xla_bridge": "jax_backend.configure"}
 
 
-def instrument() -> str:
-    """The command that watches this process, such as "check". Empty under `run`."""
-    return os.environ.get("WARPGLASS_INSTRUMENT", "")
+def instruments() -> list[str]:
+    """Those that watch this process, such as "check". None under `run`. See src/records/instrument_settings.h."""
+    names = os.environ.get("WARPGLASS_INSTRUMENT", "").partition(":")[0]
+    return names.split(",") if names else []
 
 
 def call(hook: str, module: ModuleType) -> None:

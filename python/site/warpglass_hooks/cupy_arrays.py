@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from warpglass_hooks import instrument, messages
+from warpglass_hooks import instruments, messages
 
 
 def prepare(cupy: Any) -> None:
@@ -12,7 +12,7 @@ def prepare(cupy: Any) -> None:
     if major not in messages.SUPPORTED_CUDA:
         built_for = "ROCm" if cupy.cuda.runtime.is_hip else f"CUDA {major}"
         messages.refuse_build(f"CuPy {cupy.__version__}", built_for, "uninstall it, then pip install cupy-cuda13x")
-    elif instrument() == "check":
+    elif "check" in instruments():
         unpool(cupy.cuda)
 
 

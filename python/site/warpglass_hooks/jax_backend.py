@@ -8,7 +8,7 @@ import os
 import sys
 from typing import Any
 
-from warpglass_hooks import instrument, messages
+from warpglass_hooks import instruments, messages
 
 ALLOCATOR_VARIABLE = "XLA_PYTHON_CLIENT_ALLOCATOR"
 # It asks CUDA for each array, at its exact size.
@@ -25,7 +25,7 @@ def configure(_bridge: Any) -> None:
     devices = os.environ.get("WARPGLASS_DEVICES") or "1"
     if devices.strip().isdigit():
         os.environ.setdefault("WARPGLASS_GPU", "h100")
-    if instrument() == "check" and os.environ.setdefault(ALLOCATOR_VARIABLE, UNPOOLED_ALLOCATOR) != UNPOOLED_ALLOCATOR:
+    if "check" in instruments() and os.environ.setdefault(ALLOCATOR_VARIABLE, UNPOOLED_ALLOCATOR) != UNPOOLED_ALLOCATOR:
         messages.notice(
             "check cannot see the bounds of JAX's arrays",
             "its allocator pools them, which hides overruns, stale values and use after free",

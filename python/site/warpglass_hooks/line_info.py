@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from warpglass_hooks import instrument
+from warpglass_hooks import instruments
 
 
 def for_numba(decorators: Any) -> None:
-    if not instrument():
+    if not instruments():
         return
     jit = decorators.jit
 

@@ -6,7 +6,7 @@ import os
 import sys
 from typing import Any
 
-from warpglass_hooks import instrument, messages
+from warpglass_hooks import instruments, messages
 
 ALLOCATOR_VARIABLES = ("PYTORCH_CUDA_ALLOC_CONF", "PYTORCH_ALLOC_CONF")
 # It asks CUDA for each tensor, at its exact size and in stream order.
@@ -42,7 +42,7 @@ def keep_cudnn_off(core: Any) -> None:
 def choose_allocator(_torch: Any) -> None:
     """Settings such as expandable_segments tune a pool, and do not choose one."""
     given = {name: os.environ[name] for name in ALLOCATOR_VARIABLES if os.environ.get(name)}
-    if instrument() != "check" or any("backend" in settings for settings in given.values()):
+    if "check" not in instruments() or any("backend" in settings for settings in given.values()):
         return
     for name in given or ALLOCATOR_VARIABLES[:1]:
         os.environ[name] = ",".join(filter(None, [f"backend:{UNPOOLED_BACKEND}", given.get(name)]))
@@ -57,7 +57,11 @@ def pools_tensors() -> bool:
 def finish(torch: Any) -> None:
     if hasattr(torch, "version"):
         check_build(torch.version)
-    if instrument() == "check" and hasattr(getattr(torch, "_C", None), "_cuda_getAllocatorBackend") and pools_tensors():
+    if (
+        "check" in instruments()
+        and hasattr(getattr(torch, "_C", None), "_cuda_getAllocatorBackend")
+        and pools_tensors()
+    ):
         messages.notice(
             "check cannot see the bounds of PyTorch's tensors",
             "its caching allocator pools them, which hides overruns, stale values and use after free",
@@ -70,5 +74,5 @@ def configure_compiler(config: Any) -> None:
     if hasattr(config, "use_experimental_benchmarker"):
         config.use_experimental_benchmarker = False
     # Trees of graphs need the caching allocator. Single graphs do not.
-    if instrument() == "check" and getattr(sys.modules["torch"].version, "cuda", None) and not pools_tensors():
+    if "check" in instruments() and getattr(sys.modules["torch"].version, "cuda", None) and not pools_tensors():
         config.triton.cudagraph_trees = False

@@ -29,7 +29,7 @@ HOOKS_ON_TESTS = (
 
 
 def checks(config: pytest.Config) -> bool:
-    is_under_check = os.environ.get("WARPGLASS_INSTRUMENT") == "check"
+    is_under_check = os.environ.get("WARPGLASS_INSTRUMENT", "").partition(":")[0] == "check"
     return bool(config.known_args_namespace.warpglass_check or config.getini("warpglass_check") or is_under_check)
 
 
@@ -42,7 +42,7 @@ def acts_on_tests(plugin: object) -> bool:
 
 
 def validate(config: pytest.Config) -> None:
-    instrument = os.environ.get("WARPGLASS_INSTRUMENT")
+    instrument = os.environ.get("WARPGLASS_INSTRUMENT", "").partition(":")[0]
     if instrument and instrument != "check":
         raise pytest.UsageError(
             f"--warpglass starts simulations of its own, which `warpglass {instrument}` cannot see. "

@@ -100,9 +100,9 @@ int check(const CheckOptions& options) {
   ProgramOptions program = options.program;
   if (!program.command.empty() && program.command.front().ends_with(".cu")) program.nvcc_flags.emplace_back("-g");
   Session session("check", program);
-  std::map<std::string, std::string> variables{{records::kInstrumentVariable, "check"}};
+  std::map<std::string, std::string> variables;
   if (options.schedule) variables[records::kScheduleVariable] = std::to_string(*options.schedule);
-  session.run(variables);
+  session.run({.instruments = {"check"}}, variables);
 
   report::RunOutcome outcome = session.outcome();
   report::CheckRun run = report::read_check(session.spool(), outcome);

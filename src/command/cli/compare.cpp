@@ -105,17 +105,15 @@ Both<ProgramOptions> programs_of(const CompareOptions& options) {
   return programs;
 }
 
-ComparedProgram::Variables variables_of(const CompareOptions& options, const compare::Request& request) {
+records::InstrumentSettings settings_of(const CompareOptions& options, const compare::Request& request) {
   Words kernels = options.kernels;
   for (const Both<std::string>& names : request.renamed) {
     if (!kernels.empty()) kernels.insert(kernels.end(), names.begin(), names.end());
   }
-  const auto number = [](const std::optional<u64>& value) { return value ? std::to_string(*value) : ""; };
-  return {{records::kStoreVariable, request.store},
-          {records::kColdVariable, options.cold ? "1" : ""},
-          {records::kKernelsVariable, joined(kernels, "\n")},
-          {records::kLaunchSkipVariable, number(options.launch_skip)},
-          {records::kLaunchCountVariable, number(options.launch_count)}};
+  return {.instruments = {"compare"},
+          .cold = options.cold,
+          .selection = {kernels, options.launch_skip, options.launch_count},
+          .store = request.store};
 }
 
 class CardBench final : public compare::Bench {
@@ -131,8 +129,8 @@ int compare_and_report(const CompareOptions& options, const Both<ProgramOptions>
   const compare::Request request = request_of(options, store.path());
   const std::unique_ptr<CardBench> bench = is_native ? std::make_unique<CardBench>() : nullptr;
   const native::Card* card = is_native ? &bench->card : nullptr;
-  ComparedProgram a("A", programs[0], variables_of(options, request), card),
-      b("B", programs[1], variables_of(options, request), card);
+  ComparedProgram a("A", programs[0], settings_of(options, request), card),
+      b("B", programs[1], settings_of(options, request), card);
   const compare::Comparison comparison = compare::compare_programs(
       {&a, &b}, request, !options.skips_why, bench.get(), low_word(options.rounds.value_or(compare::kLeastRounds)));
   write_reports(options, [&](bool for_page) { return report::compare_json(comparison, for_page); });

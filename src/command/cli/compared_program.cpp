@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "records/frames.h"
 #include "records/settings.h"
 
 namespace wg::cli {
@@ -37,15 +38,15 @@ class Stage {
 
 void remove_frames(const Path& spool) {
   for (const auto& file : std::filesystem::directory_iterator(spool)) {
-    if (file.path().extension() == ".frames") std::filesystem::remove(file);
+    if (file.path().extension() == records::kFramesExtension) std::filesystem::remove(file);
   }
 }
 
 }  // namespace
 
-ComparedProgram::ComparedProgram(std::string_view side, ProgramOptions options, Variables variables,
+ComparedProgram::ComparedProgram(std::string_view side, ProgramOptions options, records::InstrumentSettings settings,
                                  const native::Card* card, bool is_quiet)
-    : side_(side), options_(std::move(options)), variables_(std::move(variables)), is_quiet_(is_quiet) {
+    : side_(side), options_(std::move(options)), settings_(std::move(settings)), is_quiet_(is_quiet) {
   const Stage stage(is_quiet);
   if (card != nullptr) {
     native_.emplace("compare", options_, *card);
@@ -54,17 +55,15 @@ ComparedProgram::ComparedProgram(std::string_view side, ProgramOptions options, 
   }
 }
 
-Path ComparedProgram::run(std::string_view pass, const std::string& focus) {
-  Variables variables = variables_;
-  variables.insert({{records::kInstrumentVariable, "compare"},
-                    {records::kPassVariable, std::string(pass)},
-                    {records::kFocusVariable, focus}});
+Path ComparedProgram::run(records::Pass pass, const records::Focus& focus) {
+  settings_.pass = pass;
+  settings_.focus = focus;
   const bool is_again = std::exchange(is_quiet_, true);
   const auto run_in = [&](auto& session) {
     remove_frames(session.spool());
     {
       const Stage stage(is_again);
-      session.run(variables);
+      session.run(settings_);
     }
     const report::RunOutcome& outcome = session.outcome();
     flaws_.clear();
@@ -79,12 +78,12 @@ Path ComparedProgram::run(std::string_view pass, const std::string& focus) {
     if (outcome.exit_status == Stop::kExitStatus && !outcome.flaws.empty())
       throw Stop(is_again ? outcome.flaws.front().diagnostic
                           : Diagnostic{what, outcome.why_unsound(), "see the message above"});
-    const std::string when = pass == records::kSchedulePass
+    const std::string when = pass == records::Pass::kSchedule
                                  ? " under a second schedule, so its result is schedule-dependent"
                              : is_again ? " when it ran again"
                                         : "";
     throw BadInput({what, text("it ended with status {}{}", session.status(), when),
-                    pass == records::kSchedulePass ? "look for a race with warpglass check"
+                    pass == records::Pass::kSchedule ? "look for a race with warpglass check"
                     : is_again
                         ? "make it repeatable: compare runs it several times, and only a file can give its input twice"
                         : "make it succeed: a run that fails proves nothing"});
@@ -103,7 +102,7 @@ std::unique_ptr<compare::Program> ComparedProgram::rebuilt(const std::vector<std
                   [&](const std::string& old) { return old.starts_with("-" + name) || old.starts_with("--" + name); });
     options.nvcc_flags.push_back(flag);
   }
-  return std::make_unique<ComparedProgram>(side_, options, variables_, nullptr, true);
+  return std::make_unique<ComparedProgram>(side_, options, settings_, nullptr, true);
 }
 
 std::string ComparedProgram::description() const {

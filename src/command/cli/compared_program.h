@@ -8,13 +8,11 @@ namespace wg::cli {
 
 class ComparedProgram final : public compare::Program {
  public:
-  using Variables = std::map<std::string, std::string>;
+  // It runs on `card`, if that is not null. `settings` are for every pass.
+  ComparedProgram(std::string_view side, ProgramOptions options, records::InstrumentSettings settings,
+                  const native::Card* card, bool is_quiet = false);
 
-  // It runs on `card`, if that is not null. `variables` are for every pass.
-  ComparedProgram(std::string_view side, ProgramOptions options, Variables variables, const native::Card* card,
-                  bool is_quiet = false);
-
-  Path run(std::string_view pass, const std::string& focus) override;
+  Path run(records::Pass pass, const records::Focus& focus) override;
   std::vector<std::string> flaws() const override { return flaws_; }
   std::unique_ptr<Program> rebuilt(const std::vector<std::string>& flags) const override;
   std::string description() const override;
@@ -23,7 +21,7 @@ class ComparedProgram final : public compare::Program {
  private:
   std::string_view side_;
   ProgramOptions options_;
-  Variables variables_;
+  records::InstrumentSettings settings_;
   std::optional<Session> simulated_;
   std::optional<NativeSession> native_;
   std::vector<std::string> flaws_;

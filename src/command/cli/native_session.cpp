@@ -32,8 +32,9 @@ bool wants_native(const inject::Settings& settings) {
 NativeSession::NativeSession(std::string_view name, const ProgramOptions& options, const native::Card& card)
     : built_(name, built_for(options, card)) {}
 
-void NativeSession::run(std::map<std::string, std::string> variables) {
-  variables.merge(native::reporting_environment(inject::library_folder()));
+void NativeSession::run(const records::InstrumentSettings& settings) {
+  std::map<std::string, std::string> variables = native::reporting_environment(inject::library_folder());
+  variables[records::kNativeVariable] = settings.encode();
   variables[records::kSpoolVariable] = spool();
   RunRequest request = built_.request();
   request.variables = std::move(variables);

@@ -14,7 +14,7 @@ class NativeSession {
  public:
   NativeSession(std::string_view name, const ProgramOptions& options, const native::Card& card);
 
-  void run(std::map<std::string, std::string> variables);
+  void run(const records::InstrumentSettings& settings);
 
   const Path& spool() const { return built_.spool(); }
   const report::RunOutcome& outcome() const { return outcome_; }

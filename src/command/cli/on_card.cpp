@@ -14,12 +14,12 @@ struct MeasuredRun {
   std::vector<records::MeasuredSpan> spans;
 };
 
-MeasuredRun measure(std::string_view name, const TimedOptions& options, std::string_view pass) {
+MeasuredRun measure(std::string_view name, const TimedOptions& options, records::Pass pass) {
   if (options.cold) throw BadInput({"bad usage", "--cold is for a simulated GPU", "leave it out with --gpu native"});
   check_outputs(options);
   const native::Card card;
   NativeSession session(name, options.program, card);
-  session.run({{records::kPassVariable, std::string(pass)}});
+  session.run({.pass = pass});
   return {session.outcome(), report::measured_gpu(card.name()), records::read_measured(session.spool())};
 }
 
@@ -29,14 +29,12 @@ int profile_on_card(const TimedOptions& options, bool uses_baseline) {
   if (uses_baseline || options.html)
     throw BadInput({"bad usage", "baselines and --html need counters, and --gpu native gives only durations",
                     "use --json, or a simulated GPU"});
-  MeasuredRun run = measure("profile", options, records::kTimesPass);
-  std::map<u32, records::Selection> selections;
+  MeasuredRun run = measure("profile", options, records::Pass::kTimes);
+  std::map<u32, records::Selector> selectors;  // By process.
+
   std::erase_if(run.spans, [&](const records::MeasuredSpan& span) {
-    records::Selection& selection =
-        selections
-            .try_emplace(span.process, records::Selection{options.kernels, options.launch_skip, options.launch_count})
-            .first->second;
-    return span.kind != records::MeasuredSpan::Kind::kKernel || !selection.takes(span.name);
+    records::Selector& selector = selectors.try_emplace(span.process, options.selection()).first->second;
+    return span.kind != records::MeasuredSpan::Kind::kKernel || !selector.next(span.name);
   });
   write_reports(options,
                 [&](bool /*for_page*/) { return report::measured_profile_json(run.outcome, run.spans, run.gpu); });
@@ -45,7 +43,7 @@ int profile_on_card(const TimedOptions& options, bool uses_baseline) {
 }
 
 int trace_on_card(const TimedOptions& options) {
-  const MeasuredRun run = measure("trace", options, records::kTimelinePass);
+  const MeasuredRun run = measure("trace", options, records::Pass::kTimeline);
   const report::Timeline timeline = report::measured_timeline(run.spans, run.gpu);
   const report::Analysis analysis = report::measured_analysis(timeline);
   write_reports(options, [&](bool /*for_page*/) { return report::trace_json(run.outcome, timeline, analysis); });

@@ -35,7 +35,7 @@ int run(const RunOptions& options) {
   std::map<std::string, std::string> variables;
   if (options.schedule) variables[records::kScheduleVariable] = std::to_string(*options.schedule);
   if (options.skip_repeats) variables[records::kSkipRepeatsVariable] = "1";
-  session.run(variables);
+  session.run({}, variables);
   // The program, or a shell around us, may have set the variable too.
   std::optional repeats = records::read_repeat_counts(session.spool());
   if (!options.skip_repeats && repeats == records::RepeatCounts{}) repeats.reset();

@@ -63,7 +63,8 @@ void report_to_enclosing_command(const Path& spool, std::string_view name) {
   if (!environment(records::kSpoolVariable)) return;
   if (std::ranges::count(records::read_spool(spool), records::Record::Kind::kLaunch, &records::Record::kind) == 0)
     return;
-  const std::string outer = environment(records::kInstrumentVariable).value_or("");
+  const std::string outer = joined(
+      records::InstrumentSettings::decode(environment(records::kInstrumentVariable).value_or("")).instruments, " and ");
   records::note_launch();
   if (outer.empty() || (outer == "check" && name == "check")) return;
   records::append(records::Record::Kind::kEscape,
@@ -110,11 +111,10 @@ Session::Session(std::string_view name, const ProgramOptions& options)
   }
 }
 
-void Session::run(const std::map<std::string, std::string>& variables) {
+void Session::run(const records::InstrumentSettings& instruments, const std::map<std::string, std::string>& variables) {
   // A command that runs inside another does not inherit its instrument. An empty variable counts as unset.
-  for (const char* name : records::kInstrumentVariables) {
-    if (environment(name)) request_.variables[name] = "";
-  }
+  if (environment(records::kInstrumentVariable)) request_.variables[records::kInstrumentVariable] = "";
+  if (!instruments.instruments.empty()) request_.variables[records::kInstrumentVariable] = instruments.encode();
   for (const auto& [name, value] : variables) request_.variables[name] = value;
   outcome_ = run_watched(request_);
   mention_hidden_gpus(outcome_, machine_);

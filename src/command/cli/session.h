@@ -5,6 +5,7 @@
 
 #include "command/cli/command.h"
 #include "command/cli/watched_run.h"
+#include "records/instrument_settings.h"
 
 namespace wg::cli {
 
@@ -24,8 +25,9 @@ class Session {
   // Throws BadInput if there is no program, or a .cu file does not compile.
   Session(std::string_view name, const ProgramOptions& options);
 
-  // Runs the program with these variables too, and prints what its processes reported and how it ended.
-  void run(const std::map<std::string, std::string>& variables = {});
+  // Runs the program with these instruments and variables too, and prints what its processes reported and how it ended.
+  void run(const records::InstrumentSettings& instruments = {},
+           const std::map<std::string, std::string>& variables = {});
 
   const Path& spool() const { return request_.spool; }
   Path program() const { return request_.command.front(); }

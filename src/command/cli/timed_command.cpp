@@ -27,13 +27,9 @@ void check_outputs(const TimedOptions& options, std::vector<std::optional<std::s
 }
 
 report::RunOutcome run_timed(Session& session, std::string_view name, const TimedOptions& options) {
-  std::map<std::string, std::string> variables{{records::kInstrumentVariable, std::string(name)}};
+  std::map<std::string, std::string> variables;
   if (name != "profile") variables["NVTX_INJECTION64_PATH"] = inject::library_folder() / "libwarpglass-core.so";
-  if (options.cold) variables.emplace(records::kColdVariable, "1");
-  if (!options.kernels.empty()) variables[records::kKernelsVariable] = joined(options.kernels, "\n");
-  if (options.launch_skip) variables[records::kLaunchSkipVariable] = std::to_string(*options.launch_skip);
-  if (options.launch_count) variables[records::kLaunchCountVariable] = std::to_string(*options.launch_count);
-  session.run(variables);
+  session.run({.instruments = {std::string(name)}, .cold = options.cold, .selection = options.selection()}, variables);
   return session.outcome();
 }
 

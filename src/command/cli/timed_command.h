@@ -13,6 +13,7 @@ struct TimedOptions {
   std::vector<std::string> kernels;
   std::optional<u64> launch_skip, launch_count;
 
+  records::Selection selection() const { return {kernels, launch_skip, launch_count}; }
   bool filters() const { return !kernels.empty() || launch_skip || launch_count; }
 };
 

@@ -98,7 +98,7 @@ bool got_other_inputs(const Launch& first, const Launch& again) {
 
 // Host threads may launch in another order, so a result counts as unchanged if any launch of its kernel gave it again.
 void check_schedule(Program& program, Equality& equality, size_t side) {
-  const Run again = read_run(program.run(records::kSchedulePass));
+  const Run again = read_run(program.run(records::Pass::kSchedule));
   const auto result_of = [](const Launch& launch, const BufferUse& use) {
     return text("{} {} {}", launch.kernel, use.pointer, use.written_digest);
   };
@@ -163,7 +163,7 @@ Totals Equality::totals() const {
 Equality check_equality(const Both<Program*>& programs, const Request& request) {
   Equality equality;
   for (const size_t side : kSides) {
-    equality.spools[side] = programs[side]->run(records::kOutputsPass);
+    equality.spools[side] = programs[side]->run(records::Pass::kOutputs);
     equality.runs[side] = std::make_unique<Run>(read_run(equality.spools[side]));
     std::ranges::copy(programs[side]->flaws(), std::back_inserter(equality.runs[side]->gaps));
     require_launches(*equality.runs[side], *programs[side], side, request);

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "command/compare/parting.h"
-#include "records/packing.h"
+#include "records/frames.h"
 #include "support/diagnostic.h"
 
 namespace wg::compare {
@@ -120,12 +120,12 @@ class Inquiry {
 
   // One run finds the block that writes the element, and another notes what that block computes.
   std::optional<records::Trail> follow(size_t side) const {
-    std::string focus =
-        text("{} {}", launch_.launches[side]->number,
-             buffer_.uses[side]->address + result_.element.index * records::size_of(buffer_.element.type));
-    std::vector<records::Trail> trails = read_trails(programs_[side]->run(records::kLocatePass, focus));
-    if (trails.size() == 1)
-      trails = read_trails(programs_[side]->run(records::kFollowPass, text("{} {}", focus, trails[0].block)));
+    records::Focus focus{launch_.launches[side]->number,
+                         buffer_.uses[side]->address + result_.element.index * records::size_of(buffer_.element.type)};
+    std::vector<records::Trail> trails = read_trails(programs_[side]->run(records::Pass::kLocate, focus));
+    if (trails.size() != 1) return std::nullopt;
+    focus.block = trails[0].block;
+    trails = read_trails(programs_[side]->run(records::Pass::kFollow, focus));
     return trails.size() == 1 ? std::optional(std::move(trails[0])) : std::nullopt;
   }
 

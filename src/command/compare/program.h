@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "command/compare/run.h"
+#include "records/instrument_settings.h"
 
 namespace wg::compare {
 
@@ -11,9 +12,9 @@ class Program {
  public:
   virtual ~Program() = default;
 
-  // Runs it for a pass of records/capture.h. Returns the spool, which holds the frames of this run alone and the blobs
+  // Runs it for one pass. Returns the spool, which holds the frames of this run alone and the blobs
   // of every run. Throws a Failure unless the program succeeds.
-  virtual Path run(std::string_view pass, const std::string& focus = "") = 0;
+  virtual Path run(records::Pass pass, const records::Focus& focus = {}) = 0;
   // What went wrong in its latest run, though it succeeded. Each follows "because".
   virtual std::vector<std::string> flaws() const = 0;
   // The same source built with more flags, or null if it was not built from source.

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "command/audit/names.h"
-#include "records/packing.h"
+#include "records/frames.h"
 #include "records/stand_ins.h"
 #include "support/cache.h"
 #include "support/text.h"
@@ -40,13 +40,13 @@ std::string content_of(const records::CapturedLaunch& launch) {
 
 class RunReader {
  public:
-  void take(u32 process, records::Topic topic, records::Unpacker& frame) {
-    using enum records::Topic;
-    if (topic == kCapture) run_.add(frame.next<records::CapturedLaunch>(), process);
-    if (topic == kReadBack) run_.mark_read_back(process, frame.next<u64>());
-    if (topic == kPrintout) run_.printouts.push_back({frame.next<records::Printout>(), process});
-    if (topic == kDelivery) add({frame.next<records::Delivery>(), process});
-    if (topic == kResultNote) add(frame.next<records::ResultNote>(), process);
+  void take(const records::Frame& frame) {
+    const u32 process = frame.process;
+    if (frame.holds<records::CapturedLaunch>()) run_.add(frame.as<records::CapturedLaunch>(), process);
+    if (frame.holds<records::ReadBack>()) run_.mark_read_back(process, frame.as<records::ReadBack>().launch);
+    if (frame.holds<records::Printout>()) run_.printouts.push_back({frame.as<records::Printout>(), process});
+    if (frame.holds<records::Delivery>()) add({frame.as<records::Delivery>(), process});
+    if (frame.holds<records::ResultNote>()) add(frame.as<records::ResultNote>(), process);
   }
 
   Run finish(bool is_whole) {
@@ -140,8 +140,8 @@ Run read_run(const Path& spool) {
 
 std::vector<records::Trail> read_trails(const Path& spool) {
   std::vector<records::Trail> trails;
-  records::read_frames(spool, [&](u32 /*process*/, records::Topic topic, records::Unpacker& frame) {
-    if (topic == records::Topic::kTrail) trails.push_back(frame.next<records::Trail>());
+  records::read_frames(spool, [&](const records::Frame& frame) {
+    if (frame.holds<records::Trail>()) trails.push_back(frame.as<records::Trail>());
   });
   return trails;
 }

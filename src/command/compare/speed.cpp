@@ -62,7 +62,7 @@ void sort_by_time(Speed& speed) {
 std::vector<double> run_once(Program& program, const Equality& equality, size_t side, records::Conditions& conditions) {
   std::map<std::pair<u32, u64>, records::MeasuredSpan> launches;
   double jit = 0;
-  for (const records::MeasuredSpan& span : records::read_measured(program.run(records::kTimesPass))) {
+  for (const records::MeasuredSpan& span : records::read_measured(program.run(records::Pass::kTimes))) {
     if (span.kind == records::MeasuredSpan::Kind::kKernel) launches[{span.process, span.number}] = span;
     if (span.kind == records::MeasuredSpan::Kind::kJit) jit += span.nanoseconds();
   }

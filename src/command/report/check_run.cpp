@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "command/report/document.h"
-#include "records/packing.h"
+#include "records/frames.h"
 
 namespace wg::report {
 namespace {
@@ -152,10 +152,10 @@ std::string CheckRun::omissions() const {
 CheckRun read_check(const Path& spool, const RunOutcome& outcome) {
   CheckRun run;
   std::vector<records::Finding> found;
-  records::read_frames(spool, [&](u32 /*process*/, records::Topic topic, records::Unpacker& frame) {
-    run.saw_device = run.saw_device || topic == records::Topic::kCheckStarted;
-    if (topic != records::Topic::kFinding) return;
-    auto finding = frame.next<records::Finding>();
+  records::read_frames(spool, [&](const records::Frame& frame) {
+    run.saw_device = run.saw_device || frame.holds<records::CheckStarted>();
+    if (!frame.holds<records::Finding>()) return;
+    auto finding = frame.as<records::Finding>();
     // Python need not destroy its objects as it ends, so a framework's memory may stay behind with no bug.
     if (finding.kind == records::FindingKind::kLeak && !finding.parties.empty() &&
         is_made_by_framework(finding.parties.front().stack))

@@ -6,7 +6,7 @@
 #include "command/report/bottleneck.h"
 #include "command/report/document.h"
 #include "command/report/timeline.h"
-#include "records/packing.h"
+#include "records/frames.h"
 #include "support/names.h"
 
 namespace wg::report {
@@ -343,10 +343,10 @@ class Teller {
 Explanation explain(const Path& spool) {
   std::optional<records::LaunchStory> story;
   u32 teller = 0;
-  records::read_frames(spool, [&](u32 process, records::Topic topic, records::Unpacker& frame) {
-    if (topic != records::Topic::kLaunchStory || (story && process != teller)) return;
-    story = frame.next<records::LaunchStory>();
-    story->profile.process = teller = process;
+  records::read_frames(spool, [&](const records::Frame& frame) {
+    if (!frame.holds<records::LaunchStory>() || (story && frame.process != teller)) return;
+    story = frame.as<records::LaunchStory>();
+    story->profile.process = teller = frame.process;
   });
   if (!story) return {};
   std::vector<Span> spans = read_timeline(spool, teller).spans;

@@ -4,7 +4,7 @@
 
 #include "code/binary/elf.h"
 #include "code/toolkit/disassembler.h"
-#include "records/packing.h"
+#include "records/frames.h"
 #include "records/span.h"
 #include "support/names.h"
 #include "support/text.h"
@@ -72,21 +72,22 @@ ProfileRun read_profile(const Path& spool) {
   std::map<std::string, u64> shown;
   u32 current = 0;
   u64 instructions = 0;
-  records::read_frames(spool, [&](u32 process, records::Topic topic, records::Unpacker& frame) {
-    if (std::exchange(current, process) != process) kernels.clear();
-    if (topic == records::Topic::kKernelName) {
-      kernels.push_back(&run.kernels[frame.next<std::string>()]);
-    } else if (topic == records::Topic::kLaunchCost) {
-      const auto cost = frame.next<records::LaunchCost>();
+  records::read_frames(spool, [&](const records::Frame& frame) {
+    if (frame.process != current) kernels.clear();
+    current = frame.process;
+    if (frame.holds<records::KernelName>()) {
+      kernels.push_back(&run.kernels[frame.as<records::KernelName>().mangled]);
+    } else if (frame.holds<records::LaunchCost>()) {
+      const auto cost = frame.as<records::LaunchCost>();
       if (cost.kernel < kernels.size())
         kernels[cost.kernel]->add({1, cost.nanoseconds, cost.instructions, cost.sectors, cost.wavefronts});
-    } else if (topic == records::Topic::kSpan) {
-      const auto span = frame.next<records::Span>();
+    } else if (frame.holds<records::Span>()) {
+      const auto span = frame.as<records::Span>();
       if (span.kind == records::Span::Kind::kStandIn)
         run.stand_ins[span.name].add({1, static_cast<double>(span.alone)});
-    } else if (topic == records::Topic::kLaunchProfile) {
-      auto profile = frame.next<records::LaunchProfile>();
-      profile.process = process;
+    } else if (frame.holds<records::LaunchProfile>()) {
+      auto profile = frame.as<records::LaunchProfile>();
+      profile.process = frame.process;
       if (std::ranges::count(run.gpus, profile.gpu) == 0) run.gpus.push_back(profile.gpu);
       const bool is_first = shown[profile.kernel]++ == 0 && shown.size() <= records::kMostLaunchesShown;
       if (run.launches.size() >= records::kMostLaunchesShown && !is_first) return;

@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "records/activity.h"
-#include "records/packing.h"
+#include "records/frames.h"
 #include "records/standing.h"
 #include "support/names.h"
 
@@ -67,7 +67,7 @@ void add_loose_ends(std::vector<Flaw>& flaws, const Ending& ending, const Path& 
                       text("it had {} of {} blocks done", activity.blocks_done, activity.blocks),
                       "wait for every process, synchronise before each ends, and see that none is killed"}});
   }
-  if (!records::read_frames(spool, [](u32 /*process*/, records::Topic /*topic*/, records::Unpacker& /*frame*/) {})) {
+  if (!records::read_frames(spool, [](const records::Frame& /*frame*/) {})) {
     flaws.push_back(
         {Kind::kCutShort,
          {"a process was killed while it reported", "its last record is cut short", "run the program again"}});

@@ -5,7 +5,7 @@
 
 #include "code/toolkit/source_lines.h"
 #include "command/report/profile_run.h"
-#include "records/packing.h"
+#include "records/frames.h"
 #include "support/text.h"
 
 namespace wg::report {
@@ -34,13 +34,14 @@ void add_sources(const Path& spool, std::vector<Span>& spans) {
 Timeline read_timeline(const Path& spool, std::optional<u32> only) {
   Timeline timeline;
   std::map<u32, u64> overflows;
-  records::read_frames(spool, [&](u32 process, records::Topic topic, records::Unpacker& frame) {
-    if (topic == records::Topic::kGpu) {
-      const auto gpu = frame.next<records::GpuNote>();
+  records::read_frames(spool, [&](const records::Frame& frame) {
+    const u32 process = frame.process;
+    if (frame.holds<records::GpuNote>()) {
+      const auto gpu = frame.as<records::GpuNote>();
       if (std::ranges::count(timeline.gpus, gpu) == 0) timeline.gpus.push_back(gpu);
     }
-    if (topic != records::Topic::kSpan || process != only.value_or(process)) return;
-    Span span = frame.next<Span>();
+    if (!frame.holds<records::Span>() || process != only.value_or(process)) return;
+    Span span = frame.as<Span>();
     span.process = process;
     if (span.kind == Kind::kOverflow) {
       overflows[process] = std::max(overflows[process], span.amount);

@@ -3,7 +3,7 @@
 #include "command/report/check_run.h"
 #include "command/report/document.h"
 #include "records/activity.h"
-#include "records/packing.h"
+#include "records/frames.h"
 #include "support/names.h"
 
 namespace wg::report {
@@ -68,9 +68,8 @@ std::string launch_text(const Standing& launch, std::string_view program) {
 
 records::Record timeout_record(const Path& spool, double seconds, std::string_view program) {
   records::Timeout timeout{seconds};
-  records::read_frames(spool, [&](u32 /*process*/, records::Topic topic, records::Unpacker& frame) {
-    if (topic == records::Topic::kStanding)
-      add_source_lines(spool, timeout.launches.emplace_back(frame.next<Standing>()));
+  records::read_frames(spool, [&](const records::Frame& frame) {
+    if (frame.holds<records::Standing>()) add_source_lines(spool, timeout.launches.emplace_back(frame.as<Standing>()));
   });
   std::vector<std::string> causes;
   for (size_t i = 0; i < std::min(timeout.launches.size(), kMostLaunchesShown); ++i)

@@ -18,7 +18,7 @@ bool is_pytorch_unpooled() {
 
 // The hooks turn the frameworks' pools off, or say that they cannot. `python -I` and libtorch go without them.
 [[gnu::destructor]] void name_pools_without_hooks() {
-  if (environment(records::kInstrumentVariable) != "check" || records::has_python_hooks()) return;
+  if (!instrument_settings().has("check") || records::has_python_hooks()) return;
   if (Call::refusal() != cudaSuccess || !simulator().is_initialised()) return;
   constexpr const char* kCause =
       "it runs without warpglass's Python hooks, so its pool hides overruns, stale values and use after free";

@@ -4,7 +4,6 @@
 
 #include "in_program/api/failed_calls.h"
 #include "in_program/api/simulator.h"
-#include "instruments/check/checker.h"
 
 namespace wg::api {
 namespace {
@@ -35,7 +34,7 @@ Fault checkpoint() {
   }
   returned_codes().clear();
   forget_failures();
-  check::forget_findings();
+  instruments().tell(&hooks::DriverWatcher::checkpoint);
   return fault;
 }
 

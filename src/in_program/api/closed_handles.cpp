@@ -4,7 +4,7 @@
 #include <library_types.h>
 
 #include "code/binary/closed_handles.h"
-#include "in_program/api/instruments.h"
+#include "in_program/api/entry_names.h"
 #include "in_program/api/loaded_files.h"
 #include "in_program/api/refused_libraries.h"
 #include "in_program/api/simulator.h"

@@ -5,8 +5,9 @@
 #include <unordered_map>
 
 #include "in_program/api/checkpoint.h"
+#include "in_program/api/entry_names.h"
 #include "in_program/api/failed_calls.h"
-#include "in_program/api/instruments.h"
+#include "in_program/api/host_time.h"
 #include "in_program/api/simulator.h"
 #include "machine/driver/host.h"
 #include "records/spool.h"
@@ -36,19 +37,20 @@ thread_local const void* current_entry_point = nullptr;  // Or an address in it.
 // A child of a process that has used the GPU has none of the device's threads, and on the card no context either.
 bool forked_after_use = false;
 
-[[maybe_unused]] const int kForkHandlers =
-    pthread_atfork([] { driver::driver_mutex().lock(); }, [] { driver::driver_mutex().unlock(); },
-                   [] {
-                     forked_after_use = Simulator::get().is_initialised();
-                     driver::driver_mutex().unlock();
-                   });
+[[maybe_unused]] const int kForkHandlers = pthread_atfork(
+    [] {
+      driver::driver_mutex().lock();
+      if (!forked_after_use && simulator().is_initialised()) instruments().tell(&hooks::DriverWatcher::forking);
+    },
+    [] { driver::driver_mutex().unlock(); },
+    [] {
+      forked_after_use = Simulator::get().is_initialised();
+      driver::driver_mutex().unlock();
+    });
 
-// A checked call returns only when its work has run as far as it can, so what that work touched is known before the
-// host's next access. The host is still not taken to know that the work is done.
 void settle_devices() {
   const driver::Unlocked unlocked;
-  for (const std::shared_ptr<driver::Context>& context : this_thread().contexts_in_use)
-    context->device().settle([] { return driver::order_observer->polls(); });
+  for (const std::shared_ptr<driver::Context>& context : this_thread().contexts_in_use) context->device().settle();
 }
 
 // The codes from 5 to 99 are the runtime's own.
@@ -123,7 +125,7 @@ driver::Status Call::make(Api api, bool per_thread_stream, const void* caller, v
   if (status != cudaSuccess) {
     record_failure(api, entry_point_name(inside), status, std::nullopt);
   } else {
-    const ObservedCall observed(inside);
+    const TimedCall timed(inside);
     const Call call(api, per_thread_stream, caller);
     current_entry_point = inside;
     try {
@@ -132,7 +134,7 @@ driver::Status Call::make(Api api, bool per_thread_stream, const void* caller, v
       status = handle_exception();
       note_failure(status);
     }
-    if (driver::order_observer != nullptr) settle_devices();
+    if (instruments().needs().settled_calls) settle_devices();
   }
   if (api == Api::kRuntime && status != cudaSuccess && status != cudaErrorNotReady) this_thread().last_error = status;
   return api == Api::kDriver ? for_driver_api(status) : status;

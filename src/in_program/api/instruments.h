@@ -1,37 +1,15 @@
-// Chooses what watches the process, by the command that started it, and shows it the program's calls.
+// The instruments of this process, as the command that started it chose them. These are made on first use and never
+// destroyed.
 #pragma once
 
-#include "machine/device/device.h"
-#include "machine/driver/host_observer.h"
+#include "machine/hooks/instrument.h"
+#include "records/instrument_settings.h"
+#include "records/spool_sink.h"
 
 namespace wg::api {
 
-// Null under `run`.
-device::MakeInstrument chosen_instrument();
-
-// Remembers the name of an entry point that the program has been given, and returns that entry point.
-void* named(std::string_view symbol, void* entry_point);
-// `inside` is an address in one of those, or null, which has no name.
-std::string_view entry_point_name(const void* inside);
-
-// One call of the program's. It first adds the thread's own computation since its last call to its simulated clock.
-class ObservedCall {
- public:
-  // `inside` is an address in the entry point.
-  explicit ObservedCall(const void* inside) : inside_(inside) {
-    if (driver::host_observer != nullptr) start();
-  }
-  ObservedCall(const ObservedCall&) = delete;
-  ObservedCall& operator=(const ObservedCall&) = delete;
-  ~ObservedCall() {
-    if (driver::host_observer != nullptr) end();
-  }
-
- private:
-  static void start() noexcept;
-  void end() const noexcept;
-
-  const void* inside_;
-};
+const records::InstrumentSettings& instrument_settings();
+records::SpoolSink& sink();
+const hooks::Instruments& instruments();
 
 }  // namespace wg::api

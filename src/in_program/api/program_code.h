@@ -3,6 +3,7 @@
 
 #include <map>
 
+#include "in_program/api/instruments.h"
 #include "machine/driver/error.h"
 #include "machine/driver/library.h"
 #include "machine/driver/module.h"
@@ -28,7 +29,7 @@ class CodeUnit {
 
   void* handle = nullptr;
   std::map<std::string, void*> kernel_handles;  // Those that the program has been given, by name.
-  driver::Jit jit;
+  driver::Jit jit{.instruments = &instruments()};
   const driver::Context* home = nullptr;  // The only context of a module. Libraries and registered code have none.
 
  private:

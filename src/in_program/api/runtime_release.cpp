@@ -1,6 +1,6 @@
 #include "in_program/api/runtime_release.h"
 
-#include "in_program/api/instruments.h"
+#include "in_program/api/entry_names.h"
 #include "in_program/api/simulator.h"
 
 namespace wg::api {

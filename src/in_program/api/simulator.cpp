@@ -2,9 +2,6 @@
 
 #include <pthread.h>
 
-#include "in_program/api/coverage.h"
-#include "in_program/api/instruments.h"
-#include "instruments/check/checker.h"
 #include "machine/driver/graph/instance.h"
 #include "machine/driver/host.h"
 #include "machine/driver/library.h"
@@ -12,6 +9,7 @@
 #include "machine/repeats/skipper.h"
 #include "machine/sm/table.h"
 #include "records/settings.h"
+#include "records/standing.h"
 #include "support/host_limits.h"
 
 namespace wg::api {
@@ -24,6 +22,26 @@ std::vector<gpus::Gpu> gpus_of(const std::vector<gpus::Card>& cards) {
   models.reserve(cards.size());
   for (const gpus::Card& card : cards) models.push_back(card.gpu);
   return models;
+}
+
+device::Options device_options() {
+  const u64 every_core = std::min(usable_cores(), records::kMostThreads);
+  device::Options options{.threads =
+                              low_word(number_from(records::kThreadsVariable, every_core, 1, records::kMostThreads))};
+  if (environment(records::kScheduleVariable))
+    options.schedule = new hooks::ShuffledSchedule(number_from(records::kScheduleVariable, 0, 0, ~u64{0}));
+  // A command's instrument accounts for every launch, and another schedule is asked for in order to run each anew.
+  if (instrument_settings().instruments.empty() && options.schedule == nullptr)
+    options.make_launch_cache = repeats::chosen_launch_cache();
+  if (const std::optional<u64> count = parse_unsigned(environment(records::kDeadlineVariable).value_or("")))
+    options.deadline = {std::chrono::steady_clock::time_point(std::chrono::nanoseconds(*count)), &sink()};
+  return options;
+}
+
+// A library's destructor runs after the program's own static destructors, which may still free memory.
+[[gnu::destructor]] void tell_of_exit() {
+  if (Call::refusal() != cudaErrorInitializationError && simulator().is_initialised())
+    instruments().tell(&hooks::DriverWatcher::exiting);
 }
 
 driver::Context& in_use(driver::Context& context) {
@@ -56,7 +74,7 @@ const std::optional<gpus::DriverRelease>& chosen_driver() {
   return *release;
 }
 
-Hardware::Hardware(const std::vector<gpus::Card>& cards, u64 seed) : memory(gpus_of(cards), seed) {
+Hardware::Hardware(const std::vector<gpus::Card>& cards, u64 seed) : memory(gpus_of(cards), seed, instruments()) {
   for (const gpus::Card& card : cards) devices.push_back({card, low_word(devices.size())});
 }
 
@@ -113,22 +131,9 @@ void Simulator::initialise() {
   if (!visible) throw driver::Error(cudaErrorInvalidDevice);
   require(!visible->empty(), cudaErrorNoDevice);
   sm::instruction_table();
-  options_.observer = coverage_observer();
-  options_.make_instrument = chosen_instrument();
-  options_.threads = low_word(number_from(records::kThreadsVariable, std::min(usable_cores(), records::kMostThreads), 1,
-                                          records::kMostThreads));
-  if (environment(records::kScheduleVariable))
-    options_.schedule = new hooks::ShuffledSchedule(number_from(records::kScheduleVariable, 0, 0, ~u64{0}));
-  // An instrument must see every launch, and another schedule is asked for in order to run each anew.
-  if (!environment(records::kInstrumentVariable) && options_.schedule == nullptr)
-    options_.make_shortcut = repeats::chosen_shortcut();
+  options_ = device_options();
+  if (!instrument_settings().instruments.empty()) sink().open_early();
   hardware_ = std::make_unique<Hardware>(*visible, number_from(records::kSeedVariable, 0, 0, ~u64{0}));
-  if (environment(records::kInstrumentVariable) == "check") {
-    const check::Observers checker = check::start(hardware_->memory.space());
-    options_.observer = &checker.of_device;
-    options_.threads = 1;
-    driver::order_observer = &checker.of_driver;
-  }
 }
 
 Hardware& Simulator::hardware() {

@@ -4,6 +4,7 @@
 
 #include "in_program/api/entry.h"
 #include "in_program/api/handles.h"
+#include "in_program/api/instruments.h"
 #include "in_program/api/program_code.h"
 #include "machine/driver/context.h"
 #include "machine/driver/graph/capture.h"

@@ -216,7 +216,7 @@ driver::Copy copy_of(const void* symbol, bool to_symbol, const void* other, size
   if (bytes == 0) return {};
   const driver::Variable variable = variable_at(symbol);
   if (offset > variable.size || bytes > variable.size - offset) {
-    if (driver::order_observer != nullptr) driver::order_observer->overran_variable(variable.size, offset, bytes);
+    instruments().tell(&hooks::DriverWatcher::overran_variable, variable.size, offset, bytes);
     throw driver::Error(cudaErrorInvalidValue);
   }
   const Direction direction = Direction::of(kind);

@@ -1,7 +1,7 @@
 // The global memory that one dispatch reaches.
 #pragma once
 
-#include "machine/hooks/observer.h"
+#include "machine/hooks/dispatch.h"
 
 namespace wg::capture {
 

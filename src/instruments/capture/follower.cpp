@@ -6,7 +6,6 @@
 
 #include "instruments/capture/accesses.h"
 #include "instruments/capture/numbers.h"
-#include "records/packing.h"
 #include "support/text.h"
 
 namespace wg::capture {
@@ -148,7 +147,7 @@ void Follower::before(const hooks::Dispatch& dispatch) {
   const std::vector<hooks::Effects::Access>& accesses = dispatch.effects().accesses;
   if (std::ranges::any_of(accesses, [](const auto& access) { return access.kind != hooks::AccessKind::kLoad; })) {
     for_global_accesses(dispatch, [&](unsigned thread, const hooks::Effects::Access& access, u64 address) {
-      reached(dispatch.block(), thread, access.kind, address, access.bytes);
+      reached(dispatch, {hooks::Space::kGlobal, access.kind, thread, address, access.bytes});
     });
   }
   is_full_ = trail_.operations.size() >= kMostOperations;
@@ -184,18 +183,19 @@ void Follower::after(const hooks::Dispatch& dispatch) {
   }
 }
 
-void Follower::reached(Dim3 block, unsigned thread, hooks::AccessKind kind, u64 address, u32 bytes) {
-  if (kind == hooks::AccessKind::kLoad || address_ - address >= bytes) return;
-  trail_.block = number_of(block);
-  trail_.thread = thread;
+void Follower::reached(const hooks::Dispatch& dispatch, const hooks::Reach& reach) {
+  const bool writes = reach.space == hooks::Space::kGlobal && reach.kind != hooks::AccessKind::kLoad;
+  if (!writes || address_ - reach.address >= reach.bytes) return;
+  trail_.block = number_of(dispatch.block());
+  trail_.thread = reach.thread;
   trail_.truncated = is_full_;
   operations_at_write_ = trail_.operations.size();
 }
 
-void Follower::finish(records::CapturedLaunch& /*record*/) {
-  if (!operations_at_write_) return;
+std::optional<records::Trail> Follower::take_trail() {
+  if (!operations_at_write_) return std::nullopt;
   trail_.operations.resize(*operations_at_write_);
-  records::append_packed(records::Topic::kTrail, trail_);
+  return std::move(trail_);
 }
 
 }  // namespace wg::capture

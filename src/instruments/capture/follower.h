@@ -3,19 +3,23 @@
 
 #include <unordered_map>
 
-#include "instruments/capture/launch_capture.h"
+#include "instruments/capture/submission.h"
+#include "machine/hooks/cluster_watcher.h"
 
 namespace wg::capture {
 
-class Follower final : public LaunchWatcher {
+// It serves all the clusters of its launch.
+class Follower final : public hooks::ClusterWatcher {
  public:
   // Without a block, it only finds the writer.
   Follower(const hooks::LaunchInfo& launch, Submission submission, u64 address, std::optional<u64> block);
 
   void before(const hooks::Dispatch& dispatch) override;
   void after(const hooks::Dispatch& dispatch) override;
-  void reached(Dim3 block, unsigned thread, hooks::AccessKind kind, u64 address, u32 bytes) override;
-  void finish(records::CapturedLaunch& record) override;
+  void reached(const hooks::Dispatch& dispatch, const hooks::Reach& reach) override;
+
+  // Once the launch has ended. Empty if nothing wrote the element.
+  std::optional<records::Trail> take_trail();
 
  private:
   // How to read an arithmetic instruction.

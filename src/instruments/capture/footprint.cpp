@@ -18,7 +18,8 @@ void for_groups(u64 offset, u64 bytes, Visit visit) {
 }  // namespace
 
 Footprint::Footprint(const Submission& submission) : submission_(submission) {
-  for (const Variable& variable : submission.variables) starts_[variable.address].variable = variable.name;
+  for (const hooks::ModuleFacts::Variable& variable : submission.variables)
+    starts_[variable.address].variable = variable.name;
   for (u32 offset = 0; offset + 8 <= submission.arguments.size(); offset += 8) {
     const u64 address = load<u64>(&submission.arguments[offset]);
     if (allocation_at(address)) starts_[address].pointer = std::min(starts_[address].pointer, offset);

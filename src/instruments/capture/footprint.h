@@ -5,7 +5,7 @@
 #include <map>
 
 #include "instruments/capture/submission.h"
-#include "machine/hooks/observer.h"
+#include "machine/hooks/dispatch.h"
 
 namespace wg::capture {
 

@@ -2,7 +2,6 @@
 
 #include "instruments/capture/accesses.h"
 #include "machine/sm/launch.h"
-#include "records/packing.h"
 
 namespace wg::capture {
 
@@ -38,12 +37,12 @@ void LaunchCapture::before(const hooks::Dispatch& dispatch) {
   reached_shared_ = for_global_accesses(dispatch, touch) || reached_shared_;
 }
 
-void LaunchCapture::reached(Dim3 /*block*/, unsigned /*thread*/, hooks::AccessKind kind, u64 address, u32 bytes) {
-  footprint_.touch(kind, address, bytes, {});
+void LaunchCapture::reached(const hooks::Dispatch& /*dispatch*/, const hooks::Reach& reach) {
+  if (reach.space == hooks::Space::kGlobal) footprint_.touch(reach.kind, reach.address, reach.bytes, {});
 }
 
-void LaunchCapture::finish(records::CapturedLaunch& record) {
-  record.buffers = footprint_.finish(records::store_of_pass());
+void LaunchCapture::complete(records::CapturedLaunch& record, const std::optional<Path>& store) {
+  record.buffers = footprint_.finish(store);
   record.may_communicate = reached_shared_ || footprint_.has_overlap();
   record.parameters = submission_.parameters;
   for (const u32 offset : used_words_) {
@@ -60,7 +59,6 @@ void LaunchCapture::finish(records::CapturedLaunch& record) {
   }
   for (u32 line = 0; line < kernel_lines_ && !record.cubin.empty(); ++line)
     record.executed.push_back(lines_[line].executed);
-  records::append_packed(records::Topic::kCapture, record);
 }
 
 }  // namespace wg::capture

@@ -4,28 +4,20 @@
 #include <set>
 
 #include "instruments/capture/element_guess.h"
+#include "machine/hooks/cluster_watcher.h"
 
 namespace wg::capture {
 
-// One launch's share of an observer's calls.
-class LaunchWatcher {
- public:
-  virtual ~LaunchWatcher() = default;
-
-  virtual void before(const hooks::Dispatch& dispatch) = 0;
-  virtual void after(const hooks::Dispatch& /*dispatch*/) {}
-  virtual void reached(Dim3 block, unsigned thread, hooks::AccessKind kind, u64 address, u32 bytes) = 0;
-  // Writes what it found to the spool. `record` has what is known from elsewhere.
-  virtual void finish(records::CapturedLaunch& record) = 0;
-};
-
-class LaunchCapture final : public LaunchWatcher {
+// It serves all the clusters of its launch.
+class LaunchCapture final : public hooks::ClusterWatcher {
  public:
   LaunchCapture(const hooks::LaunchInfo& launch, Submission submission);
 
   void before(const hooks::Dispatch& dispatch) override;
-  void reached(Dim3 block, unsigned thread, hooks::AccessKind kind, u64 address, u32 bytes) override;
-  void finish(records::CapturedLaunch& record) override;
+  void reached(const hooks::Dispatch& dispatch, const hooks::Reach& reach) override;
+
+  // Adds what it has found to what is known from elsewhere. Throws Stop.
+  void complete(records::CapturedLaunch& record, const std::optional<Path>& store);
 
  private:
   struct Line {

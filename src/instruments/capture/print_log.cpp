@@ -1,49 +1,21 @@
 #include "instruments/capture/print_log.h"
 
-#include "records/packing.h"
-
 namespace wg::capture {
-namespace {
 
-thread_local PrintLog* calling = nullptr;
-
-}  // namespace
-
-void PrintLog::before_call(const hooks::Dispatch& dispatch) {
-  calling = this;
-  block_ = dispatch.block();
-  warps_ = 0;
-  for (const unsigned warp : SetBits(dispatch.warps())) {
-    lanes_[warp] = dispatch.executing_lanes(warp);
-    if (lanes_[warp] != 0) warps_ |= 1U << warp;
-  }
+void PrintLog::add(Dim3 block, u32 thread, std::string_view message, u64 flushes) {
+  u64& digest = digests_[{block.z, block.y, block.x, thread}];
+  digest = records::digest_of(as_bytes(message), digest);
+  printout_.text += message;
+  printout_.flushes = flushes;
 }
 
-void PrintLog::take(std::string_view message, u64 flushes) {
-  if (calling == nullptr) return;
-  PrintLog& log = *calling;
-  u32 thread = 0;
-  if (log.warps_ != 0) {
-    const unsigned warp = lowest_bit(log.warps_);
-    u32& lanes = log.lanes_[warp];
-    thread = 32 * warp + lowest_bit(lanes);
-    lanes &= lanes - 1;
-    if (lanes == 0) log.warps_ &= log.warps_ - 1;
-  }
-  u64& digest = log.digests_[{log.block_.z, log.block_.y, log.block_.x, thread}];
-  digest = records::digest_of({reinterpret_cast<const u8*>(message.data()), message.size()}, digest);
-  log.printout_.text += message;
-  log.printout_.flushes = flushes;
-}
-
-void PrintLog::finish(const records::Request& request, std::string_view kernel) {
-  if (calling == this) calling = nullptr;
-  if (printout_.text.empty()) return;
+std::optional<records::Printout> PrintLog::take(const records::Request& request, std::string_view kernel) {
+  if (printout_.text.empty()) return std::nullopt;
   printout_.request = request;
   printout_.kernel = kernel;
-  for (const u64 digest : digests_ | std::views::values)
+  for (const auto& [thread, digest] : digests_)
     printout_.digest_by_thread = scramble(printout_.digest_by_thread) + digest;
-  records::append_packed(records::Topic::kPrintout, printout_);
+  return std::move(printout_);
 }
 
 }  // namespace wg::capture

@@ -1,4 +1,4 @@
-// Watches all the work of one device, chosen or not, for what it leaves where the host can read it.
+// Watches one piece of work, chosen or not, for what it leaves where the host can read it.
 #pragma once
 
 #include <set>
@@ -6,54 +6,47 @@
 #include "instruments/capture/footprint.h"
 #include "instruments/capture/journal.h"
 #include "instruments/capture/print_log.h"
+#include "machine/hooks/cluster_watcher.h"
 #include "machine/hooks/stand_in.h"
 
 namespace wg::capture {
 
-// Each call may throw Stop.
-class ResultCapture {
+// It serves all the clusters of a launch, or one entry of another operation. Each call may throw Stop.
+class ResultCapture final : public hooks::ClusterWatcher {
  public:
-  void launch_started(const hooks::LaunchInfo& launch);
-  void before(const hooks::Dispatch& dispatch);
-  void reached(const hooks::LaunchInfo& launch, hooks::AccessKind kind, u64 address, u32 bytes);
-  // `record` is null for a launch that was not chosen.
-  void launch_finished(const hooks::LaunchInfo& launch, const records::CapturedLaunch* record);
+  ResultCapture(Journal& journal, const Queued& queued);
+
+  void before(const hooks::Dispatch& dispatch) override;
+  void reached(const hooks::Dispatch& dispatch, const hooks::Reach& reach) override;
+  void printing(const hooks::Dispatch& dispatch, unsigned thread, std::string_view message) override;
+  void launch_finished(std::string_view kernel);
 
   // One line of a copy, or of a fill if `from` is 0.
-  void copied(u32 channel, u64 to, u64 from, u64 bytes);
-  void copy_finished(u32 channel);
-  void stand_in_reached(u32 channel, const hooks::Lines& lines);
-  void stand_in_finished(u32 channel, std::string_view routine);
-  // Comes before the value is stored.
-  void released(u32 channel, u64 semaphore, u64 value);
+  void copied(u64 to, u64 from, u64 bytes);
+  void copy_finished() { deliver(); }
+
+  void stand_in_reached(const hooks::Lines& lines);
+  void stand_in_finished(std::string_view routine);
 
  private:
-  // A channel does one piece at a time.
-  struct Work {
-    explicit Work(const Queued& queued);
+  void write(u64 address, u64 bytes);
+  void deliver();
 
-    void write(u64 address, u64 bytes);
-
-    records::Request request;
-    Submission submission;
-    Footprint in_place;
-    Extent latest;        // The allocation that it last wrote.
-    std::set<u64> begun;  // The ids of those on the host that it has written.
-    std::optional<records::Fetch> fetch;
-    records::Delivery fetched;
-    std::vector<hooks::Lines> operands;  // That a stand-in writes.
-    PrintLog log;
-  };
-
-  Work& work_of(u32 channel);
-  void finish(u32 channel);
-
-  Journal& journal_ = Journal::of_process();
-  std::map<u32, Work> by_channel_;
-  std::pair<u32, Work*> latest_{};
+  Journal& journal_;
+  records::Request request_;
+  Submission submission_;
+  Footprint in_place_;
+  Extent last_written_;  // The allocation.
+  std::set<u64> begun_;  // The ids of those on the host that it has written.
+  std::optional<records::Fetch> fetch_;
+  records::Delivery fetched_;
+  std::vector<hooks::Lines> operands_;  // That a stand-in writes.
+  PrintLog log_;
 };
 
+// A stream is about to store a value in a semaphore. Throws Stop.
+void note_stored(Journal& journal, const Queued& work, u64 semaphore, u64 value);
 // A stand-in has given the host a value through a pointer. Throws Stop.
-void note_returned(const Queued& work, std::string_view routine, std::string_view type, u64 address, u64 bytes);
+void note_returned(Journal& journal, std::string_view routine, std::string_view type, u64 address, u64 bytes);
 
 }  // namespace wg::capture

@@ -4,20 +4,16 @@
 #include <memory>
 
 #include "instruments/capture/allocation_history.h"
+#include "machine/hooks/operation.h"
 #include "machine/memory/address_space.h"
 #include "records/capture.h"
 
 namespace wg::capture {
 
-struct Variable {
-  u64 address = 0;
-  std::string name;
-};
-
 struct Submission {
   const memory::AddressSpace* memory = nullptr;
   std::shared_ptr<const AllocationHistory::Moment> allocations;
-  std::vector<Variable> variables;
+  std::span<const hooks::ModuleFacts::Variable> variables;
   std::vector<Extent> banks;  // The constant banks but the first, by number.
   u32 parameter_base = 0;
   std::vector<records::ParameterPlace> parameters;

@@ -180,10 +180,9 @@ void Accesses::check_global(Access access, Words& words) {
 }
 
 void Accesses::check_shared(Access access, bool has_ranks, Words& words) {
-  const hooks::Operation::Kernel& kernel = launch_.task->kernel;
-  const u64 start = uses_reserve ? 0 : kernel.shared_start;
-  const u64 size = uses_reserve && kernel.shared_start == 0 ? launch_.info.shared_bytes
-                                                            : kernel.shared_start + kernel.shared_bytes - start;
+  const hooks::SharedLayout& shared = launch_.shared;
+  const u64 start = uses_reserve ? 0 : shared.start;
+  const u64 size = uses_reserve && shared.start == 0 ? launch_.info.shared_bytes : shared.start + shared.bytes - start;
   const u64 limit = size >= access.bytes ? size - access.bytes + 1 : 0;
   const u32 inside =
       lanes_where(access.addresses, [=](u64 address) { return (address & kOffsetMask) - start < limit; });
@@ -193,9 +192,9 @@ void Accesses::check_shared(Access access, bool has_ranks, Words& words) {
       return may_be_last_half_word(access, start + size - (address & kOffsetMask));
     });
   if (outside != 0) {
-    const i64 offset = sign_extend(access.addresses[lowest_bit(outside)] & kOffsetMask, 24) - kernel.shared_start;
+    const i64 offset = sign_extend(access.addresses[lowest_bit(outside)] & kOffsetMask, 24) - shared.start;
     report(access, lowest_bit(outside), FindingKind::kOutOfBounds,
-           text("byte {} of shared memory, of which the block has {} bytes", offset, kernel.shared_bytes),
+           text("byte {} of shared memory, of which the block has {} bytes", offset, shared.bytes),
            "check the index, the size of the __shared__ array, and the launch's dynamic size");
   }
   for (u32 rest = access.lanes & inside; rest != 0; rest &= ~access.lanes) {
@@ -203,7 +202,7 @@ void Accesses::check_shared(Access access, bool has_ranks, Words& words) {
     access.lanes =
         has_ranks ? rest & lanes_where(access.addresses, [=](u64 address) { return low_word(address) >> 24 == rank; })
                   : rest;
-    access.owner = has_ranks && rank != access.block.rank ? launch_.neighbour(access.block, rank) : &access.block;
+    access.owner = has_ranks && rank != access.block.rank ? access.block.neighbour(rank) : &access.block;
     if (access.owner == nullptr) {
       report(access, lowest_bit(rest), FindingKind::kOutOfBounds,
              text("the shared memory of block {} of its cluster, which has {}", rank, launch_.info.cluster.count()),
@@ -272,7 +271,7 @@ void Accesses::check_constant(const Step& step, const Access& access) {
   const auto operand =
       std::ranges::find(step.dispatch.instruction().operands, sass::Operand::Kind::kConstant, &sass::Operand::kind);
   if (operand->bank != kUserBank && operand->bank != 0) return;
-  const u64 size = operand->bank == 0 ? launch_.info.constants.size() : launch_.task->kernel.constant_bytes;
+  const u64 size = operand->bank == 0 ? launch_.info.constants.size() : launch_.constant_bytes;
   const u32 outside = access.lanes & lanes_where(access.addresses, [&](u64 address) {
                         return (address & 0xffff) + access.bytes > round_up(size, 4);
                       });
@@ -344,16 +343,24 @@ void Accesses::check(const Step& step) {
 }
 
 // A range goes in aligned pieces, as the shadow's cells do.
-void Accesses::check_range(Site& site, BlockState& block, u32 thread, Space space, bool writes, u64 address,
-                           u32 bytes) {
+void Accesses::check_range(Site& site, BlockState& block, const hooks::Reach& reach) {
+  constexpr u32 kLargestPiece = 16;
+  const unsigned lane = reach.thread % 32;
   Addresses addresses{};
-  for (const u64 end = address + bytes; address < end;) {
-    const u32 piece = std::min(1U << lowest_bit(low_word(address) | 16), std::bit_floor(low_word(end - address)));
-    addresses[thread % 32] = std::exchange(address, address + piece);
-    const Access access{nullptr,   site,  block,  thread / 32, 1U << thread % 32,
-                        addresses, piece, writes, nullptr,     nullptr};
+  for (u64 address = reach.address, end = address + reach.bytes; address < end;) {
+    const u32 alignment = 1U << lowest_bit(low_word(address) | kLargestPiece);
+    const u32 piece = std::min(alignment, std::bit_floor(low_word(end - address)));
+    addresses[lane] = address;
+    const Access access{.site = site,
+                        .block = block,
+                        .warp = reach.thread / 32,
+                        .lanes = 1U << lane,
+                        .addresses = addresses,
+                        .bytes = piece,
+                        .writes = reach.kind != AccessKind::kLoad};
     Words words{};
-    space == Space::kGlobal ? check_global(access, words) : check_shared(access, true, words);
+    reach.space == Space::kGlobal ? check_global(access, words) : check_shared(access, true, words);
+    address += piece;
   }
 }
 

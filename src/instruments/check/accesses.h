@@ -3,6 +3,7 @@
 #pragma once
 
 #include "instruments/check/races.h"
+#include "machine/hooks/cluster_watcher.h"
 
 namespace wg::check {
 
@@ -29,7 +30,7 @@ class Accesses {
   // Those that the instruction's operands name.
   void check(const Step& step);
   // Those of textures and bulk copies.
-  void check_range(Site& site, BlockState& block, u32 thread, hooks::Space space, bool writes, u64 address, u32 bytes);
+  void check_range(Site& site, BlockState& block, const hooks::Reach& reach);
   // Reports an undefined value that decides something. `what` completes "the value reaches ...".
   void insist_on_defined(const Step& step, Tainted value, std::string_view what);
 

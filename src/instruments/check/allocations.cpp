@@ -21,7 +21,9 @@ std::string name_of(const Allocation& allocation) {
 }  // namespace
 
 // The host's writes are not seen, so only memory that it cannot reach starts undefined.
-void Allocations::add(const hooks::AllocationInfo& info) {
+void Allocations::add(hooks::AllocationInfo info) {
+  if (info.is_variable) info.kind = Kind::kOther;  // The program neither fills nor frees it.
+
   auto first = freed_.lower_bound(info.address);
   if (first != freed_.begin() && std::prev(first)->second->holds(info.address, 1)) --first;
   freed_.erase(first, freed_.lower_bound(info.address + info.size));

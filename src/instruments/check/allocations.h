@@ -21,7 +21,7 @@ class Allocations {
  public:
   explicit Allocations(Findings& findings) : findings_(findings) {}
 
-  void add(const hooks::AllocationInfo& info);
+  void add(hooks::AllocationInfo info);
   void remove(Allocation& allocation, StackId where);
   // The live one that an address is in, or null.
   std::shared_ptr<Allocation> at(u64 address) const;

@@ -1,20 +1,12 @@
-// `warpglass check` inside a process: one observer for all of its devices and for its driver.
+// The instrument of `warpglass check`.
 #pragma once
 
-#include "machine/hooks/order_observer.h"
-#include "machine/memory/address_space.h"
+#include "machine/hooks/instrument.h"
+#include "records/instrument_settings.h"
+#include "records/sink.h"
 
 namespace wg::check {
 
-struct Observers {
-  hooks::Observer& of_device;
-  hooks::OrderObserver& of_driver;
-};
-
-// Call it once. Each device must run on one thread. Leaks are sought when the process exits.
-Observers start(const memory::AddressSpace& memory);
-
-// What has been reported is reported again when it next occurs. Does nothing before `start`.
-void forget_findings();
+std::unique_ptr<hooks::Instrument> make_checker(const records::InstrumentSettings& settings, records::Sink& sink);
 
 }  // namespace wg::check

@@ -1,6 +1,5 @@
 #include "instruments/check/findings.h"
 
-#include "records/packing.h"
 #include "records/spool.h"
 
 namespace wg::check {
@@ -29,11 +28,7 @@ void Findings::report(records::Finding finding) {
     return note_incomplete(text("a process has more than {} findings", kMostFindings),
                            "correct these, and check again");
   finding.command = records::this_command();
-  try {
-    records::append_packed(records::Topic::kFinding, finding);
-  } catch (const Failure& failure) {
-    records::stop_process(failure.diagnostic());
-  }
+  sink_.put(finding);
 }
 
 void Findings::note_incomplete(std::string why, std::string remedy) {

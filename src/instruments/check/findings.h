@@ -1,4 +1,4 @@
-// Writes each finding to the spool once, as it is made, so that a crash loses none. Also keeps the host's stacks.
+// Writes each finding to the sink once, as it is made, so that a crash loses none. Also keeps the host's stacks.
 #pragma once
 
 #include <map>
@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "records/finding.h"
+#include "records/sink.h"
 
 namespace wg::check {
 
@@ -15,6 +16,8 @@ using StackId = u32;
 
 class Findings {
  public:
+  explicit Findings(records::Sink& sink) : sink_(sink) {}
+
   // The calling thread's, without our own frames. In a signal's handler, it starts at the instruction `from`.
   StackId capture_stack(u64 from = 0);
   Party host_party(std::string action, StackId stack) const;
@@ -28,6 +31,7 @@ class Findings {
   void forget();
 
  private:
+  records::Sink& sink_;
   std::map<records::RawStack, StackId> stack_ids_;
   std::vector<std::vector<records::HostFrame>> stacks_;
   std::set<std::tuple<FindingKind, u64, u64>> known_;

@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "instruments/check/sites.h"
-#include "machine/hooks/order_observer.h"
+#include "machine/hooks/driver_watcher.h"
 
 namespace wg::check {
 
@@ -25,6 +25,8 @@ struct Task : hooks::Operation {
   StackId stack = 0;
   Clock clock;
   std::string kernel_name;
+  bool is_due = false;  // Its channel has got to it.
+
   bool has_fenced = false;  // For the whole device, so it may pass data to another kernel by a flag.
   bool has_fenced_for_host = false;
   bool talks_to_host = false;  // By a flag, so the host may know more of its progress than the driver has told.

@@ -4,6 +4,7 @@
 #include "instruments/check/allocations.h"
 #include "instruments/check/block_order.h"
 #include "instruments/check/origins.h"
+#include "instruments/check/process.h"
 #include "instruments/check/register_taint.h"
 #include "instruments/check/shadow.h"
 #include "machine/memory/address_space.h"
@@ -56,17 +57,20 @@ struct BarrierState {
 };
 
 struct BlockState {
+  // The block of that rank in its cluster; null if there is none.
+  BlockState* neighbour(u32 other) const { return other < cluster.size() ? &cluster[other] : nullptr; }
+
   Dim3 index;
   u32 id = 0, rank = 0;
   BlockOrder order;
   std::vector<WarpState> warps;
+  std::span<BlockState> cluster;
   u32 tainted_warps = 0;
   bool has_polled = false;  // By a strong load from global memory.
   Shadow shared_shadow;
   Definedness shared_definedness;
   std::array<BarrierState, 16> barriers{};
   std::map<u32, Meeting> mbarriers;  // By offset.
-  Meeting cluster_barrier;           // Of the block with rank 0.
 };
 
 // An allocation as one launch uses it.
@@ -78,47 +82,19 @@ struct Watched {
   u64 base() const { return round_down(allocation->address, ShadowPage::kBytes); }
 };
 
-// What every launch of the process shares.
-struct Process {
-  const memory::AddressSpace& memory;
-  Findings findings;
-  Allocations allocations{findings};
-  Origins origins{findings};
-};
-
 struct LaunchState {
+  Party party(std::string action, const Site& site, Dim3 block, u32 thread) const;
+
   Process& process;
   hooks::LaunchInfo info;
+  hooks::SharedLayout shared;
+  u32 constant_bytes;
   std::shared_ptr<Task> task;
+  Sites& sites;
   Causality causality;
-  std::unordered_map<u32, BlockState> blocks;
   std::map<const Allocation*, Watched> watched;
-
-  BlockState& block_at(Dim3 index);
-  // The block of that rank in another's cluster; null if there is none.
-  BlockState* neighbour(const BlockState& block, u32 rank);
-  Party party(std::string action, const Site& site, Dim3 block, u32 thread) const;
+  std::vector<Party> stuck;  // In a deadlock.
 };
-
-inline BlockState& LaunchState::block_at(Dim3 index) {
-  const u32 id = index.x + info.grid.x * (index.y + info.grid.y * index.z);
-  if (const auto found = blocks.find(id); found != blocks.end()) return found->second;
-  const Dim3 shape = info.cluster;
-  const u32 rank = index.x % shape.x + shape.x * (index.y % shape.y + shape.y * (index.z % shape.z));
-  const auto warps = low_word(divide_up(info.block.count(), 32));
-  BlockState& block =
-      blocks.emplace(id, BlockState{index, id, rank, {causality, id, warps}, std::vector<WarpState>(warps)})
-          .first->second;
-  block.shared_definedness = {info.shared_bytes, kDefined};
-  block.shared_definedness.set(task->kernel.shared_start, task->kernel.shared_bytes, kNeverWritten);
-  return block;
-}
-
-inline BlockState* LaunchState::neighbour(const BlockState& block, u32 rank) {
-  if (rank >= info.cluster.count()) return nullptr;
-  const Dim3 own = info.cluster.position(block.rank), other = info.cluster.position(rank);
-  return &block_at({block.index.x - own.x + other.x, block.index.y - own.y + other.y, block.index.z - own.z + other.z});
-}
 
 inline Party LaunchState::party(std::string action, const Site& site, Dim3 block, u32 thread) const {
   Party made = task->party(process.findings, std::move(action), &site);

@@ -38,7 +38,7 @@ void Races::report(const Access& access, unsigned lane, Stamp earlier, Use earli
   if (!process.findings.is_new(kind, address_of(&access.site), address_of(&other))) return;
   const std::string place =
       access.owner != nullptr
-          ? text("byte {} of shared memory", static_cast<i64>(access.offset(lane) - launch_.task->kernel.shared_start))
+          ? text("byte {} of shared memory", static_cast<i64>(access.offset(lane) - launch_.shared.start))
           : Allocations::describe(*access.watched->allocation, access.addresses[lane]);
   const std::string_view first = verb_for(other, is_writing(earlier_use)),
                          second = verb_for(access.site, access.writes);

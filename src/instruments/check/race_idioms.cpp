@@ -29,7 +29,7 @@ bool Races::is_idiom(const Access& access, unsigned lane, Stamp earlier, Use ear
     if (flag != flags_stored_.end() && flag->second >= layout_.tick(earlier)) return true;
   }
   // The reserved start of shared memory belongs to cooperative groups, whose scans rely on lanes running in step.
-  if (access.owner != nullptr && access.offset(lane) < launch_.task->kernel.shared_start) return true;
+  if (access.owner != nullptr && access.offset(lane) < launch_.shared.start) return true;
   // A flag in shared memory is read with plain loads, whether a fenced store or an atomic set it.
   if (access.owner != nullptr && access.writes != is_writing(earlier_use) &&
       (access.writes ? site : other).is_flag_store)

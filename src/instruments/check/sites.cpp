@@ -1,7 +1,5 @@
 #include "instruments/check/sites.h"
 
-#include "records/packing.h"
-
 namespace wg::check {
 namespace {
 
@@ -90,7 +88,6 @@ Site site_of(const sass::Instruction& instruction, const hooks::Effects& effects
 }
 
 Site& Sites::add(const hooks::Dispatch& dispatch, u32 pc) {
-  if (by_pc_.empty()) cubin_ = records::keep_blob(dispatch.launch().cubin);
   by_pc_.resize(std::max<size_t>(by_pc_.size(), pc + 1));
   Site& site = *(by_pc_[pc] = std::make_unique<Site>(site_of(dispatch.instruction(), dispatch.effects())));
   const hooks::CodePlace place = dispatch.place();

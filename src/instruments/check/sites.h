@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "instruments/check/findings.h"
-#include "machine/hooks/observer.h"
+#include "machine/hooks/dispatch.h"
 
 namespace wg::check {
 
@@ -69,7 +69,11 @@ Site site_of(const sass::Instruction& instruction, const hooks::Effects& effects
 // The sites of one module, by program counter. They outlive it, as findings refer to them.
 class Sites {
  public:
-  Site& at(const hooks::Dispatch& dispatch, u32 pc) {
+  // `cubin` is the module's, as a blob.
+  explicit Sites(std::string cubin) : cubin_(std::move(cubin)) {}
+
+  Site& at(const hooks::Dispatch& dispatch) {
+    const u32 pc = dispatch.pc();
     return pc < by_pc_.size() && by_pc_[pc] != nullptr ? *by_pc_[pc] : add(dispatch, pc);
   }
   const Site* find(u32 pc) const { return pc < by_pc_.size() ? by_pc_[pc].get() : nullptr; }

@@ -11,7 +11,32 @@ std::string action_of(const hooks::Lines& lines) {
 
 }  // namespace
 
-void StandInCheck::reached(const hooks::Lines& lines) {
+void StandInCheck::fetched(const hooks::Entry& /*entry*/) {
+  const Process::Lock lock(process_.mutex);
+  process_.order.begin(*task_);
+  ++process_.running_stand_ins;
+}
+
+void StandInCheck::stand_in_booked(bool is_complete, const hooks::Booking& /*booking*/) {
+  const Process::Lock lock(process_.mutex);
+  process_.host_guard.look(HostGuard::Moment::kOnDevice);
+  if (!is_complete) {
+    process_.tell_host(task_->clock);
+    process_.note_cut_short(task_->stand_in);
+  }
+  std::set<std::shared_ptr<Allocation>> used;
+  for (auto& [allocation, footprint] : footprints()) {
+    process_.order.add(*allocation, std::move(footprint));
+    used.insert(allocation);
+  }
+  for (const std::shared_ptr<Allocation>& allocation : used) process_.guard(allocation, *task_);
+  process_.order.end(*task_);
+  --process_.running_stand_ins;
+  touched_.clear();
+}
+
+void StandInCheck::stand_in_reached(const hooks::Lines& lines) {
+  const Process::Lock lock(process_.mutex);
   if (lines.address % lines.alignment != 0) {
     return report({FindingKind::kMisaligned,
                    text("{} {} at {:#x}, which is not a multiple of {}", task_->stand_in, action_of(lines),

@@ -1,19 +1,20 @@
 // Follows one stand-in for a library's routine: its bounds, what it reads undefined, and the bytes that it touches.
 #pragma once
 
-#include "instruments/check/launch_state.h"
+#include "instruments/check/process.h"
+#include "machine/hooks/operation_watcher.h"
 #include "machine/hooks/stand_in.h"
 
 namespace wg::check {
 
-class StandInCheck {
+class StandInCheck final : public hooks::TransferWatcher {
  public:
   StandInCheck(Process& process, std::shared_ptr<Task> task) : process_(process), task_(std::move(task)) {}
 
-  const Task& task() const { return *task_; }
-  void reached(const hooks::Lines& lines);
-  // What it has read and written of each allocation that is still live.
-  std::vector<std::pair<std::shared_ptr<Allocation>, Footprint>> footprints();
+  hooks::Sight sight() const override { return hooks::Sight::kInTurn; }
+  void fetched(const hooks::Entry& entry) override;
+  void stand_in_reached(const hooks::Lines& lines) override;
+  void stand_in_booked(bool is_complete, const hooks::Booking& booking) override;
 
  private:
   struct Touched {
@@ -21,6 +22,8 @@ class StandInCheck {
     size_t tidy_runs = 0;
   };
 
+  // What it has read and written of each allocation that is still live.
+  std::vector<std::pair<std::shared_ptr<Allocation>, Footprint>> footprints();
   static Runs tidied(std::vector<Run>& runs);
   void note(const std::shared_ptr<Allocation>& allocation, bool written, Run run);
   void insist_on_defined(const Allocation& allocation, const hooks::Lines& lines, Run run);

@@ -44,30 +44,31 @@ void merge_oldest(std::vector<Footprint>& footprints, size_t surplus) {
 
 }  // namespace
 
-void StreamOrder::queue(const hooks::Operation& operation) {
-  Channel& channel = channels_[operation.channel];
-  if (std::exchange(channel.progress, operation.progress) == 0)
-    channel.sequence = std::exchange(channel.early_releases, {})[channel.progress];
-  channel.queued.push_back(std::make_shared<Task>(Task{operation, ++last_task_, findings_.capture_stack()}));
-  unfinished_.insert(last_task_);
+std::shared_ptr<Task> StreamOrder::queue(const hooks::Operation& operation) {
+  auto task = std::make_shared<Task>(Task{operation, ++last_task_, findings_.capture_stack()});
+  channels_[operation.channel].queued.push_back(task);
+  unfinished_.insert(task->id);
+  return task;
 }
 
-std::shared_ptr<Task> StreamOrder::begin_next(u32 number) {
-  Channel& channel = channels_[number];
-  if (channel.queued.empty() || channel.queued.front()->sequence > channel.sequence + 1) return nullptr;
-  std::shared_ptr<Task> task = std::move(channel.queued.front());
-  channel.queued.pop_front();
-  channel.clock.host = std::max(channel.clock.host, task->id);
-  std::erase_if(channel.clock.channels, [&](const auto& entry) {
-    const auto other = channels_.find(entry.first);
-    if (other == channels_.end()) return true;
-    const std::map<u64, u64>& known = other->second.known;
-    const auto sync = known.lower_bound(entry.second);
-    return sync != known.end() && sync->second <= task->id && entry.first != number;
-  });
-  channel.clock.channels[number] = task->id;
-  task->clock = channel.clock;
-  return task;
+// Whether `clock.host` already says that a task of another channel is done: the host knew that before it queued
+// `later`.
+bool StreamOrder::is_implied(u32 channel, u64 task, const Task& later) const {
+  const auto open = channels_.find(channel);
+  if (open == channels_.end()) return true;
+  const std::map<u64, u64>& known = open->second.known;
+  const auto learnt = known.lower_bound(task);
+  return channel != later.channel && learnt != known.end() && learnt->second <= later.id;
+}
+
+void StreamOrder::begin(Task& task) {
+  Channel& channel = channels_[task.channel];
+  if (!channel.queued.empty() && channel.queued.front().get() == &task) channel.queued.pop_front();
+  channel.clock.host = std::max(channel.clock.host, task.id);
+  // Clocks stay small, however many streams a program has had.
+  std::erase_if(channel.clock.channels, [&](const auto& entry) { return is_implied(entry.first, entry.second, task); });
+  channel.clock.channels[task.channel] = task.id;
+  task.clock = channel.clock;
 }
 
 void StreamOrder::close(u32 number) {
@@ -79,7 +80,7 @@ void StreamOrder::close(u32 number) {
 
 bool StreamOrder::may_write(Run bytes) const {
   for (const auto& [number, channel] : channels_) {
-    if (channel.queued.empty() || channel.queued.front()->sequence > channel.sequence + 1) continue;
+    if (channel.queued.empty() || !channel.queued.front()->is_due) continue;
     const Task& task = *channel.queued.front();
     if (task.kind == Kind::kStandIn) return true;
     const u64 last_line = task.to.address + (task.depth - 1) * task.to.slice_pitch + (task.height - 1) * task.to.pitch;

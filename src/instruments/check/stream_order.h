@@ -13,20 +13,15 @@ class StreamOrder {
  public:
   StreamOrder(Findings& findings, const Allocations& allocations) : findings_(findings), allocations_(allocations) {}
 
-  void queue(const hooks::Operation& operation);
-  // The task that a channel has got to, if it has not begun yet; otherwise null.
-  std::shared_ptr<Task> begin_next(u32 channel);
+  // On the thread that queues it, whose stack it keeps.
+  std::shared_ptr<Task> queue(const hooks::Operation& operation);
+  // Gives the task its clock: all that its channel has done or waited for comes before it.
+  void begin(Task& task);
   void end(const Task& task) { unfinished_.erase(task.id); }
   // From then on, all that the channel did counts as long done.
   void close(u32 channel);
   // Whether a copy, a fill or a stand-in that is yet to end may write any of these bytes.
   bool may_write(Run bytes) const;
-  // Of one of the driver's semaphores, which may be the one that tells the channel's progress.
-  void note_release(u32 number, u64 semaphore, u64 value) {
-    Channel& channel = channels_[number];
-    if (channel.progress == 0) channel.early_releases[semaphore] = value;
-    if (channel.progress == semaphore) channel.sequence = value;
-  }
 
   void release(u32 channel, u64 semaphore) { semaphores_[semaphore] = channels_[channel].clock; }
   void acquire(u32 channel, u64 semaphore);
@@ -41,12 +36,12 @@ class StreamOrder {
  private:
   struct Channel {
     Clock clock;
-    std::deque<std::shared_ptr<Task>> queued;
-    u64 progress = 0, sequence = 0;
-    std::map<u64, u64> early_releases;  // Before its first task told which semaphore is its progress.
+    std::deque<std::shared_ptr<Task>> queued;  // Those that have not begun.
+
     std::map<u64, u64> known;  // The host knew of its tasks up to each number, by the time it queued the other.
   };
 
+  bool is_implied(u32 channel, u64 task, const Task& later) const;
   void sweep(Allocation& allocation) const;
   u64 known_by(const Task& task) const;
   bool is_before(const Task& earlier, const Task& later) const;

@@ -36,7 +36,7 @@ double most_concurrent_kernels(const gpus::Gpu& gpu) { return gpu.sm == 87 ? 16 
 }  // namespace
 
 Booking Engines::book(Nanoseconds ready, Nanoseconds alone, std::span<const Claim> claims) {
-  Booking booking{ready, ready, alone};
+  Booking booking{ready, ready, ready, alone};
   bool started = false;
   for (auto left = static_cast<double>(alone); left > 0;) {
     const Nanoseconds now = booking.end;
@@ -51,7 +51,8 @@ Booking Engines::book(Nanoseconds ready, Nanoseconds alone, std::span<const Clai
       booking.end = change;
       continue;
     }
-    if (!std::exchange(started, true)) booking.start = now;
+    if (!started) booking.start = now;
+    started = true;
     const Nanoseconds finish = now + std::max<Nanoseconds>(whole_cycles(left / speed), 1);
     booking.end = std::min(change, finish);
     left = booking.end == finish ? 0 : left - static_cast<double>(booking.end - now) * speed;

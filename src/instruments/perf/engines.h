@@ -11,12 +11,8 @@
 
 namespace wg::perf {
 
+using hooks::Booking;
 using hooks::Nanoseconds;
-
-struct Booking {
-  Nanoseconds start = 0, end = 0;
-  Nanoseconds alone = 0;  // What it would take on an idle GPU.
-};
 
 class Engines {
  public:

@@ -11,6 +11,11 @@ gpus::Occupancy occupancy_of(const gpus::Gpu& gpu, const hooks::LaunchInfo& laun
   return gpus::occupancy(gpu, {low_word(launch.block.count()), launch.registers, shared, launch.barriers});
 }
 
+u64 budget_of_warp(const Budget& budget, const hooks::LaunchInfo& launch, u64 resident_clusters) {
+  const u64 warps = resident_clusters * launch.cluster.count() * divide_up(launch.block.count(), gpus::kWarpSize);
+  return std::max<u64>(budget.resident / warps, 1);
+}
+
 }  // namespace
 
 LaunchModel::LaunchModel(const Machine& machine, const hooks::LaunchInfo& launch, std::function<Chip&()> chip,
@@ -22,31 +27,42 @@ LaunchModel::LaunchModel(const Machine& machine, const hooks::LaunchInfo& launch
       occupancy_(occupancy_of(machine.gpu, launch)),
       clusters_(launch.grid.count() / launch.cluster.count()),
       wave_(std::max<u64>(u64{occupancy_.blocks_per_sm()} * machine.gpu.sm_count / launch.cluster.count(), 1)),
-      recorder_(machine, launch, program_,
-                std::max<u64>(budget.resident / (std::min(wave_, clusters_) * launch.cluster.count() *
-                                                 divide_up(launch.block.count(), gpus::kWarpSize)),
-                              1),
-                [this](u64 cluster) { return wants(cluster); }) {}
+      recorder_{machine, launch_, program_, budget_of_warp(budget, launch, std::min(wave_, clusters_))} {}
 
 // Whole waves are skipped, so that blocks keep their neighbours and the last wave keeps its size.
 bool LaunchModel::wants(u64 cluster) {
   const u64 wave = cluster / wave_;
   if (wave < kFirstWaves || wave + kLastWaves >= clusters_ / wave_) return true;
-  if (std::exchange(decided_wave_, wave) != wave)
+  if (wave != decided_wave_) {
+    decided_wave_ = wave;
     wave_is_wanted_ = sampled_instructions_ < budget_.in_full + skipped_instructions_ / budget_.wave_stride;
+  }
   return wave_is_wanted_;
 }
 
-void LaunchModel::cluster_finished(Dim3 first_block) {
-  Recorder::Finished finished = recorder_.finish_cluster(first_block);
+std::unique_ptr<ClusterRecording> LaunchModel::fresh_recording() {
+  if (spare_.empty()) return std::make_unique<ClusterRecording>();
+  std::unique_ptr<ClusterRecording> last = std::move(spare_.back());
+  spare_.pop_back();
+  return last;
+}
+
+std::shared_ptr<hooks::ClusterWatcher> LaunchModel::watch(u64 cluster) {
+  const auto finished = [this](std::unique_ptr<ClusterRecording> recording, u64 instructions) {
+    cluster_finished(std::move(recording), instructions);
+  };
+  return std::make_shared<ClusterRecorder>(recorder_, cluster, wants(cluster) ? fresh_recording() : nullptr, finished);
+}
+
+void LaunchModel::cluster_finished(std::unique_ptr<ClusterRecording> recording, u64 instructions) {
   ++finished_;
-  (finished.recording == nullptr ? skipped_instructions_ : sampled_instructions_) += finished.instructions;
-  if (finished.recording == nullptr) return;
+  (recording == nullptr ? skipped_instructions_ : sampled_instructions_) += instructions;
+  if (recording == nullptr) return;
   if (!replay_) {
     replay_.emplace(chip_(), launch_, occupancy_.blocks_per_sm(), program_,
-                    [this](std::unique_ptr<ClusterRecording> used) { recorder_.recycle(std::move(used)); });
+                    [this](std::unique_ptr<ClusterRecording> used) { spare_.push_back(std::move(used)); });
   }
-  replay_->add(std::move(finished.recording));
+  replay_->add(std::move(recording));
 }
 
 // Skipped waves run at the steady pace of those that were replayed. Where warps were cut, the replay is a miniature of

@@ -29,10 +29,10 @@ class LaunchModel {
   LaunchModel(const Machine& machine, const hooks::LaunchInfo& launch, std::function<Chip&()> chip,
               const Budget& budget = {});
 
-  Recorder& recorder() { return recorder_; }
-  const Recorder& recorder() const { return recorder_; }
-  void cluster_finished(Dim3 first_block);
+  std::shared_ptr<hooks::ClusterWatcher> watch(u64 cluster);
   Prediction finish();
+
+  const Traffic& traffic() const { return recorder_.traffic; }
 
   const hooks::LaunchInfo& launch() const { return launch_; }
   const Program& program() const { return program_; }
@@ -42,6 +42,8 @@ class LaunchModel {
 
  private:
   bool wants(u64 cluster);
+  std::unique_ptr<ClusterRecording> fresh_recording();
+  void cluster_finished(std::unique_ptr<ClusterRecording> recording, u64 instructions);
 
   const Machine& machine_;
   hooks::LaunchInfo launch_;
@@ -50,7 +52,9 @@ class LaunchModel {
   gpus::Occupancy occupancy_;
   u64 clusters_, wave_;  // In clusters.
   Program program_;
-  Recorder recorder_;
+  LaunchRecorder recorder_;
+  std::vector<std::unique_ptr<ClusterRecording>> spare_;  // Those that have been replayed.
+
   std::optional<Replay> replay_;
 
   u64 finished_ = 0;

@@ -106,7 +106,7 @@ class MetricList {
     add("smsp__inst_executed.sum", totals_.executed);
     add("smsp__thread_inst_executed.sum", totals_.threads);
     add("smsp__thread_inst_executed_pred_on.sum", totals_.threads_predicated_on);
-    const Traffic& traffic = model_.recorder().traffic();
+    const Traffic& traffic = model_.traffic();
     u64 sectors = 0, ideal_sectors = 0, wavefronts = 0, ideal_wavefronts = 0;
     for (const auto& [kind, name] :
          {std::pair(AccessKind::kLoad, "ld"), {AccessKind::kStore, "st"}, {AccessKind::kAtomic, "atom"}}) {

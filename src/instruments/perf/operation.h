@@ -4,7 +4,7 @@
 #include <array>
 
 #include "instruments/perf/machine.h"
-#include "machine/hooks/observer.h"
+#include "machine/hooks/dispatch.h"
 #include "records/profile.h"
 
 namespace wg::perf {

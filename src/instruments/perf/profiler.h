@@ -1,10 +1,12 @@
-// What `warpglass profile` puts on each device.
+// The instrument of `warpglass profile`.
 #pragma once
 
-#include "machine/device/device.h"
+#include "machine/hooks/instrument.h"
+#include "records/instrument_settings.h"
+#include "records/sink.h"
 
 namespace wg::perf {
 
-std::unique_ptr<device::Instrument> make_profiler(const gpus::Gpu& gpu, u32 ordinal);
+std::unique_ptr<hooks::Instrument> make_profiler(const records::InstrumentSettings& settings, records::Sink& sink);
 
 }  // namespace wg::perf

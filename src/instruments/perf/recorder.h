@@ -1,11 +1,24 @@
 // Watches one launch. It counts everything, and records the clusters that will be replayed.
+//
+// The interpreter runs warps in an order that no card would, so a recording must hold nothing that depends on that
+// order, and all that the card's order must respect:
+//
+// - Counts are exact for every cluster, recorded or not.
+// - A warp's recording is a prefix of its path. Once it is cut, it stays off.
+// - Each recorded operation has one Entry, followed by its lines and then its gate uses.
+// - A wait names the arrivals that the interpreter had seen when it let the warp go. Those came earlier in the
+//   interpreter, so they cannot depend on the wait, and the replay cannot deadlock on them.
+// - The rounds of a spin are the interpreter's own doing, so they are taken out. The replay waits at a gate instead.
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <memory>
 #include <unordered_map>
 
-#include "instruments/perf/recording.h"
+#include "instruments/perf/access_pattern.h"
+#include "instruments/perf/warp_recorder.h"
+#include "machine/hooks/cluster_watcher.h"
 
 namespace wg::perf {
 
@@ -25,81 +38,68 @@ struct Traffic {
   std::array<std::array<Totals, 3>, 5> totals{};
 };
 
-class Recorder {
+// What the clusters of a launch share.
+struct LaunchRecorder {
+  const Machine& machine;
+  const hooks::LaunchInfo& launch;
+  Program& program;
+  u64 warp_budget;  // A warp's recording is cut at so many instructions and words.
+
+  OperationDecoder decoder{machine};
+  Traffic traffic;
+  std::unordered_map<u64, GateCount> global_gates;  // By address.
+  std::deque<AccessPattern> patterns;               // By Program::Line::pattern.
+};
+
+class ClusterRecorder final : public hooks::ClusterWatcher {
  public:
-  struct Finished {
-    std::unique_ptr<ClusterRecording> recording;  // Null if it was only counted.
-    u64 instructions = 0;                         // Less the rounds of spins.
-  };
+  // Gets the recording, and the cluster's instructions less the rounds of spins.
+  using Finished = std::function<void(std::unique_ptr<ClusterRecording>, u64 instructions)>;
 
-  // `wanted` is asked once for each cluster, by number. A warp's recording is cut at `warp_budget` instructions and
-  // words.
-  Recorder(const Machine& machine, const hooks::LaunchInfo& launch, Program& program, u64 warp_budget,
-           std::function<bool(u64)> wanted);
-  Recorder(const Recorder&) = delete;
-  Recorder& operator=(const Recorder&) = delete;
-  ~Recorder();
+  // With no `recording` to fill, it only counts.
+  ClusterRecorder(LaunchRecorder& shared, u64 cluster, std::unique_ptr<ClusterRecording> recording, Finished finished);
 
-  // As in hooks::Observer.
-  void before(const hooks::Dispatch& dispatch);
-  void barrier_released(Dim3 block, u32 barrier);
-  void cluster_barrier_released(Dim3 block);
-  void mbarrier_used(Dim3 block, unsigned warp, u32 address, hooks::MbarrierEvent event);
-  void reached(Dim3 block, unsigned thread, hooks::AccessKind kind, u64 address, u32 bytes);
-  Finished finish_cluster(Dim3 first_block);
-
-  // Takes back storage, once it has been replayed.
-  void recycle(std::unique_ptr<ClusterRecording> recording) { spare_.push_back(std::move(recording)); }
-  const Traffic& traffic() const { return traffic_; }
+  void before(const hooks::Dispatch& dispatch) override;
+  void reached(const hooks::Dispatch& dispatch, const hooks::Reach& reach) override;
+  void mbarrier_used(const hooks::Dispatch& dispatch, unsigned index, u32 address, hooks::MbarrierEvent event) override;
+  void barrier_released(u32 rank, u32 barrier, u32 warps) override;
+  void cluster_barrier_released() override;
+  void finish(bool is_complete) override;
 
  private:
-  struct Warp;
-  struct Cluster;
-  struct Pattern;
-  struct Gate {
-    u32 index = 0;
-    u32 arrivals = 0, released = 0;
-    bool spun_on = false;
-  };
+  using Warp = WarpRecorder;
 
-  void select(Dim3 block);
-  Warp& warp_at(unsigned index);
-  Gate& gate_for(u64 key);
-  void release(u64 key);
-  void arrive_and_wait(Warp& warp, u64 key, bool arrives, bool waits);
+  Warp& warp_at(const hooks::Dispatch& dispatch, unsigned index) {
+    return warps_[dispatch.rank() * warps_per_block_ + index];
+  }
   void learn(const hooks::Dispatch& dispatch);
   void record(const hooks::Dispatch& dispatch, const Operation& operation, unsigned index, u32 lanes);
-  void access_memory(const hooks::Dispatch& dispatch, const Operation& operation, unsigned index, u32 lanes);
-  void access_shared(const hooks::Dispatch& dispatch, const Operation& operation, size_t access, u32 lanes, Warp& warp);
-  void access_lines(const hooks::Dispatch& dispatch, const Operation& operation, Route route, u32 lanes, Warp& warp);
-  void signal_through_memory(const Operation& operation, u32 lanes, Warp& warp);
+  void follow_polling(const hooks::Dispatch& dispatch, const Operation& operation, unsigned index, u32 lanes,
+                      bool has_address);
   bool drop_if_spinning(const hooks::Dispatch& dispatch, unsigned index, u32 lanes, u64 address);
-  Pattern& pattern_for(u32 pc, size_t access);
 
-  const Machine& machine_;
-  hooks::LaunchInfo launch_;
+  // In recorded_accesses.cpp.
+  AccessPattern& pattern_for(u32 pc);
+  void access_memory(const hooks::Dispatch& dispatch, const Operation& operation, unsigned index, u32 lanes);
+  void access_shared(const hooks::Dispatch& dispatch, const Operation& operation, u32 lanes, Warp& warp);
+  void access_lines(const hooks::Dispatch& dispatch, const Operation& operation, Route route, u32 lanes, Warp& warp);
+
+  // In recorded_gates.cpp.
+  GateCount& gate_for(u64 key);
+  GateCount& global_gate_for(u64 address);
+  void arrive_and_wait(Warp& warp, u64 key, bool arrives, bool waits);
+  void synchronise(const hooks::Dispatch& dispatch, const Operation& operation, unsigned index, u32 lanes);
+  void release(u64 key);
+  void signal_through_memory(const Operation& operation, u32 lanes, Warp& warp);
+
+  LaunchRecorder& shared_;
   Program& program_;
-  OperationDecoder decoder_;
-  u64 warp_budget_;
-  std::function<bool(u64)> wanted_;
+  std::unique_ptr<ClusterRecording> recording_;
+  Finished finished_;
   u32 warps_per_block_;
-  Traffic traffic_;
-
-  std::unordered_map<u64, std::unique_ptr<Cluster>> clusters_;
-  std::vector<std::unique_ptr<Cluster>> spare_clusters_;
-  std::vector<std::unique_ptr<ClusterRecording>> spare_;
-  std::unordered_map<u64, Gate> global_gates_;  // By address.
-  std::unordered_map<u64, std::unique_ptr<Pattern>> patterns_;
-
-  // Of the latest call.
-  Dim3 block_;
-  Cluster* cluster_ = nullptr;
-  u64 cluster_number_ = 0;
-  u32 rank_ = 0;
-  bool is_bulk_ = false;
-  Pattern* pattern_ = nullptr;
-  u64 pattern_key_ = ~u64{0};
-  LaneAddresses addresses_{};
+  std::vector<Warp> warps_;  // By block, then warp.
+  std::vector<std::pair<u64, GateCount>> gates_;
+  LaneAddresses addresses_{};  // Of the warp that is being recorded.
 };
 
 }  // namespace wg::perf

@@ -1,6 +1,7 @@
 // What the interpreter did, in the form that the timing model replays.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "instruments/perf/coalescer.h"
@@ -54,6 +55,7 @@ class Program {
     hooks::CodePlace place;
     const sass::Instruction* instruction = nullptr;
     records::InstructionCounts counts;
+    std::optional<u32> pattern;  // Of its addresses, among the recorder's.
   };
 
   bool knows(u32 pc) const { return pc - first_ < lines_.size() && lines_[pc - first_].known; }

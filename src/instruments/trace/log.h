@@ -1,17 +1,13 @@
-// What the tracers of one process share. Any thread may call these.
+// The timeline of one process. Any thread may use it.
 #pragma once
 
-#include <optional>
+#include <atomic>
+#include <unordered_map>
 
+#include "records/sink.h"
 #include "records/span.h"
 
 namespace wg::trace {
-
-// Writes it to the spool, until there are too many.
-void log(const records::Span& span);
-
-// The calling thread, from 1.
-u32 thread_lane();
 
 // The latest release of a semaphore.
 struct Release {
@@ -19,7 +15,23 @@ struct Release {
   u64 submitted = 0, time = 0;
 };
 
-void note_release(u64 semaphore, const Release& release);
-std::optional<Release> release_of(u64 semaphore);
+class Log {
+ public:
+  explicit Log(records::Sink& sink) : sink_(sink) {}
+
+  records::Sink& sink() const { return sink_; }
+
+  // Writes it, until there are too many.
+  void add(const records::Span& span);
+
+  void note_release(u64 semaphore, const Release& release);
+  std::optional<Release> release_of(u64 semaphore) const;
+
+ private:
+  records::Sink& sink_;
+  std::atomic<u64> spans_ = 0;
+  mutable std::mutex mutex_;
+  std::unordered_map<u64, Release> releases_;
+};
 
 }  // namespace wg::trace

@@ -1,36 +1,14 @@
-// What `warpglass trace` puts on each device.
+// The instrument of `warpglass trace` and `explain`: it puts calls, copies and kernels on a timeline.
 #pragma once
 
-#include "instruments/perf/timed_device.h"
+#include "machine/hooks/instrument.h"
+#include "records/instrument_settings.h"
+#include "records/sink.h"
 
 namespace wg::trace {
 
-class Tracer : public perf::TimedDevice {
- public:
-  Tracer(const gpus::Gpu& gpu, u32 ordinal);
-
- protected:
-  void launch_started(const hooks::LaunchInfo& launch) override;
-  void fetched(u32 channel, u32 index, u64 entry, std::span<const u32> words, hooks::Nanoseconds time) override;
-  void released(u32 channel, u64 semaphore, u64 value, hooks::Nanoseconds time) override;
-  void acquired(u32 channel, u64 semaphore, u64 value, hooks::Nanoseconds time) override;
-  void kernel_booked(hooks::Nanoseconds ready, const hooks::KernelRun& run, const perf::Booking& booking) override;
-  void copy_booked(hooks::Nanoseconds ready, const hooks::CopyRun& copy, const perf::Booking& booking) override;
-  void stand_in_booked(hooks::Nanoseconds ready, const hooks::StandIn& stand_in, u32 channel,
-                       const perf::Booking& booking) override;
-
-  u32 context() const { return context_; }
-
- private:
-  struct Stream {
-    hooks::Nanoseconds submitted = 0, now = 0;
-    std::string kernel, cubin;
-  };
-
-  u32 context_;
-  std::map<u32, Stream> streams_;
-};
-
-std::unique_ptr<device::Instrument> make_tracer(const gpus::Gpu& gpu, u32 ordinal);
+std::unique_ptr<hooks::Instrument> make_tracer(const records::InstrumentSettings& settings, records::Sink& sink);
+// It also follows one launch closely.
+std::unique_ptr<hooks::Instrument> make_explainer(const records::InstrumentSettings& settings, records::Sink& sink);
 
 }  // namespace wg::trace

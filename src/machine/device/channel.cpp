@@ -16,9 +16,9 @@ void Channel::reject(const std::string& cause) const {
               "look for a wild write to pinned memory, by the host or by a kernel"});
 }
 
-void Channel::ring(u64 order, hooks::Nanoseconds submitted) {
-  submissions_.push_back(
-      {std::atomic_ref(*at<u32>(layout_.userd + kGpPut)).load() % layout_.entries, order, submitted});
+void Channel::ring(u64 order, hooks::Nanoseconds submitted, Escort escort) {
+  const u32 put = std::atomic_ref(*at<u32>(layout_.userd + kGpPut)).load() % layout_.entries;
+  submissions_.push_back({put, order, submitted, std::move(escort)});
 }
 
 bool Channel::fetch_entry() {
@@ -35,7 +35,12 @@ bool Channel::fetch_entry() {
   } else if (field(raw, 39, 32) == GpfifoEntry::kSetHighAddress) {
     high_address_ = field(raw, 24, 8) << GpfifoEntry::kAddressBits;
   }
-  if (observer_ != nullptr) observer_->fetched(id_, index, raw, words_, submissions_.front().time);
+  const hooks::Entry entry{index, raw, words_, submissions_.front().time};
+  for (const auto& watcher : device_watchers_) watcher->fetched(id_, entry);
+  // Entries that only set the channel up may come before a submission's own, which is its last.
+  if (get_ != submissions_.front().put) return true;
+  escort_ = std::move(submissions_.front().escort);
+  watchers().for_each([&](hooks::OperationWatcher& watcher) { watcher.fetched(entry); });
   return true;
 }
 
@@ -103,9 +108,19 @@ void Channel::host_method(u32 subchannel, u32 method, u32 data) {
   }
 }
 
+// An entry's work comes before its first release, so that is where its watchers leave.
+void Channel::tell_of_release(u64 semaphore, u64 value) {
+  watchers().for_each([&](hooks::OperationWatcher& watcher) {
+    watcher.released(semaphore, value);
+    if (escort_.is_last) watcher.ended();
+  });
+  escort_ = {};
+  for (const auto& watcher : device_watchers_) watcher->released(id_, semaphore, time);
+}
+
 void Channel::release_semaphore() {
   const auto address = std::bit_cast<u64>(semaphore_.address), payload = std::bit_cast<u64>(semaphore_.payload);
-  if (observer_ != nullptr) observer_->released(id_, address, payload, time);
+  tell_of_release(address, payload);
   if ((semaphore_.operation & host::kTimestamp) != 0) std::atomic_ref(at<Semaphore>(address)->nanoseconds).store(time);
   if ((semaphore_.operation & host::kWidePayload) != 0) {
     std::atomic_ref(*at<u64>(address)).store(payload);
@@ -133,7 +148,7 @@ bool Channel::try_acquire() {
   if (acquiring_) return false;
   if ((semaphore_.operation & host::kTimestamp) != 0)
     time = std::max(time, std::atomic_ref(at<Semaphore>(address)->nanoseconds).load());
-  if (observer_ != nullptr) observer_->acquired(id_, address, wanted, time);
+  for (const auto& watcher : device_watchers_) watcher->acquired(id_, address, time);
   return true;
 }
 

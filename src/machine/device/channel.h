@@ -7,6 +7,8 @@
 #include "machine/device/copy_engine.h"
 #include "machine/device/methods.h"
 #include "machine/device/qmd.h"
+#include "machine/device/watchers.h"
+#include "machine/hooks/instrument.h"
 
 namespace wg::device {
 
@@ -29,12 +31,14 @@ class Channel {
   // Why it stopped. Work for an engine must end before the channel advances again.
   using Halt = std::variant<Empty, Acquiring, GridLaunch, Transfer, StandInCall>;
 
+  using DeviceWatchers = std::vector<std::unique_ptr<hooks::DeviceWatcher>>;
+
   Channel(u32 id, const ChannelMemory& layout, const memory::AddressSpace& memory, Generation generation,
-          hooks::Observer* observer)
-      : id_(id), layout_(layout), memory_(memory), generation_(generation), observer_(observer) {}
+          const DeviceWatchers& watchers)
+      : id_(id), layout_(layout), memory_(memory), generation_(generation), device_watchers_(watchers) {}
 
   // Reads GP_PUT. The new entries take their place in the device's order, and the host's simulated time.
-  void ring(u64 order, hooks::Nanoseconds submitted);
+  void ring(u64 order, hooks::Nanoseconds submitted, Escort escort);
   // Throws Stop on a malformed pushbuffer.
   Halt advance();
   // Whether it has released a semaphore since it was last asked.
@@ -42,6 +46,9 @@ class Channel {
 
   u32 id() const { return id_; }
   u64 order() const { return order_; }
+  // Those of the work that it has halted for. They last until it advances.
+  const Watchers& watchers() const { return escort_.watchers != nullptr ? *escort_.watchers : no_watchers(); }
+  bool is_watched() const { return escort_.watchers != nullptr; }
 
   hooks::Nanoseconds time = 0;
 
@@ -50,6 +57,7 @@ class Channel {
     u32 put;
     u64 order;
     hooks::Nanoseconds time;
+    Escort escort;
   };
 
   template <class T>
@@ -60,6 +68,7 @@ class Channel {
   void host_method(u32 subchannel, u32 method, u32 data);
   std::optional<Halt> compute_method(u32 method, u32 data);
   std::optional<Halt> copy_method(u32 method, u32 data);
+  void tell_of_release(u64 semaphore, u64 value);
   void release_semaphore();
   bool try_acquire();
 
@@ -67,13 +76,15 @@ class Channel {
   ChannelMemory layout_;
   const memory::AddressSpace& memory_;
   Generation generation_;
-  hooks::Observer* observer_;
+  const DeviceWatchers& device_watchers_;
 
   std::deque<Submission> submissions_;
   u64 order_ = 0;
   u32 get_ = 0;
   u64 high_address_ = 0;
   std::span<const u32> words_;
+  Escort escort_;  // Of the entry that it is executing, until the entry's first release.
+
   MethodHeader burst_{};
   u32 bound_subchannels_ = 0;
 

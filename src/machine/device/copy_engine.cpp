@@ -15,6 +15,7 @@ u8* CopyTask::line(const Transfer::End& end, u64 index, bool written) {
 
 Task::Turn CopyTask::run() {
   const u64 bytes = transfer_.line_bytes, step = transfer_.fill_bytes;
+  const bool tells_lines = watchers_.sight() != hooks::Sight::kEnds;
   for (u64 index = 0; index < transfer_.lines && bytes != 0 && !aborted_; ++index) {
     const u8* from = step == 0 ? line(transfer_.from, index, false) : nullptr;
     u8* to = line(transfer_.to, index, true);
@@ -28,9 +29,10 @@ Task::Turn CopyTask::run() {
       for (u64 filled = step; filled < bytes; filled *= 2)
         std::memcpy(to + filled, to, std::min(filled, bytes - filled));
     }
-    if (observer_ == nullptr) continue;
-    observer_->copied(channel_, transfer_.to.address + index * transfer_.to.pitch,
-                      step == 0 ? transfer_.from.address + index * transfer_.from.pitch : 0, bytes);
+    if (!tells_lines) continue;
+    const u64 source = step == 0 ? transfer_.from.address + index * transfer_.from.pitch : 0;
+    for (const auto& watcher : watchers_.of_transfer)
+      watcher->copied(transfer_.to.address + index * transfer_.to.pitch, source, bytes);
   }
   return Turn::kProgressed;
 }
@@ -40,12 +42,15 @@ hooks::Nanoseconds CopyTask::finish(hooks::Timing& timing, hooks::Nanoseconds re
                            : transfer_.fill_bytes == 0 && memory_.is_on_host(transfer_.from.address)
                                ? hooks::Link::kHostToDevice
                                : hooks::Link::kWithinDevice;
-  return timing.finish_copy(ready, {.link = link,
-                                    .bytes = transfer_.line_bytes * transfer_.lines,
-                                    .to = transfer_.to.address,
-                                    .from = transfer_.fill_bytes == 0 ? transfer_.from.address : 0,
-                                    .channel = channel_,
-                                    .pageable = transfer_.to.physical || transfer_.from.physical});
+  const hooks::CopyRun copy{.link = link,
+                            .bytes = transfer_.line_bytes * transfer_.lines,
+                            .to = transfer_.to.address,
+                            .from = transfer_.fill_bytes == 0 ? transfer_.from.address : 0,
+
+                            .pageable = transfer_.to.physical || transfer_.from.physical};
+  const hooks::Booking booking = timing.finish_copy(ready, copy);
+  for (const auto& watcher : watchers_.of_transfer) watcher->copy_booked(copy, booking);
+  return booking.end;
 }
 
 }  // namespace wg::device

@@ -4,7 +4,7 @@
 #include <atomic>
 
 #include "machine/device/task.h"
-#include "machine/hooks/observer.h"
+#include "machine/device/watchers.h"
 #include "machine/memory/address_space.h"
 
 namespace wg::device {
@@ -23,8 +23,8 @@ struct Transfer {
 
 class CopyTask final : public Task {
  public:
-  CopyTask(const Transfer& transfer, const memory::AddressSpace& memory, u32 channel, hooks::Observer* observer)
-      : transfer_(transfer), memory_(memory), channel_(channel), observer_(observer) {}
+  CopyTask(const Transfer& transfer, const memory::AddressSpace& memory, const Watchers& watchers)
+      : transfer_(transfer), memory_(memory), watchers_(watchers) {}
 
   bool claim() override { return !std::exchange(claimed_, true); }
   Turn run() override;
@@ -38,8 +38,7 @@ class CopyTask final : public Task {
 
   Transfer transfer_;
   const memory::AddressSpace& memory_;
-  u32 channel_;
-  hooks::Observer* observer_;
+  const Watchers& watchers_;
   bool claimed_ = false;
   std::atomic<bool> aborted_ = false;
   std::optional<Error> error_;

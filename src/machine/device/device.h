@@ -1,39 +1,53 @@
 // A GPU as its driver sees it: channels to open, a doorbell to ring and an interrupt to wait for.
 //
 // Its threads are all alike. Each serves the channels, then takes a turn at the oldest task that has work. So on one
-// thread, work runs in the order of submission, except where it has to wait for something later.
+// thread, work runs in the order of submission, except where it has to wait for something later. device.cpp has what
+// the driver calls, and threads.cpp what those threads do.
+//
+// One lock guards everything but a task's turn. Every wait rests on these invariants:
+//
+// - A channel is in at most one of two sets. It is awake while it may have methods to run, and busy while it has a
+// task.
+//   One that stays awake after it was served is acquiring a semaphore, which may change with no doorbell. So threads
+//   sleep for good only while none is awake, and otherwise poll.
+// - `has_news_` is set whenever a channel is woken, and cleared once the channels have been served. With no news and no
+//   task, the device has done all that it can.
+// - A host is interrupted after the release that it waits for, and when the device fails. A failure shows only once no
+//   task is left, as the host may then free what the tasks use.
+// - While a task that is watched in turn has its turn, no other thread serves a channel or runs a task. So the calls to
+//   a device's watchers never overlap, and come in the order that one thread would give them.
+// - Under a shuffled schedule there is one thread, and it works only while a host waits for it or has hurried it. What
+//   is queued by then does not depend on timing.
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <functional>
 #include <list>
 #include <map>
+#include <set>
 #include <thread>
 
 #include "machine/device/channel.h"
-#include "machine/device/deadline.h"
 #include "machine/device/estimated_timing.h"
 #include "machine/device/grid.h"
-#include "machine/device/shortcut.h"
+#include "machine/device/launch_cache.h"
 #include "machine/hooks/schedule.h"
 
 namespace wg::device {
 
-// Watches one device and supplies its times. The device then runs on one thread, so calls never overlap.
-class Instrument : public hooks::Timing {
- public:
-  virtual hooks::Observer& observer() = 0;
+// When the time of `--timeout` is up, the device stands still and records where its warps are.
+struct Deadline {
+  std::chrono::steady_clock::time_point moment;
+  records::Sink* sink = nullptr;
 };
-using MakeInstrument = std::unique_ptr<Instrument> (*)(const gpus::Gpu& gpu, u32 ordinal);
 
 struct Options {
   u32 threads = 1;
-  hooks::Observer* observer = nullptr;
-  hooks::Timing* timing = nullptr;            // The estimate, if null.
-  const hooks::Schedule* schedule = nullptr;  // The default, if null.
+  const hooks::Schedule* schedule = nullptr;  // An instrument's, or else the default, if null.
   u32 ordinal = 0;                            // Which of the process's devices it is, for the rights of pages.
-  MakeInstrument make_instrument = nullptr;   // Replaces `observer` and `timing`.
-  MakeShortcut make_shortcut = nullptr;
+  MakeLaunchCache make_launch_cache = nullptr;
+  std::optional<Deadline> deadline;
 };
 
 // Called on the device's threads.
@@ -52,7 +66,8 @@ class Listener : public sm::Services {
 
 class Device {
  public:
-  Device(gpus::Gpu gpu, const memory::AddressSpace& memory, Listener& listener, const Options& options);
+  Device(gpus::Gpu gpu, const memory::AddressSpace& memory, Listener& listener, const hooks::Instruments& instruments,
+         const Options& options);
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
   ~Device() { shut_down(); }
@@ -64,8 +79,13 @@ class Device {
   u32 open_channel(const ChannelMemory& layout);
   // The channel must be idle, or the device failed.
   void close_channel(u32 token);
+
+  // Asks each instrument whether it wants an operation that is being queued. These need the driver's lock.
+  SharedWatchers watch_launch(const hooks::Operation& operation, const hooks::LaunchFacts& facts) const;
+  SharedWatchers watch_transfer(const hooks::Operation& operation) const;
+
   // `now` is the host's simulated time. A token that names no channel only makes the device look at its semaphores.
-  void ring_doorbell(u32 token, hooks::Nanoseconds now);
+  void ring_doorbell(u32 token, hooks::Nanoseconds now, Escort escort = {});
 
   // The instruction cache: the decoded form of the code that is mapped at some addresses.
   void attach_code(std::shared_ptr<sm::Code> code);
@@ -78,64 +98,85 @@ class Device {
   bool wait_until(const std::function<bool()>& done);
   // Makes every waiter ask again.
   void interrupt_host();
-  // Blocks until it is idle, or can go on only by waiting. `polls` tells a kernel that spins from one that is slow: it
-  // returns a count that spinning raises.
-  void settle(const std::function<u64()>& polls);
+  // Blocks until it is idle, or can go on only by waiting.
+  void settle();
   // Under a shuffled schedule, lets it run until it is idle, for a host that asks and does not wait.
   void hurry();
 
  private:
+  using Lock = std::unique_lock<std::mutex>;
+
   struct Running {
     std::unique_ptr<Task> task;
     u32 channel;
     u64 order;
+    bool is_in_turn;  // As hooks::Sight::kInTurn has it.
+    u32 turns = 0;    // That are under way.
     u64 stalls = 0;
   };
+  using Tasks = std::list<Running>;
+
+  static void lock_eagerly(Lock& lock);
+  static bool is_only_device();
+  bool is_shuffled() const { return shuffle_ != 0; }
+  bool has_settled(u64& polled) const;
+  void fail();
 
   void work_or_stop();
   void work();
-  void stand_still(std::unique_lock<std::mutex>& lock);
-  bool is_held_back(std::unique_lock<std::mutex>& lock);
-  std::list<Running>::iterator claim_task();
+  void stand_still(Lock& lock);
+  bool is_held_back(Lock& lock);
+  bool serve_and_interrupt();
   bool serve_channels();
   void start(Channel& channel, const Channel::Halt& halt);
   std::unique_ptr<Task> make_grid(const Channel& channel, const Channel::GridLaunch& request);
   std::unique_ptr<Task> make_stand_in(const Channel& channel, u32 token);
-  void take_turn(std::list<Running>::iterator running, std::unique_lock<std::mutex>& lock);
-  void fail();
+  bool takes_tasks_in_order() const;
+  Tasks::iterator claim_task();
+  void take_turn(Tasks::iterator running, Lock& lock);
+  void end_task(Tasks::iterator running);
 
   gpus::Gpu gpu_;
   const memory::AddressSpace& memory_;
   Listener& listener_;
+  const hooks::Instruments& instruments_;
   Options options_;
-  std::unique_ptr<Instrument> instrument_;
+  const Channel::DeviceWatchers watchers_;
   EstimatedTiming estimate_;
+  hooks::Timing* timing_ = &estimate_;
   hooks::Schedule default_schedule_;
   ClusterPool clusters_;
   records::ActivityWriter activity_;
-  std::unique_ptr<Shortcut> shortcut_;
-  Deadline deadline_;
+  std::unique_ptr<LaunchCache> launch_cache_;
 
   std::mutex mutex_;  // Guards the rest.
   std::condition_variable work_arrived_, interrupt_;
-  std::list<const std::function<bool()>*> awaited_;  // By the hosts in `wait_until`.
   std::map<u32, Channel> channels_;
-  std::set<u32> awake_;  // Channels that may have methods to run and no task to wait for.
-  std::set<u32> busy_;
-  std::list<Running> tasks_;  // By order.
+  std::set<u32> awake_, busy_;
+  bool has_news_ = false;
+  Tasks tasks_;  // By order.
+  u64 next_order_ = 0;
   std::map<u64, std::shared_ptr<sm::Code>> code_;
   std::map<u32, std::shared_ptr<const hooks::StandIn>> stand_ins_;
   u32 last_stand_in_ = 0;
-  u64 next_order_ = 0;
-  bool failed_ = false;  // From then on it runs nothing.
+
+  // The device's own threads.
+  std::vector<std::thread> threads_;
+  u32 turns_ = 0;                 // That are under way.
+  u32 tasks_in_turn_ = 0;         // Among `tasks_`.
+  bool is_turn_alone_ = false;    // One of those has its turn.
+  bool has_turned_away_ = false;  // Some thread sleeps only because tasks are taken in order.
+  bool failed_ = false;           // From then on it runs nothing.
   bool stopping_ = false;
-  bool has_news_ = false;  // The channels have not been served since a doorbell rang or a task ended.
-  u32 in_turn_ = 0;        // Threads that are running a task.
   bool stands_still_ = false;
-  u32 settling_ = 0;  // Hosts in `settle`.
+
+  // The hosts that wait for it.
+  std::list<const std::function<bool()>*> awaited_;  // By those in `wait_until`.
+  u32 settling_ = 0;                                 // Those in `settle`.
+
+  // A shuffled schedule.
   u64 shuffle_ = 0;
   bool is_awaited_ = false, is_hurried_ = false;
-  std::vector<std::thread> threads_;
 };
 
 }  // namespace wg::device

@@ -13,9 +13,9 @@ class EstimatedTiming final : public hooks::Timing {
  public:
   explicit EstimatedTiming(gpus::Gpu gpu) : gpu_(std::move(gpu)) {}
 
-  hooks::Nanoseconds finish_kernel(hooks::Nanoseconds ready, const hooks::KernelRun& run) override;
-  hooks::Nanoseconds finish_copy(hooks::Nanoseconds ready, const hooks::CopyRun& copy) override;
-  hooks::Nanoseconds finish_stand_in(hooks::Nanoseconds ready, const hooks::StandIn& stand_in, u32 channel) override;
+  hooks::Booking finish_kernel(hooks::Nanoseconds ready, const hooks::KernelRun& run) override;
+  hooks::Booking finish_copy(hooks::Nanoseconds ready, const hooks::CopyRun& copy) override;
+  hooks::Booking finish_stand_in(hooks::Nanoseconds ready, const hooks::StandIn& stand_in) override;
 
  private:
   gpus::Gpu gpu_;

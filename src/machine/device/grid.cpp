@@ -1,6 +1,7 @@
 #include "machine/device/grid.h"
 
-#include "machine/device/deadline.h"
+#include "machine/device/standing.h"
+#include "records/launch_counts.h"
 #include "support/names.h"
 
 namespace wg::device {
@@ -34,16 +35,18 @@ void ClusterPool::give(std::unique_ptr<sm::Cluster> cluster) {
   if (cluster != nullptr && spare_.size() < kMostKept) spare_.push_back(std::move(cluster));
 }
 
-GridTask::GridTask(sm::Launch launch, std::shared_ptr<sm::Code> code, ClusterPool& pool,
+GridTask::GridTask(sm::Launch launch, std::shared_ptr<sm::Code> code, const Watchers& watchers, ClusterPool& pool,
                    records::ActivityWriter& activity)
     : launch_(std::move(launch)),
       code_(std::move(code)),
+      watchers_(watchers),
+      budget_(watchers.budget()),
       pool_(pool),
       activity_(activity),
       clusters_(launch_.clusters()),
       resident_limit_(std::max<u64>(launch_.resident_blocks / launch_.cluster.count(), 1)) {
   launch_.number_threads();
-  if (launch_.observer != nullptr) launch_.observer->launch_started(launch_.info);
+  for (const auto& watcher : watchers_.of_launch) watcher->start(launch_.info);
 }
 
 bool GridTask::claim() {
@@ -81,7 +84,17 @@ bool GridTask::next_cluster(std::unique_ptr<sm::Cluster>& cluster, Batch& batch,
 
 void GridTask::start(std::unique_ptr<sm::Cluster>& cluster, u64 turn) {
   if (cluster == nullptr) cluster = pool_.take();
-  cluster->start(launch_, cluster_in_turn(launch_, turn, clusters_, resident_limit_));
+  const u64 number = cluster_in_turn(launch_, turn, clusters_, resident_limit_);
+  cluster->start(launch_, number);
+  if (!launch_.is_watched) return;
+  for (const auto& watcher : watchers_.of_launch) watcher->watch(number, cluster->block(0).index, cluster->watchers);
+}
+
+void GridTask::retire(sm::Cluster& cluster, bool is_complete) {
+  if (cluster.watchers.empty()) return;
+  const std::scoped_lock lock(mutex_);
+  for (const auto& watcher : cluster.watchers) watcher->finish(is_complete);
+  cluster.watchers.clear();
 }
 
 Task::Turn GridTask::run() {
@@ -100,13 +113,13 @@ Task::Turn GridTask::run() {
            next_cluster(cluster, batch, wanted, finished != 0 || !was_stalling)) {
       unfinished = cluster->run(work) != sm::Cluster::Outcome::kFinished;
       finished += unfinished ? 0 : 1;
-      if (!unfinished && launch_.observer != nullptr)
-        launch_.observer->cluster_finished(launch_.info, cluster->block(0).index);
-      if (batch.next == batch.end && launch_.observer == nullptr && launch_.shuffle == 0 && !has_parked_)
+      if (!unfinished) retire(*cluster, true);
+      if (batch.next == batch.end && !launch_.is_watched && launch_.shuffle == 0 && !has_parked_)
         wanted = std::clamp<u64>(kBatchInstructions * finished / (work.warp_instructions + 1), 1, kLargestBatch);
     }
   } catch (const sm::Fault& fault) {
     fail(fault);
+    retire(*cluster, false);
   }
 
   lock.lock();
@@ -114,6 +127,7 @@ Task::Turn GridTask::run() {
   work_.add(work);
   finished_ += finished;
   if (finished != 0) turns_without_finish_ = 0;
+  if (cluster != nullptr) hold_to_budget(*cluster);
   if (cluster != nullptr && finished_ < clusters_ && !aborted_) publish(*cluster, finished_);
   if (!unfinished) {
     pool_.give(std::move(cluster));
@@ -149,29 +163,52 @@ void GridTask::publish(const sm::Cluster& cluster, u64 finished) const {
                      .offset = u64{pc} * 16 - code_->function_at(pc).offset});
 }
 
-void GridTask::record_standing() {
+void GridTask::record_standing(records::Sink& sink) {
   std::vector<const sm::Cluster*> resident;
   for (const std::unique_ptr<sm::Cluster>& cluster : parked_) resident.push_back(cluster.get());
-  device::record_standing(launch_, resident, finished_);
+  device::record_standing(sink, launch_, resident, finished_);
   activity_.finish(launch_.info.id);
+}
+
+std::string GridTask::place_of(Dim3 block, std::optional<u32> thread, std::optional<u32> pc) const {
+  std::string place = text("kernel {}, block {}", name_in_message(launch_.info.kernel), to_string(block));
+  if (thread) place += text(", thread {}", to_string(launch_.info.block.position(*thread)));
+  if (pc) place += text(",\nin `{}` at {}", code_->ops()[*pc].detail->instruction.text, code_->describe(*pc));
+  return place;
+}
+
+// It is asked after the last turn too, so whether a launch passes depends only on its work.
+void GridTask::hold_to_budget(const sm::Cluster& cluster) {
+  if (!budget_ || work_.warp_instructions <= *budget_ || aborted_.exchange(true)) return;
+  hang_ = text("it took more than {} warp instructions, and was last in {}", *budget_,
+               place_of(cluster.last_block(), std::nullopt, cluster.last_pc()));
 }
 
 void GridTask::fail(const sm::Fault& fault) {
   if (aborted_.exchange(true)) return;
-  std::string place = text("kernel {}, block {}", name_in_message(launch_.info.kernel), to_string(fault.block));
-  if (fault.thread) place += text(", thread {}", to_string(launch_.info.block.position(*fault.thread)));
-  if (fault.kind != sm::Fault::Kind::kDeadlock) {
-    place += text(",\nin `{}` at {}", code_->ops()[fault.pc].detail->instruction.text, code_->describe(fault.pc));
-  }
+  const bool is_deadlock = fault.kind == sm::Fault::Kind::kDeadlock;
+  const std::string place = place_of(fault.block, fault.thread, is_deadlock ? std::nullopt : std::optional(fault.pc));
   const std::scoped_lock lock(mutex_);
-  error_ = {fault.kind, place, fault.cause};
+  if (is_deadlock && budget_) {
+    hang_ = text("it deadlocked in {}: {}", place, fault.cause);
+  } else {
+    error_ = {fault.kind, place, fault.cause};
+  }
 }
 
 hooks::Nanoseconds GridTask::finish(hooks::Timing& timing, hooks::Nanoseconds ready) {
   activity_.finish(launch_.info.id);
-  if (launch_.observer != nullptr) launch_.observer->launch_finished(launch_.info);
-  return timing.finish_kernel(
-      ready, {work_, launch_.info.grid.count(), launch_.resident_blocks, launch_.info.id, launch_.info.channel});
+  for (const std::unique_ptr<sm::Cluster>& abandoned : parked_) retire(*abandoned, false);
+
+  hooks::KernelRun run{work_, launch_.info.grid.count(), launch_.resident_blocks};
+  for (const auto& watcher : watchers_.of_launch) {
+    const std::optional<hooks::Demand> demand = watcher->finish({.is_complete = finished_ == clusters_, .hang = hang_});
+    if (!run.demand) run.demand = demand;
+  }
+  const hooks::Booking booking = timing.finish_kernel(ready, run);
+  for (const auto& watcher : watchers_.of_launch) watcher->booked(booking);
+  records::count_ended_kernel();
+  return booking.end;
 }
 
 }  // namespace wg::device

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "machine/device/task.h"
+#include "machine/device/watchers.h"
 #include "machine/sm/cluster.h"
 #include "records/activity.h"
 
@@ -25,13 +26,14 @@ class ClusterPool {
 
 class GridTask final : public Task {
  public:
-  GridTask(sm::Launch launch, std::shared_ptr<sm::Code> code, ClusterPool& pool, records::ActivityWriter& activity);
+  GridTask(sm::Launch launch, std::shared_ptr<sm::Code> code, const Watchers& watchers, ClusterPool& pool,
+           records::ActivityWriter& activity);
 
   bool claim() override;
   Turn run() override;
   bool release() override;
   void abort() override { aborted_ = true; }
-  void record_standing() override;
+  void record_standing(records::Sink& sink) override;
   std::optional<Error> error() const override { return error_; }
   hooks::Nanoseconds finish(hooks::Timing& timing, hooks::Nanoseconds ready) override;
 
@@ -45,10 +47,15 @@ class GridTask final : public Task {
   bool next_cluster(std::unique_ptr<sm::Cluster>& cluster, Batch& batch, u64 wanted, bool prefer_parked);
   void start(std::unique_ptr<sm::Cluster>& cluster, u64 turn);
   void publish(const sm::Cluster& cluster, u64 finished) const;
+  void retire(sm::Cluster& cluster, bool is_complete);
+  void hold_to_budget(const sm::Cluster& cluster);
+  std::string place_of(Dim3 block, std::optional<u32> thread, std::optional<u32> pc) const;
   void fail(const sm::Fault& fault);
 
   sm::Launch launch_;
   std::shared_ptr<sm::Code> code_;
+  const Watchers& watchers_;
+  std::optional<u64> budget_;
   ClusterPool& pool_;
   records::ActivityWriter& activity_;
   u64 clusters_, resident_limit_;
@@ -66,6 +73,7 @@ class GridTask final : public Task {
   u64 turns_without_finish_ = 0;
   hooks::Work work_;
   std::optional<Error> error_;
+  std::string hang_;
 };
 
 }  // namespace wg::device

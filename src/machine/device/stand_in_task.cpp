@@ -32,7 +32,9 @@ Task::Turn StandInTask::run() {
 
 u8* StandInTask::reach(const hooks::Lines& lines) {
   if (aborted_) throw Abandoned();
-  if (observer_ != nullptr) observer_->stand_in_reached(channel_, lines);
+  if (tells_lines_) {
+    for (const auto& watcher : watchers_.of_transfer) watcher->stand_in_reached(lines);
+  }
   const std::string_view verb = lines.written ? "writes" : "reads";
   if (lines.address % lines.alignment != 0) {
     throw sm::Fault(Kind::kMisalignedAddress, text("it {} {} at {:#x}, which is not a multiple of {}", verb,
@@ -51,8 +53,9 @@ u8* StandInTask::reach(const hooks::Lines& lines) {
 }
 
 hooks::Nanoseconds StandInTask::finish(hooks::Timing& timing, hooks::Nanoseconds ready) {
-  if (observer_ != nullptr) observer_->stand_in_finished(channel_, !aborted_);
-  return timing.finish_stand_in(ready, *stand_in_, channel_);
+  const hooks::Booking booking = timing.finish_stand_in(ready, *stand_in_);
+  for (const auto& watcher : watchers_.of_transfer) watcher->stand_in_booked(!aborted_, booking);
+  return booking.end;
 }
 
 }  // namespace wg::device

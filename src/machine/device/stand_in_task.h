@@ -6,7 +6,7 @@
 #include <mutex>
 
 #include "machine/device/task.h"
-#include "machine/hooks/observer.h"
+#include "machine/device/watchers.h"
 #include "machine/hooks/stand_in.h"
 #include "machine/memory/address_space.h"
 
@@ -15,8 +15,12 @@ namespace wg::device {
 class StandInTask final : public Task, private hooks::StandInMemory {
  public:
   StandInTask(std::shared_ptr<const hooks::StandIn> stand_in, const memory::AddressSpace& memory, u32 ordinal,
-              u32 channel, hooks::Observer* observer)
-      : stand_in_(std::move(stand_in)), memory_(memory), ordinal_(ordinal), channel_(channel), observer_(observer) {}
+              const Watchers& watchers)
+      : stand_in_(std::move(stand_in)),
+        memory_(memory),
+        ordinal_(ordinal),
+        watchers_(watchers),
+        tells_lines_(watchers.sight() != hooks::Sight::kEnds) {}
 
   bool claim() override;
   Turn run() override;
@@ -31,8 +35,9 @@ class StandInTask final : public Task, private hooks::StandInMemory {
 
   std::shared_ptr<const hooks::StandIn> stand_in_;
   const memory::AddressSpace& memory_;
-  u32 ordinal_, channel_;
-  hooks::Observer* observer_;
+  u32 ordinal_;
+  const Watchers& watchers_;
+  bool tells_lines_;
   u64 claimed_ = 0, running_ = 0;
   std::atomic<u64> started_ = 0;
   std::atomic<bool> aborted_ = false;

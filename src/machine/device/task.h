@@ -7,6 +7,10 @@
 #include "machine/sm/fault.h"
 #include "support/diagnostic.h"
 
+namespace wg::records {
+class Sink;
+}
+
 namespace wg::device {
 
 // What ends a context's life on the device.
@@ -33,7 +37,7 @@ class Task {
   virtual bool release() = 0;
   virtual void abort() = 0;
   // When the time is up, and no thread is in `run`.
-  virtual void record_standing() {}
+  virtual void record_standing(records::Sink& /*sink*/) {}
 
   // After the end.
   virtual std::optional<Error> error() const = 0;

@@ -2,6 +2,7 @@
 #include "machine/driver/bank_layout.h"
 #include "machine/driver/context.h"
 #include "machine/driver/launch.h"
+#include "machine/driver/operations.h"
 #include "machine/sm/math/formats.h"
 
 namespace wg::driver {
@@ -21,15 +22,17 @@ u32 reciprocal(u32 extent) { return low_word(sm::narrow(sm::kFp32, 1.0 / extent,
 
 }  // namespace
 
-std::optional<hooks::Operation> operation_of(const KernelLaunch& launch) {
+hooks::LaunchFacts facts_of(const KernelLaunch& launch) {
   const Kernel& kernel = *launch.kernel;
   const BankLayout& at = layout_of(launch);
-  return hooks::Operation{
-      .kernel = {kernel.module.id(),
-                 sm_of(launch) >= 90 ? kernel.module.context().gpu().reserved_shared_per_block() : 0,
-                 low_word(kernel.static_shared_bytes + launch.dynamic_shared_bytes),
-                 kernel.module.constant_bytes(),
-                 {at.reserved_shared, at.reserve_end, at.reserve_scratch}}};
+  const hooks::SharedLayout shared{
+      .start = sm_of(launch) >= 90 ? kernel.module.context().gpu().reserved_shared_per_block() : 0,
+      .bytes = low_word(kernel.static_shared_bytes + launch.dynamic_shared_bytes),
+      .reserve_fields = {at.reserved_shared, at.reserve_end, at.reserve_scratch}};
+  hooks::LaunchFacts facts{kernel.module.facts(), kernel.info, launch.parameters, shared};
+  for (size_t bank = 0; bank < kernel.banks.size(); ++bank)
+    facts.banks.at(bank) = {kernel.banks[bank].address, kernel.banks[bank].bytes};
+  return facts;
 }
 
 u64 launch_data_bytes(const KernelLaunch& launch) { return bank_bytes(launch) + kWorkspaceBytes; }

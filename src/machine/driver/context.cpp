@@ -8,7 +8,8 @@ Context::Context(gpus::Gpu gpu, Memory& memory, const device::Options& options)
     : gpu_(std::move(gpu)),
       ordinal_(options.ordinal),
       memory_(memory),
-      device_(gpu_, memory.space(), services_, options),
+      services_(memory.instruments()),
+      device_(gpu_, memory.space(), services_, memory.instruments(), options),
       markers_(std::make_shared<MarkerPool>(memory)),
       host_functions_(std::make_unique<HostFunctions>(*this)) {
   services_.after_fault = [this] { markers_->abandon(); };
@@ -30,16 +31,17 @@ TexturePool& Context::textures() {
 }
 
 std::shared_ptr<Stream> Context::create_stream(Stream::Kind kind) {
-  // The order of a checked stream's work matters until the host has waited for it. The oldest go all the same, so that
-  // streams do not run out.
+  // To an instrument, the order of a stream's work may matter until the host has waited for it. The oldest go all the
+  // same, so that streams do not run out.
   constexpr i64 kMostUnawaited = 512;
+  const bool keeps_order = instruments().needs().stream_order;
   const auto has_ended = [](const std::shared_ptr<Stream>& stream) {
     return stream.use_count() == 1 && stream->kind() != Stream::Kind::kLegacy && stream->is_drained();
   };
   std::erase_if(streams_, [&](const std::shared_ptr<Stream>& stream) {
-    return has_ended(stream) && (order_observer == nullptr || stream->is_known_to_be_drained());
+    return has_ended(stream) && (!keeps_order || stream->is_known_to_be_drained());
   });
-  if (order_observer != nullptr && std::ranges::count_if(streams_, has_ended) > kMostUnawaited)
+  if (keeps_order && std::ranges::count_if(streams_, has_ended) > kMostUnawaited)
     streams_.erase(std::ranges::find_if(streams_, has_ended));
   std::shared_ptr<Stream> made = streams_.emplace_back(std::make_shared<Stream>(*this, kind));
   std::erase_if(awaited_, [](const Marker& marker) { return marker->is_reached(); });
@@ -77,7 +79,7 @@ void Context::wait_until(const std::function<bool()>& done) {
 void Context::wait_for(const Marker& marker) {
   wait_until([&] { return marker->is_reached(); });
   host_clock::catch_up_with(marker->semaphore.time());
-  note_seen(marker->semaphore.address);
+  instruments().tell(&hooks::DriverWatcher::saw, marker->semaphore.address);
 }
 
 void Context::synchronize() {

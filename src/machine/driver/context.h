@@ -20,6 +20,7 @@ class Context : public std::enable_shared_from_this<Context> {
   const gpus::Gpu& gpu() const { return gpu_; }
   u32 ordinal() const { return ordinal_; }
   Memory& memory() const { return memory_; }
+  const hooks::Instruments& instruments() const { return memory_.instruments(); }
   device::Device& device() { return device_; }
   MarkerPool& markers() const { return *markers_; }
   HostFunctions& host_functions() { return *host_functions_; }

@@ -1,7 +1,5 @@
 #include "machine/driver/copies.h"
 
-#include "machine/driver/order_observer.h"
-
 namespace wg::driver {
 
 bool is_read_only(const Allocation& allocation) {
@@ -27,8 +25,8 @@ Region checked_region(Memory& memory, Region region, const Extent& extent, Side 
   if (allocation != nullptr && allocation->holds(region.address, bytes)) return region;
   // Registered memory is also ordinary memory, so a copy may run past its end.
   if (side == Side::kDevice || memory.space().contains(region.address) || !is_mapped_on_host(region.address, bytes)) {
-    note_refused(region.address, bytes,
-                 needed == memory::kAnyReading ? hooks::AccessKind::kLoad : hooks::AccessKind::kStore);
+    memory.instruments().tell(&hooks::DriverWatcher::refused, region.address, bytes,
+                              needed == memory::kAnyReading ? hooks::AccessKind::kLoad : hooks::AccessKind::kStore);
     throw Error(cudaErrorInvalidValue);
   }
   region.pageable = true;

@@ -34,4 +34,10 @@ void catch_up_with(hooks::Nanoseconds time) {
 }
 
 }  // namespace host_clock
+void spend_on(const hooks::Instruments& instruments, hooks::HostCost cost, std::string_view subject,
+              hooks::Nanoseconds time) {
+  host_clock::spend(time);
+  instruments.tell(&hooks::DriverWatcher::spent, cost, subject, host_clock::now() - time, host_clock::now());
+}
+
 }  // namespace wg::driver

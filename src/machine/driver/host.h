@@ -3,6 +3,7 @@
 
 #include <mutex>
 
+#include "machine/hooks/instrument.h"
 #include "machine/hooks/timing.h"
 
 namespace wg::driver {
@@ -33,4 +34,8 @@ void catch_up_with(hooks::Nanoseconds time);
 void set(hooks::Nanoseconds time);
 
 }  // namespace host_clock
+// The driver has taken this much of the thread's time.
+void spend_on(const hooks::Instruments& instruments, hooks::HostCost cost, std::string_view subject,
+              hooks::Nanoseconds time);
+
 }  // namespace wg::driver

@@ -6,7 +6,7 @@
 #include "code/binary/cubin_records.h"
 #include "code/binary/fat_binary.h"
 #include "machine/driver/error.h"
-#include "machine/driver/host_observer.h"
+#include "machine/driver/host.h"
 #include "support/files.h"
 
 namespace wg::driver {
@@ -110,7 +110,7 @@ std::string compile(const Image& image, const gpus::Gpu& gpu, const std::string&
   const std::string ptx = image.unpack();
   check_version(image, ptx, origin, jit);
   // Whatever our own cache holds, so that time is repeatable.
-  spend_on(hooks::HostCost::kJit, image.name(), host_clock::kJit);
+  spend_on(*jit.instruments, hooks::HostCost::kJit, image.name(), host_clock::kJit);
   const u32 newest_ptx = jit.driver.value_or(gpus::DriverRelease::standard()).ptx;
   toolkit::Assembled result = toolkit::assemble_as_driver(ptx, {gpu.sm, image.target.scope}, newest_ptx, jit.options);
   (result.cubin.empty() ? jit.errors : jit.remarks) += result.log;
@@ -144,7 +144,7 @@ std::string cubin_for(const std::vector<Image>& given, const gpus::Gpu& gpu, con
     std::string cubin = choice.image->kind == binary::ImageKind::kCubin ? choice.image->unpack()
                                                                         : compile(*choice.image, gpu, origin, jit);
     if (choice.image->kind == binary::ImageKind::kCubin) check_toolkit(*choice.image, cubin, origin, jit);
-    if (host_observer != nullptr) host_observer->chose(images, *choice.image, origin, cubin);
+    jit.instruments->tell(&hooks::DriverWatcher::chose, images, *choice.image, origin, cubin);
     return cubin;
   } catch (const BadInput& corrupt) {
     throw Error(cudaErrorInvalidKernelImage, corrupt.diagnostic());

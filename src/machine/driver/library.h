@@ -9,6 +9,7 @@
 #include "code/toolkit/assembler.h"
 #include "machine/gpus/driver_release.h"
 #include "machine/gpus/gpu.h"
+#include "machine/hooks/instrument.h"
 
 namespace wg::driver {
 
@@ -21,6 +22,7 @@ struct Jit {
   std::optional<gpus::DriverRelease> driver;  // One that the user chose. Otherwise, whatever ptxas takes will do.
   std::vector<std::string> options;           // For ptxas.
   std::string remarks, errors;
+  const hooks::Instruments* instruments = &hooks::Instruments::none();
 };
 
 // Picks an image as the card would, and compiles it if it is PTX. `origin` names it in errors. Throws Error.

@@ -3,14 +3,14 @@
 #include <sys/mman.h>
 
 #include "machine/driver/error.h"
-#include "machine/driver/order_observer.h"
 #include "machine/driver/redzones.h"
-#include "machine/driver/watcher.h"
 
 namespace wg::driver {
 namespace {
 
 using Kind = Allocation::Kind;
+using hooks::DriverWatcher;
+using hooks::FreedBy;
 using memory::Heap;
 
 constexpr u64 kMostPinned = 64 * kGiB, kMostOwn = 16 * kGiB;
@@ -32,23 +32,29 @@ u64 bytes_needed(const std::vector<gpus::Gpu>& devices) {
 hooks::AllocationInfo info_of(const Allocation& allocation) {
   using enum hooks::AllocationInfo::Kind;
   constexpr std::array kKinds{kDevice, kManaged, kPinned, kOther, kPooled, kOther, kOther};
-  return {allocation.address, allocation.size,
-          allocation.is_variable ? kOther : kKinds[static_cast<size_t>(allocation.kind)],
-          allocation.kind == Kind::kManaged || allocation.is_on_host()};
+  return {.address = allocation.address,
+          .size = allocation.size,
+          .kind = kKinds[static_cast<size_t>(allocation.kind)],
+          .is_on_host = allocation.kind == Kind::kManaged || allocation.is_on_host(),
+          .is_variable = allocation.is_variable,
+          .id = allocation.id};
 }
 
 }  // namespace
 
-Buffer::Buffer(Heap& heap, const memory::AddressSpace& space, u64 size)
-    : heap_(heap), space_(space), address_(take_from(heap, size)), size_(size) {}
+Buffer::Buffer(Heap& heap, const memory::AddressSpace& space, u64 size, const hooks::Instruments& instruments)
+    : heap_(heap), space_(space), instruments_(instruments), address_(take_from(heap, size)), size_(size) {
+  instruments_.tell(&DriverWatcher::allocated, {address_, size_, hooks::AllocationInfo::Kind::kDriver});
+}
 
 Buffer::~Buffer() {
-  if (order_observer != nullptr) order_observer->freed(address_, false);
+  instruments_.tell(&DriverWatcher::freed, address_, FreedBy::kDriver);
   heap_.free(address_, size_);
 }
 
-Memory::Memory(const std::vector<gpus::Gpu>& devices, u64 seed)
-    : space_(bytes_needed(devices), seed, kSpare),
+Memory::Memory(const std::vector<gpus::Gpu>& devices, u64 seed, const hooks::Instruments& instruments)
+    : instruments_(instruments),
+      space_(bytes_needed(devices), seed, kSpare),
       host_(space_, Heap::Kind::kHost, kMostPinned),
       own_device_(space_, Heap::Kind::kDevice, kMostOwn),
       own_host_(space_, Heap::Kind::kHost, kMostOwn) {
@@ -56,6 +62,7 @@ Memory::Memory(const std::vector<gpus::Gpu>& devices, u64 seed)
     const memory::Rights rights = memory::use_by(low_word(devices_.size()));
     devices_.push_back(std::make_unique<Heap>(space_, Heap::Kind::kDevice, gpu.memory_bytes(), rights));
   }
+  instruments_.tell(&DriverWatcher::started, space_);
 }
 
 std::shared_ptr<void> Memory::register_range(u64 address, u64 size) {
@@ -66,13 +73,6 @@ std::shared_ptr<void> Memory::register_range(u64 address, u64 size) {
           cudaErrorHostMemoryAlreadyRegistered);
   space_.add_host_range(address, size);
   return {pointer_to(address), [this](const void* start) { space_.remove_host_range(address_of(start)); }};
-}
-
-std::unique_ptr<Buffer> Memory::own_buffer(Heap& heap, u64 size) {
-  auto buffer = std::make_unique<Buffer>(heap, space_, size);
-  if (order_observer != nullptr)
-    order_observer->allocated({buffer->address(), size, hooks::AllocationInfo::Kind::kDriver});
-  return buffer;
 }
 
 // The allocation keeps its first source too, which is the room that it counts for.
@@ -89,12 +89,12 @@ u64 Memory::allocate(Allocation wanted) {
     wanted.source = register_range(wanted.address, wanted.size);
   } else {
     Heap& from = wanted.kind == Kind::kDevice ? heap(wanted.location) : host_;
-    const bool is_watched = watcher != nullptr && wanted.kind != Kind::kDevice;
-    const auto buffer =
-        std::make_shared<Buffer>(from, space_, is_watched ? watcher->room_on_host(wanted.size) : wanted.size);
+    const u64 spacing = wanted.kind == Kind::kDevice ? 1 : instruments_.needs().host_spacing;
+    // Rounding a size that is near the top of its range would wrap.
+    const auto buffer = std::make_shared<Buffer>(from, space_, std::max(wanted.size, round_up(wanted.size, spacing)));
     wanted.address = buffer->address();
     wanted.source = buffer;
-    if (order_observer != nullptr) move_between_redzones(wanted, from);
+    if (instruments_.needs().redzones) move_between_redzones(wanted, from);
   }
   add(wanted);
   return wanted.address;
@@ -102,25 +102,23 @@ u64 Memory::allocate(Allocation wanted) {
 
 void Memory::add(Allocation made) {
   made.id = ++last_id_;
-  if (order_observer != nullptr) order_observer->allocated(info_of(made));
+  instruments_.tell(&DriverWatcher::allocated, info_of(made));
   const u64 address = made.address;
-  if (watcher != nullptr) watcher->allocated(made);
+
   allocations_[address] = std::move(made);
 }
 
 Allocation Memory::remove(u64 address) {
   auto entry = allocations_.extract(address);
   require(!entry.empty());
-  if (order_observer != nullptr) order_observer->freed(address, false);
-  if (watcher != nullptr) watcher->freed(address);
+  instruments_.tell(&DriverWatcher::freed, address, FreedBy::kProgram);
   return std::move(entry.mapped());
 }
 
 void Memory::remove_all_of(const Context& owner) {
   std::erase_if(allocations_, [&](const auto& entry) {
     const bool is_owned = entry.second.owner == &owner;
-    if (is_owned && order_observer != nullptr) order_observer->freed(entry.first, true);
-    if (is_owned && watcher != nullptr) watcher->freed(entry.first);
+    if (is_owned) instruments_.tell(&DriverWatcher::freed, entry.first, FreedBy::kContext);
     return is_owned;
   });
 }

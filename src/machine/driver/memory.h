@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "machine/gpus/gpu.h"
+#include "machine/hooks/instrument.h"
 #include "machine/memory/heap.h"
 
 namespace wg::driver {
@@ -51,8 +52,9 @@ struct Allocation {
 // Memory that is freed with its holder.
 class Buffer {
  public:
-  // Throws Error if the heap is full.
-  Buffer(memory::Heap& heap, const memory::AddressSpace& space, u64 size);
+  // Throws Error if the heap is full. The instruments that are given learn of it, as memory of the driver's own.
+  Buffer(memory::Heap& heap, const memory::AddressSpace& space, u64 size,
+         const hooks::Instruments& instruments = hooks::Instruments::none());
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer();
@@ -65,12 +67,17 @@ class Buffer {
  private:
   memory::Heap& heap_;
   const memory::AddressSpace& space_;
+  const hooks::Instruments& instruments_;
   u64 address_, size_;
 };
 
 class Memory {
  public:
-  Memory(const std::vector<gpus::Gpu>& devices, u64 seed);
+  // The instruments must outlive it, and every context that uses it.
+  Memory(const std::vector<gpus::Gpu>& devices, u64 seed,
+         const hooks::Instruments& instruments = hooks::Instruments::none());
+
+  const hooks::Instruments& instruments() const { return instruments_; }
 
   memory::AddressSpace& space() { return space_; }
   const memory::AddressSpace& space() const { return space_; }
@@ -92,9 +99,12 @@ class Memory {
 
  private:
   std::shared_ptr<void> register_range(u64 address, u64 size);
-  std::unique_ptr<Buffer> own_buffer(memory::Heap& heap, u64 size);
+  std::unique_ptr<Buffer> own_buffer(memory::Heap& heap, u64 size) {
+    return std::make_unique<Buffer>(heap, space_, size, instruments_);
+  }
   void move_between_redzones(Allocation& allocation, memory::Heap& heap);
 
+  const hooks::Instruments& instruments_;
   memory::AddressSpace space_;
   std::vector<std::unique_ptr<memory::Heap>> devices_;
   memory::Heap host_, own_device_, own_host_;

@@ -6,10 +6,9 @@
 
 #include "code/binary/cubin_records.h"
 #include "machine/driver/context.h"
-#include "machine/driver/host_observer.h"
+#include "machine/driver/host.h"
 #include "machine/driver/library.h"
 #include "machine/gpus/occupancy.h"
-#include "records/packing.h"
 
 namespace wg::driver {
 namespace {
@@ -41,7 +40,7 @@ std::set<u32> kernels_that_call(const Cubin& cubin, std::string_view name) {
 void Kernel::load() {
   if (is_loaded) return;
   module.code().enter(address);
-  spend_on(hooks::HostCost::kLoad, info.name, host_clock::kKernelLoad);
+  spend_on(module.context().instruments(), hooks::HostCost::kLoad, info.name, host_clock::kKernelLoad);
   is_loaded = true;
 }
 
@@ -66,6 +65,8 @@ std::shared_ptr<Module> Module::load(Context& context, std::string cubin, Manage
                                                module->cubin_.target(), module->cubin_.content());
     context.device().attach_code(module->code_);
     module->find_kernels();
+    module->gather_facts();
+    context.instruments().tell(&hooks::DriverWatcher::loaded, module->facts_);
     for (auto& [name, kernel] : module->kernels_) {
       if (loads_eagerly()) kernel.load();
     }
@@ -76,7 +77,6 @@ std::shared_ptr<Module> Module::load(Context& context, std::string cubin, Manage
 }
 
 Module::~Module() {
-  records::forget_cubin(cubin_.content());
   if (code_ != nullptr) context_.device().detach_code(*code_);
   for (const u64 address : allocations_) context_.memory().remove(address);
 }
@@ -186,9 +186,20 @@ void Module::find_kernels() {
   }
 }
 
-u32 Module::constant_bytes() const {
-  const binary::Section* user_constants = cubin_.elf().find(".nv.constant3");
-  return user_constants == nullptr ? 0 : low_word(user_constants->size);
+bool Module::is_variable(const binary::Symbol& symbol) const {
+  return symbol.type != STT_FUNC && symbol.section < sections_.size() && sections_[symbol.section].address != 0;
+}
+
+void Module::gather_facts() {
+  static u64 modules = 0;
+  facts_ = {.id = ++modules, .cubin = cubin_.content(), .has_lines = cubin_.elf().find(".debug_line") != nullptr};
+  if (const binary::Section* user_constants = cubin_.elf().find(".nv.constant3"))
+    facts_.constant_bytes = low_word(user_constants->size);
+  for (u32 index = 0; index < cubin_.symbols().size(); ++index) {
+    const binary::Symbol& symbol = cubin_.symbol(index);
+    if (is_variable(symbol) && symbol.type != STT_SECTION && symbol.size != 0)
+      facts_.variables.push_back({address_of_symbol(index), std::string(symbol.name)});
+  }
 }
 
 std::shared_ptr<Kernel> Module::kernel(std::string_view name) {
@@ -199,9 +210,7 @@ std::shared_ptr<Kernel> Module::kernel(std::string_view name) {
 std::optional<Variable> Module::variable(std::string_view name) const {
   for (u32 index = 0; index < cubin_.symbols().size(); ++index) {
     const binary::Symbol& symbol = cubin_.symbol(index);
-    const bool placed = symbol.section < sections_.size() && sections_[symbol.section].address != 0;
-    if (symbol.name == name && symbol.type != STT_FUNC && placed)
-      return Variable{address_of_symbol(index), symbol.size};
+    if (symbol.name == name && is_variable(symbol)) return Variable{address_of_symbol(index), symbol.size};
   }
   return std::nullopt;
 }

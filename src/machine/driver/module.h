@@ -53,8 +53,7 @@ class Module : public std::enable_shared_from_this<Module> {
   Context& context() const { return context_; }
   const binary::Cubin& cubin() const { return cubin_; }
   sm::Code& code() const { return *code_; }
-  u64 id() const { return id_; }
-  u32 constant_bytes() const;
+  const hooks::ModuleFacts& facts() const { return facts_; }
 
   // Null if there is none. The pointer keeps the module alive.
   std::shared_ptr<Kernel> kernel(std::string_view name);
@@ -75,9 +74,9 @@ class Module : public std::enable_shared_from_this<Module> {
   void relocate();
   void initialise_managed_variable(u32 index);
   void find_kernels();
+  void gather_facts();
+  bool is_variable(const binary::Symbol& symbol) const;
 
-  static inline u64 last_id = 0;
-  u64 id_ = ++last_id;
   Context& context_;
   binary::Cubin cubin_;
   std::vector<Placed> sections_;
@@ -86,6 +85,7 @@ class Module : public std::enable_shared_from_this<Module> {
   std::vector<std::unique_ptr<Buffer>> buffers_;
   std::shared_ptr<sm::Code> code_;
   std::unordered_map<std::string_view, Kernel> kernels_;
+  hooks::ModuleFacts facts_;
 };
 
 }  // namespace wg::driver

@@ -1,7 +1,5 @@
 #include "machine/driver/pool.h"
 
-#include "machine/driver/order_observer.h"
-
 namespace wg::driver {
 namespace {
 
@@ -89,7 +87,7 @@ std::optional<u64> Pool::allocate(u64 size, Stream& stream) {
   const std::optional<u64> room = find_room(room_for(size), stream);
   if (!room) return std::nullopt;
   u64 address = *room;
-  if (order_observer != nullptr) {
+  if (memory_.instruments().needs().redzones) {
     address = redzones_.allocate(size);
     rooms_[address] = *room;
   }
@@ -105,7 +103,7 @@ std::optional<u64> Pool::allocate(u64 size, Stream& stream) {
 
 // For an allocation that is being freed.
 u64 Pool::room_of(u64 address, std::function<bool()> is_unused) {
-  if (order_observer == nullptr) return address;
+  if (!memory_.instruments().needs().redzones) return address;
   redzones_.free(address, std::move(is_unused));
   return rooms_.extract(address).mapped();
 }

@@ -69,7 +69,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   memory::RangeAllocator free_;
   std::map<u64, Freed> freed_;  // By stream.
 
-  // While the process is checked, an allocation lies apart from the room that it takes in the pool.
+  // With Needs::redzones, an allocation lies apart from the room that it takes in the pool.
   memory::Heap checked_heap_;
   Redzones redzones_;
   std::map<u64, u64> rooms_;

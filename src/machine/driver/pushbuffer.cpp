@@ -67,7 +67,7 @@ void Pushbuffer::put_segment(u64 address, size_t words) {
   put(GpfifoEntry{address, static_cast<u32>(words)}.encode());
 }
 
-void Pushbuffer::submit(Methods methods, std::shared_ptr<const void> held) {
+void Pushbuffer::submit(Methods methods, std::shared_ptr<const void> held, device::Escort escort) {
   using namespace device::host;
   methods.semaphore(progress().address, ++submitted_, kRelease | kIdleFirst | kWidePayload | kTimestamp);
   const std::span<const u32> words = methods.words();
@@ -77,7 +77,7 @@ void Pushbuffer::submit(Methods methods, std::shared_ptr<const void> held) {
   put_segment(address, words.size());
   std::atomic_ref(*pointer_to<u32>(control_->address() + device::kGpPut)).store(put_);
   host_clock::spend(host_clock::kSubmission);
-  device_.ring_doorbell(token_, host_clock::now());
+  device_.ring_doorbell(token_, host_clock::now(), std::move(escort));
 }
 
 }  // namespace wg::driver

@@ -46,7 +46,7 @@ class Pushbuffer {
   // Room in the ring for data that the next submission's methods refer to, aligned to 256 bytes.
   u64 attach(u64 bytes);
   // Appends a release of the channel's progress semaphore, and submits. `held` lives until the work completes.
-  void submit(Methods methods, std::shared_ptr<const void> held = nullptr);
+  void submit(Methods methods, std::shared_ptr<const void> held = nullptr, device::Escort escort = {});
 
   u32 token() const { return token_; }
   u64 submitted() const { return submitted_; }

@@ -2,8 +2,6 @@
 
 #include <cstdio>
 
-#include "machine/driver/order_observer.h"
-#include "machine/driver/watcher.h"
 #include "records/spool.h"
 
 namespace wg::driver {
@@ -47,14 +45,13 @@ void Services::flush_output() {
   if (printed_.empty() && assertions_.empty()) return;
   const std::string printed = std::exchange(printed_, {}), assertions = std::exchange(assertions_, {});
   lock.unlock();
-  if (watcher != nullptr) watcher->flushed();
+  instruments_.tell(&hooks::DriverWatcher::flushed);
   std::ignore = std::fwrite(printed.data(), 1, printed.size(), stdout);
   std::ignore = std::fwrite(assertions.data(), 1, assertions.size(), stderr);
 }
 
 // The card's buffer would wrap round and lose the oldest output. Here it is written out early instead.
 void Services::print(std::string_view message) {
-  if (watcher != nullptr) watcher->printed(message);
   std::unique_lock lock(mutex_);
   printed_ += message;
   if (printed_.size() < 8 * kMiB) return;
@@ -77,7 +74,7 @@ u64 Services::allocate(u64 bytes) {
   const std::scoped_lock lock(mutex_);
   const u64 size = round_up(bytes, kHeapAlignment), address = heap_.take(size, kHeapAlignment).value_or(0);
   if (address != 0) heap_sizes_[address] = size;
-  if (address != 0 && order_observer != nullptr) order_observer->recycled(address, size);
+
   return address;
 }
 
@@ -94,7 +91,7 @@ void Services::on_error(const device::Error& error) {
   if (verdict.status == cudaSuccess) return on_stop(diagnostic);
   records::append(records::Record::Kind::kFault, diagnostic);
   status_ = verdict.status;
-  if (watcher != nullptr) watcher->faulted();
+  instruments_.tell(&hooks::DriverWatcher::faulted);
   after_fault();
 }
 

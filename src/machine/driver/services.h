@@ -11,6 +11,8 @@ namespace wg::driver {
 
 class Services final : public device::Listener {
  public:
+  explicit Services(const hooks::Instruments& instruments) : instruments_(instruments) {}
+
   void flush_output() override;
   // Gives `malloc` its memory.
   void set_heap(u64 address, u64 size);
@@ -28,6 +30,7 @@ class Services final : public device::Listener {
   void on_stop(const Diagnostic& diagnostic) override;
 
  private:
+  const hooks::Instruments& instruments_;
   std::atomic<Status> status_ = cudaSuccess;
   std::mutex mutex_;
   std::string printed_, assertions_;

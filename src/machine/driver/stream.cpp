@@ -3,20 +3,18 @@
 #include "machine/driver/context.h"
 #include "machine/driver/host.h"
 #include "machine/driver/launch.h"
-#include "machine/driver/watcher.h"
+#include "machine/driver/operations.h"
 
 namespace wg::driver {
 namespace {
 
 using namespace device::host;
+using hooks::DriverWatcher;
+using OperationKind = hooks::Operation::Kind;
 
 u64 next_stream_id() {
   static u64 last = 0;
   return ++last;
-}
-
-void note_wait() {
-  if (watcher != nullptr) watcher->waiting();
 }
 
 }  // namespace
@@ -27,6 +25,10 @@ Stream::Stream(Context& context, Kind kind)
       id_(next_stream_id()),
       channel_(context.memory(), context.device(), context.gpu().sm) {}
 
+Stream::~Stream() { instruments().tell(&DriverWatcher::closed, channel_.token()); }
+
+const hooks::Instruments& Stream::instruments() const { return context_.instruments(); }
+
 void Stream::make_room(u64 attachment_bytes) {
   while (!channel_.has_room(attachment_bytes)) {
     // Waiting for half of the backlog saves a wake-up for every submission.
@@ -36,12 +38,12 @@ void Stream::make_room(u64 attachment_bytes) {
   }
 }
 
-Marker Stream::release(Marker marker) {
+Marker Stream::release(Marker marker, device::Escort escort) {
   make_room();
   if (marker == nullptr) marker = context_.markers().take();
   Methods methods;
   methods.semaphore(marker->semaphore.address, marker->value, kRelease | kIdleFirst | kWidePayload | kTimestamp);
-  channel_.submit(std::move(methods), marker);
+  channel_.submit(std::move(methods), marker, std::move(escort));
   return marker;
 }
 
@@ -62,18 +64,16 @@ void Stream::order_after_implicit_dependencies() {
     }
   }
   ++operations_;
-  if (watcher != nullptr)
-    watcher->queuing(context_.memory(), channel_.token(), channel_.progress().address, channel_.submitted() + 1);
 }
 
 Marker Stream::record() {
-  note_wait();
+  instruments().tell(&DriverWatcher::waiting);
   order_after_implicit_dependencies();
   return release();
 }
 
 void Stream::signal(const Marker& marker) {
-  note_wait();
+  instruments().tell(&DriverWatcher::waiting);
   order_after_implicit_dependencies();
   release(marker);
 }
@@ -84,22 +84,22 @@ void Stream::keep_until_done(std::shared_ptr<const void> held) {
   channel_.submit({}, std::move(held));
 }
 
-void Stream::announce(std::optional<hooks::Operation> operation) const {
-  if (!operation) return;
-  operation->channel = channel_.token();
-  operation->progress = channel_.progress().address;
-  operation->sequence = channel_.submitted() + 1;
-  operation->stream = kind_ == Kind::kLegacy ? 0 : id_;
-  operation->is_in_graph = graphs_being_queued != 0;
-  order_observer->queued(*operation);
+hooks::Operation Stream::placed(hooks::Operation operation) const {
+  operation.channel = channel_.token();
+  operation.stream = kind_ == Kind::kLegacy ? 0 : id_;
+  operation.is_in_graph = graphs_being_queued != 0;
+  return operation;
 }
 
-void Stream::announce_use(hooks::Operation::Kind kind, u64 address, u64 size) {
-  if (order_observer == nullptr) return;
+device::SharedWatchers Stream::watch(const hooks::Operation& operation) const {
+  return context_.device().watch_transfer(placed(operation));
+}
+
+void Stream::announce_use(OperationKind kind, u64 address, u64 size) {
+  if (!instruments().needs().stream_order) return;
   order_after_implicit_dependencies();
   make_room();
-  announce(hooks::Operation{.kind = kind, .to = {address}, .width = size});
-  channel_.submit({});
+  channel_.submit({}, nullptr, {watch({.kind = kind, .to = {address}, .width = size})});
 }
 
 std::shared_ptr<Stream> Stream::branch(size_t index) {
@@ -118,22 +118,23 @@ bool Stream::is_drained() {
 }
 
 void Stream::drain() {
-  note_wait();
+  instruments().tell(&DriverWatcher::waiting);
   const SemaphoreView progress = channel_.progress();
   const u64 submitted = channel_.submitted();
   context_.wait_until([&] { return progress.payload() >= submitted; });
   host_clock::catch_up_with(progress.time());
-  note_seen(progress.address);
+  instruments().tell(&DriverWatcher::saw, progress.address);
   drained_to_ = submitted;
   is_drained();
 }
 
 bool Stream::is_idle() {
-  note_wait();
+  instruments().tell(&DriverWatcher::waiting);
   std::vector<std::shared_ptr<Stream>> covered{shared_from_this()};
   if (kind_ == Kind::kLegacy) std::ranges::copy(context_.streams(Kind::kBlocking), std::back_inserter(covered));
   if (!std::ranges::all_of(covered, &Stream::is_drained)) return false;
-  for (const std::shared_ptr<Stream>& stream : covered) note_seen(stream->channel_.progress().address);
+  for (const std::shared_ptr<Stream>& stream : covered)
+    instruments().tell(&DriverWatcher::saw, stream->channel_.progress().address);
   return true;
 }
 
@@ -150,7 +151,7 @@ void Stream::submit(const KernelLaunch& launch) {
   make_room(bytes);
   const u32 version = device::Generation::of(context_.gpu().sm).qmd_version;
   const u64 data = channel_.attach(bytes);
-  if (watcher != nullptr) watcher->submitting(context_, launch, data);
+
   std::vector<u32> words = write_launch_data(context_, launch, data).encode(version);
   // The engine keeps an inline QMD to itself, so the address at which the card would store it is not used.
   words.insert(words.begin(), {words.size() > 64 ? device::compute::kLongQmd : 0, 0});
@@ -160,31 +161,38 @@ void Stream::submit(const KernelLaunch& launch) {
     methods.add(device::kCompute, device::compute::kTexturePoolHigh, {high_word(pool), low_word(pool)});
   }
   methods.add(device::kCompute, device::compute::kInlineQmdAddressHigh, words);
-  channel_.submit(std::move(methods), launch.kernel);
+  const device::SharedWatchers watchers =
+      context_.device().watch_launch(placed({.kind = OperationKind::kKernel}), facts_of(launch));
+  channel_.submit(std::move(methods), launch.kernel, {watchers});
 }
 
 void Stream::submit(const StandInCall& call) {
   make_room();
   Methods methods;
   methods.add(device::kSoftware, device::software::kRunStandIn, {context_.device().hand_over(call.stand_in)});
-  channel_.submit(std::move(methods));
+  channel_.submit(std::move(methods), nullptr,
+                  {watch({.kind = OperationKind::kStandIn, .stand_in = call.stand_in->name})});
 }
 
 void Stream::submit(const SemaphoreBatch& batch) {
-  note_wait();
-  for (const auto& [address, value, operation] : batch.steps) {
+  make_room();
+  const device::SharedWatchers watchers = watch({.kind = OperationKind::kSemaphores});
+  instruments().tell(&DriverWatcher::waiting);
+  for (const SemaphoreBatch::Step& step : batch.steps) {
     make_room();
     Methods methods;
-    methods.semaphore(address, value, operation);
-    channel_.submit(std::move(methods));
+    methods.semaphore(step.address, step.value, step.operation);
+    channel_.submit(std::move(methods), nullptr, {watchers, &step == &batch.steps.back()});
   }
 }
 
 // The channel signals the host, then waits for the host's answer.
 void Stream::submit(const HostCall& call) {
-  note_wait();
+  make_room();
+  const device::SharedWatchers watchers = watch({.kind = OperationKind::kHostCall});
+  instruments().tell(&DriverWatcher::waiting);
   const Marker done = context_.markers().take();
-  context_.host_functions().add(release(), call, done);
+  context_.host_functions().add(release(nullptr, {watchers}), call, done);
   acquire(done);
 }
 

@@ -3,7 +3,6 @@
 
 #include "machine/driver/commands.h"
 #include "machine/driver/marker.h"
-#include "machine/driver/operations.h"
 
 namespace wg::driver {
 
@@ -14,9 +13,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Stream(Context& context, Kind kind);
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
-  ~Stream() {
-    if (order_observer != nullptr) order_observer->closed(channel_.token());
-  }
+  ~Stream();
 
   Context& context() const { return context_; }
   Kind kind() const { return kind_; }
@@ -27,10 +24,7 @@ class Stream : public std::enable_shared_from_this<Stream> {
   template <class Command>
   void enqueue(const Command& command) {
     order_after_implicit_dependencies();
-    if (order_observer != nullptr) {
-      make_room(Pushbuffer::kLargestAttachment);  // So that no other thread's work comes between the two.
-      announce(operation_of(command));
-    }
+
     submit(command);
   }
   Marker record();
@@ -39,7 +33,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // Holds on to something until the work that is queued now is done.
   void keep_until_done(std::shared_ptr<const void> held);
 
-  // Tells an observer, if there is one, that memory is allocated or freed at this point of the stream.
+  // Tells the instruments, if they need the order of streams, that memory is allocated or freed at this point of the
+  // stream.
   void announce_use(hooks::Operation::Kind kind, u64 address, u64 size);
 
   // Streams for the branches of the graphs that are launched here.
@@ -52,7 +47,8 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // Its own work alone.
   bool is_drained();
   void drain();
-  // A checked stream stays in its context until then, so that synchronising the context covers its work.
+  // With Needs::stream_order, a stream stays in its context until then, so that synchronising the context covers its
+  // work.
   bool is_known_to_be_drained() const { return drained_to_ == channel_.submitted(); }
 
   // How many graphs this thread is giving to streams.
@@ -68,13 +64,17 @@ class Stream : public std::enable_shared_from_this<Stream> {
   void submit(const HostCall& call);
   void submit(const StandInCall& call);
   void submit(const SemaphoreBatch& batch);
-  void submit_lines(const Region& to, const Region& from, const Extent& extent, const Fill* fill);
+  void submit_lines(const Region& to, const Region& from, const Extent& extent, const Fill* fill,
+                    const hooks::Operation& operation);
   void stage(const Copy& copy);
 
-  void announce(std::optional<hooks::Operation> operation) const;
+  const hooks::Instruments& instruments() const;
+  // There must be room for the operation's first submission, so that no other thread's work comes before it.
+  hooks::Operation placed(hooks::Operation operation) const;
+  device::SharedWatchers watch(const hooks::Operation& operation) const;
   void order_after_implicit_dependencies();
   void make_room(u64 attachment_bytes = 0);
-  Marker release(Marker marker = nullptr);
+  Marker release(Marker marker = nullptr, device::Escort escort = {});
   void acquire(const Marker& marker);
 
   Context& context_;

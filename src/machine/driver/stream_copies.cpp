@@ -1,6 +1,7 @@
 // How a stream turns copies and fills into methods of the copy engine.
 #include "machine/driver/context.h"
-#include "machine/driver/host_observer.h"
+#include "machine/driver/host.h"
+#include "machine/driver/operations.h"
 
 namespace wg::driver {
 namespace {
@@ -33,21 +34,26 @@ Methods transfer_methods(const Region& to, const Region& from, u64 width, u64 li
 
 }  // namespace
 
-void Stream::submit_lines(const Region& to, const Region& from, const Extent& extent, const Fill* fill) {
+void Stream::submit_lines(const Region& to, const Region& from, const Extent& extent, const Fill* fill,
+                          const hooks::Operation& operation) {
+  if (extent.empty()) return;
+  make_room();
+  const device::SharedWatchers watchers = watch(operation);
   const u64 lines_at_once = std::max(to.pitch, from.pitch) > kLongestLine ? 1 : kLongestLine;
   for (u64 z = 0; z < extent.depth; ++z) {
     for (u64 y = 0; y < extent.height; y += lines_at_once) {
       for (u64 x = 0; x < extent.width; x += kLongestLine) {
+        const u64 width = std::min(extent.width - x, kLongestLine), lines = std::min(extent.height - y, lines_at_once);
+        const bool is_last = x + width == extent.width && y + lines == extent.height && z + 1 == extent.depth;
         make_room();
-        channel_.submit(transfer_methods(moved(to, x, y, z), moved(from, x, y, z),
-                                         std::min(extent.width - x, kLongestLine),
-                                         std::min(extent.height - y, lines_at_once), fill));
+        channel_.submit(transfer_methods(moved(to, x, y, z), moved(from, x, y, z), width, lines, fill), nullptr,
+                        {watchers, is_last});
       }
     }
   }
 }
 
-void Stream::submit(const Fill& fill) { submit_lines(fill.to, {}, fill.extent, &fill); }
+void Stream::submit(const Fill& fill) { submit_lines(fill.to, {}, fill.extent, &fill, operation_of(fill)); }
 
 // The bytes travel in the ring, so the call can return before the stream gets to them.
 void Stream::stage(const Copy& work) {
@@ -58,22 +64,24 @@ void Stream::stage(const Copy& work) {
     std::memcpy(pointer_to(moved(staged, 0, y, 0).address), pointer_to(moved(work.from, 0, y, 0).address),
                 extent.width);
   }
-  channel_.submit(transfer_methods(work.to, staged, extent.width, extent.height, nullptr));
+  channel_.submit(transfer_methods(work.to, staged, extent.width, extent.height, nullptr), nullptr,
+                  {watch(operation_of(work))});
 }
 
 void Stream::submit(const Copy& work) {
   const Extent& extent = work.extent;
-  if (!work.from.pageable && !work.to.pageable) return submit_lines(work.to, work.from, extent, nullptr);
+  if (!work.from.pageable && !work.to.pageable)
+    return submit_lines(work.to, work.from, extent, nullptr, operation_of(work));
   const u64 bytes = extent.width * extent.height * extent.depth;
   if (!work.to.pageable && extent.depth == 1 && bytes <= Pushbuffer::kLargestAttachment &&
       work.to.pitch <= kLongestLine) {
     stage(work);
   } else {
     // The card would stage this too, a piece at a time, and block for as long. Skipping that saves the host a copy.
-    submit_lines(work.to, work.from, extent, nullptr);
+    submit_lines(work.to, work.from, extent, nullptr, operation_of(work));
     drain();
   }
-  spend_on(hooks::HostCost::kStaging, "staging", bytes / host_clock::kStagedBytesPerNanosecond);
+  spend_on(instruments(), hooks::HostCost::kStaging, "staging", bytes / host_clock::kStagedBytesPerNanosecond);
 }
 
 }  // namespace wg::driver

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <optional>
 
 #include "support/bits.h"
 
@@ -25,12 +26,17 @@ struct Work {
   }
 };
 
+// What a launch asks of the GPU, by the cycle model.
+struct Demand {
+  Nanoseconds alone = 0;  // What it would take on an idle GPU.
+  double share = 0;       // Of whatever it uses most.
+};
+
 struct KernelRun {
   Work work;
   u64 blocks = 0;
-  u64 resident_blocks = 0;  // How many the whole GPU holds at once.
-  u64 launch = 0;           // As in LaunchInfo.
-  u32 channel = 0;
+  u64 resident_blocks = 0;       // How many the whole GPU holds at once.
+  std::optional<Demand> demand;  // If a watcher has timed it.
 };
 
 enum class Link : u8 { kHostToDevice, kDeviceToHost, kWithinDevice };
@@ -38,20 +44,25 @@ enum class Link : u8 { kHostToDevice, kDeviceToHost, kWithinDevice };
 struct CopyRun {
   Link link = Link::kWithinDevice;
   u64 bytes = 0;
-  u64 to = 0, from = 0;  // A fill has no `from`.
-  u32 channel = 0;
+  u64 to = 0, from = 0;   // A fill has no `from`.
   bool pageable = false;  // One end is plain host memory, which the driver would stage.
 };
 
-// Work is ready at the later of its submission and its dependencies. Each call waits for a free engine and returns
-// the time of completion. Calls never overlap.
+// When work had its engine.
+struct Booking {
+  Nanoseconds ready = 0;  // The later of its submission and its dependencies.
+  Nanoseconds start = 0, end = 0;
+  Nanoseconds alone = 0;  // What it would take on an idle GPU.
+};
+
+// Each call waits for a free engine. Calls never overlap.
 class Timing {
  public:
   virtual ~Timing() = default;
 
-  virtual Nanoseconds finish_kernel(Nanoseconds ready, const KernelRun& run) = 0;
-  virtual Nanoseconds finish_copy(Nanoseconds ready, const CopyRun& copy) = 0;
-  virtual Nanoseconds finish_stand_in(Nanoseconds ready, const StandIn& stand_in, u32 channel) = 0;
+  virtual Booking finish_kernel(Nanoseconds ready, const KernelRun& run) = 0;
+  virtual Booking finish_copy(Nanoseconds ready, const CopyRun& copy) = 0;
+  virtual Booking finish_stand_in(Nanoseconds ready, const StandIn& stand_in) = 0;
 };
 
 }  // namespace wg::hooks

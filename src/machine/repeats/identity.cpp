@@ -25,7 +25,7 @@ bool may_leave_function(const hooks::Effects& effects) { return effects.control 
 
 }  // namespace
 
-std::string identity_of(const device::Shortcut::Request& request) {
+std::string identity_of(const device::LaunchCache::Request& request) {
   const sm::Launch& launch = request.launch;
   std::string identity(as_text(launch.banks[0]));
   if (const driver::BankLayout& at = driver::BankLayout::of(request.code->sm()); identity.size() >= at.bytes) {

@@ -67,8 +67,8 @@ class GatedTask : public Task {
     return inner_->release();
   }
   void abort() override { inner_->abort(); }
-  void record_standing() override {
-    if (inner_ != nullptr) inner_->record_standing();
+  void record_standing(records::Sink& sink) override {
+    if (inner_ != nullptr) inner_->record_standing(sink);
   }
   std::optional<device::Error> error() const override { return inner_->error(); }
   Nanoseconds finish(hooks::Timing& timing, Nanoseconds ready) override { return inner_->finish(timing, ready); }
@@ -82,14 +82,16 @@ class GatedTask : public Task {
 class ReplayedGrid final : public Task {
  public:
   ReplayedGrid(const sm::Launch& launch, const hooks::Work& work)
-      : run_{work, launch.info.grid.count(), launch.resident_blocks, launch.info.id, launch.info.channel} {}
+      : run_{work, launch.info.grid.count(), launch.resident_blocks} {}
 
   bool claim() override { return !std::exchange(claimed_, true); }
   Turn run() override { return Turn::kProgressed; }
   bool release() override { return true; }
   void abort() override {}
   std::optional<device::Error> error() const override { return std::nullopt; }
-  Nanoseconds finish(hooks::Timing& timing, Nanoseconds ready) override { return timing.finish_kernel(ready, run_); }
+  Nanoseconds finish(hooks::Timing& timing, Nanoseconds ready) override {
+    return timing.finish_kernel(ready, run_).end;
+  }
 
  private:
   hooks::KernelRun run_;
@@ -100,15 +102,15 @@ class ReplayedGrid final : public Task {
 struct WorkListener final : hooks::Timing {
   explicit WorkListener(hooks::Timing& clock) : timing(clock) {}
 
-  Nanoseconds finish_kernel(Nanoseconds ready, const hooks::KernelRun& run) override {
+  hooks::Booking finish_kernel(Nanoseconds ready, const hooks::KernelRun& run) override {
     work = run.work;
     return timing.finish_kernel(ready, run);
   }
-  Nanoseconds finish_copy(Nanoseconds ready, const hooks::CopyRun& copy) override {
+  hooks::Booking finish_copy(Nanoseconds ready, const hooks::CopyRun& copy) override {
     return timing.finish_copy(ready, copy);
   }
-  Nanoseconds finish_stand_in(Nanoseconds ready, const hooks::StandIn& stand_in, u32 channel) override {
-    return timing.finish_stand_in(ready, stand_in, channel);
+  hooks::Booking finish_stand_in(Nanoseconds ready, const hooks::StandIn& stand_in) override {
+    return timing.finish_stand_in(ready, stand_in);
   }
 
   hooks::Timing& timing;
@@ -118,7 +120,7 @@ struct WorkListener final : hooks::Timing {
 // Decides at its first claim whether the launch is replayed, recorded or just simulated.
 class LaunchTask final : public GatedTask {
  public:
-  LaunchTask(Gate& gate, History& history, device::Shortcut::Request request)
+  LaunchTask(Gate& gate, History& history, device::LaunchCache::Request request)
       : GatedTask(gate, nullptr),
         history_(history),
         request_(std::move(request)),
@@ -207,7 +209,7 @@ class LaunchTask final : public GatedTask {
   }
 
   History& history_;
-  device::Shortcut::Request request_;
+  device::LaunchCache::Request request_;
   std::shared_ptr<History::Entry> entry_;
   std::optional<bool> will_record_;
   std::optional<Recorder> recorder_;
@@ -221,7 +223,7 @@ u64 byte_limit() {
   return records::number_from(records::kRepeatsMemoryVariable, kDefaultMiB, 1, kMostMiB) * kMiB;
 }
 
-class Skipper final : public device::Shortcut {
+class Skipper final : public device::LaunchCache {
  public:
   explicit Skipper(std::function<void()> wake) : gate_(std::move(wake)), history_(byte_limit()) {}
 
@@ -239,10 +241,10 @@ class Skipper final : public device::Shortcut {
 
 }  // namespace
 
-device::MakeShortcut chosen_shortcut() {
+device::MakeLaunchCache chosen_launch_cache() {
   if (records::number_from(records::kSkipRepeatsVariable, 0, 0, 1) == 0) return nullptr;
   byte_limit();  // Refuses a bad one now, and not when a context is made.
-  return [](std::function<void()> wake) -> std::unique_ptr<device::Shortcut> {
+  return [](std::function<void()> wake) -> std::unique_ptr<device::LaunchCache> {
     return std::make_unique<Skipper>(std::move(wake));
   };
 }

@@ -2,11 +2,11 @@
 // found.
 #pragma once
 
-#include "machine/device/shortcut.h"
+#include "machine/device/launch_cache.h"
 
 namespace wg::repeats {
 
 // Null unless the environment asks for it. Throws BadInput if a variable is malformed.
-device::MakeShortcut chosen_shortcut();
+device::MakeLaunchCache chosen_launch_cache();
 
 }  // namespace wg::repeats

@@ -1,5 +1,6 @@
 #include "machine/sm/access.h"
 
+#include "machine/sm/dispatch_view.h"
 #include "support/text.h"
 
 namespace wg::sm {
@@ -62,6 +63,12 @@ u8* locate_global(const Group& group, const Request& request, u64 address, size_
            : "this GPU has no access to; enable peer access, or set the access of the pool or mapping");
 }
 
+void tell_watchers(const Group& group, const Request& request, u64 address, size_t place) {
+  for (const auto& watcher : group.block.cluster.watchers)
+    watcher->reached(DispatchView(*group.current, group),
+                     {request.space, request.kind, low_word(place), address, request.bytes});
+}
+
 }  // namespace
 
 Space space_of(const Group& group, u64 generic_address) {
@@ -80,6 +87,16 @@ Block& block_holding(const Group& group, u32 shared_address, size_t place) {
 
 u8* locate_in_cluster(const Group& group, const Request& request, u32 address, size_t place) {
   return locate_shared(block_holding(group, address, place), request, address, place);
+}
+
+u8* locate_in_bulk(const Group& group, const Request& request, u32 address, size_t place) {
+  tell_watchers(group, request, address, place);
+  return locate_in_cluster(group, request, address, place);
+}
+
+u8* locate_indirect(const Group& group, const Request& request, u64 address, size_t place) {
+  if (request.space == Space::kGlobal) tell_watchers(group, request, address, place);
+  return locate(group, request, address, place).data;
 }
 
 Location locate(const Group& group, const Request& request, u64 address, size_t place) {

@@ -27,22 +27,12 @@ struct Location {
 
 // `place` is the thread that asks. For kShared, the rank in the address is ignored.
 Location locate(const Group& group, const Request& request, u64 address, size_t place);
-// The same for global memory that no address operand names, which an observer is therefore told of.
-inline u8* locate_indirect(const Group& group, const Request& request, u64 address, size_t place) {
-  if (request.space == Space::kGlobal && group.launch.observer != nullptr) {
-    group.launch.observer->reached(group.launch.info, group.block.index, low_word(place), request.kind, address,
-                                   request.bytes);
-  }
-  return locate(group, request, address, place).data;
-}
+// The same for global memory that no address operand names, which the watchers are therefore told of.
+u8* locate_indirect(const Group& group, const Request& request, u64 address, size_t place);
 // As `locate`, for a shared address in any block of the cluster.
 u8* locate_in_cluster(const Group& group, const Request& request, u32 address, size_t place);
-// The same for a bulk copy, which an observer is told of.
-inline u8* locate_in_bulk(const Group& group, const Request& request, u32 address, size_t place) {
-  if (group.launch.observer != nullptr)
-    group.launch.observer->reached_shared(group.launch.info, low_word(place), request.kind, address, request.bytes);
-  return locate_in_cluster(group, request, address, place);
-}
+// The same for a bulk copy, which the watchers are told of.
+u8* locate_in_bulk(const Group& group, const Request& request, u32 address, size_t place);
 Block& block_holding(const Group& group, u32 shared_address, size_t place);
 
 // What a generic address refers to.

@@ -40,7 +40,7 @@ void Block::prepare(const Launch& for_launch) {
   local_ = reinterpret_cast<u32*>(shared_ + shared_room);
 
   constexpr u64 kMostTables = 8;
-  const u64 teams = launch->observer != nullptr ? 1 : divide_up(launch->warps(), launch->group_size);
+  const u64 teams = launch->is_watched ? 1 : divide_up(launch->warps(), launch->group_size);
   table_mask_ = low_word(std::min(std::bit_ceil(teams), kMostTables) - 1);
   formulas_.assign(size_t{table_mask_ + 1} * kRows, {});
   for (u32 table = 0; table <= table_mask_; ++table)
@@ -126,9 +126,7 @@ void Block::release_if_complete(u8 index_of_barrier) {
     warps[warp].wake(Wait::kBarrier, index_of_barrier);
     settle(warp);
   }
-  if (launch->observer != nullptr) {
-    launch->observer->barrier_released(launch->info, index, index_of_barrier, state.arrived_warps);
-  }
+  for (const auto& watcher : cluster.watchers) watcher->barrier_released(rank, index_of_barrier, state.arrived_warps);
   state.arrived_warps = state.arrivals = state.true_votes = state.votes = 0;
   state.reduction = Barrier::Reduction::kNone;
 }

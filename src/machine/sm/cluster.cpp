@@ -94,9 +94,10 @@ void Cluster::throw_deadlock() const {
         Waiters& waiters =
             places[{split.pc, text("of block {} {}", to_string(block.index), describe_wait(block, split))}];
         waiters.pc = split.pc - 1;  // A split waits with its counter past the instruction.
-        if (launch_->observer != nullptr && waiters.warps.empty())
-          launch_->observer->stuck(launch_->info, block.index, index * 32 + lowest_bit(split.lanes), waiters.pc,
-                                   describe_wait(block, split));
+        if (waiters.warps.empty()) {
+          for (const auto& watcher : watchers)
+            watcher->stuck(rank, index * kLanes + lowest_bit(split.lanes), waiters.pc, describe_wait(block, split));
+        }
         waiters.warps.push_back(split.lanes == warp.alive ? text("{}", index)
                                                           : text("{} (lanes {:#010x})", index, split.lanes));
       }
@@ -127,7 +128,7 @@ void Cluster::release_if_complete() {
   }
   std::ranges::fill(arrived_, 0);
   any_arrived_ = false;
-  if (launch_->observer != nullptr) launch_->observer->cluster_barrier_released(launch_->info, blocks_[0]->index);
+  for (const auto& watcher : watchers) watcher->cluster_barrier_released();
   for (u32 rank = 0; rank < size_; ++rank) {
     for (const unsigned warp : SetBits(blocks_[rank]->living)) {
       blocks_[rank]->warps[warp].wake(Wait::kClusterBarrier, 0);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <vector>
 
+#include "machine/hooks/cluster_watcher.h"
 #include "machine/hooks/timing.h"
 #include "machine/sm/block.h"
 #include "machine/sm/fault.h"
@@ -27,6 +28,9 @@ class Cluster {
   void start(const Launch& launch, u64 index);
   // Runs for one turn, and adds what it did to `work`. Throws Fault.
   Outcome run(hooks::Work& work);
+
+  // Whoever starts the cluster supplies them, and takes them away at its end.
+  hooks::ClusterWatchers watchers;
 
   // Where it last stood.
   Dim3 last_block() const { return last_block_; }

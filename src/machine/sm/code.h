@@ -11,7 +11,7 @@
 
 #include "code/binary/elf.h"
 #include "code/binary/image.h"
-#include "machine/hooks/observer.h"
+#include "machine/hooks/dispatch.h"
 #include "machine/sm/op.h"
 #include "machine/sm/pages.h"
 

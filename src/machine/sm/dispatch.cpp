@@ -73,15 +73,18 @@ HWY_INLINE void select_lanes(const Op& op, Group& group) {
   op.is_guarded() ? select_guarded_lanes(op, group) : select_all_lanes(group, op.lanes == Op::kUniform);
 }
 
-// Handlers never know that they are watched.
-void run_straight_observed(const Op* op, Group& group) {
+void run_straight_watched(const Op* op, Group& group) {
+  const hooks::ClusterWatchers& watchers = group.block.cluster.watchers;
   do {
     group.current = op;
     select_lanes(*op, group);
-    // An instruction that is not modelled only stops the run, and its operands need not be what an observer expects.
-    if (op->detail->refusal.empty()) group.launch.observer->before(DispatchView(*op, group));
+    const DispatchView dispatch(*op, group);
+    // An instruction that is not modelled only stops the run, and its operands need not be what a watcher expects.
+    if (op->detail->refusal.empty()) {
+      for (const auto& watcher : watchers) watcher->before(dispatch);
+    }
     if (group.warps != 0) op->run(*op, group);
-    group.launch.observer->after(DispatchView(*op, group));
+    for (const auto& watcher : watchers) watcher->after(dispatch);
   } while (op++->pc < group.last);
 }
 
@@ -107,7 +110,7 @@ HWY_INLINE void run_straight(const Op* op, Group& group, Selection& selection) {
 }
 
 // Returns the dispatches made.
-template <bool kObserved>
+template <bool kWatched>
 u32 run_group(Group& group, u32 others_pc, u32 budget) {
   const Op* ops = group.launch.code->ops();
   Selection selection;
@@ -117,8 +120,8 @@ u32 run_group(Group& group, u32 others_pc, u32 budget) {
     group.last = std::min(others_pc, group.next + budget - dispatches) - 1;
     group.cycles -= first->cycles_before;
     group.next = group.last + 1;
-    if constexpr (kObserved) run_straight_observed(first, group);
-    if constexpr (!kObserved) run_straight(first, group, selection);
+    if constexpr (kWatched) run_straight_watched(first, group);
+    if constexpr (!kWatched) run_straight(first, group, selection);
     group.cycles += group.current->cycles_after;
     dispatches += group.pc() + 1 - first->pc;
   } while (dispatches < budget && group.next < others_pc);
@@ -138,7 +141,7 @@ u32 run_team_for_width(Block& block, u32 number, hooks::Work& work, u32& last_pc
   Group group(block, number, work);
   const u32 quantum = group.launch.quantum, size = group.launch.group_size,
             team = low_word(low_mask(size) << (number * size));
-  const auto run = group.launch.observer != nullptr ? run_group<true> : run_group<false>;
+  const auto run = group.launch.is_watched ? run_group<true> : run_group<false>;
   u32 dispatches = 0;
   try {
     // A team that spins without yielding would keep its lowest warps running for ever, so those that use up the

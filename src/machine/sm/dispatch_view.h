@@ -1,4 +1,4 @@
-// What an observer sees of one dispatch.
+// What a watcher sees of one dispatch.
 #pragma once
 
 #include "machine/sm/access.h"
@@ -11,6 +11,7 @@ class DispatchView final : public hooks::Dispatch {
 
   const hooks::LaunchInfo& launch() const override { return group_.launch.info; }
   Dim3 block() const override { return group_.block.index; }
+  u32 rank() const override { return group_.block.rank; }
   const sass::Instruction& instruction() const override { return op_.detail->instruction; }
   const hooks::Effects& effects() const override { return op_.detail->effects; }
   u32 pc() const override { return op_.pc; }

@@ -5,8 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "machine/hooks/observer.h"
+#include "machine/hooks/dispatch.h"
 #include "machine/hooks/schedule.h"
+#include "machine/hooks/timing.h"
 #include "machine/memory/address_space.h"
 #include "machine/sm/affine.h"
 #include "machine/sm/code.h"
@@ -39,8 +40,8 @@ class Tap {
   ~Tap() = default;
 };
 
-// What a module's reference to an undefined function resolves to. Calling any but `vprintf`, `malloc`, `free` and
-// `__assertfail` stops the run.
+// What a module's reference to an undefined function resolves to. Calling any but those that system_calls.cpp
+// lists stops the run.
 u64 system_call_address(std::string_view name);
 
 constexpr unsigned kConstantBanks = 8;
@@ -60,11 +61,14 @@ struct Launch {
   const memory::AddressSpace* memory = nullptr;
   memory::Rights to_read = memory::kAllRights, to_write = memory::kAllRights;  // What this device needs of a page.
   Services* services = nullptr;
-  hooks::Observer* observer = nullptr;
+  // Its clusters may have watchers, so instructions are stepped one at a time and use no formulas.
+  bool is_watched = false;
+  // Lanes that have diverged are joined only where the card joins them, so that counts of instructions are the card's.
+  bool lanes_stay_apart = false;
   Tap* tap = nullptr;
   const hooks::Schedule* schedule = nullptr;
   u32 group_size = 1, quantum = 1;
-  bool is_alone = false;  // The process has one device, which has one host thread.
+  bool is_alone = false;  // The process has one device, and one host thread runs the launch.
   u64 shuffle = 0;        // Unless it is 0, this chooses the order of warps and blocks.
   u32 sm_count = 1, warps_per_sm = 1, clock_mhz = 1;
   u64 resident_blocks = 1;

@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "machine/sm/access.h"
+#include "machine/sm/dispatch_view.h"
 #include "machine/sm/math/formats.h"
 #include "support/text.h"
 
@@ -145,11 +146,21 @@ class Printer {
 };
 
 // Unlike the host's, the device's printf returns how many arguments it read.
-void print(const Group& group, const Caller& caller) {
+void print(const Group& group, const Caller& caller, size_t place) {
   if (caller.pair(4) == 0) return caller.set_result(0xffff'ffff);
   Printer printer(caller, caller.pair(6));
-  group.launch.services->print(printer.print(caller.string(caller.pair(4))));
+  const std::string message = printer.print(caller.string(caller.pair(4)));
+  for (const auto& watcher : group.block.cluster.watchers)
+    watcher->printing(DispatchView(*group.current, group), low_word(place), message);
+  group.launch.services->print(message);
   caller.set_result(printer.arguments_used());
+}
+
+void allocate(const Group& group, const Caller& caller) {
+  const u64 bytes = caller.pair(4), address = group.launch.services->allocate(bytes);
+  caller.set_result(address);
+  if (address == 0) return;
+  for (const auto& watcher : group.block.cluster.watchers) watcher->allocated(address, bytes);
 }
 
 void report_assertion(const Group& group, const Caller& caller, size_t place) {
@@ -187,8 +198,8 @@ bool is_system_call(u64 address) {
 u64 make_system_call(const Group& group, u64 address, size_t place) {
   const Caller caller(group, place);
   switch (const u64 call = (address - kFirstAddress) / kSpacing) {
-    case kPrintf: print(group, caller); break;
-    case kMalloc: caller.set_result(group.launch.services->allocate(caller.pair(4))); break;
+    case kPrintf: print(group, caller, place); break;
+    case kMalloc: allocate(group, caller); break;
     case kFree:
       if (caller.pair(4) == 0 || group.launch.services->free(caller.pair(4))) break;
       throw Fault(Fault::Kind::kIllegalAddress, text("it frees {:#x}, which malloc did not return", caller.pair(4)),

@@ -15,7 +15,7 @@ int number(u64 value) { return static_cast<int>(value); }
 
 cudaFuncAttributes attributes_of(const Kernel& kernel) {
   cudaFuncAttributes all{.sharedSizeBytes = kernel.static_shared_bytes,
-                         .constSizeBytes = kernel.module.constant_bytes(),
+                         .constSizeBytes = kernel.module.facts().constant_bytes,
                          .localSizeBytes = kernel.info.stack_bytes,
                          .maxThreadsPerBlock = number(kernel.max_threads()),
                          .numRegs = number(kernel.info.registers),

@@ -8,7 +8,7 @@ namespace {
 struct Link {
   JitOptions options;
   gpus::Gpu gpu;
-  driver::Jit jit;
+  driver::Jit jit{.instruments = &instruments()};
   std::vector<toolkit::LinkInput> inputs;
   std::string result;
 };

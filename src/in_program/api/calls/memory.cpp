@@ -29,7 +29,7 @@ void free(const void* pointer, std::initializer_list<Kind> kinds, driver::Status
   const u64 address = address_of(pointer);
   const auto checked = [&]() -> const Allocation& {
     const Allocation* found = memory.find(address);
-    if (found == nullptr) driver::note_refused(address, 0, hooks::AccessKind::kStore);
+    if (found == nullptr) instruments().tell(&hooks::DriverWatcher::refused, address, 0, hooks::AccessKind::kStore);
     require(found != nullptr && found->address == address && !found->is_variable &&
                 std::ranges::count(kinds, found->kind) != 0,
             otherwise);
@@ -65,7 +65,7 @@ WG_RUNTIME(cudaMallocPitch, void** pointer, size_t* pitch, size_t width, size_t 
   require(padded <= SIZE_MAX && padded * height <= SIZE_MAX);
   out(pitch) = height == 0 ? 0 : static_cast<u64>(padded);
   cudaMalloc_body(pointer, *pitch * height);
-  if (driver::order_observer != nullptr) driver::order_observer->is_pitched(address_of(*pointer), width, *pitch);
+  instruments().tell(&hooks::DriverWatcher::pitched, address_of(*pointer), width, *pitch);
 }
 WG_DRIVER(cuMemAllocPitch, CUdeviceptr* pointer, size_t* pitch, size_t width, size_t height, unsigned element_bytes) {
   require(element_bytes == 4 || element_bytes == 8 || element_bytes == 16);

@@ -1,7 +1,6 @@
 // How device code arrives: the registrations that nvcc emits, and the driver's modules and libraries.
 #include "in_program/api/jit_options.h"
 #include "in_program/api/simulator.h"
-#include "machine/driver/host_observer.h"
 
 namespace wg::api {
 namespace {
@@ -18,7 +17,7 @@ void registering(Body body) noexcept {
 }
 
 void add_symbol(Handles<CodeSymbol>& table, const void* key, void** unit, const char* name) {
-  registering([&] { table.add_at(key, std::make_shared<CodeSymbol>(CodeSymbol{simulator().units.get(unit), name})); });
+  table.add_at(key, std::make_shared<CodeSymbol>(CodeSymbol{simulator().units.get(unit), name}));
 }
 
 // Launches that are still queued keep their module alive.
@@ -104,11 +103,13 @@ WG_PLAIN(void, __cudaUnregisterFatBinary, void** unit) {
   if (Call::refusal() == cudaSuccess) registering([&] { unload(unit); });
 }
 WG_PLAIN(void, __cudaRegisterFunction, void** unit, const char* stub, char* /*device*/, const char* name) {
-  add_symbol(simulator().kernels, stub, unit, name);
-  if (driver::host_observer != nullptr) driver::host_observer->registered(name, address_of(stub));
+  registering([&] {
+    add_symbol(simulator().kernels, stub, unit, name);
+    instruments().tell(&hooks::DriverWatcher::registered_kernel, name, address_of(stub));
+  });
 }
 WG_PLAIN(void, __cudaRegisterVar, void** unit, char* shadow, char* /*device*/, const char* name) {
-  add_symbol(simulator().variables, shadow, unit, name);
+  registering([&] { add_symbol(simulator().variables, shadow, unit, name); });
 }
 WG_PLAIN(void, __cudaRegisterManagedVar, void** unit, void** pointer, char* /*device*/, const char* name) {
   registering([&] { simulator().units.get(unit)->bind_managed(pointer, name); });

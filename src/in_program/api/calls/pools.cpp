@@ -142,7 +142,7 @@ WG_BOTH(cudaFreeAsync, cuMemFreeAsync, void* pointer, cudaStream_t handle) {
     return captured->advance_to(
         captured->graph().add_free(hardware.graph_memory.block_at(address), captured->frontier));
   const driver::Allocation* found = hardware.memory.find(address);
-  if (found == nullptr) driver::note_refused(address, 0, hooks::AccessKind::kStore);
+  if (found == nullptr) instruments().tell(&hooks::DriverWatcher::refused, address, 0, hooks::AccessKind::kStore);
   require(found != nullptr && found->address == address && !found->is_variable);
   switch (found->kind) {
     case Kind::kPooled: return std::static_pointer_cast<Pool>(found->source)->free(address, *stream);

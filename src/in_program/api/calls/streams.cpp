@@ -1,7 +1,7 @@
 // Streams, events and host functions. The two APIs share their handles and their flags.
 #include "in_program/api/launch_attributes.h"
 #include "in_program/api/work.h"
-#include "machine/driver/host_observer.h"
+#include "machine/driver/host.h"
 
 namespace wg::api {
 namespace {
@@ -162,7 +162,7 @@ WG_BOTH(cudaStreamWaitEvent, cuStreamWaitEvent, cudaStream_t stream_handle, cuda
 WG_BOTH(cudaEventQuery, cuEventQuery, cudaEvent_t handle) {
   const Event event = asked_about(handle);
   require_ready(*event.context, event.marker == nullptr || event.marker->is_reached());
-  if (event.marker != nullptr) driver::note_seen(event.marker->semaphore.address);
+  if (event.marker != nullptr) instruments().tell(&hooks::DriverWatcher::saw, event.marker->semaphore.address);
 }
 WG_BOTH(cudaEventSynchronize, cuEventSynchronize, cudaEvent_t handle) {
   const Event event = asked_about(handle);
@@ -182,10 +182,11 @@ WG_BOTH(cudaEventElapsedTime, cuEventElapsedTime, float* milliseconds, cudaEvent
               ((start.flags | end.flags) & cudaEventDisableTiming) == 0,
           cudaErrorInvalidResourceHandle);
   const bool reached = start.marker->is_reached() && end.marker->is_reached();
-  if (hooks::HostObserver* observer = driver::host_observer)
-    observer->timed(start.marker->semaphore.address, end.marker->semaphore.address, reached, driver::host_clock::now());
+  instruments().tell(&hooks::DriverWatcher::timed, start.marker->semaphore.address, end.marker->semaphore.address,
+                     reached, driver::host_clock::now());
   require_ready(*end.context, reached);
-  for (const Event* event : {&start, &end}) driver::note_seen(event->marker->semaphore.address);
+  for (const Event* event : {&start, &end})
+    instruments().tell(&hooks::DriverWatcher::saw, event->marker->semaphore.address);
   result = static_cast<float>(
       static_cast<double>(static_cast<i64>(end.marker->semaphore.time() - start.marker->semaphore.time())) / 1e6);
 }

@@ -1,7 +1,6 @@
 #include "in_program/api/cublas/routine.h"
 
 #include "in_program/api/work.h"
-#include "machine/driver/watcher.h"
 #include "records/stand_ins.h"
 
 namespace wg::api::cublas {
@@ -57,9 +56,8 @@ void Routine::run(blas::Job job, bool allows_tf32) const {
   if (waited_for != nullptr) waited_for->drain();
   for (const auto& [result, place] : awaited_) {
     std::ranges::copy(*result.host_bytes, static_cast<u8*>(place));
-    if (driver::watcher == nullptr) continue;
-    driver::watcher->returned(simulator().memory(), called().name, result.type.name(), address_of(place),
-                              result.host_bytes->size());
+    instruments().tell(&hooks::DriverWatcher::returned, called().name, result.type.name(), address_of(place),
+                       result.host_bytes->size());
   }
 }
 

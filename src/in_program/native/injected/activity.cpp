@@ -4,7 +4,6 @@
 
 #include "in_program/native/injected/injected.h"
 #include "records/measured.h"
-#include "records/packing.h"
 #include "support/diagnostic.h"
 
 namespace wg::native {
@@ -125,7 +124,7 @@ void take_buffer(CUcontext context, u32 stream, u8* buffer, size_t /*size*/, siz
       if (std::optional<MeasuredSpan> span = span_of(*activity); span && span->start != 0 && span->end >= span->start)
         spans.push_back(std::move(*span));
     }
-    if (!spans.empty()) records::append_packed(records::Topic::kMeasured, spans);
+    if (!spans.empty()) sink().put(records::MeasuredSpans{std::move(spans)});
     size_t dropped = 0;
     WG_CUPTI(cuptiActivityGetNumDroppedRecords, context, stream, &dropped);
     if (dropped != 0)

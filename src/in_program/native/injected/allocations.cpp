@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "in_program/native/injected/injected.h"
 #include "records/results.h"
 #include "support/diagnostic.h"
 
@@ -44,7 +45,7 @@ void CardAllocations::add(u64 address, u64 size) {
   Extent made{address, size, ++last_id_, kind_at(address).value_or(Extent::Kind::kDevice)};
   if (made.is_on_host()) {
     made.rank = made_on_host_[{gettid(), size}]++;
-    ResultNote{.kind = ResultNote::Kind::kAllocated, .amount = size}.append();
+    sink().put(ResultNote{.kind = ResultNote::Kind::kAllocated, .amount = size});
   }
   living_[address] = made;
 }
@@ -70,9 +71,8 @@ void CardAllocations::note(std::string_view name, const CUpti_CallbackData& call
     std::erase_if(living_, [](const auto& entry) { return !kind_at(entry.first); });
   } else if (name == "cuMemCreate" &&
              parameters_of<cuMemCreate_params>(call).prop->location.type != CU_MEM_LOCATION_TYPE_DEVICE) {
-    ResultNote{.kind = ResultNote::Kind::kUnseen,
-               .text = "a real card does not show writes to host memory from cuMemCreate"}
-        .append();
+    sink().put(ResultNote{.kind = ResultNote::Kind::kUnseen,
+                          .text = "a real card does not show writes to host memory from cuMemCreate"});
   }
 }
 

@@ -4,7 +4,7 @@
 #include <ranges>
 #include <utility>
 
-#include "records/packing.h"
+#include "in_program/native/injected/injected.h"
 #include "support/text.h"
 
 namespace wg::native {
@@ -22,9 +22,8 @@ constexpr u64 kWord = 8;
 bool wait_for_card() {
   const CUresult status = WG_CUDA(cuCtxSynchronize);
   if (status == CUDA_SUCCESS) return true;
-  ResultNote{.kind = ResultNote::Kind::kUnseen,
-             .text = text("its work on the card ended with error {}", static_cast<int>(status))}
-      .append();
+  sink().put(ResultNote{.kind = ResultNote::Kind::kUnseen,
+                        .text = text("its work on the card ended with error {}", static_cast<int>(status))});
   return false;
 }
 
@@ -80,9 +79,9 @@ void Deliveries::deliver_changes(const Request& request) {
       }
     };
     records::PointerFinder pointers = allocations_.pointer_finder();
-    records::keep_output(delivery.content, read, records::store_of_pass(), &pointers);
+    records::keep_output(delivery.content, read, settings().store_of_pass(), &pointers);
     origins_.append(place.address + begin, end - begin, begin, delivery.origins);
-    records::append_packed(records::Topic::kDelivery, delivery);
+    sink().put(delivery);
   }
 }
 
@@ -99,8 +98,8 @@ void Deliveries::after_launch(const std::string& kernel, const records::Captured
         .request = request, .kernel = kernel, .text = overheard_->text(), .is_order_fixed = false};
     printout.digest_by_thread = std::hash<std::string>{}(printout.text);
     if (!printout.text.empty()) {
-      records::append_packed(records::Topic::kPrintout, printout);
-      ResultNote{ResultNote::Kind::kFlushed}.append();
+      sink().put(printout);
+      sink().put(ResultNote{ResultNote::Kind::kFlushed});
     }
   }
   overheard_.reset();
@@ -126,13 +125,13 @@ void Deliveries::deliver_fetch(const Slice& slice, const Request& request) {
                     .source = source.id,
                     .source_offset = slice.from - source.address};
   records::PointerFinder pointers = allocations_.pointer_finder();
-  records::keep_fetch(delivery, slice.to, pointer_to<u8>(slice.to.to), records::store_of_pass(), pointers);
+  records::keep_fetch(delivery, slice.to, pointer_to<u8>(slice.to.to), settings().store_of_pass(), pointers);
   for (u64 line = 0; line < slice.to.count && slice.from != 0; ++line)
     origins_.append(slice.from + line * slice.from_pitch, slice.to.bytes, line * slice.to.pitch, delivery.origins);
   // Any launch may have written a variable or an array.
   if (source.id == 0 && (slice.from == 0 || kind_at(slice.from)))
     delivery.origins = {{0, delivery.content.size, {.kind = Origin::Kind::kLaunch, .launch = ~u64{0}}}};
-  records::append_packed(records::Topic::kDelivery, delivery);
+  sink().put(delivery);
 }
 
 void Deliveries::after_copy(const std::vector<Slice>& slices) {

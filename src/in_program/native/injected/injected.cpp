@@ -2,13 +2,26 @@
 
 #include "records/capture.h"
 #include "records/measured.h"
+#include "records/settings.h"
 #include "records/spool.h"
+#include "records/spool_sink.h"
 
 namespace wg::native {
 
 const Library& driver() {
   static const Library library("libcuda.so.1");
   return library;
+}
+
+const records::InstrumentSettings& settings() {
+  static const auto& decoded = *new records::InstrumentSettings(
+      records::InstrumentSettings::decode(environment(records::kNativeVariable).value_or("")));
+  return decoded;
+}
+
+records::Sink& sink() {
+  static auto& spool = *new records::SpoolSink(environment(records::kSpoolVariable));
+  return spool;
 }
 
 // A process can hold only one CUPTI, and PyTorch brings its own.
@@ -45,9 +58,10 @@ void guarded(const std::function<void()>& work) {
 // NOLINTNEXTLINE(readability-identifier-naming): the driver's name.
 extern "C" [[gnu::visibility("default")]] int InitializeInjection() {
   using namespace wg;
-  const std::string pass = environment(records::kPassVariable).value_or("");
+  const records::Pass pass = native::settings().pass;
   native::guarded([&] {
-    pass == records::kOutputsPass ? native::record_outputs() : native::record_activity(pass == records::kTimelinePass);
+    pass == records::Pass::kOutputs ? native::record_outputs()
+                                    : native::record_activity(pass == records::Pass::kTimeline);
   });
   return 1;
 }

@@ -6,11 +6,15 @@
 #include <functional>
 
 #include "in_program/native/library.h"
+#include "records/instrument_settings.h"
+#include "records/sink.h"
 
 namespace wg::native {
 
 const Library& cupti();
 const Library& driver();
+const records::InstrumentSettings& settings();
+records::Sink& sink();
 
 // Throws Stop unless the call succeeded.
 void check(CUptiResult status, const char* call);

@@ -2,9 +2,9 @@
 #include <utility>
 
 #include "in_program/native/injected/deliveries.h"
+#include "in_program/native/injected/injected.h"
 #include "in_program/native/injected/snapshot.h"
 #include "records/measured.h"
-#include "records/packing.h"
 #include "records/selection.h"
 #include "records/spool.h"
 #include "support/diagnostic.h"
@@ -135,7 +135,7 @@ class Recorder {
                .number = launches_,
                .grid = request.grid,
                .block = request.block};
-    if (selection_.takes(launch_.kernel)) {
+    if (selector_.next(launch_.kernel)) {
       WG_CUDA(cuCtxSynchronize);
       snapshot_.emplace(pack_arguments(request, launch_.parameters), allocations_);
     }
@@ -148,7 +148,7 @@ class Recorder {
     launch_.complete = WG_CUDA(cuCtxSynchronize) == CUDA_SUCCESS;
     if (launch_.complete) snapshot_->finish(launch_, outputs_[launch_.kernel]);
     snapshot_.reset();
-    records::append_packed(records::Topic::kCapture, launch_);
+    sink().put(launch_);
     for (const records::BufferUse& buffer : launch_.buffers) {
       if (buffer.is_output()) unread_[buffer.address] = {buffer.size, launch_.number};
     }
@@ -158,9 +158,8 @@ class Recorder {
   void finish_copy(std::string_view name, const CUpti_CallbackData& call) {
     note_copy(name, call);
     if (const std::optional<std::vector<Slice>> slices = slices_of(name, call)) return deliveries_.after_copy(*slices);
-    records::ResultNote{.kind = records::ResultNote::Kind::kUnseen,
-                        .text = text("--gpu native does not follow {}", name)}
-        .append();
+    sink().put(records::ResultNote{.kind = records::ResultNote::Kind::kUnseen,
+                                   .text = text("--gpu native does not follow {}", name)});
   }
 
   void note_refusal(std::string_view name, const CUpti_CallbackData& call) {
@@ -182,7 +181,7 @@ class Recorder {
       if (is_plain &&
           (copy.srcDevice >= entry.first + entry.second.first || entry.first >= copy.srcDevice + copy.ByteCount))
         return false;
-      records::append_packed(records::Topic::kReadBack, entry.second.second);
+      sink().put(records::ReadBack{entry.second.second});
       return true;
     });
   }
@@ -191,7 +190,7 @@ class Recorder {
   records::CapturedLaunch launch_;
   std::optional<Snapshot> snapshot_;
   u64 launches_ = 0;
-  records::Selection selection_ = records::Selection::from_environment();
+  records::Selector selector_{settings().selection};
   CardAllocations allocations_;
   Deliveries deliveries_{allocations_};
   std::map<std::string, std::set<u64>> outputs_;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "in_program/native/injected/injected.h"
+
 namespace wg::native {
 namespace {
 
@@ -60,7 +62,7 @@ void Snapshot::finish(records::CapturedLaunch& launch, std::set<u64>& outputs) {
         std::ranges::fill(written, 0xff);
         if (bytes.size() % 8 != 0) written.back() = static_cast<u8>(low_mask(bytes.size() % 8));
       };
-      records::keep_output(buffer, read, records::store_of_pass(), &pointers);
+      records::keep_output(buffer, read, settings().store_of_pass(), &pointers);
     }
     if (buffer.is_output() || is_argument) launch.buffers.push_back(buffer);
   }

@@ -113,7 +113,7 @@ void decode_bulk_copy(Decoder& decoder) {
   decoder.run(copy_in_bulk, mode);
 }
 
-// These instructions reach memory once for each warp, so the handler tells an observer of it.
+// These instructions reach memory once for each warp, so the handler tells the watchers of it.
 void decode_warp_address(Decoder& decoder, bool wide) {
   decoder.address(wide, {});
   decoder.effects().accesses.clear();

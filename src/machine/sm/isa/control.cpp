@@ -21,7 +21,7 @@ void decode_condition(Decoder& decoder) {
 }
 
 // The card runs each split on its own until a convergence barrier. Joining those that wait at one address is as legal
-// and quicker, but an observer must count what the card would run. Splits with different partners are never joined.
+// and quicker, but counts fewer instructions than the card runs. Splits with different partners are never joined.
 void branch_apart(Warp& warp, u32 lanes, u32 target) {
   if (lanes == warp.active || target == warp.pc) return warp.branch(lanes, target);
   const u32 later = target > warp.pc ? lanes : warp.active & ~lanes;
@@ -44,7 +44,7 @@ void branch_lanes(const Op& op, Group& group, Taken taken) {
     group.dissolve();
     for (const unsigned warp : SetBits(group.warps)) {
       if (lanes[warp] == 0) continue;
-      if (group.launch.observer == nullptr) {
+      if (!group.launch.lanes_stay_apart) {
         group.block.warps[warp].branch(lanes[warp], op.mode<u32>());
       } else {
         branch_apart(group.block.warps[warp], lanes[warp], op.mode<u32>());
@@ -178,7 +178,7 @@ void decode_load_address(Decoder& decoder) {
 }
 
 void exit(const Op& op, Group& group) {
-  const u32 whole = op.in_predicate[0].always() && group.launch.observer == nullptr ? group.whole_warps : 0;
+  const u32 whole = op.in_predicate[0].always() && !group.launch.lanes_stay_apart ? group.whole_warps : 0;
   group.dissolve(whole);
   if (whole != 0) group.block.exit_whole(whole);
   for (const unsigned warp : SetBits(group.warps & ~whole)) {

@@ -2,6 +2,7 @@
 #include "machine/sm/isa/mbarrier.h"
 
 #include "machine/sm/access.h"
+#include "machine/sm/dispatch_view.h"
 #include "machine/sm/isa/modes.h"
 #include "machine/sm/isa/per_lane.h"
 
@@ -22,13 +23,14 @@ struct Change {
   bool drops = false;      // Later phases expect that many fewer arrivals.
 };
 
-void tell_observer(const Group& group, const u8* memory, size_t place, hooks::MbarrierEvent event) {
-  if (group.launch.observer == nullptr) return;
+void tell_watchers(const Group& group, const u8* memory, size_t place, hooks::MbarrierEvent event) {
+  if (!group.launch.is_watched) return;
   for (u32 rank = 0; rank < group.block.cluster.size(); ++rank) {
     const u64 offset = address_of(memory) - address_of(group.block.cluster.block(rank).shared());
     if (offset >= group.launch.shared_bytes) continue;
-    group.launch.observer->mbarrier_used(group.launch.info, group.block.index, low_word(place / kLanes),
-                                         rank << kSharedOffsetBits | low_word(offset), event);
+    for (const auto& watcher : group.block.cluster.watchers)
+      watcher->mbarrier_used(DispatchView(*group.current, group), low_word(place / kLanes),
+                             rank << kSharedOffsetBits | low_word(offset), event);
   }
 }
 
@@ -51,7 +53,7 @@ u64 change_barrier(const Group& group, u8* memory, const Change& change, size_t 
     group.block.cluster.wake_resting();
   }
   store(memory, word);
-  tell_observer(group, memory, place,
+  tell_watchers(group, memory, place,
                 bit(word ^ old, kPhaseBit) ? hooks::MbarrierEvent::kCompleted : hooks::MbarrierEvent::kChanged);
   return old;
 }
@@ -132,9 +134,9 @@ void check_phase(const Op& op, Group& group) {
       passed |= u32{bit(load<u64>(barrier_at(op, group, place)), kPhaseBit) != bit(phase[place], 31)} << lane;
     }
     group.set_predicate(op.out_predicate[0], warp, passed);
-    if (group.launch.observer != nullptr) {
+    if (group.launch.is_watched) {
       const size_t first = warp * kLanes + lowest_bit(group.lanes[warp]);
-      tell_observer(group, barrier_at(op, group, first), first, hooks::MbarrierEvent::kTested);
+      tell_watchers(group, barrier_at(op, group, first), first, hooks::MbarrierEvent::kTested);
     }
     waiting |= u32{passed != group.lanes[warp]} << warp;
   }

@@ -1,0 +1,81 @@
+#include "instruments/check/launch_check.h"
+
+#include "code/binary/cubin.h"
+#include "instruments/check/cluster_check.h"
+#include "support/names.h"
+
+namespace wg::check {
+namespace {
+
+Sites& sites_of(Process& process, const hooks::ModuleFacts& module) {
+  return process.modules.try_emplace(module.id, process.sink.keep_cubin(module.id, module.cubin)).first->second;
+}
+
+}  // namespace
+
+LaunchCheck::LaunchCheck(Process& process, std::shared_ptr<Task> task, const hooks::LaunchFacts& facts)
+    : launch_{.process = process,
+              .shared = facts.shared,
+              .constant_bytes = facts.module.constant_bytes,
+              .task = std::move(task),
+              .sites = sites_of(process, facts.module)} {
+  launch_.task->kernel_name = facts.kernel.name;
+}
+
+void LaunchCheck::start(const hooks::LaunchInfo& info) {
+  Process& process = launch_.process;
+  const Process::Lock lock(process.mutex);
+  launch_.info = info;
+  accesses_ = std::make_unique<Accesses>(launch_);
+  process.order.begin(*launch_.task);
+  process.launches[info.id] = &launch_;
+}
+
+void LaunchCheck::watch(u64 /*cluster*/, Dim3 first_block, hooks::ClusterWatchers& watchers) {
+  watchers.push_back(std::make_shared<ClusterCheck>(launch_, *accesses_, first_block));
+}
+
+// The host learns of the fault, and so of all the work before it.
+void LaunchCheck::end_early() {
+  Process& process = launch_.process;
+  if (!launch_.stuck.empty()) {
+    process.findings.report({FindingKind::kBarrierDivergence,
+                             "threads wait for others that never come, so the kernel cannot end",
+                             "make every thread that a barrier or a mask counts on reach it, the same number of times",
+                             std::move(launch_.stuck)});
+  }
+  launch_.task->talks_to_host = true;
+  process.note_cut_short(name_in_message(launch_.task->kernel_name));
+}
+
+// Flags go first, as they may order the rest.
+void LaunchCheck::leave_footprints() {
+  const Races& races = accesses_->races();
+  for (const bool strong : {true, false}) {
+    if (strong && !races.has_strong_accesses()) continue;
+    for (const auto& [key, watched] : launch_.watched) {
+      if (watched.allocation->kind == Allocation::Kind::kDriver || watched.allocation->freed) continue;
+      for (Footprint& footprint : races.footprints(watched)) {
+        if (footprint.is_strong == strong) launch_.process.order.add(*watched.allocation, std::move(footprint));
+      }
+    }
+  }
+}
+
+std::optional<hooks::Demand> LaunchCheck::finish(const hooks::LaunchEnding& ending) {
+  Process& process = launch_.process;
+  const Process::Lock lock(process.mutex);
+  process.host_guard.look(HostGuard::Moment::kOnDevice);
+  if (!ending.is_complete) end_early();
+  leave_footprints();
+
+  const Task& task = *launch_.task;
+  if (task.talks_to_host) process.tell_host(task.clock);
+  for (const auto& [key, watched] : launch_.watched) process.guard(watched.allocation, task);
+  process.order.end(task);
+  process.launches.erase(launch_.info.id);
+  launch_.watched.clear();  // An allocation is the process's, so it is let go under the lock.
+  return std::nullopt;
+}
+
+}  // namespace wg::check

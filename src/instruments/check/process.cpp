@@ -1,0 +1,40 @@
+#include "instruments/check/process.h"
+
+#include "instruments/check/launch_state.h"
+#include "support/text.h"
+
+namespace wg::check {
+
+Process::Process(const memory::AddressSpace& space, records::Sink& to)
+    : memory(space),
+      sink(to),
+      host_guard(memory, findings, allocations, order, std::bind_front(&Process::is_being_written, this)) {}
+
+bool Process::is_being_written(const Allocation& allocation, Run bytes) const {
+  const auto uses_it = [&](const auto& entry) { return entry.second->watched.contains(&allocation); };
+  return running_stand_ins != 0 || std::ranges::any_of(launches, uses_it) || order.may_write(bytes);
+}
+
+void Process::tell_host(const Clock& clock) {
+  order.tell_host(clock);
+  host_guard.refresh();
+}
+
+// Registered memory has one view, for the host and the device alike, so it cannot be guarded.
+void Process::guard(const std::shared_ptr<Allocation>& allocation, const Task& task) {
+  if (allocation->is_on_host && !allocation->freed && memory.contains(allocation->address))
+    host_guard.guard(allocation, task);
+}
+
+void Process::remove(Allocation& allocation, StackId where) {
+  host_guard.release(allocation);
+  allocations.remove(allocation, where);
+}
+
+void Process::note_cut_short(std::string_view name) {
+  has_faulted = true;
+  findings.note_incomplete(text("{} did not run to its end, so what follows it was not checked", name),
+                           "correct the fault, and check again");
+}
+
+}  // namespace wg::check

@@ -1,0 +1,25 @@
+// Checks a copy, a fill, a host function, or a pool's allocation or free. Each is taken whole, as it ends.
+#pragma once
+
+#include "instruments/check/process.h"
+#include "machine/hooks/operation_watcher.h"
+
+namespace wg::check {
+
+class TransferCheck final : public hooks::TransferWatcher {
+ public:
+  TransferCheck(Process& process, std::shared_ptr<Task> task) : process_(process), task_(std::move(task)) {}
+
+  hooks::Sight sight() const override { return hooks::Sight::kInTurn; }
+  void fetched(const hooks::Entry& entry) override;
+  void ended() override;
+
+ private:
+  std::shared_ptr<Allocation> use_end(bool writes);
+  void move_taint(Allocation* to, const Allocation* from);
+
+  Process& process_;
+  std::shared_ptr<Task> task_;
+};
+
+}  // namespace wg::check

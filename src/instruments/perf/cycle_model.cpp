@@ -1,0 +1,61 @@
+#include "instruments/perf/cycle_model.h"
+
+#include "machine/device/estimated_timing.h"
+#include "machine/hooks/stand_in.h"
+
+namespace wg::perf {
+
+std::unique_ptr<Chip>& CycleModel::idle_chip() {
+  if (idle_chip_ == nullptr) idle_chip_ = std::make_unique<Chip>(machine_);
+  return idle_chip_;
+}
+
+void CycleModel::note_copy(const hooks::CopyRun& copy) {
+  if (cold_) return;
+  if (copy.link != hooks::Link::kHostToDevice && copy.from != 0) idle_chip()->memory.copied(copy.from, copy.bytes);
+  if (copy.link != hooks::Link::kDeviceToHost) idle_chip()->memory.copied(copy.to, copy.bytes);
+}
+
+// A kernel needs its blocks' places on the SMs, and its part of whatever it uses most.
+Booking CycleModel::finish_kernel(Nanoseconds ready, const hooks::KernelRun& run) {
+  const hooks::Demand demand =
+      run.demand ? *run.demand : hooks::Demand{device::EstimatedTiming(machine_.gpu).finish_kernel(0, run).alone};
+  const double places = static_cast<double>(run.blocks) / static_cast<double>(run.resident_blocks);
+  return engines_.run_kernel(ready, demand.alone, std::max(places, demand.share));
+}
+
+Booking CycleModel::finish_copy(Nanoseconds ready, const hooks::CopyRun& copy) {
+  note_copy(copy);
+  return engines_.copy(ready, copy.link, copy.bytes);
+}
+
+// The roofline takes the whole GPU, for all but the time of the launch.
+Booking CycleModel::finish_stand_in(Nanoseconds ready, const hooks::StandIn& stand_in) {
+  const double share = 1 - machine_.figures.launch_ns / static_cast<double>(stand_in.time);
+  return engines_.run_kernel(ready, stand_in.time, share);
+}
+
+TimedLaunch::TimedLaunch(CycleModel& gpu, const hooks::LaunchInfo& launch)
+    : gpu_(gpu),
+      model_(
+          gpu.machine_, launch, [this]() -> Chip& { return take_chip(); }, gpu.budget_) {}
+
+Chip& TimedLaunch::take_chip() {
+  chip_ = std::move(gpu_.idle_chip());
+  if (gpu_.cold_) chip_->memory.flush();
+  return *chip_;
+}
+
+hooks::Demand TimedLaunch::finish() {
+  prediction_ = model_.finish();
+  if (chip_ != nullptr) gpu_.idle_chip_ = std::move(chip_);
+
+  const ReplayResult& replay = prediction_.replay;
+  const u32 sms = machine().gpu.sm_count;
+  const double slots = static_cast<double>(replay.issued) / (sms * gpus::kSchedulersPerSm);
+  const double busiest =
+      std::max({slots, replay.memory.dram_cycles, replay.memory.slice_cycles, replay.sms.l1.pipeline_cycles / sms});
+  return {whole_cycles(prediction_.nanoseconds), busiest / static_cast<double>(std::max<Cycle>(replay.cycles, 1))};
+}
+
+}  // namespace wg::perf

@@ -1,0 +1,122 @@
+// How the recorder turns a warp's addresses into wavefronts and lines.
+#include "instruments/perf/recorder.h"
+
+namespace wg::perf {
+
+using hooks::AccessKind;
+using hooks::Space;
+
+AccessPattern& ClusterRecorder::pattern_for(u32 pc) {
+  std::optional<u32>& index = program_.line(pc).pattern;
+  if (!index) {
+    index = low_word(shared_.patterns.size());
+    shared_.patterns.emplace_back();
+  }
+  return shared_.patterns[*index];
+}
+
+void ClusterRecorder::access_memory(const hooks::Dispatch& dispatch, const Operation& operation, unsigned index,
+                                    u32 lanes) {
+  Warp& warp = warp_at(dispatch, index);
+  if (operation.action == Action::kAsyncCopy) {
+    lanes &= dispatch.source_predicate(0, index);
+    if (lanes != 0) access_lines(dispatch, operation, Route::kGlobal, lanes, warp);
+    return;
+  }
+  // The lanes of a generic access could differ in their space. The first decides.
+  const u64 first = addresses_[lowest_bit(lanes)];
+  const Space space = operation.access.space == Space::kGeneric ? dispatch.space_of(first) : operation.access.space;
+  if (space == Space::kShared) {
+    access_shared(dispatch, operation, lanes, warp);
+  } else {
+    access_lines(dispatch, operation, space == Space::kLocal ? Route::kLocal : Route::kGlobal, lanes, warp);
+    if (operation.is_strong && space != Space::kLocal && warp.is_on) signal_through_memory(operation, lanes, warp);
+  }
+}
+
+void ClusterRecorder::access_shared(const hooks::Dispatch& dispatch, const Operation& operation, u32 lanes,
+                                    Warp& warp) {
+  const auto [space, kind, bytes] = operation.access;
+  if (operation.matrices != 0)
+    lanes = low_word(low_mask(8 * operation.matrices));  // Eight lanes name each matrix's rows.
+  AccessPattern& pattern = pattern_for(dispatch.pc());
+  if (!pattern.matches(addresses_, lanes, Route::kShared, 4)) {
+    const bool loads = kind == AccessKind::kLoad && operation.matrices == 0;
+    pattern.banks = use_banks(addresses_, lanes, bytes,
+                              loads                    ? BankAccess::kLoad
+                              : operation.merges_lanes ? BankAccess::kStore
+                                                       : BankAccess::kSerial);
+  }
+  const BankUse banks = pattern.banks;
+  records::InstructionCounts& counts = program_.line(dispatch.pc()).counts;
+  counts.wavefronts += banks.wavefronts;
+  counts.ideal_wavefronts += banks.ideal_wavefronts;
+  Traffic::Totals& totals = shared_.traffic.of(Route::kShared, kind);
+  totals = {totals.requests + 1, totals.units + banks.wavefronts, totals.ideal_units + banks.ideal_wavefronts};
+  const bool is_remote =
+      shared_.launch.cluster.count() > 1 && field(addresses_[lowest_bit(lanes)], 31, 24) != dispatch.rank();
+  warp.amend([&, kind = kind](Entry& entry) {
+    entry = {.cycles = banks.wavefronts, .route = is_remote ? Route::kRemoteShared : Route::kShared, .kind = kind};
+  });
+}
+
+void ClusterRecorder::access_lines(const hooks::Dispatch& dispatch, const Operation& operation, Route route, u32 lanes,
+                                   Warp& warp) {
+  const AccessKind kind = operation.access.kind;
+  AccessPattern& pattern = pattern_for(dispatch.pc());
+  const Footprint& footprint = pattern.footprint;
+  if (route == Route::kLocal) {
+    if (!pattern.matches(addresses_, lanes, route, 4))
+      coalesce_local(addresses_, lanes, operation.access.bytes, pattern.footprint);
+    pattern.lines_moved = (addresses_[lowest_bit(lanes)] - pattern.first_base) / 4;
+  } else if (!pattern.matches(addresses_, lanes, route, kLineBytes)) {
+    coalesce(addresses_, lanes, operation.access.bytes, pattern.footprint);
+  }
+  records::InstructionCounts& counts = program_.line(dispatch.pc()).counts;
+  ++counts.requests;
+  counts.sectors += footprint.sectors;
+  counts.ideal_sectors += footprint.ideal_sectors;
+  Traffic::Totals& totals = shared_.traffic.of(route, kind);
+  totals = {totals.requests + 1, totals.units + footprint.sectors, totals.ideal_units + footprint.ideal_sectors};
+  if (!warp.is_on) return;
+  warp.amend([&](Entry& entry) {
+    entry = {.cycles = footprint.cycles, .lines = static_cast<u16>(footprint.count), .route = route, .kind = kind};
+  });
+  for (LineRequest request : footprint.requests()) {
+    request.line = (request.line + pattern.lines_moved) & LineRequest::kLineMask;
+    warp.push(request);
+  }
+}
+
+void ClusterRecorder::reached(const hooks::Dispatch& dispatch, const hooks::Reach& reach) {
+  Warp& warp = warp_at(dispatch, reach.thread / gpus::kWarpSize);
+  if (!warp.is_on || reach.space != Space::kGlobal || reach.bytes == 0) return;
+  const u64 address = reach.address, bytes = reach.bytes;
+  const bool is_bulk = program_.operation(dispatch.pc()).action == Action::kBulkCopy;
+  std::vector<u64>& words = warp.recording->words;
+  warp.amend([&](Entry& entry) {
+    entry.route = Route::kGlobal;
+    entry.kind = reach.kind;
+    // Lines come before gate uses, so none can be added once there are any of those.
+
+    for (u64 at = address; at < address + bytes && entry.gates == 0 && entry.lines < 0xffff;) {
+      const u64 line = at / kLineBytes, end = std::min(address + bytes, (line + 1) * kLineBytes);
+      const u64 sectors = low_mask(low_word(divide_up(end - line * kLineBytes, kSectorBytes))) &
+                          ~low_mask(at % kLineBytes / kSectorBytes);
+      // The texels of a warp share few lines. The rows of a bulk copy can share only the latest.
+      const size_t first = is_bulk && entry.lines != 0 ? words.size() - 1 : warp.entry + 1;
+      size_t known = words.size();
+      while (known > first && std::bit_cast<LineRequest>(words[known - 1]).line != line) --known;
+      const LineRequest request{line & LineRequest::kLineMask, sectors & 15, is_bulk ? sectors & 15 : 0};
+      if (known > first) {
+        words[known - 1] |= std::bit_cast<u64>(request);
+      } else {
+        warp.push(request);
+        ++entry.lines;
+      }
+      at = end;
+    }
+  });
+}
+
+}  // namespace wg::perf

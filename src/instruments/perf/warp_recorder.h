@@ -1,0 +1,89 @@
+// Writes one warp's recording.
+#pragma once
+
+#include <bit>
+
+#include "instruments/perf/recording.h"
+
+namespace wg::perf {
+
+// A barrier, an mbarrier or a word of global memory, as the interpreter has used it so far.
+struct GateCount {
+  u32 index = 0;
+  u32 arrivals = 0;
+  u32 released = 0;      // The arrivals that there were when it last let warps go.
+  bool spun_on = false;  // Some warp has waited for this word.
+};
+
+struct WarpRecorder {
+  // Where the recording stood before the latest poll, and a digest of all that the warp knew then.
+  struct Poll {
+    u32 pc = ~0U;
+    u64 address = 0, state = 0;
+    size_t runs = 0, words = 0;
+    u32 run_length = 0;
+    u64 kept = 0, instructions = 0;
+  };
+
+  [[gnu::always_inline]] void step(u32 pc, u64 budget) {
+    ++instructions;
+    if (!is_on) return;
+    if (recording->kept + recording->words.size() >= budget) {
+      is_on = false;
+      return;
+    }
+    ++recording->kept;
+    const bool continues_run = pc == next_pc;
+    next_pc = pc + 1;
+    if (continues_run) {
+      ++recording->runs.back().length;
+    } else {
+      recording->runs.push_back({pc, 1});
+    }
+  }
+
+  // Its latest poll was its last, so the writes until then were enough.
+  void stop_watching() {
+    if (watch.gate != nullptr) watch.gate->released = std::max(watch.gate->released, watch.arrivals);
+    watch = {};
+  }
+
+  // These do nothing once the recording is off.
+  template <class Word>
+  void push(const Word& word) const {
+    if (is_on) recording->words.push_back(std::bit_cast<u64>(word));
+  }
+  template <class Change>
+  void amend(Change change) const {
+    if (!is_on) return;
+    auto changed = std::bit_cast<Entry>(recording->words[entry]);
+    change(changed);
+    recording->words[entry] = std::bit_cast<u64>(changed);
+  }
+  void use_gate(const GateUse& use) const {
+    amend([&](Entry& head) {
+      if (head.gates == 255) return;
+      ++head.gates;
+      push(use);
+    });
+  }
+
+  WarpRecording* recording = nullptr;
+  bool is_on = false;  // Its cluster is to be replayed, and its budget is not used up.
+
+  u32 next_pc = ~0U;
+  u64 instructions = 0;
+  size_t entry = 0;  // The latest, in `words`.
+  Poll poll;
+  // The word of global memory that it polls, and that word's count of writes at its latest poll.
+  struct {
+    GateCount* gate = nullptr;
+    u32 lanes = 0, arrivals = 0;
+  } watch;
+  // A wait whose barrier has not opened yet: its key, and its place in `words`.
+  u64 open_key = 0;
+  size_t open_wait = 0;
+  u32 cluster_arrival = 0;  // The cluster barrier's count after this warp's latest arrival.
+};
+
+}  // namespace wg::perf

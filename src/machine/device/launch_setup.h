@@ -1,0 +1,15 @@
+// From a QMD to the launch that the SMs run.
+#pragma once
+
+#include "machine/device/channel.h"
+#include "machine/gpus/gpu.h"
+#include "machine/sm/launch.h"
+
+namespace wg::device {
+
+// All that the QMD, the GPU and the channel decide. `code` is what is mapped at the QMD's program, or null. Throws Stop
+// if the launch is malformed.
+sm::Launch set_up_launch(const Channel& channel, const Channel::GridLaunch& request, sm::Code* code,
+                         const gpus::Gpu& gpu, const memory::AddressSpace& memory);
+
+}  // namespace wg::device

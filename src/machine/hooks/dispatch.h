@@ -1,0 +1,67 @@
+// What a watcher sees of a running launch.
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "code/sass/instruction.h"
+#include "machine/hooks/effects.h"
+
+namespace wg::hooks {
+
+struct LaunchInfo {
+  u64 id = 0;
+  u32 channel = 0;
+  std::string_view kernel;
+  Dim3 grid, block, cluster;
+  u32 registers = 0;
+  u32 shared_bytes = 0;  // For each block, with the system's reserve.
+  u32 local_bytes = 0;   // For each thread.
+  u32 barriers = 0;
+  u32 entry = 0;  // The program counter of its first instruction.
+  std::string_view cubin;
+  std::span<const u8> constants;  // Bank 0, which holds the parameters.
+};
+
+struct CodePlace {
+  std::string_view function;
+  u64 offset = 0;
+};
+
+// One instruction, stepped for some warps of one block.
+class Dispatch {
+ public:
+  virtual const LaunchInfo& launch() const = 0;
+  virtual Dim3 block() const = 0;
+  virtual u32 rank() const = 0;  // Of the block, in its cluster.
+
+  virtual const sass::Instruction& instruction() const = 0;
+  virtual const Effects& effects() const = 0;
+  virtual u32 pc() const = 0;
+  virtual CodePlace place() const = 0;
+  // A bit for each warp of the block that issues the instruction.
+  virtual u32 warps() const = 0;
+  virtual u32 active_lanes(unsigned warp) const = 0;
+  // The active lanes whose guard is true.
+  virtual u32 executing_lanes(unsigned warp) const = 0;
+  // Both of the above for every warp of `warps()`, by warp.
+  virtual void lanes(std::span<u32, 32> active, std::span<u32, 32> executing) const = 0;
+  // The values that hooks/meaning.h refers to: a source word of one thread, and the lanes in which a predicate holds.
+  virtual u32 source(size_t index, unsigned thread) const = 0;
+  virtual u32 source_predicate(size_t index, unsigned warp) const = 0;
+
+  virtual u32 read_predicate(unsigned warp, unsigned index) const = 0;  // Numbered as in Effects.
+  virtual std::span<const u32, 32> read_register(unsigned warp, bool uniform, unsigned index) const = 0;
+  // For each lane, the address of `effects().accesses[access]`. Valid only before the instruction runs.
+  virtual void addresses(unsigned warp, size_t access, std::span<u64, 32> out) const = 0;
+  virtual Space space_of(u64 generic_address) const = 0;
+  // The lanes that have not exited, wherever they stand.
+  virtual u32 living_lanes(unsigned warp) const = 0;
+  // The shared memory of the block with this rank in the cluster.
+  virtual const u8* shared_memory(u32 rank) const = 0;
+
+ protected:
+  ~Dispatch() = default;
+};
+
+}  // namespace wg::hooks
