@@ -95,7 +95,7 @@ struct ReadBack {
 };
 
 // One floating-point operation of one thread. Values have their operand's sign applied.
-struct Operation {
+struct Flop {
   enum class Kind : u8 { kAdd, kMultiply, kFused, kReciprocal, kFunction, kConvert, kCompare, kToInteger, kOther };
   static constexpr u32 kNone = ~0U, kLoaded = ~1U;
 
@@ -111,7 +111,7 @@ struct Operation {
   double out = 0;
 };
 
-struct Site {
+struct FlopSite {
   std::string function, text;
   u64 offset = 0;
 
@@ -125,8 +125,8 @@ struct Trail {
   u64 block = 0;
   u32 thread = 0;
   bool truncated = false;
-  std::vector<Site> sites;
-  std::vector<Operation> operations;
+  std::vector<FlopSite> sites;
+  std::vector<Flop> operations;
 
   void fields(auto& visit) { visit(block, thread, truncated, sites, operations); }
 };

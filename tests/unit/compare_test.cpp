@@ -104,8 +104,8 @@ TEST(Fingerprint, FollowsExactArithmeticAndIgnoresRounding) {
 }
 
 TEST(Parting, AFusionIsFoundAfterDifferentFormulasGaveOneValue) {
-  using enum records::Operation::Kind;
-  constexpr u32 kLoaded = records::Operation::kLoaded;
+  using enum records::Flop::Kind;
+  constexpr u32 kLoaded = records::Flop::kLoaded;
   std::mt19937_64 random(5);
   std::uniform_real_distribution<float> draw(1, 2);
   int found = 0;

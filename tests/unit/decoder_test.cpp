@@ -67,8 +67,8 @@ TEST(Meaning, EveryRowDeclaresOne) {
 
 TEST(Meaning, ARowThatSaysNoneAndTakesAnAddressHasDeclaredNothing) {
   OpDetail detail{.instruction = sass::parse("NEW [R2]")};
-  const Site site{.sm = 90, .end = 16};
-  Decoder decoder(detail, site);
+  const Position position{.sm = 90, .end = 16};
+  Decoder decoder(detail, position);
   static_cast<hooks::Meaning&>(detail.effects) = means::nothing();
   decoder.address(false, {hooks::Space::kShared, hooks::AccessKind::kLoad, 4});
   decoder.finish(false);

@@ -24,7 +24,7 @@ LaneAddresses lanes_at(Address address) {
 
 TEST(Coalescer, NamesExactlyTheSectorsThatLanesTouch) {
   std::mt19937_64 random(1);
-  Footprint footprint;
+  Coalesced coalesced;
   for (int trial = 0; trial < 2000; ++trial) {
     const u32 bytes = 1U << random() % 5, lanes = low_word(random()) | 1U << random() % 32;
     const u64 spread = u64{1} << random() % 12;
@@ -33,9 +33,9 @@ TEST(Coalescer, NamesExactlyTheSectorsThatLanesTouch) {
     for (const unsigned lane : SetBits(lanes)) {
       for (u64 byte = addresses[lane]; byte < addresses[lane] + bytes; ++byte) wanted[byte / kSectorBytes].insert(byte);
     }
-    coalesce(addresses, lanes, bytes, footprint);
-    ASSERT_EQ(footprint.sectors, wanted.size());
-    for (const LineRequest& request : footprint.requests()) {
+    coalesce(addresses, lanes, bytes, coalesced);
+    ASSERT_EQ(coalesced.sectors, wanted.size());
+    for (const LineRequest& request : coalesced.requests()) {
       for (u32 sector = 0; sector < kSectorsPerLine; ++sector) {
         const size_t named = wanted[request.line * u64{kSectorsPerLine} + sector].size();
         ASSERT_EQ(bit(request.sectors, sector), named != 0);
@@ -56,10 +56,10 @@ TEST(Coalescer, TakesTheWavefrontsThatTheCardDoes) {
   EXPECT_EQ(shared(16, BankAccess::kLoad, [](u32 lane) { return lane % 8; }), 4U);
   EXPECT_EQ(shared(16, BankAccess::kLoad, [](u32 lane) { return lane / 2; }), 2U);
   EXPECT_EQ(shared(8, BankAccess::kLoad, [](u32 lane) { return lane % 2; }), 1U);
-  Footprint footprint;
+  Coalesced coalesced;
   for (const auto& [pitch, cycles] : {std::pair(8U, 2U), {128, 32}, {132, 8}}) {
-    coalesce(lanes_at([pitch = pitch](u32 lane) { return lane * pitch; }), kAll, 4, footprint);
-    EXPECT_EQ(footprint.cycles, cycles);
+    coalesce(lanes_at([pitch = pitch](u32 lane) { return lane * pitch; }), kAll, 4, coalesced);
+    EXPECT_EQ(coalesced.cycles, cycles);
   }
 }
 
@@ -82,13 +82,13 @@ TEST(SectorCache, EvictsTheLeastRecentlyUsedLineOfASet) {
   }
 }
 
-TEST(Operation, AnInstructionThatDeclaresNothingHasNoTiming) {
-  const Machine machine(gpus::find("h100"));
-  EXPECT_THROW(OperationDecoder(machine).decode(sass::parse("UTCMMA"), {}), Stop);
+TEST(MicroOp, AnInstructionThatDeclaresNothingHasNoTiming) {
+  const TimedGpu machine(gpus::find("h100"));
+  EXPECT_THROW(MicroOpDecoder(machine).decode(sass::parse("UTCMMA"), {}), Stop);
 }
 
 TEST(Engines, NeverDoMoreThanTheGpuCan) {
-  const Machine machine(gpus::find("h100"));
+  const TimedGpu machine(gpus::find("h100"));
   std::mt19937 random(3);
   Engines engines(machine);
   double work = 0;
@@ -106,7 +106,7 @@ TEST(Engines, NeverDoMoreThanTheGpuCan) {
 }
 
 TEST(Engines, RunAtMost128KernelsAtOnceAndShareTheLink) {
-  const Machine machine(gpus::find("h100"));
+  const TimedGpu machine(gpus::find("h100"));
   Engines engines(machine);
   for (int kernel = 0; kernel < 128; ++kernel) ASSERT_EQ(engines.run_kernel(0, 1000, 1e-6).start, 0U);
   EXPECT_EQ(engines.run_kernel(0, 1000, 1e-6).start, 1000U);

@@ -10,7 +10,7 @@
 #include "command/report/suppressions.h"
 #include "fuzz/sass_mutator.h"
 #include "fuzz/target.h"
-#include "instruments/perf/machine.h"
+#include "instruments/perf/timed_gpu.h"
 #include "machine/gpus/catalog.h"
 #include "machine/gpus/machine.h"
 #include "machine/sm/decoder.h"
@@ -22,7 +22,7 @@ void gpu_profile(Bytes input) {
   const gpus::Gpu gpu = gpus::parse_profile(as_text(input), "input.toml");
   const gpus::BlockNeeds needs{.threads = 256, .registers_per_thread = 64, .shared_bytes = 4096, .barriers = 1};
   expect(gpus::occupancy(gpu, needs).blocks_per_sm() * needs.threads <= gpu.threads_per_sm, "resident threads fit");
-  perf::Machine{gpu}.note();
+  perf::TimedGpu{gpu}.note();
   report::render_gpus({gpu});
   report::render_occupancy({{.gpu = gpu, .needs = needs}});
 }

@@ -30,7 +30,7 @@ std::string_view code_of(const binary::Elf& cubin, const std::string& function) 
 }
 
 // With line information, a cubin holds its PTX and says which line each instruction is from.
-std::string ptx_line(std::string_view cubin, const records::Site& site) {
+std::string ptx_line(std::string_view cubin, const records::FlopSite& site) {
   const ScratchFolder scratch;
   write_file(scratch.path() / "module.cubin", cubin);
   const ToolResult listing = run_tool({toolkit::require_tool("nvdisasm"), "--no-dataflow", "--print-code",
@@ -87,7 +87,7 @@ KernelCode::~KernelCode() = default;
 
 std::string_view KernelCode::machine_code() const { return code_of(parts_->cubin->elf(), parts_->kernel); }
 
-SourceLine KernelCode::source_of(const records::Site& site) const {
+SourceLine KernelCode::source_of(const records::FlopSite& site) const {
   SourceLine source;
   if (site.function == parts_->kernel) {
     const audit::KernelListing::Line& line = parts_->listing().lines.at(site.offset / kInstructionBytes);
@@ -131,7 +131,7 @@ HotLoop KernelCode::hot_loop(const std::vector<u64>& executed) const {
   return hot;
 }
 
-std::string KernelCode::ptx_of(const records::Site& site) const {
+std::string KernelCode::ptx_of(const records::FlopSite& site) const {
   const binary::Cubin& cubin = *parts_->cubin;
   if (cubin.content().find(kPtxSection) != std::string::npos) return ptx_line(cubin.content(), site);
   for (const std::string& file : parts_->files) {

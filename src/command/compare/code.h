@@ -38,10 +38,10 @@ class KernelCode {
   // The bytes of the kernel's instructions.
   std::string_view machine_code() const;
   // These three throw Stop.
-  SourceLine source_of(const records::Site& site) const;
+  SourceLine source_of(const records::FlopSite& site) const;
   HotLoop hot_loop(const std::vector<u64>& executed) const;
   // Empty if no PTX is found that gives this very machine code.
-  std::string ptx_of(const records::Site& site) const;
+  std::string ptx_of(const records::FlopSite& site) const;
 
  private:
   struct Parts;

@@ -8,8 +8,8 @@
 namespace wg::compare {
 namespace {
 
-using records::Operation;
-using enum Operation::Kind;
+using records::Flop;
+using enum Flop::Kind;
 
 std::string opcode_of(const std::string& instruction) {
   for (const std::string_view word : split(instruction, ' ')) {
@@ -23,13 +23,11 @@ std::string opcode_of(const std::string& instruction) {
 // A value that came by a move, a shuffle or shared memory is recognised by its bits.
 Dataflow::Dataflow(const records::Trail& trail, const Magnitudes& settled)
     : trail_(trail), nodes_(trail.operations.size()) {
-  for (const records::Site& site : trail.sites) opcodes_.push_back(opcode_of(site.text));
+  for (const records::FlopSite& site : trail.sites) opcodes_.push_back(opcode_of(site.text));
   std::unordered_map<u64, u32> in_block, in_thread;
-  const auto thread_key = [](const Operation& each, double value) {
-    return scramble(magnitude_of(value)) + each.thread;
-  };
-  const auto parent_of = [&](const Operation& each, size_t input) {
-    if (bit(each.literals, low_word(input)) || each.writers[input] == Operation::kLoaded) return kNone;
+  const auto thread_key = [](const Flop& each, double value) { return scramble(magnitude_of(value)) + each.thread; };
+  const auto parent_of = [&](const Flop& each, size_t input) {
+    if (bit(each.literals, low_word(input)) || each.writers[input] == Flop::kLoaded) return kNone;
     const double value = each.in[input];
     if (each.writers[input] != kNone)
       return magnitude_of(operation(each.writers[input]).out) == magnitude_of(value) ? each.writers[input] : kNone;
@@ -39,7 +37,7 @@ Dataflow::Dataflow(const records::Trail& trail, const Magnitudes& settled)
     return other == in_block.end() ? kNone : other->second;
   };
   for (u32 index = 0; index < nodes_.size(); ++index) {
-    const Operation& each = operation(index);
+    const Flop& each = operation(index);
     Node& node = nodes_[index];
     std::array<Fingerprint, 3> in;
     for (size_t input = 0; input < each.inputs; ++input) {
@@ -75,7 +73,7 @@ Fingerprint Dataflow::evaluate(u32 node, const std::array<Fingerprint, 3>& in) c
 std::optional<u32> Dataflow::maker_of(double value) const {
   std::optional<u32> any;
   for (u32 node = low_word(nodes_.size()); node-- > 0;) {
-    const Operation& each = operation(node);
+    const Flop& each = operation(node);
     if (each.kind == kCompare || each.kind == kToInteger || magnitude_of(each.out) != magnitude_of(value)) continue;
     if (each.thread == trail_.thread) return node;
     if (!any && value != 0) any = node;

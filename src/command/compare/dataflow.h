@@ -17,14 +17,14 @@ inline u64 magnitude_of(double value) { return std::bit_cast<u64>(value) << 1; }
 
 class Dataflow {
  public:
-  static constexpr u32 kNone = records::Operation::kNone;
+  static constexpr u32 kNone = records::Flop::kNone;
 
   // A result among `settled` means just its value, whatever formula gave it. A product keeps its formula, as the
   // other side may fuse it.
   explicit Dataflow(const records::Trail& trail, const Magnitudes& settled = {});
 
   const records::Trail& trail() const { return trail_; }
-  const records::Operation& operation(u32 node) const { return trail_.operations[node]; }
+  const records::Flop& operation(u32 node) const { return trail_.operations[node]; }
   // "FFMA.FTZ".
   const std::string& opcode(u32 node) const { return opcodes_[operation(node).site]; }
   // kNone for an input that no operation made.

@@ -130,8 +130,8 @@ class Inquiry {
   }
 
   static Step step_of(const records::Trail& trail, const KernelCode& code, u32 node) {
-    const records::Operation& operation = trail.operations[node];
-    const records::Site& site = trail.sites[operation.site];
+    const records::Flop& operation = trail.operations[node];
+    const records::FlopSite& site = trail.sites[operation.site];
     return {site.text,        site.offset,
             operation.thread, code.source_of(site),
             operation.type,   {operation.in.begin(), operation.in.begin() + operation.inputs},

@@ -9,12 +9,12 @@
 namespace wg::compare {
 namespace {
 
-using records::Operation;
+using records::Flop;
 using Flows = Both<Dataflow>;
 using Kind = Parting::Kind;
-using enum Operation::Kind;
+using enum Flop::Kind;
 
-bool is_decision(const Operation& operation) { return operation.kind == kCompare || operation.kind == kToInteger; }
+bool is_decision(const Flop& operation) { return operation.kind == kCompare || operation.kind == kToInteger; }
 
 // What two results depend on. A difference that a later rounding undid, or that feeds nothing, is no cause, so the
 // search goes back from the results only through values that the other side lacks.
@@ -101,7 +101,7 @@ class Slices {
   }
 
  private:
-  const Operation& at(size_t side, u32 node) const { return flows_[side].operation(node); }
+  const Flop& at(size_t side, u32 node) const { return flows_[side].operation(node); }
   bool is_shared(size_t side, u32 node) const { return values_[1 - side].contains(magnitude_of(at(side, node).out)); }
   Nodes region(size_t side, const Nodes& roots) const {
     return flows_[side].ancestors(roots, [&](u32 node) { return !is_shared(side, node); });
@@ -125,7 +125,7 @@ class Slices {
 
   bool flushes(size_t side, u32 node) const {
     if (!has_modifier(side, node, ".FTZ")) return false;
-    const Operation& step = at(side, node);
+    const Flop& step = at(side, node);
     const auto is_tiny = [&](long double value) {
       return value != 0 && std::abs(value) < records::smallest_normal(step.type);
     };
@@ -138,7 +138,7 @@ class Slices {
   // Whether the other side rounds the product that this operation keeps whole.
   bool fuses_alone(size_t side, u32 node, const std::vector<u32>& others) const {
     if (at(side, node).kind != kFused) return false;
-    const auto makes_it = [&](Operation::Kind kind) {
+    const auto makes_it = [&](Flop::Kind kind) {
       return [=, this](u32 other) {
         return at(1 - side, other).kind == kind &&
                flows_[1 - side].product(other).unsigned_key() == flows_[side].product(node).unsigned_key();
@@ -195,12 +195,12 @@ std::optional<Both<Nodes>> first_disagreement(const Flows& flows) {
     return std::pair(flows[side].operation(node).kind, flows[side].meaning(node).unsigned_key());
   };
   const auto outcome = [&](size_t side, u32 node) {
-    const Operation& decision = flows[side].operation(node);
+    const Flop& decision = flows[side].operation(node);
     const int order = decision.in[0] < decision.in[1] ? -1 : decision.in[0] > decision.in[1] ? 1 : 0;
     const double value = decision.kind == kCompare ? order : decision.out;
     return flows[side].meaning(node).is_flipped() ? -value : value;
   };
-  std::map<std::pair<Operation::Kind, u64>, u32> of_b;
+  std::map<std::pair<Flop::Kind, u64>, u32> of_b;
   for (const u32 node : of_writer(flows[1])) {
     if (is_decision(flows[1].operation(node))) of_b.emplace(key(1, node), node);
   }

@@ -30,8 +30,8 @@ Element ElementGuess::result_of(const sass::Instruction& instruction, const hook
   return declared;
 }
 
-Footprint::Hint ElementGuess::learn(const sass::Instruction& instruction, const hooks::Effects& effects) {
-  Footprint::Hint hint;
+BufferUses::Hint ElementGuess::learn(const sass::Instruction& instruction, const hooks::Effects& effects) {
+  BufferUses::Hint hint;
   for (const hooks::Effects::Access& access : effects.accesses) {
     if (access.kind == hooks::AccessKind::kAtomic) {
       hint.is_float_atomic = is_float(effects.memory.number);

@@ -1,7 +1,7 @@
 // Guesses what a store writes from the instruction that made the value.
 #pragma once
 
-#include "instruments/capture/footprint.h"
+#include "instruments/capture/buffer_uses.h"
 
 namespace wg::capture {
 
@@ -10,7 +10,7 @@ class ElementGuess {
   ElementGuess() { registers_.fill(records::Element::kUnknown); }
 
   // Takes each instruction once, in the order in which they first run.
-  Footprint::Hint learn(const sass::Instruction& instruction, const hooks::Effects& effects);
+  BufferUses::Hint learn(const sass::Instruction& instruction, const hooks::Effects& effects);
 
  private:
   records::Element result_of(const sass::Instruction& instruction, const hooks::Effects& effects) const;

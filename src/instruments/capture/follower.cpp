@@ -12,10 +12,10 @@ namespace wg::capture {
 namespace {
 
 using records::Element;
-using records::Operation;
+using records::Flop;
 using sass::Operand;
 using enum records::Element;
-using enum Operation::Kind;
+using enum Flop::Kind;
 
 constexpr size_t kMostOperations = 2 << 20;
 
@@ -29,7 +29,7 @@ u32 half_of(const Operand& operand, u32 half) {
 }
 
 // The compiler writes some multiplies as a * b + 0, and some additions as a * 1 + c.
-Operation unfused(Operation operation) {
+Flop unfused(Flop operation) {
   const auto is_literal = [&](u32 input, double value) {
     return bit(operation.literals, input) && operation.in[input] == value;
   };
@@ -48,7 +48,7 @@ Operation unfused(Operation operation) {
 
 Follower::Follower(const hooks::LaunchInfo& launch, Submission submission, u64 address, std::optional<u64> block)
     : submission_(std::move(submission)), grid_(launch.grid), address_(address), block_(block) {
-  if (block) writers_.assign(round_up(launch.block.count(), 32) * 256 * 2, Operation::kNone);
+  if (block) writers_.assign(round_up(launch.block.count(), 32) * 256 * 2, Flop::kNone);
 }
 
 std::optional<Follower::Form> Follower::form_of(const hooks::Effects& effects) {
@@ -57,7 +57,7 @@ std::optional<Follower::Form> Follower::form_of(const hooks::Effects& effects) {
   const hooks::Arithmetic& arithmetic = effects.arithmetic;
   const Element in = element_of(arithmetic.in), out = element_of(arithmetic.out);
   const u32 halves = is_half(arithmetic.in) ? 2 : 1;
-  const auto basic = [&](Operation::Kind kind, u32 inputs) {
+  const auto basic = [&](Flop::Kind kind, u32 inputs) {
     return Form{.kind = arithmetic.is_plain ? kind : kOther, .in = in, .out = out, .inputs = inputs, .halves = halves};
   };
 
@@ -111,7 +111,7 @@ double Follower::read(const hooks::Dispatch& dispatch, const Operand& operand, E
 
 void Follower::note(const hooks::Dispatch& dispatch, const Form& form, unsigned thread, u32 half) {
   const std::vector<Operand>& operands = dispatch.instruction().operands;
-  Operation operation{
+  Flop operation{
       .kind = form.kind, .type = form.kind == kToInteger ? form.in : form.out, .thread = thread, .site = form.site};
   const bool has_halves = records::size_of(form.in) == 2;
   for (size_t at = form.packs ? 2 - half : form.first_input; operation.inputs < form.inputs && at < operands.size();
@@ -133,7 +133,7 @@ void Follower::forget_writers(const hooks::Dispatch& dispatch) {
   const std::vector<hooks::Effects::Access>& accesses = dispatch.effects().accesses;
   const bool loads = accesses.size() == 1 && accesses[0].space == hooks::Space::kGlobal &&
                      accesses[0].kind == hooks::AccessKind::kLoad;
-  const u32 writer = loads ? Operation::kLoaded : Operation::kNone;
+  const u32 writer = loads ? Flop::kLoaded : Flop::kNone;
   for (const hooks::RegisterRange& range : dispatch.effects().writes) {
     for (const unsigned warp : SetBits(range.uniform ? 0 : dispatch.warps())) {
       for (const unsigned lane : SetBits(dispatch.executing_lanes(warp)))
@@ -176,7 +176,7 @@ void Follower::after(const hooks::Dispatch& dispatch) {
   if (form == nullptr || form->kind == kCompare) return;
   const Operand& result = dispatch.instruction().operands.front();
   for (size_t at = pending_; at < trail_.operations.size(); ++at) {
-    Operation& operation = trail_.operations[at];
+    Flop& operation = trail_.operations[at];
     const u32 half = low_word(at - pending_) % form->halves;
     operation.out = read(dispatch, result, form->out, operation.thread, half);
     if (result.kind == Operand::Kind::kRegister) writer_of(operation.thread, result.index, half) = low_word(at);

@@ -24,7 +24,7 @@ class Follower final : public hooks::ClusterWatcher {
  private:
   // How to read an arithmetic instruction.
   struct Form {
-    records::Operation::Kind kind = records::Operation::Kind::kOther;
+    records::Flop::Kind kind = records::Flop::Kind::kOther;
     records::Element in = records::Element::kF32, out = records::Element::kF32;
     u32 first_input = 1, inputs = 0, halves = 1;
     bool packs = false;  // Each half of the result comes from an operand of its own.

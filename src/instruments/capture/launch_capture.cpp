@@ -6,7 +6,7 @@
 namespace wg::capture {
 
 LaunchCapture::LaunchCapture(const hooks::LaunchInfo& launch, Submission submission)
-    : submission_(std::move(submission)), footprint_(submission_), entry_(launch.entry) {}
+    : submission_(std::move(submission)), uses_(submission_), entry_(launch.entry) {}
 
 void LaunchCapture::learn(const hooks::Dispatch& dispatch, Line& line) {
   const sass::Instruction& instruction = dispatch.instruction();
@@ -32,21 +32,21 @@ void LaunchCapture::before(const hooks::Dispatch& dispatch) {
   line.executed += count_bits(dispatch.warps());
   if (!line.reaches_memory) return;
   const auto touch = [&](unsigned /*thread*/, const hooks::Effects::Access& access, u64 address) {
-    footprint_.touch(access.kind, address, access.bytes, line.hint);
+    uses_.touch(access.kind, address, access.bytes, line.hint);
   };
   reached_shared_ = for_global_accesses(dispatch, touch) || reached_shared_;
 }
 
 void LaunchCapture::reached(const hooks::Dispatch& /*dispatch*/, const hooks::Reach& reach) {
-  if (reach.space == hooks::Space::kGlobal) footprint_.touch(reach.kind, reach.address, reach.bytes, {});
+  if (reach.space == hooks::Space::kGlobal) uses_.touch(reach.kind, reach.address, reach.bytes, {});
 }
 
 void LaunchCapture::complete(records::CapturedLaunch& record, const std::optional<Path>& store) {
-  record.buffers = footprint_.finish(store);
-  record.may_communicate = reached_shared_ || footprint_.has_overlap();
+  record.buffers = uses_.finish(store);
+  record.may_communicate = reached_shared_ || uses_.has_overlap();
   record.parameters = submission_.parameters;
   for (const u32 offset : used_words_) {
-    if (offset >= submission_.arguments.size() || footprint_.is_pointer(offset & ~7U)) continue;
+    if (offset >= submission_.arguments.size() || uses_.is_pointer(offset & ~7U)) continue;
     records::Scalar& scalar = record.scalars.emplace_back(records::Scalar{offset});
     std::memcpy(&scalar.value, &submission_.arguments[offset],
                 std::min<size_t>(4, submission_.arguments.size() - offset));

@@ -22,14 +22,14 @@ class LaunchCapture final : public hooks::ClusterWatcher {
  private:
   struct Line {
     u64 executed = 0;
-    Footprint::Hint hint;
+    BufferUses::Hint hint;
     bool reaches_memory = false;
   };
 
   void learn(const hooks::Dispatch& dispatch, Line& line);
 
   Submission submission_;
-  Footprint footprint_;
+  BufferUses uses_;
   ElementGuess guess_;
   u32 entry_;
   std::vector<Line> lines_;            // From the kernel's entry on.

@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "instruments/capture/footprint.h"
+#include "instruments/capture/buffer_uses.h"
 #include "instruments/capture/journal.h"
 #include "instruments/capture/print_log.h"
 #include "machine/hooks/cluster_watcher.h"
@@ -35,7 +35,7 @@ class ResultCapture final : public hooks::ClusterWatcher {
   Journal& journal_;
   records::Request request_;
   Submission submission_;
-  Footprint in_place_;
+  BufferUses in_place_;
   Extent last_written_;  // The allocation.
   std::set<u64> begun_;  // The ids of those on the host that it has written.
   std::optional<records::Fetch> fetch_;

@@ -41,11 +41,11 @@ RegisterTaint& Step::registers_to_taint() const {
 }
 
 void Accesses::insist_on_defined(const Step& step, Tainted value, std::string_view what) {
-  Origins& origins = launch_.process.origins;
-  if (value.lanes == 0 || origins.is_reported(value.taint)) return;
-  origins.report(value.taint, what,
-                 launch_.party(text("uses it for {}", what), step.site, step.block.index,
-                               step.warp * 32 + lowest_bit(value.lanes)));
+  TaintSources& taint_sources = launch_.process.taint_sources;
+  if (value.lanes == 0 || taint_sources.is_reported(value.taint)) return;
+  taint_sources.report(value.taint, what,
+                       launch_.party(text("uses it for {}", what), step.site, step.block.index,
+                                     step.warp * 32 + lowest_bit(value.lanes)));
 }
 
 void Accesses::report(const Access& access, unsigned lane, FindingKind kind, const std::string& where,
@@ -56,21 +56,21 @@ void Accesses::report(const Access& access, unsigned lane, FindingKind kind, con
        text("a kernel {} at {}", action_of(access), where),
        std::move(remedy),
        {launch_.party(action_of(access), access.site, access.block.index, access.warp * 32 + lane)},
-       access.watched != nullptr ? launch_.process.allocations.history_of(*access.watched->allocation)
-                                 : std::vector<Party>()});
+       access.used != nullptr ? launch_.process.allocations.history_of(*access.used->allocation)
+                              : std::vector<Party>()});
 }
 
 Taint Accesses::origin_of(const Access& access, unsigned lane, std::string_view where) {
-  return launch_.process.origins.taint_from(access.site, [&] {
-    const bool is_global = access.watched != nullptr;
+  return launch_.process.taint_sources.taint_from(access.site, [&] {
+    const bool is_global = access.used != nullptr;
     return records::Finding{
         FindingKind::kUninitialized,
         text("a kernel reads {}, which nothing has written",
-             is_global ? Allocations::describe(*access.watched->allocation, access.addresses[lane]) : where),
+             is_global ? Allocations::describe(*access.used->allocation, access.addresses[lane]) : where),
         is_global ? "fill the memory first, with cudaMemset, a copy or a kernel"
                   : "write it first, in every thread whose part is read",
         {launch_.party(action_of(access), access.site, access.block.index, access.warp * 32 + lane)},
-        is_global ? launch_.process.allocations.history_of(*access.watched->allocation) : std::vector<Party>()};
+        is_global ? launch_.process.allocations.history_of(*access.used->allocation) : std::vector<Party>()};
   });
 }
 
@@ -83,26 +83,26 @@ u32 Accesses::aligned_lanes(const Access& access) {
   if (wrong != 0) {
     const u64 address = access.addresses[lowest_bit(wrong)];
     Access described = access;
-    described.watched = watched_at(address);
+    described.used = allocation_at(address);
     report(described, lowest_bit(wrong), FindingKind::kMisaligned,
            text("{}, which is no multiple of {}",
-                described.watched != nullptr ? Allocations::describe(*described.watched->allocation, address)
-                                             : text("address {:#x}", address),
+                described.used != nullptr ? Allocations::describe(*described.used->allocation, address)
+                                          : text("address {:#x}", address),
                 access.bytes),
            "align the pointer, and every stride, to the size of the type that it is read as");
   }
   return access.lanes & ~wrong;
 }
 
-Watched* Accesses::watched_at(u64 address) {
-  for (Watched* watched : recent_) {
-    if (watched != nullptr && watched->allocation->holds(address, 1) && !watched->allocation->freed) return watched;
+UsedAllocation* Accesses::allocation_at(u64 address) {
+  for (UsedAllocation* used : recent_) {
+    if (used != nullptr && used->allocation->holds(address, 1) && !used->allocation->freed) return used;
   }
   std::shared_ptr<Allocation> allocation = launch_.process.allocations.at(address);
   if (allocation == nullptr) return nullptr;
-  Watched& watched = launch_.watched[allocation.get()];
-  watched.allocation = std::move(allocation);
-  return recent_[next_recent_++ % recent_.size()] = &watched;
+  UsedAllocation& used = launch_.used[allocation.get()];
+  used.allocation = std::move(allocation);
+  return recent_[next_recent_++ % recent_.size()] = &used;
 }
 
 // `words` holds what a write brings, and gets what a read finds. An atomic does both.
@@ -139,10 +139,10 @@ void Accesses::move_taint(const Access& access, Definedness& definedness, u64 ba
   }
   for (u32 word = 0; tainted != 0 && word < count; ++word) {
     const auto [lanes, taint] = stored[word].within(access.lanes);
-    if (access.watched == nullptr || !access.watched->allocation->is_on_host) {
+    if (access.used == nullptr || !access.used->allocation->is_on_host) {
       for (const unsigned lane : SetBits(lanes)) definedness.set(offset_of(lane) + word * piece, piece, taint);
-    } else if (lanes != 0 && is_computed(taint) && !launch_.process.origins.is_reported(taint)) {
-      launch_.process.origins.report(
+    } else if (lanes != 0 && is_computed(taint) && !launch_.process.taint_sources.is_reported(taint)) {
+      launch_.process.taint_sources.report(
           taint, "the host's memory",
           launch_.party("stores it there", site, access.block.index, access.warp * 32 + lowest_bit(lanes)));
     }
@@ -152,11 +152,11 @@ void Accesses::move_taint(const Access& access, Definedness& definedness, u64 ba
 void Accesses::check_global(Access access, Words& words) {
   for (u32 rest = access.lanes; rest != 0; rest &= ~access.lanes) {
     const unsigned first = lowest_bit(rest);
-    access.watched = watched_at(access.addresses[first]);
+    access.used = allocation_at(access.addresses[first]);
     access.lanes = 1U << first;
     Process& process = launch_.process;
-    if (access.watched == nullptr || !access.watched->allocation->holds(access.addresses[first], access.bytes)) {
-      const Allocation* near = access.watched != nullptr ? access.watched->allocation.get() : nullptr;
+    if (access.used == nullptr || !access.used->allocation->holds(access.addresses[first], access.bytes)) {
+      const Allocation* near = access.used != nullptr ? access.used->allocation.get() : nullptr;
       if (near != nullptr && may_be_last_half_word(access, near->address + near->size - access.addresses[first]))
         continue;
       if (!process.findings.is_new(process.allocations.kind_for(access.addresses[first]), address_of(&access.site)))
@@ -167,13 +167,13 @@ void Accesses::check_global(Access access, Words& words) {
       process.findings.report(std::move(finding));
       continue;
     }
-    Allocation& allocation = *access.watched->allocation;
+    Allocation& allocation = *access.used->allocation;
     const u64 start = allocation.address, last = allocation.size - access.bytes;
     access.lanes = rest & lanes_where(access.addresses, [=](u64 address) { return address - start <= last; });
     // A plain store straight after __threadfence_system is a flag too.
-    const bool follows_fence = launch_.task->has_fenced_for_host && access.block.warps[access.warp].has_just_fenced;
+    const bool follows_fence = launch_.work->has_fenced_for_host && access.block.warps[access.warp].has_just_fenced;
     const bool is_flag = access.site.scope == Scope::kSystem || (access.writes && follows_fence);
-    if (is_flag && allocation.is_on_host) launch_.task->talks_to_host = true;
+    if (is_flag && allocation.is_on_host) launch_.work->talks_to_host = true;
     move_taint(access, allocation.definedness, start, words);
     races_.add(access);
   }

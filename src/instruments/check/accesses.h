@@ -49,11 +49,11 @@ class Accesses {
   void move_taint(const Access& access, Definedness& definedness, u64 base, Words& words);
   Taint origin_of(const Access& access, unsigned lane, std::string_view where);
   void report(const Access& access, unsigned lane, FindingKind kind, const std::string& where, std::string remedy);
-  Watched* watched_at(u64 address);
+  UsedAllocation* allocation_at(u64 address);
 
   LaunchState& launch_;
   Races races_;
-  std::array<Watched*, 4> recent_{};
+  std::array<UsedAllocation*, 4> recent_{};
   size_t next_recent_ = 0;
 };
 

@@ -56,7 +56,7 @@ class CheckedDevice final : public hooks::DeviceWatcher {
   }
 
  private:
-  std::shared_ptr<Task> queue(const hooks::Operation& operation) {
+  std::shared_ptr<QueuedWork> queue(const hooks::Operation& operation) {
     process_.host_guard.look(Moment::kInCall);
     return process_.order.queue(operation);
   }
@@ -87,14 +87,14 @@ class Checker final : public hooks::Instrument {
     if (process_ == nullptr) return;
     const Lock lock(process_->mutex);
     process_->findings.forget();
-    process_->origins.forget_reported();
+    process_->taint_sources.forget_reported();
   }
 
   void exiting() override {
     const Lock lock(process_->mutex);
     for (const auto& [id, launch] : process_->launches) {
       process_->findings.note_incomplete(
-          text("the program exited while {} was running", name_in_message(launch->task->kernel_name)),
+          text("the program exited while {} was running", name_in_message(launch->work->kernel_name)),
           "synchronise before the program ends");
     }
     process_->host_guard.look(Moment::kAtExit);

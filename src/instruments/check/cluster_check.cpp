@@ -54,8 +54,8 @@ void ClusterCheck::before(const hooks::Dispatch& dispatch) {
   Process& process = launch_.process;
   const Process::Lock lock(process.mutex);
   if (may_poll(site, dispatch)) process.polls.fetch_add(1, std::memory_order_relaxed);
-  Task& task = *launch_.task;
-  const bool had_talked = task.talks_to_host;
+  QueuedWork& work = *launch_.work;
+  const bool had_talked = work.talks_to_host;
 
   std::array<u32, 32> active, executing;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   dispatch.lanes(active, executing);
@@ -65,11 +65,11 @@ void ClusterCheck::before(const hooks::Dispatch& dispatch) {
     if (step.registers() != nullptr && step.registers()->is_clean()) block.tainted_warps &= ~(1U << warp);
   }
 
-  if (site.role == Role::kFence && site.scope == Scope::kSystem) task.has_fenced_for_host = true;
+  if (site.role == Role::kFence && site.scope == Scope::kSystem) work.has_fenced_for_host = true;
   // The host may see the flag long before the kernel ends.
-  if (task.talks_to_host && !had_talked) {
+  if (work.talks_to_host && !had_talked) {
     process.host_guard.look(HostGuard::Moment::kOnDevice);
-    process.tell_host(task.clock);
+    process.tell_host(work.clock);
   }
 }
 
@@ -123,7 +123,7 @@ void ClusterCheck::take(const Step& step) {
     case Role::kFence:
       order.fence(step.warp, step.site.scope);
       warp.has_just_fenced = true;
-      launch_.task->has_fenced = launch_.task->has_fenced || step.site.scope > Scope::kBlock;
+      launch_.work->has_fenced = launch_.work->has_fenced || step.site.scope > Scope::kBlock;
       break;
     case Role::kProxyFence: order.fence_proxy(step.warp); break;
     default: break;
@@ -152,7 +152,7 @@ void ClusterCheck::shuffle(const Step& step) {
       if (bit(values.lanes, source)) result.add({1U << lane, values.taint});
       continue;
     }
-    const Taint taint = launch_.process.origins.taint_from(step.site, [&] {
+    const Taint taint = launch_.process.taint_sources.taint_from(step.site, [&] {
       const bool is_there = bit(step.dispatch.living_lanes(step.warp), source);
       return records::Finding{FindingKind::kBarrierDivergence,
                               text("a shuffle reads lane {}, which {}", source,
@@ -219,15 +219,15 @@ void ClusterCheck::allocated(u64 address, u64 bytes) {
   const Process::Lock lock(process.mutex);
   const std::shared_ptr<Allocation> heap = process.allocations.at(address);
   for (const auto& [id, launch] : process.launches) {
-    const auto found = launch->watched.find(heap.get());
-    if (found != launch->watched.end())
+    const auto found = launch->used.find(heap.get());
+    if (found != launch->used.end())
       found->second.shadow.clear(address - found->second.base(), round_up(bytes, kHeapAlignment));
   }
 }
 
 void ClusterCheck::stuck(u32 rank, unsigned thread, u32 pc, std::string_view wait) {
   const Process::Lock lock(launch_.process.mutex);
-  Party party = launch_.task->party(launch_.process.findings, text("waits {}", wait), launch_.sites.find(pc));
+  Party party = launch_.work->party(launch_.process.findings, text("waits {}", wait), launch_.sites.find(pc));
   party.has_thread = true;
   party.block = blocks_[rank].index;
   party.thread = launch_.info.block.position(thread);

@@ -6,12 +6,12 @@
 
 namespace wg::check {
 
-std::string Task::stream_name() const {
+std::string QueuedWork::stream_name() const {
   const std::string name = stream == 0 ? "the default stream" : text("stream {}", stream);
   return is_in_graph ? text("a graph's branch on {}", name) : name;
 }
 
-Party Task::party(const Findings& findings, std::string action, const Site* site) const {
+Party QueuedWork::party(const Findings& findings, std::string action, const Site* site) const {
   Party made = site != nullptr ? site->place : Party{};
   made.action = std::move(action);
   made.kernel = demangled(kernel_name);

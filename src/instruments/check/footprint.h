@@ -9,18 +9,18 @@
 
 namespace wg::check {
 
-// What is ordered before some work. Tasks are numbered as they are queued.
+// What is ordered before some work. Pieces of work are numbered as they are queued.
 struct Clock {
-  u64 host = 0;                 // All that the host knew to be done when it queued the task of this number.
-  std::map<u32, u64> channels;  // And each channel's tasks up to a number.
+  u64 host = 0;                 // All that the host knew to be done when it queued the work of this number.
+  std::map<u32, u64> channels;  // And each channel's pieces of work up to a number.
 
   void join(const Clock& other) {
     host = std::max(host, other.host);
-    for (const auto& [channel, task] : other.channels) channels[channel] = std::max(channels[channel], task);
+    for (const auto& [channel, work] : other.channels) channels[channel] = std::max(channels[channel], work);
   }
 };
 
-struct Task : hooks::Operation {
+struct QueuedWork : hooks::Operation {
   u64 id = 0;
   StackId stack = 0;
   Clock clock;
@@ -69,8 +69,8 @@ class Runs {
 };
 
 struct Footprint {
-  std::shared_ptr<Task> task;
-  const Site* site = nullptr;  // Null unless the task is a kernel.
+  std::shared_ptr<QueuedWork> work;
+  const Site* site = nullptr;  // Null unless the work is a kernel.
   bool writes = false, is_strong = false;
   Runs runs;
   // One thread that had a part in it, and where.

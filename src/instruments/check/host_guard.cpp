@@ -40,8 +40,8 @@ Runs pages_filled_by(const Runs& bytes, const Allocation& allocation) {
 
 // The copy engine takes a slice at a time, and 1 GiB at most. The footprint of them all comes after the first.
 bool goes_on_writing(const Footprint& footprint) {
-  const Task& task = *footprint.task;
-  return footprint.writes && (task.depth > 1 || std::max({task.width, task.to.pitch, task.from.pitch}) > kGiB);
+  const QueuedWork& work = *footprint.work;
+  return footprint.writes && (work.depth > 1 || std::max({work.width, work.to.pitch, work.from.pitch}) > kGiB);
 }
 
 }  // namespace
@@ -55,7 +55,7 @@ HostGuard::HostGuard(const memory::AddressSpace& memory, Findings& findings, con
       is_being_written_(std::move(is_being_written)) {}
 
 bool HostGuard::is_in_flight(const Footprint& footprint) const {
-  return !footprint.is_hidden_from_host && !footprint.task->talks_to_host && !order_.host_knows(*footprint.task);
+  return !footprint.is_hidden_from_host && !footprint.work->talks_to_host && !order_.host_knows(*footprint.work);
 }
 
 // Sorts the pages in flight by their use. Written ones are also cut where a footprint starts, so that a touch is not
@@ -139,9 +139,9 @@ void HostGuard::place_watchpoints() {
   sampler_.watch(addresses);
 }
 
-void HostGuard::guard(const std::shared_ptr<Allocation>& allocation, const Task& task) {
+void HostGuard::guard(const std::shared_ptr<Allocation>& allocation, const QueuedWork& work) {
   // A program that only copies has been checked too, if its host could have raced with a copy.
-  if (task.kind == hooks::Operation::Kind::kCopy) records::note_launch();
+  if (work.kind == hooks::Operation::Kind::kCopy) records::note_launch();
   Guarded& guarded =
       guarded_.try_emplace(allocation->address, Guarded{allocation, PageSnapshots(memory_)}).first->second;
   apply(guarded);
@@ -149,7 +149,7 @@ void HostGuard::guard(const std::shared_ptr<Allocation>& allocation, const Task&
 
   Runs used;
   for (const Footprint& footprint : allocation->footprints) {
-    if (footprint.task.get() == &task) used.unite(pages_reached_by(footprint.runs));
+    if (footprint.work.get() == &work) used.unite(pages_reached_by(footprint.runs));
   }
   for (const auto [start, end] : used.all()) {
     for (u64 page = start; page < end; page += kHostPage)
@@ -280,7 +280,7 @@ void HostGuard::look(Moment moment) {
 }
 
 void HostGuard::report(const Allocation& allocation, const Footprint& footprint, const Access& access, Moment moment) {
-  const Task& task = *footprint.task;
+  const QueuedWork& work = *footprint.work;
   const std::string_view verb = access.writes ? "writes" : "reads";
   Party host{.action = text("the host {} it{}", verb, moment == Moment::kAtExit ? " before the program exits" : "")};
   u64 host_place = ~u64{0};
@@ -296,14 +296,14 @@ void HostGuard::report(const Allocation& allocation, const Footprint& footprint,
     if (!host.stack.empty()) history.push_back({.action = "the host's access came before", .stack = host.stack});
     host = {.action = text("the host {} it", verb), .stack = records::frames_of({access.sample->calls})};
   }
-  const u64 work_place = footprint.site != nullptr ? address_of(footprint.site) : task.stack;
+  const u64 work_place = footprint.site != nullptr ? address_of(footprint.site) : work.stack;
   if (!findings_.is_new(FindingKind::kStreamRace, work_place, host_place)) return;
   findings_.report({FindingKind::kStreamRace,
                     text("the host {} {}{}, which work in {} may still be {}", verb, access.is_exact ? "" : "near ",
-                         Allocations::describe(allocation, access.address), task.stream_name(),
+                         Allocations::describe(allocation, access.address), work.stream_name(),
                          footprint.writes ? "writing" : "reading"),
                     text("synchronise with {} first, or with an event recorded there after that work",
-                         task.is_in_graph ? "the graph's stream" : task.stream_name()),
+                         work.is_in_graph ? "the graph's stream" : work.stream_name()),
                     {order_.party_of(footprint, access.address), std::move(host)},
                     std::move(history)});
 }

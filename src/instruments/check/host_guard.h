@@ -30,8 +30,8 @@ class HostGuard {
   // must come before every change to that.
   void look(Moment moment);
 
-  // The changes: a task has left its footprints, the host has learnt of some work's end, or memory is freed.
-  void guard(const std::shared_ptr<Allocation>& allocation, const Task& task);
+  // The changes: a piece of work has left its footprints, the host has learnt of some work's end, or memory is freed.
+  void guard(const std::shared_ptr<Allocation>& allocation, const QueuedWork& work);
   void refresh();
   void release(const Allocation& allocation);
 

@@ -13,13 +13,13 @@ Sites& sites_of(Process& process, const hooks::ModuleFacts& module) {
 
 }  // namespace
 
-LaunchCheck::LaunchCheck(Process& process, std::shared_ptr<Task> task, const hooks::LaunchFacts& facts)
+LaunchCheck::LaunchCheck(Process& process, std::shared_ptr<QueuedWork> work, const hooks::LaunchFacts& facts)
     : launch_{.process = process,
               .shared = facts.shared,
               .constant_bytes = facts.module.constant_bytes,
-              .task = std::move(task),
+              .work = std::move(work),
               .sites = sites_of(process, facts.module)} {
-  launch_.task->kernel_name = facts.kernel.name;
+  launch_.work->kernel_name = facts.kernel.name;
 }
 
 void LaunchCheck::start(const hooks::LaunchInfo& info) {
@@ -27,7 +27,7 @@ void LaunchCheck::start(const hooks::LaunchInfo& info) {
   const Process::Lock lock(process.mutex);
   launch_.info = info;
   accesses_ = std::make_unique<Accesses>(launch_);
-  process.order.begin(*launch_.task);
+  process.order.begin(*launch_.work);
   process.launches[info.id] = &launch_;
 }
 
@@ -44,8 +44,8 @@ void LaunchCheck::end_early() {
                              "make every thread that a barrier or a mask counts on reach it, the same number of times",
                              std::move(launch_.stuck)});
   }
-  launch_.task->talks_to_host = true;
-  process.note_cut_short(name_in_message(launch_.task->kernel_name));
+  launch_.work->talks_to_host = true;
+  process.note_cut_short(name_in_message(launch_.work->kernel_name));
 }
 
 // Flags go first, as they may order the rest.
@@ -53,10 +53,10 @@ void LaunchCheck::leave_footprints() {
   const Races& races = accesses_->races();
   for (const bool strong : {true, false}) {
     if (strong && !races.has_strong_accesses()) continue;
-    for (const auto& [key, watched] : launch_.watched) {
-      if (watched.allocation->kind == Allocation::Kind::kDriver || watched.allocation->freed) continue;
-      for (Footprint& footprint : races.footprints(watched)) {
-        if (footprint.is_strong == strong) launch_.process.order.add(*watched.allocation, std::move(footprint));
+    for (const auto& [key, used] : launch_.used) {
+      if (used.allocation->kind == Allocation::Kind::kDriver || used.allocation->freed) continue;
+      for (Footprint& footprint : races.footprints(used)) {
+        if (footprint.is_strong == strong) launch_.process.order.add(*used.allocation, std::move(footprint));
       }
     }
   }
@@ -69,12 +69,12 @@ std::optional<hooks::Demand> LaunchCheck::finish(const hooks::LaunchEnding& endi
   if (!ending.is_complete) end_early();
   leave_footprints();
 
-  const Task& task = *launch_.task;
-  if (task.talks_to_host) process.tell_host(task.clock);
-  for (const auto& [key, watched] : launch_.watched) process.guard(watched.allocation, task);
-  process.order.end(task);
+  const QueuedWork& work = *launch_.work;
+  if (work.talks_to_host) process.tell_host(work.clock);
+  for (const auto& [key, used] : launch_.used) process.guard(used.allocation, work);
+  process.order.end(work);
   process.launches.erase(launch_.info.id);
-  launch_.watched.clear();  // An allocation is the process's, so it is let go under the lock.
+  launch_.used.clear();  // An allocation is the process's, so it is let go under the lock.
   return std::nullopt;
 }
 

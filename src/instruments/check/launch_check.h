@@ -9,7 +9,7 @@ namespace wg::check {
 class LaunchCheck final : public hooks::LaunchWatcher {
  public:
   // The process must be locked.
-  LaunchCheck(Process& process, std::shared_ptr<Task> task, const hooks::LaunchFacts& facts);
+  LaunchCheck(Process& process, std::shared_ptr<QueuedWork> work, const hooks::LaunchFacts& facts);
 
   hooks::Sight sight() const override { return hooks::Sight::kInTurn; }
   void start(const hooks::LaunchInfo& info) override;

@@ -3,10 +3,10 @@
 
 #include "instruments/check/allocations.h"
 #include "instruments/check/block_order.h"
-#include "instruments/check/origins.h"
 #include "instruments/check/process.h"
 #include "instruments/check/register_taint.h"
 #include "instruments/check/shadow.h"
+#include "instruments/check/taint_sources.h"
 #include "machine/memory/address_space.h"
 
 namespace wg::check {
@@ -74,7 +74,7 @@ struct BlockState {
 };
 
 // An allocation as one launch uses it.
-struct Watched {
+struct UsedAllocation {
   std::shared_ptr<Allocation> allocation;
   Shadow shadow;
 
@@ -89,15 +89,15 @@ struct LaunchState {
   hooks::LaunchInfo info;
   hooks::SharedLayout shared;
   u32 constant_bytes;
-  std::shared_ptr<Task> task;
+  std::shared_ptr<QueuedWork> work;
   Sites& sites;
   Causality causality;
-  std::map<const Allocation*, Watched> watched;
+  std::map<const Allocation*, UsedAllocation> used;
   std::vector<Party> stuck;  // In a deadlock.
 };
 
 inline Party LaunchState::party(std::string action, const Site& site, Dim3 block, u32 thread) const {
-  Party made = task->party(process.findings, std::move(action), &site);
+  Party made = work->party(process.findings, std::move(action), &site);
   made.has_thread = true;
   made.block = block;
   made.thread = info.block.position(thread);

@@ -11,7 +11,7 @@ Process::Process(const memory::AddressSpace& space, records::Sink& to)
       host_guard(memory, findings, allocations, order, std::bind_front(&Process::is_being_written, this)) {}
 
 bool Process::is_being_written(const Allocation& allocation, Run bytes) const {
-  const auto uses_it = [&](const auto& entry) { return entry.second->watched.contains(&allocation); };
+  const auto uses_it = [&](const auto& entry) { return entry.second->used.contains(&allocation); };
   return running_stand_ins != 0 || std::ranges::any_of(launches, uses_it) || order.may_write(bytes);
 }
 
@@ -21,9 +21,9 @@ void Process::tell_host(const Clock& clock) {
 }
 
 // Registered memory has one view, for the host and the device alike, so it cannot be guarded.
-void Process::guard(const std::shared_ptr<Allocation>& allocation, const Task& task) {
+void Process::guard(const std::shared_ptr<Allocation>& allocation, const QueuedWork& work) {
   if (allocation->is_on_host && !allocation->freed && memory.contains(allocation->address))
-    host_guard.guard(allocation, task);
+    host_guard.guard(allocation, work);
 }
 
 void Process::remove(Allocation& allocation, StackId where) {

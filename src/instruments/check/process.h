@@ -5,8 +5,8 @@
 #include <mutex>
 
 #include "instruments/check/host_guard.h"
-#include "instruments/check/origins.h"
 #include "instruments/check/stream_order.h"
+#include "instruments/check/taint_sources.h"
 
 namespace wg::check {
 
@@ -19,8 +19,8 @@ struct Process {
 
   // The host has learnt that this work is done.
   void tell_host(const Clock& clock);
-  // A task has left its footprints on an allocation, which the host may be able to reach.
-  void guard(const std::shared_ptr<Allocation>& allocation, const Task& task);
+  // A piece of work has left its footprints on an allocation, which the host may be able to reach.
+  void guard(const std::shared_ptr<Allocation>& allocation, const QueuedWork& work);
   void remove(Allocation& allocation, StackId where);
   // `name` is that of a kernel or a stand-in.
   void note_cut_short(std::string_view name);
@@ -30,7 +30,7 @@ struct Process {
   records::Sink& sink;
   Findings findings{sink};
   Allocations allocations{findings};
-  Origins origins{findings};
+  TaintSources taint_sources{findings};
   StreamOrder order{findings, allocations};
   HostGuard host_guard;
 

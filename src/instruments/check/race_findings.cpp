@@ -39,7 +39,7 @@ void Races::report(const Access& access, unsigned lane, Stamp earlier, Use earli
   const std::string place =
       access.owner != nullptr
           ? text("byte {} of shared memory", static_cast<i64>(access.offset(lane) - launch_.shared.start))
-          : Allocations::describe(*access.watched->allocation, access.addresses[lane]);
+          : Allocations::describe(*access.used->allocation, access.addresses[lane]);
   const std::string_view first = verb_for(other, is_writing(earlier_use)),
                          second = verb_for(access.site, access.writes);
   records::Finding finding{
@@ -49,7 +49,7 @@ void Races::report(const Access& access, unsigned lane, Stamp earlier, Use earli
       {launch_.party(text("{} it", first), other, launch_.info.grid.position(layout_.block(earlier)),
                      Layout::thread(earlier)),
        launch_.party(text("{} it", second), access.site, access.block.index, access.warp * 32 + lane)},
-      access.watched != nullptr ? process.allocations.history_of(*access.watched->allocation) : std::vector<Party>()};
+      access.used != nullptr ? process.allocations.history_of(*access.used->allocation) : std::vector<Party>()};
   const bool may_start_loop = !(access.writes && is_writing(earlier_use)) &&
                               (access.site.is_atomic || other.is_atomic || access.site.bytes != other.bytes);
   if (!may_start_loop) return process.findings.report(std::move(finding));

@@ -13,8 +13,8 @@ using Layout = StampLayout;
 constexpr std::array<u32, kUses> kConflicts{0b1110, 0b0101, 0b0011, 0b0001};
 
 u64 word_of(const Access& access, unsigned lane) {
-  return (access.watched != nullptr ? access.addresses[lane]
-                                    : u64{1} << 63 | u64{access.owner->id} << 24 | access.offset(lane)) &
+  return (access.used != nullptr ? access.addresses[lane]
+                                 : u64{1} << 63 | u64{access.owner->id} << 24 | access.offset(lane)) &
          ~u64{3};
 }
 
@@ -59,7 +59,7 @@ bool Races::can_go_on(const Access& access) {
                                                            : "";
   if (!limit.empty() && !std::exchange(has_given_up_, true)) {
     launch_.process.findings.note_incomplete(text("{} {}, so the rest of that launch is not checked for races",
-                                                  name_in_message(launch_.task->kernel_name), limit),
+                                                  name_in_message(launch_.work->kernel_name), limit),
                                              "check it on a smaller problem");
   }
   return !has_given_up_;
@@ -76,7 +76,7 @@ void Races::publish(const Access& access, Released& released, u64 word) {
   if (std::exchange(released.own_block, access.block.id) != access.block.id) released.to_own = 0;
   for (const NodeId node : order.fenced(access.warp, false))
     released.to_own = launch_.causality.join(released.to_own, node);
-  if (access.watched != nullptr && access.site.scope == Scope::kBlock) return;
+  if (access.used != nullptr && access.site.scope == Scope::kBlock) return;
   for (const NodeId node : order.fenced(access.warp, true))
     released.to_any = launch_.causality.join(released.to_any, node);
 }
@@ -96,7 +96,7 @@ void Races::synchronise(const Access& access, Use use) {
     if (found == released_.end()) continue;
     Released& released = found->second;
     if (acquires && released.own_block == access.block.id) order.acquire(access.warp, released.to_own);
-    if (acquires && (access.watched == nullptr || access.site.scope != Scope::kBlock))
+    if (acquires && (access.used == nullptr || access.site.scope != Scope::kBlock))
       order.acquire(access.warp, released.to_any);
     if (releases) {
       publish(access, released, word);
@@ -116,8 +116,8 @@ void Races::add(const Access& access) {
   const bool is_strong = site.scope != Scope::kNone || site.is_flag_store;
   const Use use = access.writes ? (is_strong ? kStrongWrite : kWrite) : is_strong ? kStrongRead : kRead;
   has_strong_accesses_ = has_strong_accesses_ || is_strong;
-  has_narrow_scopes_ = has_narrow_scopes_ || (site.scope == Scope::kBlock && access.watched != nullptr);
-  if (is_strong && !site.is_atomic && access.watched != nullptr) {
+  has_narrow_scopes_ = has_narrow_scopes_ || (site.scope == Scope::kBlock && access.used != nullptr);
+  if (is_strong && !site.is_atomic && access.used != nullptr) {
     if (access.writes) flags_stored_[access.block.id] = access.block.order.latest();
     access.block.has_polled = access.block.has_polled || !access.writes;
   }
@@ -287,19 +287,19 @@ void Races::check_proxy(const Access& access, unsigned lane, Stamp earlier) {
          "put fence.proxy.async after the write, before the barrier that leads to the copy");
 }
 
-std::vector<Footprint> Races::footprints(const Watched& watched) const {
+std::vector<Footprint> Races::footprints(const UsedAllocation& used) const {
   std::map<std::pair<Use, u32>, Footprint> by_site;
-  watched.shadow.for_each_page([&](u64 offset, const ShadowPage& page) {
+  used.shadow.for_each_page([&](u64 offset, const ShadowPage& page) {
     for (const Use use : {kWrite, kRead, kStrongWrite, kStrongRead}) {
       const Stamp* cells = page.find(use);
       for (size_t first = 0, end = 0; cells != nullptr && first < page.cells(); first = end) {
         const u32 site = Layout::site(cells[first]);
         for (end = first + 1; end < page.cells() && Layout::site(cells[end]) == site;) ++end;
         if (site == 0) continue;
-        const u64 start = watched.base() + offset + (first << page.shift());
+        const u64 start = used.base() + offset + (first << page.shift());
         Footprint& footprint = by_site[{use, site}];
-        if (footprint.task == nullptr) {
-          footprint = {launch_.task,
+        if (footprint.work == nullptr) {
+          footprint = {launch_.work,
                        sites_[site],
                        is_writing(use),
                        use >= kStrongWrite,

@@ -17,13 +17,13 @@ struct Access {
   u32 bytes;
   bool writes;
   // One of these two.
-  Watched* watched;
+  UsedAllocation* used;
   BlockState* owner;
 
   u64 offset(unsigned lane) const {
-    return watched != nullptr ? addresses[lane] - watched->base() : addresses[lane] & 0xff'ffff;
+    return used != nullptr ? addresses[lane] - used->base() : addresses[lane] & 0xff'ffff;
   }
-  Shadow& shadow() const { return watched != nullptr ? watched->shadow : owner->shared_shadow; }
+  Shadow& shadow() const { return used != nullptr ? used->shadow : owner->shared_shadow; }
 };
 
 inline bool is_writing(Use use) { return use == kWrite || use == kStrongWrite; }
@@ -39,7 +39,7 @@ class Races {
   void settle_doubts();
   bool has_strong_accesses() const { return has_strong_accesses_; }
   // What the launch has read and written of an allocation, a site at a time.
-  std::vector<Footprint> footprints(const Watched& watched) const;
+  std::vector<Footprint> footprints(const UsedAllocation& used) const;
 
  private:
   // What strong writes to a word pass on, to any block and to the writer's own.

@@ -13,7 +13,7 @@ std::string action_of(const hooks::Lines& lines) {
 
 void StandInCheck::fetched(const hooks::Entry& /*entry*/) {
   const Process::Lock lock(process_.mutex);
-  process_.order.begin(*task_);
+  process_.order.begin(*work_);
   ++process_.running_stand_ins;
 }
 
@@ -21,16 +21,16 @@ void StandInCheck::stand_in_booked(bool is_complete, const hooks::Booking& /*boo
   const Process::Lock lock(process_.mutex);
   process_.host_guard.look(HostGuard::Moment::kOnDevice);
   if (!is_complete) {
-    process_.tell_host(task_->clock);
-    process_.note_cut_short(task_->stand_in);
+    process_.tell_host(work_->clock);
+    process_.note_cut_short(work_->stand_in);
   }
   std::set<std::shared_ptr<Allocation>> used;
   for (auto& [allocation, footprint] : footprints()) {
     process_.order.add(*allocation, std::move(footprint));
     used.insert(allocation);
   }
-  for (const std::shared_ptr<Allocation>& allocation : used) process_.guard(allocation, *task_);
-  process_.order.end(*task_);
+  for (const std::shared_ptr<Allocation>& allocation : used) process_.guard(allocation, *work_);
+  process_.order.end(*work_);
   --process_.running_stand_ins;
   touched_.clear();
 }
@@ -39,7 +39,7 @@ void StandInCheck::stand_in_reached(const hooks::Lines& lines) {
   const Process::Lock lock(process_.mutex);
   if (lines.address % lines.alignment != 0) {
     return report({FindingKind::kMisaligned,
-                   text("{} {} at {:#x}, which is not a multiple of {}", task_->stand_in, action_of(lines),
+                   text("{} {} at {:#x}, which is not a multiple of {}", work_->stand_in, action_of(lines),
                         lines.address, lines.alignment),
                    "align the pointer to the size of its elements"},
                   lines);
@@ -54,7 +54,7 @@ void StandInCheck::stand_in_reached(const hooks::Lines& lines) {
       const std::shared_ptr<Allocation> holder = may_run_on ? process_.allocations.at(from) : allocation;
       if (holder == nullptr || !holder->holds(from, 1)) {
         records::Finding finding =
-            process_.allocations.finding_for(text("{} {}", task_->stand_in, action_of(lines)), from, end - from);
+            process_.allocations.finding_for(text("{} {}", work_->stand_in, action_of(lines)), from, end - from);
         if (finding.kind == FindingKind::kOutOfBounds && !finding.memory.empty())
           finding.remedy = "check the sizes, the leading dimension or increment, and the size that was allocated";
         return report(std::move(finding), lines);
@@ -95,26 +95,26 @@ void StandInCheck::insist_on_defined(const Allocation& allocation, const hooks::
   const auto report_stretch = [&](u64 offset, u64 /*bytes*/, Taint taint) {
     if (taint == kNeverWritten) {
       report({FindingKind::kUninitialized,
-              text("{} {} at {}, which nothing has written", task_->stand_in, action_of(lines),
+              text("{} {} at {}, which nothing has written", work_->stand_in, action_of(lines),
                    Allocations::describe(allocation, allocation.address + offset)),
               "fill the memory first, or pass a factor of 0 for an operand that is not to be read",
               {},
               process_.allocations.history_of(allocation)},
              lines);
-    } else if (!process_.origins.is_reported(taint)) {
-      process_.origins.report(taint, text("an input of {}", task_->stand_in), party_of(lines));
+    } else if (!process_.taint_sources.is_reported(taint)) {
+      process_.taint_sources.report(taint, text("an input of {}", work_->stand_in), party_of(lines));
     }
   };
   allocation.definedness.for_each_tainted(run.start - allocation.address, run.end - run.start, report_stretch);
 }
 
 Party StandInCheck::party_of(const hooks::Lines& lines) const {
-  return task_->party(process_.findings, text("{} {}", task_->stand_in, action_of(lines)));
+  return work_->party(process_.findings, text("{} {}", work_->stand_in, action_of(lines)));
 }
 
 // One finding of a kind for each place that makes the call.
 void StandInCheck::report(records::Finding finding, const hooks::Lines& lines) {
-  if (!process_.findings.is_new(finding.kind, task_->stack)) return;
+  if (!process_.findings.is_new(finding.kind, work_->stack)) return;
   finding.parties = {party_of(lines)};
   process_.findings.report(std::move(finding));
 }
@@ -125,7 +125,7 @@ std::vector<std::pair<std::shared_ptr<Allocation>, Footprint>> StandInCheck::foo
     auto& [allocation, both] = entry;
     for (const bool writes : {false, true}) {
       if (allocation->freed || both[writes].runs.empty()) continue;
-      all.emplace_back(allocation, Footprint{.task = task_, .writes = writes, .runs = tidied(both[writes].runs)});
+      all.emplace_back(allocation, Footprint{.work = work_, .writes = writes, .runs = tidied(both[writes].runs)});
     }
   }
   return all;

@@ -9,7 +9,7 @@ namespace wg::check {
 
 class StandInCheck final : public hooks::TransferWatcher {
  public:
-  StandInCheck(Process& process, std::shared_ptr<Task> task) : process_(process), task_(std::move(task)) {}
+  StandInCheck(Process& process, std::shared_ptr<QueuedWork> work) : process_(process), work_(std::move(work)) {}
 
   hooks::Sight sight() const override { return hooks::Sight::kInTurn; }
   void fetched(const hooks::Entry& entry) override;
@@ -31,7 +31,7 @@ class StandInCheck final : public hooks::TransferWatcher {
   void report(records::Finding finding, const hooks::Lines& lines);
 
   Process& process_;
-  std::shared_ptr<Task> task_;
+  std::shared_ptr<QueuedWork> work_;
   std::map<u64, std::pair<std::shared_ptr<Allocation>, std::array<Touched, 2>>> touched_;  // Reads, then writes.
 };
 

@@ -13,24 +13,24 @@ constexpr u64 kNever = ~u64{0};
 constexpr size_t kMostFootprints = 512;
 
 u64 place_of(const Footprint& footprint) {
-  return footprint.site != nullptr ? address_of(footprint.site) : footprint.task->stack;
+  return footprint.site != nullptr ? address_of(footprint.site) : footprint.work->stack;
 }
 
-std::string_view noun_for(const Task& task) {
-  if (task.kind == Kind::kStandIn) return task.stand_in;
+std::string_view noun_for(const QueuedWork& work) {
+  if (work.kind == Kind::kStandIn) return work.stand_in;
   constexpr std::array<std::string_view, 5> kNouns{"a kernel", "a copy", "a fill", "an allocation", "a free"};
-  return kNouns[static_cast<size_t>(task.kind)];
+  return kNouns[static_cast<size_t>(work.kind)];
 }
 
 u64 likeness_of(const Footprint& footprint) {
-  return u64{footprint.task->channel} << 2 | u64{footprint.writes} << 1 | u64{footprint.is_strong};
+  return u64{footprint.work->channel} << 2 | u64{footprint.writes} << 1 | u64{footprint.is_strong};
 }
 
 void drop_empty(std::vector<Footprint>& footprints) {
   std::erase_if(footprints, [](const Footprint& footprint) { return footprint.runs.empty(); });
 }
 
-// The bytes of a later task pass to an earlier one of its stream, which can hide a race but not invent one.
+// The bytes of a later work pass to an earlier one of its stream, which can hide a race but not invent one.
 void merge_oldest(std::vector<Footprint>& footprints, size_t surplus) {
   std::unordered_map<u64, Footprint*> oldest;
   for (Footprint& newer : footprints) {
@@ -44,47 +44,47 @@ void merge_oldest(std::vector<Footprint>& footprints, size_t surplus) {
 
 }  // namespace
 
-std::shared_ptr<Task> StreamOrder::queue(const hooks::Operation& operation) {
-  auto task = std::make_shared<Task>(Task{operation, ++last_task_, findings_.capture_stack()});
-  channels_[operation.channel].queued.push_back(task);
-  unfinished_.insert(task->id);
-  return task;
+std::shared_ptr<QueuedWork> StreamOrder::queue(const hooks::Operation& operation) {
+  auto work = std::make_shared<QueuedWork>(QueuedWork{operation, ++last_work_, findings_.capture_stack()});
+  channels_[operation.channel].queued.push_back(work);
+  unfinished_.insert(work->id);
+  return work;
 }
 
-// Whether `clock.host` already says that a task of another channel is done: the host knew that before it queued
-// `later`.
-bool StreamOrder::is_implied(u32 channel, u64 task, const Task& later) const {
+// Whether `clock.host` already says that a piece of work of another channel is done: the host knew that before it
+// queued `later`.
+bool StreamOrder::is_implied(u32 channel, u64 work, const QueuedWork& later) const {
   const auto open = channels_.find(channel);
   if (open == channels_.end()) return true;
   const std::map<u64, u64>& known = open->second.known;
-  const auto learnt = known.lower_bound(task);
+  const auto learnt = known.lower_bound(work);
   return channel != later.channel && learnt != known.end() && learnt->second <= later.id;
 }
 
-void StreamOrder::begin(Task& task) {
-  Channel& channel = channels_[task.channel];
-  if (!channel.queued.empty() && channel.queued.front().get() == &task) channel.queued.pop_front();
-  channel.clock.host = std::max(channel.clock.host, task.id);
+void StreamOrder::begin(QueuedWork& work) {
+  Channel& channel = channels_[work.channel];
+  if (!channel.queued.empty() && channel.queued.front().get() == &work) channel.queued.pop_front();
+  channel.clock.host = std::max(channel.clock.host, work.id);
   // Clocks stay small, however many streams a program has had.
-  std::erase_if(channel.clock.channels, [&](const auto& entry) { return is_implied(entry.first, entry.second, task); });
-  channel.clock.channels[task.channel] = task.id;
-  task.clock = channel.clock;
+  std::erase_if(channel.clock.channels, [&](const auto& entry) { return is_implied(entry.first, entry.second, work); });
+  channel.clock.channels[work.channel] = work.id;
+  work.clock = channel.clock;
 }
 
 void StreamOrder::close(u32 number) {
   const auto closed = channels_.extract(number);
   if (closed.empty()) return;
-  for (const std::shared_ptr<Task>& abandoned : closed.mapped().queued) end(*abandoned);
+  for (const std::shared_ptr<QueuedWork>& abandoned : closed.mapped().queued) end(*abandoned);
   tell_host(closed.mapped().clock);
 }
 
 bool StreamOrder::may_write(Run bytes) const {
   for (const auto& [number, channel] : channels_) {
     if (channel.queued.empty() || !channel.queued.front()->is_due) continue;
-    const Task& task = *channel.queued.front();
-    if (task.kind == Kind::kStandIn) return true;
-    const u64 last_line = task.to.address + (task.depth - 1) * task.to.slice_pitch + (task.height - 1) * task.to.pitch;
-    if (task.to.address < bytes.end && bytes.start < last_line + task.width) return true;
+    const QueuedWork& work = *channel.queued.front();
+    if (work.kind == Kind::kStandIn) return true;
+    const u64 last_line = work.to.address + (work.depth - 1) * work.to.slice_pitch + (work.height - 1) * work.to.pitch;
+    if (work.to.address < bytes.end && bytes.start < last_line + work.width) return true;
   }
   return false;
 }
@@ -95,47 +95,47 @@ void StreamOrder::acquire(u32 channel, u64 semaphore) {
   clock.join(semaphores_[semaphore]);
   if (const std::shared_ptr<Allocation> allocation = allocations_.at(semaphore)) {
     for (const Footprint& footprint : allocation->footprints) {
-      if (footprint.writes && footprint.runs.contains(semaphore)) clock.join(footprint.task->clock);
+      if (footprint.writes && footprint.runs.contains(semaphore)) clock.join(footprint.work->clock);
     }
   }
 }
 
 void StreamOrder::tell_host(const Clock& clock) {
-  for (const auto& [channel, task] : clock.channels) {
+  for (const auto& [channel, work] : clock.channels) {
     const auto open = channels_.find(channel);
     if (open == channels_.end()) continue;
     std::map<u64, u64>& known = open->second.known;
-    if (!known.empty() && known.rbegin()->first >= task) continue;
-    // When it was learnt matters only to tasks that were queued by then.
+    if (!known.empty() && known.rbegin()->first >= work) continue;
+    // When it was learnt matters only to pieces of work that were queued by then.
     if (unfinished_.empty()) known.clear();
-    known[task] = last_task_ + 1;
+    known[work] = last_work_ + 1;
   }
 }
 
-u64 StreamOrder::known_by(const Task& task) const {
-  const auto open = channels_.find(task.channel);
+u64 StreamOrder::known_by(const QueuedWork& work) const {
+  const auto open = channels_.find(work.channel);
   if (open == channels_.end()) return 0;
   const std::map<u64, u64>& known = open->second.known;
-  const auto sync = known.lower_bound(task.id);
+  const auto sync = known.lower_bound(work.id);
   return sync != known.end() ? sync->second : kNever;
 }
 
-bool StreamOrder::host_knows(const Task& task) const { return known_by(task) != kNever; }
+bool StreamOrder::host_knows(const QueuedWork& work) const { return known_by(work) != kNever; }
 
-bool StreamOrder::is_before(const Task& earlier, const Task& later) const {
+bool StreamOrder::is_before(const QueuedWork& earlier, const QueuedWork& later) const {
   const auto seen = later.clock.channels.find(earlier.channel);
   return (seen != later.clock.channels.end() && seen->second >= earlier.id) || known_by(earlier) <= later.clock.host;
 }
 
 // Kernels that fence, and meet at a volatile or atomic word, order themselves.
-bool StreamOrder::pass_flags(const Task& first, const Task& second) const {
+bool StreamOrder::pass_flags(const QueuedWork& first, const QueuedWork& second) const {
   if (first.kind != Kind::kKernel || second.kind != Kind::kKernel || !(first.has_fenced || second.has_fenced))
     return false;
   return std::ranges::any_of(allocations_.live(), [&](const auto& entry) {
     for (const Footprint& one : entry.second->footprints) {
-      if (one.task.get() != &first || !one.is_strong) continue;
+      if (one.work.get() != &first || !one.is_strong) continue;
       for (const Footprint& other : entry.second->footprints) {
-        if (other.task.get() == &second && other.is_strong && (one.writes || other.writes) &&
+        if (other.work.get() == &second && other.is_strong && (one.writes || other.writes) &&
             one.runs.first_shared_with(other.runs))
           return true;
       }
@@ -145,14 +145,14 @@ bool StreamOrder::pass_flags(const Task& first, const Task& second) const {
 }
 
 Party StreamOrder::party_of(const Footprint& footprint, u64 address) const {
-  const Task& task = *footprint.task;
-  const std::string_view verb = task.kind == Kind::kFree         ? "frees"
-                                : task.kind == Kind::kAllocation ? "allocates"
+  const QueuedWork& work = *footprint.work;
+  const std::string_view verb = work.kind == Kind::kFree         ? "frees"
+                                : work.kind == Kind::kAllocation ? "allocates"
                                 : footprint.writes               ? "writes"
                                                                  : "reads";
-  const bool is_named = task.kind == Kind::kCopy || task.kind == Kind::kFill || task.kind == Kind::kStandIn;
+  const bool is_named = work.kind == Kind::kCopy || work.kind == Kind::kFill || work.kind == Kind::kStandIn;
   Party party =
-      task.party(findings_, text("{}{} it", is_named ? text("{} ", noun_for(task)) : "", verb), footprint.site);
+      work.party(findings_, text("{}{} it", is_named ? text("{} ", noun_for(work)) : "", verb), footprint.site);
   party.has_thread = footprint.site != nullptr && address == footprint.witness_address;
   party.block = footprint.witness_block;
   party.thread = footprint.witness_thread;
@@ -160,9 +160,9 @@ Party StreamOrder::party_of(const Footprint& footprint, u64 address) const {
 }
 
 void StreamOrder::report(const Allocation& allocation, const Footprint& earlier, const Footprint& later, u64 address) {
-  const bool is_in_queued_order = earlier.task->id < later.task->id;
+  const bool is_in_queued_order = earlier.work->id < later.work->id;
   const Footprint &first = is_in_queued_order ? earlier : later, &second = is_in_queued_order ? later : earlier;
-  const Task &one = *first.task, &other = *second.task;
+  const QueuedWork &one = *first.work, &other = *second.work;
   const bool frees = one.kind == Kind::kFree || other.kind == Kind::kFree;
   const FindingKind kind = frees ? FindingKind::kUseAfterFree : FindingKind::kStreamRace;
   if (pass_flags(one, other) || !findings_.is_new(kind, place_of(first), place_of(second))) return;
@@ -180,27 +180,27 @@ void StreamOrder::report(const Allocation& allocation, const Footprint& earlier,
 
 // It looks at every footprint, so it waits until there are a quarter more.
 void StreamOrder::sweep(Allocation& allocation) const {
-  const u64 oldest = unfinished_.empty() ? last_task_ + 1 : *unfinished_.begin();
+  const u64 oldest = unfinished_.empty() ? last_work_ + 1 : *unfinished_.begin();
   std::vector<Footprint>& kept = allocation.footprints;
-  std::erase_if(kept, [&](const Footprint& old) { return known_by(*old.task) <= oldest; });
+  std::erase_if(kept, [&](const Footprint& old) { return known_by(*old.work) <= oldest; });
   if (kept.size() > kMostFootprints) merge_oldest(kept, kept.size() - kMostFootprints);
   allocation.next_sweep = kept.size() + kept.size() / 4;
 }
 
 void StreamOrder::add(Allocation& allocation, Footprint footprint) {
-  const Task& task = *footprint.task;
+  const QueuedWork& work = *footprint.work;
   std::vector<Footprint>& kept = allocation.footprints;
   if (kept.size() >= allocation.next_sweep) sweep(allocation);
   bool has_emptied = false;
   for (Footprint& old : kept) {
-    if (!old.runs.may_meet(footprint.runs) || old.task == footprint.task) continue;
-    // Whatever is ordered after this task is ordered after those before it in its stream.
-    if (old.task->channel == task.channel) {
+    if (!old.runs.may_meet(footprint.runs) || old.work == footprint.work) continue;
+    // Whatever is ordered after this work is ordered after those before it in its stream.
+    if (old.work->channel == work.channel) {
       if (likeness_of(old) == likeness_of(footprint) || (footprint.writes && !footprint.is_strong))
         old.runs.subtract(footprint.runs);
       has_emptied = has_emptied || old.runs.empty();
     } else if ((old.writes || footprint.writes) && !(old.is_strong && footprint.is_strong) &&
-               !is_before(*old.task, task)) {
+               !is_before(*old.work, work)) {
       if (const std::optional<u64> address = old.runs.first_shared_with(footprint.runs))
         report(allocation, old, footprint, *address);
     }

@@ -14,10 +14,10 @@ class StreamOrder {
   StreamOrder(Findings& findings, const Allocations& allocations) : findings_(findings), allocations_(allocations) {}
 
   // On the thread that queues it, whose stack it keeps.
-  std::shared_ptr<Task> queue(const hooks::Operation& operation);
-  // Gives the task its clock: all that its channel has done or waited for comes before it.
-  void begin(Task& task);
-  void end(const Task& task) { unfinished_.erase(task.id); }
+  std::shared_ptr<QueuedWork> queue(const hooks::Operation& operation);
+  // Gives the work its clock: all that its channel has done or waited for comes before it.
+  void begin(QueuedWork& work);
+  void end(const QueuedWork& work) { unfinished_.erase(work.id); }
   // From then on, all that the channel did counts as long done.
   void close(u32 channel);
   // Whether a copy, a fill or a stand-in that is yet to end may write any of these bytes.
@@ -27,7 +27,7 @@ class StreamOrder {
   void acquire(u32 channel, u64 semaphore);
   void tell_host(const Clock& clock);
   void tell_host(u64 semaphore) { tell_host(semaphores_[semaphore]); }
-  bool host_knows(const Task& task) const;
+  bool host_knows(const QueuedWork& work) const;
 
   // Reports its races with the work of other streams, and keeps it for those to come.
   void add(Allocation& allocation, Footprint footprint);
@@ -36,16 +36,17 @@ class StreamOrder {
  private:
   struct Channel {
     Clock clock;
-    std::deque<std::shared_ptr<Task>> queued;  // Those that have not begun.
+    std::deque<std::shared_ptr<QueuedWork>> queued;  // Those that have not begun.
 
-    std::map<u64, u64> known;  // The host knew of its tasks up to each number, by the time it queued the other.
+    std::map<u64, u64>
+        known;  // The host knew of its pieces of work up to each number, by the time it queued the other.
   };
 
-  bool is_implied(u32 channel, u64 task, const Task& later) const;
+  bool is_implied(u32 channel, u64 work, const QueuedWork& later) const;
   void sweep(Allocation& allocation) const;
-  u64 known_by(const Task& task) const;
-  bool is_before(const Task& earlier, const Task& later) const;
-  bool pass_flags(const Task& first, const Task& second) const;
+  u64 known_by(const QueuedWork& work) const;
+  bool is_before(const QueuedWork& earlier, const QueuedWork& later) const;
+  bool pass_flags(const QueuedWork& first, const QueuedWork& second) const;
   void report(const Allocation& allocation, const Footprint& earlier, const Footprint& later, u64 address);
 
   Findings& findings_;
@@ -53,7 +54,7 @@ class StreamOrder {
   std::unordered_map<u32, Channel> channels_;
   std::unordered_map<u64, Clock> semaphores_;
   std::set<u64> unfinished_;
-  u64 last_task_ = 0;
+  u64 last_work_ = 0;
 };
 
 }  // namespace wg::check

@@ -8,7 +8,7 @@ namespace wg::check {
 
 class TransferCheck final : public hooks::TransferWatcher {
  public:
-  TransferCheck(Process& process, std::shared_ptr<Task> task) : process_(process), task_(std::move(task)) {}
+  TransferCheck(Process& process, std::shared_ptr<QueuedWork> work) : process_(process), work_(std::move(work)) {}
 
   hooks::Sight sight() const override { return hooks::Sight::kInTurn; }
   void fetched(const hooks::Entry& entry) override;
@@ -19,7 +19,7 @@ class TransferCheck final : public hooks::TransferWatcher {
   void move_taint(Allocation* to, const Allocation* from);
 
   Process& process_;
-  std::shared_ptr<Task> task_;
+  std::shared_ptr<QueuedWork> work_;
 };
 
 }  // namespace wg::check

@@ -31,7 +31,7 @@ struct AccessPattern {
   Route route = Route::kNowhere;
   u64 first_base = 0, lines_moved = 0;
   BankUse banks;
-  Footprint footprint;
+  Coalesced coalesced;
 };
 
 }  // namespace wg::perf

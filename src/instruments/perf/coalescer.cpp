@@ -41,7 +41,7 @@ bool pairs_agree(const LaneAddresses& addresses, u32 lanes, unsigned distance) {
 // Gathers the bytes that lanes name, line by line.
 class Lines {
  public:
-  explicit Lines(Footprint& footprint) : footprint_(footprint) { footprint.count = 0; }
+  explicit Lines(Coalesced& coalesced) : footprint_(coalesced) { coalesced.count = 0; }
 
   void add(u64 address, u32 bytes) {
     const u64 line = address / kLineBytes;
@@ -87,7 +87,7 @@ class Lines {
     u32 latest, packets;
   };
 
-  Footprint& footprint_;
+  Coalesced& footprint_;
   u64 highest_ = 0;
   std::array<std::array<u32, kSectorsPerLine>, 128> named_;
   std::array<std::array<Repeats, kSectorsPerLine>, 128> repeats_;
@@ -98,16 +98,16 @@ u32 passes_for(u32 bytes) { return std::max(bytes / kWordBytes, 1U); }
 }  // namespace
 
 // L1 keeps its data in the banks of shared memory, so words at one offset of different lines conflict.
-void coalesce(const LaneAddresses& addresses, u32 lanes, u32 bytes, Footprint& footprint) {
-  Lines lines(footprint);
+void coalesce(const LaneAddresses& addresses, u32 lanes, u32 bytes, Coalesced& coalesced) {
+  Lines lines(coalesced);
   for (const unsigned lane : SetBits(lanes)) lines.add(addresses[lane], bytes);
   lines.finish();
-  footprint.cycles = std::max(in_passes(addresses, lanes, passes_for(bytes), false).wavefronts,
-                              low_word(divide_up(footprint.count, kTagsPerCycle)));
+  coalesced.cycles = std::max(in_passes(addresses, lanes, passes_for(bytes), false).wavefronts,
+                              low_word(divide_up(coalesced.count, kTagsPerCycle)));
 }
 
-void coalesce_local(const LaneAddresses& offsets, u32 lanes, u32 bytes, Footprint& footprint) {
-  Lines lines(footprint);
+void coalesce_local(const LaneAddresses& offsets, u32 lanes, u32 bytes, Coalesced& coalesced) {
+  Lines lines(coalesced);
   for (u32 word = 0; word < std::min(passes_for(bytes), 4U); ++word) {
     for (const unsigned lane : SetBits(lanes)) {
       const u64 offset = offsets[lane] & low_mask(24);
@@ -116,7 +116,7 @@ void coalesce_local(const LaneAddresses& offsets, u32 lanes, u32 bytes, Footprin
     }
   }
   lines.finish();
-  footprint.cycles = std::max(passes_for(bytes), low_word(divide_up(footprint.count, kTagsPerCycle)));
+  coalesced.cycles = std::max(passes_for(bytes), low_word(divide_up(coalesced.count, kTagsPerCycle)));
 }
 
 // A wide access goes a half or a quarter of the warp at a time. A load takes twice as many lanes if each shares its

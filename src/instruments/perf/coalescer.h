@@ -4,7 +4,7 @@
 #include <array>
 #include <span>
 
-#include "instruments/perf/machine.h"
+#include "instruments/perf/timed_gpu.h"
 
 namespace wg::perf {
 
@@ -21,7 +21,7 @@ struct LineRequest {
   u64 partial_bytes : 8 = 0;  // The most that are named in any other sector.
 };
 
-struct Footprint {
+struct Coalesced {
   std::span<const LineRequest> requests() const { return {lines.data(), count}; }
 
   u32 count = 0;
@@ -31,9 +31,9 @@ struct Footprint {
 };
 
 // `lanes` is not empty, and `bytes` is a power of two up to 32.
-void coalesce(const LaneAddresses& addresses, u32 lanes, u32 bytes, Footprint& footprint);
+void coalesce(const LaneAddresses& addresses, u32 lanes, u32 bytes, Coalesced& coalesced);
 // Local memory interleaves the lanes word by word. Lines count from the lowest local address.
-void coalesce_local(const LaneAddresses& offsets, u32 lanes, u32 bytes, Footprint& footprint);
+void coalesce_local(const LaneAddresses& offsets, u32 lanes, u32 bytes, Coalesced& coalesced);
 
 struct BankUse {
   u32 wavefronts = 0, ideal_wavefronts = 0;

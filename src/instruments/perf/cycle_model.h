@@ -14,7 +14,7 @@ class CycleModel final : public hooks::Timing {
   CycleModel(const gpus::Gpu& gpu, bool cold, const Budget& budget = {})
       : machine_(gpu), cold_(cold), budget_(budget) {}
 
-  const Machine& machine() const { return machine_; }
+  const TimedGpu& machine() const { return machine_; }
 
   // Tells L2 of a copy that has run.
   void note_copy(const hooks::CopyRun& copy);
@@ -29,7 +29,7 @@ class CycleModel final : public hooks::Timing {
 
   std::unique_ptr<Chip>& idle_chip();
 
-  Machine machine_;
+  TimedGpu machine_;
   bool cold_;
   Budget budget_;
   Engines engines_{machine_};
@@ -47,7 +47,7 @@ class TimedLaunch {
   void watch(u64 cluster, hooks::ClusterWatchers& watchers) { watchers.push_back(model_.watch(cluster)); }
   hooks::Demand finish();
 
-  const Machine& machine() const { return gpu_.machine(); }
+  const TimedGpu& machine() const { return gpu_.machine(); }
   const LaunchModel& model() const { return model_; }
   // Once it has finished.
   const Prediction& prediction() const { return prediction_; }

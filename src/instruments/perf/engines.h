@@ -6,7 +6,7 @@
 #include <map>
 #include <span>
 
-#include "instruments/perf/machine.h"
+#include "instruments/perf/timed_gpu.h"
 #include "machine/hooks/timing.h"
 
 namespace wg::perf {
@@ -16,7 +16,7 @@ using hooks::Nanoseconds;
 
 class Engines {
  public:
-  explicit Engines(const Machine& machine) : machine_(machine) {}
+  explicit Engines(const TimedGpu& machine) : machine_(machine) {}
 
   // `share` is how much of the GPU the kernel needs to run at full speed.
   Booking run_kernel(Nanoseconds ready, Nanoseconds alone, double share);
@@ -32,7 +32,7 @@ class Engines {
 
   static Booking book(Nanoseconds ready, Nanoseconds alone, std::span<const Claim> claims);
 
-  const Machine& machine_;
+  const TimedGpu& machine_;
   Usage sms_, link_;
   std::array<Usage, 2> copy_engines_;
 };

@@ -4,7 +4,7 @@
 #include <array>
 #include <bitset>
 
-#include "instruments/perf/machine.h"
+#include "instruments/perf/timed_gpu.h"
 
 namespace wg::perf {
 
@@ -12,7 +12,7 @@ class FrontEnd {
  public:
   static constexpr u32 kInstructionsPerLine = 8;
 
-  explicit FrontEnd(const Machine& machine)
+  explicit FrontEnd(const TimedGpu& machine)
       : fetch_cycles_(machine.figures.fetch_cycles), l2_latency_(whole_cycles(machine.figures.l2_latency_cycles)) {}
 
   void start_launch() {

@@ -18,7 +18,7 @@ u64 budget_of_warp(const Budget& budget, const hooks::LaunchInfo& launch, u64 re
 
 }  // namespace
 
-LaunchModel::LaunchModel(const Machine& machine, const hooks::LaunchInfo& launch, std::function<Chip&()> chip,
+LaunchModel::LaunchModel(const TimedGpu& machine, const hooks::LaunchInfo& launch, std::function<Chip&()> chip,
                          const Budget& budget)
     : machine_(machine),
       launch_(launch),

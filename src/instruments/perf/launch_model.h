@@ -26,7 +26,7 @@ struct Prediction {
 class LaunchModel {
  public:
   // `chip` is called when the first cluster has finished, and what it gives must be this model's until `finish`.
-  LaunchModel(const Machine& machine, const hooks::LaunchInfo& launch, std::function<Chip&()> chip,
+  LaunchModel(const TimedGpu& machine, const hooks::LaunchInfo& launch, std::function<Chip&()> chip,
               const Budget& budget = {});
 
   std::shared_ptr<hooks::ClusterWatcher> watch(u64 cluster);
@@ -35,7 +35,7 @@ class LaunchModel {
   const Traffic& traffic() const { return recorder_.traffic; }
 
   const hooks::LaunchInfo& launch() const { return launch_; }
-  const Program& program() const { return program_; }
+  const ExecutedCode& program() const { return program_; }
   const gpus::Occupancy& occupancy() const { return occupancy_; }
   const Stage* stage() const { return replay_ ? &replay_->stage() : nullptr; }
   bool is_complete() const { return finished_ == clusters_; }
@@ -45,13 +45,13 @@ class LaunchModel {
   std::unique_ptr<ClusterRecording> fresh_recording();
   void cluster_finished(std::unique_ptr<ClusterRecording> recording, u64 instructions);
 
-  const Machine& machine_;
+  const TimedGpu& machine_;
   hooks::LaunchInfo launch_;
   std::function<Chip&()> chip_;
   Budget budget_;
   gpus::Occupancy occupancy_;
   u64 clusters_, wave_;  // In clusters.
-  Program program_;
+  ExecutedCode program_;
   LaunchRecorder recorder_;
   std::vector<std::unique_ptr<ClusterRecording>> spare_;  // Those that have been replayed.
 

@@ -15,7 +15,7 @@ constexpr double kRemoteSharedCycles = 4;  // For each wavefront.
 
 }  // namespace
 
-LoadStoreUnit::LoadStoreUnit(const Machine& machine, MemorySystem& memory, u32 side)
+LoadStoreUnit::LoadStoreUnit(const TimedGpu& machine, MemorySystem& memory, u32 side)
     : memory_(memory),
       side_(side),
       least_cycles_(machine.figures.load_store_cycles),
@@ -29,7 +29,7 @@ LoadStoreUnit::Passage LoadStoreUnit::pass_through(double wavefronts, Cycle now)
   return {started, pipeline_.free() - 1 + shared_latency_};
 }
 
-LoadStoreUnit::Passage LoadStoreUnit::access(const Operation& operation, const Entry& entry, std::span<const u64> lines,
+LoadStoreUnit::Passage LoadStoreUnit::access(const MicroOp& uop, const Entry& entry, std::span<const u64> lines,
                                              u64 local_base, Cycle now) {
   if (entry.route == Route::kShared) return pass_through(entry.cycles, now);
   if (entry.route == Route::kRemoteShared) {
@@ -38,26 +38,26 @@ LoadStoreUnit::Passage LoadStoreUnit::access(const Operation& operation, const E
   }
   Passage passage;
   Cycle sent = 0;
-  if (operation.action == Action::kBulkCopy) {
+  if (uop.action == Action::kBulkCopy) {
     passage.started = now;
     sent = bulk_.book(now, entry.lines) + kBulkLatency;
-  } else if (operation.action == Action::kTexture) {
+  } else if (uop.action == Action::kTexture) {
     passage.started = texture_.book(now, std::max<double>(kTextureCycles, entry.lines));
     sent = passage.started + kTextureLatency;
   } else {
     sent = passage.started = pipeline_.book(now, std::max<double>(entry.cycles, least_cycles_));
     // A copy also writes its data into the banks.
-    if (operation.action == Action::kAsyncCopy) pipeline_.book(now, std::max(operation.access.bytes / 4.0, 1.0));
+    if (uop.action == Action::kAsyncCopy) pipeline_.book(now, std::max(uop.access.bytes / 4.0, 1.0));
   }
   passage.done = sent + std::max<u32>(entry.cycles, 1) - 1 + l1_latency_;
-  const bool bypasses_l1 = operation.bypasses_l1 || operation.action == Action::kBulkCopy;
+  const bool bypasses_l1 = uop.bypasses_l1 || uop.action == Action::kBulkCopy;
   const Cycle delay = sent - passage.started;
   for (const u64 word : lines) {
     const auto request = std::bit_cast<LineRequest>(word);
     const u32 line = line_number(request.line + (entry.route == Route::kLocal ? local_base : 0));
     const Cycle done = entry.kind == AccessKind::kLoad    ? load(line, request, bypasses_l1, passage.started)
                        : entry.kind == AccessKind::kStore ? store(line, request, passage.started)
-                                                          : update(line, request, operation, passage.started);
+                                                          : update(line, request, uop, passage.started);
     passage.done = std::max(passage.done, done + delay);
   }
   if (delay == 0 && requests_.free() > kPortSlack) pipeline_.hold_until(requests_.free() - kPortSlack);
@@ -103,11 +103,10 @@ Cycle LoadStoreUnit::store(u32 line, const LineRequest& request, Cycle now) {
 }
 
 // A lone word travels in the request's header.
-Cycle LoadStoreUnit::update(u32 line, const LineRequest& request, const Operation& operation, Cycle now) {
+Cycle LoadStoreUnit::update(u32 line, const LineRequest& request, const MicroOp& uop, Cycle now) {
   counters_.sectors += count_sectors(request.sectors);
   const Cycle sent = requests_.book(now, request.packets + (request.whole != 0 ? 1 : 0));
-  const MemorySystem::Answer answer =
-      memory_.update(line, request, operation.adds_floats, operation.returns, side_, sent);
+  const MemorySystem::Answer answer = memory_.update(line, request, uop.adds_floats, uop.returns, side_, sent);
   push_back_on(answer.accepted);
   return answer.done;
 }

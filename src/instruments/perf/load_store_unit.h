@@ -25,7 +25,7 @@ class LoadStoreUnit {
     Cycle done = 0;     // Its result may be used, or its write is visible.
   };
 
-  LoadStoreUnit(const Machine& machine, MemorySystem& memory, u32 side);
+  LoadStoreUnit(const TimedGpu& machine, MemorySystem& memory, u32 side);
 
   void start_launch(u64 l1_bytes) { cache_.reset(l1_bytes); }
   void invalidate() { cache_.invalidate(); }
@@ -33,7 +33,7 @@ class LoadStoreUnit {
   // For work that needs the pipeline and no memory, such as a shuffle.
   Passage pass_through(double wavefronts, Cycle now);
   // `lines` are LineRequests. `local_base` is the first line of the warp's local memory.
-  Passage access(const Operation& operation, const Entry& entry, std::span<const u64> lines, u64 local_base, Cycle now);
+  Passage access(const MicroOp& uop, const Entry& entry, std::span<const u64> lines, u64 local_base, Cycle now);
 
   L1Counters take_counters();
 
@@ -42,7 +42,7 @@ class LoadStoreUnit {
  private:
   Cycle load(u32 line, const LineRequest& request, bool bypasses_l1, Cycle now);
   Cycle store(u32 line, const LineRequest& request, Cycle now);
-  Cycle update(u32 line, const LineRequest& request, const Operation& operation, Cycle now);
+  Cycle update(u32 line, const LineRequest& request, const MicroOp& uop, Cycle now);
   void push_back_on(Cycle accepted);
 
   MemorySystem& memory_;

@@ -18,7 +18,7 @@ constexpr u32 whole_bursts(u32 sectors) { return sectors | (sectors & 0b0101) <<
 
 }  // namespace
 
-MemorySystem::MemorySystem(const Machine& machine)
+MemorySystem::MemorySystem(const TimedGpu& machine)
     : machine_(machine),
       slices_(whole_cycles(machine.figures.l2_slices) & ~u64{1}),
       open_rows_(std::bit_ceil(slices_.size() * kBanksPerChannel)),

@@ -24,7 +24,7 @@ class MemorySystem {
     bool is_far = false;
   };
 
-  explicit MemorySystem(const Machine& machine);
+  explicit MemorySystem(const TimedGpu& machine);
 
   // DRAM keeps its pace when the SMs' clock drops to a share of its own.
   void set_clock_share(double share);
@@ -67,7 +67,7 @@ class MemorySystem {
   OpenRow& bank_of(u32 line);
   Cycle use_dram(u32 line, u32 sectors, bool writes, Cycle arrival);
 
-  const Machine& machine_;
+  const TimedGpu& machine_;
   SectorCache cache_;
   std::vector<Slice> slices_;
   std::vector<OpenRow> open_rows_;

@@ -21,23 +21,20 @@ double percent(Part part, Whole whole) {
 
 // Sums over the instructions of a launch.
 struct Totals {
-  explicit Totals(const Program& program) {
+  explicit Totals(const ExecutedCode& program) {
     for (u32 pc = program.first(); pc < program.end(); ++pc) {
       const records::InstructionCounts& counts = program.line(pc).counts;
-      const Operation& operation = program.operation(pc);
+      const MicroOp& uop = program.uop(pc);
       executed += counts.executed;
       threads += counts.threads;
       threads_predicated_on += counts.threads_predicated_on;
       stalls.add(program.stalls(pc));
-      operations[static_cast<size_t>(operation.precision)] +=
-          real(counts.threads_predicated_on) * operation.operations_per_thread;
-      const bool is_shared = operation.action == Action::kSharedFp64;
-      const Unit unit = is_shared                                       ? Unit::kFp64
-                        : operation.action == Action::kWarpgroupProduct ? Unit::kTensor
-                                                                        : operation.unit;
-      const double cycles = real(counts.executed) * operation.interval * (is_shared ? gpus::kSchedulersPerSm : 1);
+      operations[static_cast<size_t>(uop.precision)] += real(counts.threads_predicated_on) * uop.operations_per_thread;
+      const bool is_shared = uop.action == Action::kSharedFp64;
+      const Unit unit = is_shared ? Unit::kFp64 : uop.action == Action::kWarpgroupProduct ? Unit::kTensor : uop.unit;
+      const double cycles = real(counts.executed) * uop.interval * (is_shared ? gpus::kSchedulersPerSm : 1);
       busy_cycles[static_cast<size_t>(unit)] += cycles;
-      if (operation.precision == Precision::kTensor) tensor_cycles += cycles;
+      if (uop.precision == Precision::kTensor) tensor_cycles += cycles;
     }
   }
 
@@ -52,7 +49,7 @@ struct Totals {
 
 class MetricList {
  public:
-  MetricList(const Machine& machine, const LaunchModel& model, const Prediction& prediction, const Totals& totals)
+  MetricList(const TimedGpu& machine, const LaunchModel& model, const Prediction& prediction, const Totals& totals)
       : machine_(machine),
         model_(model),
         prediction_(prediction),
@@ -181,7 +178,7 @@ class MetricList {
 
   u64 warps_per_sm() const { return machine_.gpu.threads_per_sm / gpus::kWarpSize; }
 
-  const Machine& machine_;
+  const TimedGpu& machine_;
   const LaunchModel& model_;
   const Prediction& prediction_;
   const ReplayResult& replay_;
@@ -191,7 +188,7 @@ class MetricList {
 };
 
 // The tensor cores' ceiling depends on the types and shapes in use, so it is that of this launch's own mix.
-std::vector<records::Arithmetic> arithmetic_of(const Machine& machine, const Totals& totals) {
+std::vector<records::Arithmetic> arithmetic_of(const TimedGpu& machine, const Totals& totals) {
   const double tensor = totals.operations[static_cast<size_t>(Precision::kTensor)];
   const std::array<std::pair<const char*, double>, kPrecisions> per_cycle{
       {{"FP32", 2 * machine.fp32_lanes_per_sm()},
@@ -211,7 +208,7 @@ std::vector<records::Arithmetic> arithmetic_of(const Machine& machine, const Tot
 
 records::LaunchCost cost_of(const LaunchModel& model, const Prediction& prediction) {
   records::LaunchCost cost{.nanoseconds = std::round(prediction.nanoseconds)};
-  const Program& program = model.program();
+  const ExecutedCode& program = model.program();
   for (u32 pc = program.first(); pc < program.end(); ++pc) {
     const records::InstructionCounts& counts = program.line(pc).counts;
     cost.instructions += counts.executed;
@@ -221,7 +218,7 @@ records::LaunchCost cost_of(const LaunchModel& model, const Prediction& predicti
   return cost;
 }
 
-records::LaunchProfile profile_of(const Machine& machine, const LaunchModel& model, const Prediction& prediction) {
+records::LaunchProfile profile_of(const TimedGpu& machine, const LaunchModel& model, const Prediction& prediction) {
   const Totals totals(model.program());
   return {.kernel = std::string(model.launch().kernel),
           .gpu = machine.note(),
@@ -235,17 +232,17 @@ records::LaunchProfile profile_of(const Machine& machine, const LaunchModel& mod
 }
 
 void add_instructions(const LaunchModel& model, const Prediction& prediction, records::LaunchProfile& profile) {
-  const Program& program = model.program();
+  const ExecutedCode& program = model.program();
   std::vector<u32> index_of(program.end() - program.first());
   for (u32 pc = program.first(); pc < program.end(); ++pc) {
-    const Program::Line& line = program.line(pc);
+    const ExecutedCode::Line& line = program.line(pc);
     if (!line.known) continue;
     if (profile.functions.empty() || profile.functions.back() != line.place.function)
       profile.functions.emplace_back(line.place.function);
     records::Stalls stalls = program.stalls(pc);
     for (u64& cycles : stalls) cycles = whole_cycles(real(cycles) * prediction.scale);
     index_of[pc - program.first()] = static_cast<u32>(profile.instructions.size());
-    const hooks::Effects::Access& access = program.operation(pc).access;
+    const hooks::Effects::Access& access = program.uop(pc).access;
     profile.instructions.push_back({.function = static_cast<u32>(profile.functions.size() - 1),
                                     .offset = low_word(line.place.offset),
                                     .text = line.instruction->text,

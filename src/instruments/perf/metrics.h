@@ -6,7 +6,7 @@
 namespace wg::perf {
 
 records::LaunchCost cost_of(const LaunchModel& model, const Prediction& prediction);
-records::LaunchProfile profile_of(const Machine& machine, const LaunchModel& model, const Prediction& prediction);
+records::LaunchProfile profile_of(const TimedGpu& machine, const LaunchModel& model, const Prediction& prediction);
 // Adds the instructions that ran, and the schedule.
 void add_instructions(const LaunchModel& model, const Prediction& prediction, records::LaunchProfile& profile);
 

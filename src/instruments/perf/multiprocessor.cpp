@@ -66,7 +66,7 @@ void Multiprocessor::Scheduler::enqueue(Unit unit, Cycle leaves) {
   free(unit) = queue.leaving[queue.oldest];
 }
 
-Multiprocessor::Multiprocessor(const Machine& machine, MemorySystem& memory, u32 index)
+Multiprocessor::Multiprocessor(const TimedGpu& machine, MemorySystem& memory, u32 index)
     : machine_(machine),
       index_(index),
       barrier_cycles_(whole_cycles(machine.figures.barrier_cycles)),
@@ -145,31 +145,30 @@ void Multiprocessor::run_until(Cycle end) {
   const Cycle now = scheduler.next;
   const u32 slot = scheduler.chosen;
   ReplayedWarp& warp = *scheduler.warps[slot];
-  const Operation& operation = stage_->program.operation(warp.pc);
+  const MicroOp& uop = stage_->program.uop(warp.pc);
   ++stage_->issued;
-  if (now != scheduler.ready[slot]) account_for_contention(scheduler, warp, operation, now);
+  if (now != scheduler.ready[slot]) account_for_contention(scheduler, warp, uop, now);
   if (index_ == 0 && &scheduler == schedulers_.data() && stage_->schedule.size() < kScheduleKept) {
     stage_->schedule.push_back({low_word(now - stage_->start), warp.pc, low_word(warp.block_number),
                                 static_cast<u8>(warp.number), warp.longest_stall});
   }
   warp.issued = now;
-  warp.held_until = now + operation.control.stall;
+  warp.held_until = now + uop.control.stall;
   warp.held_for = Stall::kWait;
   scheduler.floor = now + 1;
 
-  LoadStoreUnit::Passage passage{now, now + operation.latency};
-  if (operation.action == Action::kFixed) {
-    occupy(scheduler, warp, operation, now);
+  LoadStoreUnit::Passage passage{now, now + uop.latency};
+  if (uop.action == Action::kFixed) {
+    occupy(scheduler, warp, uop, now);
   } else {
-    passage = execute(scheduler, warp, operation, now);
+    passage = execute(scheduler, warp, uop, now);
   }
   scheduler.latest = &warp;
-  const u8 read = operation.control.read_scoreboard, written = operation.control.write_scoreboard;
+  const u8 read = uop.control.read_scoreboard, written = uop.control.write_scoreboard;
   if ((read & written) != sass::Control::kNoScoreboard) {
-    const Stall stall = operation.unit == Unit::kGlobalQueue || operation.action == Action::kCommit
-                            ? Stall::kLongScoreboard
-                        : operation.action == Action::kWarpgroupProduct ? Stall::kGmma
-                                                                        : Stall::kShortScoreboard;
+    const Stall stall = uop.unit == Unit::kGlobalQueue || uop.action == Action::kCommit ? Stall::kLongScoreboard
+                        : uop.action == Action::kWarpgroupProduct                       ? Stall::kGmma
+                                                                                        : Stall::kShortScoreboard;
     for (const auto& [index, done] :
          {std::pair(read, passage.started + kOperandReadLatency), {written, passage.done}}) {
       if (done <= warp.scoreboard[index]) continue;
@@ -195,15 +194,15 @@ void Multiprocessor::run_until(Cycle end) {
 
 // While a pipe was the limit, it could take an instruction in one cycle of each interval, and took another warp's.
 [[gnu::always_inline]] inline void Multiprocessor::account_for_contention(Scheduler& scheduler, ReplayedWarp& warp,
-                                                                          const Operation& operation, Cycle now) {
+                                                                          const MicroOp& uop, Cycle now) {
   const Cycle ready = scheduler.ready[scheduler.chosen], waited = now - ready;
-  Cycle throttled = std::max(scheduler.free(operation.unit), ready) - ready;
-  const bool is_queue = operation.unit >= Unit::kSpecial;
-  if (operation.unit == Unit::kFma) throttled = 0;
-  if (!is_queue && throttled != 0) throttled -= low_word(throttled) / std::max<u32>(operation.whole_interval, 1);
-  const Stall throttle = !is_queue                              ? Stall::kMathPipeThrottle
-                         : operation.unit == Unit::kGlobalQueue ? Stall::kLgThrottle
-                                                                : Stall::kMioThrottle;
+  Cycle throttled = std::max(scheduler.free(uop.unit), ready) - ready;
+  const bool is_queue = uop.unit >= Unit::kSpecial;
+  if (uop.unit == Unit::kFma) throttled = 0;
+  if (!is_queue && throttled != 0) throttled -= low_word(throttled) / std::max<u32>(uop.whole_interval, 1);
+  const Stall throttle = !is_queue                        ? Stall::kMathPipeThrottle
+                         : uop.unit == Unit::kGlobalQueue ? Stall::kLgThrottle
+                                                          : Stall::kMioThrottle;
   records::Stalls& stalls = stage_->program.stalls(warp.pc);
   stalls.of(throttle) += throttled;
   stalls.of(Stall::kNotSelected) += waited - throttled;
@@ -213,35 +212,35 @@ void Multiprocessor::run_until(Cycle end) {
 // Each bank gives one register a cycle. The reads of an instruction may trail its issue a little; beyond that the
 // scheduler waits.
 [[gnu::always_inline]] inline void Multiprocessor::occupy(Scheduler& scheduler, const ReplayedWarp& warp,
-                                                          const Operation& operation, Cycle now) {
-  if (operation.whole_interval == 0) return;
-  const Unit unit = operation.unit != Unit::kFma            ? operation.unit
+                                                          const MicroOp& uop, Cycle now) {
+  if (uop.whole_interval == 0) return;
+  const Unit unit = uop.unit != Unit::kFma                  ? uop.unit
                     : scheduler.free(Unit::kFmaLite) <= now ? Unit::kFmaLite
                                                             : Unit::kFmaHeavy;
-  scheduler.free(unit) = now + operation.whole_interval;
+  scheduler.free(unit) = now + uop.whole_interval;
   scheduler.free(Unit::kFma) = std::min(scheduler.free(Unit::kFmaLite), scheduler.free(Unit::kFmaHeavy));
-  const std::array<u8, 2>& reads = scheduler.latest == &warp ? operation.bank_reads_after_reuse : operation.bank_reads;
+  const std::array<u8, 2>& reads = scheduler.latest == &warp ? uop.bank_reads_after_reuse : uop.bank_reads;
   for (size_t bank = 0; bank < 2; ++bank)
     scheduler.bank_free[bank] = std::max(scheduler.bank_free[bank], now) + reads[bank];
   constexpr Cycle kReadSlack = 1;
   scheduler.floor = std::max({now + 1 + kReadSlack, scheduler.bank_free[0], scheduler.bank_free[1]}) - kReadSlack;
 }
 
-LoadStoreUnit::Passage Multiprocessor::execute(Scheduler& scheduler, ReplayedWarp& warp, const Operation& operation,
+LoadStoreUnit::Passage Multiprocessor::execute(Scheduler& scheduler, ReplayedWarp& warp, const MicroOp& uop,
                                                Cycle now) {
-  LoadStoreUnit::Passage passage{now, now + operation.latency};
+  LoadStoreUnit::Passage passage{now, now + uop.latency};
   const auto served_by = [&](Server& unit, double cycles, Cycle latency) {
     passage.started = unit.book(now, cycles);
     passage.done = passage.started + latency;
   };
-  switch (operation.action) {
-    case Action::kSpecial: served_by(scheduler.special, operation.interval, operation.latency); break;
+  switch (uop.action) {
+    case Action::kSpecial: served_by(scheduler.special, uop.interval, uop.latency); break;
     case Action::kSharedFp64:
-      served_by(fp64_unit_, operation.interval, operation.latency);
+      served_by(fp64_unit_, uop.interval, uop.latency);
       scheduler.free(Unit::kFp64) = passage.started;
       break;
     case Action::kFixedConstant:
-      passage.done = std::max(front_end_.constant(operation.constant_line, now), now) + operation.latency;
+      passage.done = std::max(front_end_.constant(uop.constant_line, now), now) + uop.latency;
       break;
     case Action::kShuffle: passage = load_store_.pass_through(1, now); break;
     case Action::kWarpReduce: served_by(warp_unit_, kWarpUnitCycles, kWarpReduceLatency); break;
@@ -249,49 +248,49 @@ LoadStoreUnit::Passage Multiprocessor::execute(Scheduler& scheduler, ReplayedWar
     case Action::kInvalidate: load_store_.invalidate(); break;
     case Action::kWarpgroupProduct: {
       // It runs behind the warp's back, and reads its operands from shared memory.
-      const Cycle fed = load_store_.pass_through(operation.interval / 8 + 4, now).started;
+      const Cycle fed = load_store_.pass_through(uop.interval / 8 + 4, now).started;
       Cycle& free = scheduler.free(Unit::kTensor);
-      free = std::max(free, fed) + whole_cycles(operation.interval);
+      free = std::max(free, fed) + whole_cycles(uop.interval);
       passage.done = free + kWarpgroupLatency;
       break;
     }
     case Action::kDependencyBarrier: {
-      Cycle done = operation.allowed == 0 ? warp.scoreboard[operation.scoreboard] : 0;
-      for (u32 back = 1, remain = operation.allowed;
+      Cycle done = uop.allowed == 0 ? warp.scoreboard[uop.scoreboard] : 0;
+      for (u32 back = 1, remain = uop.allowed;
            done == 0 && back <= std::min<size_t>(warp.counted_total, warp.counted.size()); ++back) {
         const ReplayedWarp::Counted counted = warp.counted[(warp.counted_total - back) % warp.counted.size()];
-        if (counted.scoreboard == operation.scoreboard && remain-- == 0) done = counted.done;
+        if (counted.scoreboard == uop.scoreboard && remain-- == 0) done = counted.done;
       }
-      warp.hold(done, warp.scoreboard_stall[operation.scoreboard]);
+      warp.hold(done, warp.scoreboard_stall[uop.scoreboard]);
       break;
     }
     case Action::kFence:
       // A wide fence follows the warp's writes to both partitions.
-      passage.done = operation.is_strong ? std::max(warp.writes_done, now + l2_latency_) + l2_latency_
-                                         : std::max(warp.drained, now) + kBlockFenceLatency;
+      passage.done = uop.is_strong ? std::max(warp.writes_done, now + l2_latency_) + l2_latency_
+                                   : std::max(warp.drained, now) + kBlockFenceLatency;
       warp.hold(passage.done, Stall::kMembar);
       break;
-    default: passage = execute_recorded(warp, operation, now);
+    default: passage = execute_recorded(warp, uop, now);
   }
-  if (operation.unit >= Unit::kSpecial) scheduler.enqueue(operation.unit, passage.started);
-  if (operation.unit == Unit::kUniform) occupy(scheduler, warp, operation, now);
+  if (uop.unit >= Unit::kSpecial) scheduler.enqueue(uop.unit, passage.started);
+  if (uop.unit == Unit::kUniform) occupy(scheduler, warp, uop, now);
   return passage;
 }
 
-LoadStoreUnit::Passage Multiprocessor::execute_recorded(ReplayedWarp& warp, const Operation& operation, Cycle now) {
+LoadStoreUnit::Passage Multiprocessor::execute_recorded(ReplayedWarp& warp, const MicroOp& uop, Cycle now) {
   const auto entry = std::bit_cast<Entry>(*warp.word);
   const std::span lines(warp.word + 1, entry.lines), gates(warp.word + 1 + entry.lines, entry.gates);
   warp.word += 1 + lines.size() + gates.size();
   __builtin_prefetch(warp.word + 4);
-  LoadStoreUnit::Passage passage{now, now + operation.latency};
+  LoadStoreUnit::Passage passage{now, now + uop.latency};
   Cycle arrival = now;
-  switch (operation.action) {
+  switch (uop.action) {
     case Action::kIndexedConstant:
       passage.started = constant_unit_.book(now, kConstantAddressCycles * entry.lines);
       passage.done = constant_unit_.free();
       for (const u64 line : lines)
         passage.done = std::max(passage.done, front_end_.constant(low_word(line), passage.started));
-      passage.done += operation.latency;
+      passage.done += uop.latency;
       break;
     case Action::kUniformConstant:
       for (const u64 line : lines) warp.hold(front_end_.constant(low_word(line), now), Stall::kImcMiss);
@@ -309,20 +308,20 @@ LoadStoreUnit::Passage Multiprocessor::execute_recorded(ReplayedWarp& warp, cons
     case Action::kClusterWait: break;
     case Action::kMbarrier:
       passage = load_store_.pass_through(1, now);
-      arrival = std::max(passage.done, operation.waits ? warp.copies_done : 0);
+      arrival = std::max(passage.done, uop.waits ? warp.copies_done : 0);
       break;
     default:
-      if (entry.route != Route::kNowhere) passage = access_memory(warp, operation, entry, lines, now);
+      if (entry.route != Route::kNowhere) passage = access_memory(warp, uop, entry, lines, now);
       // Other SMs can see a write half-way through its round trip.
-      arrival = operation.action == Action::kMemory && entry.route == Route::kGlobal
+      arrival = uop.action == Action::kMemory && entry.route == Route::kGlobal
                     ? std::max(passage.done, now + l2_latency_ / 2) - l2_latency_ / 2
                     : passage.done;
   }
-  if (!gates.empty()) use_gates(warp, operation, gates, arrival);
+  if (!gates.empty()) use_gates(warp, uop, gates, arrival);
   return passage;
 }
 
-LoadStoreUnit::Passage Multiprocessor::access_memory(ReplayedWarp& warp, const Operation& operation, const Entry& entry,
+LoadStoreUnit::Passage Multiprocessor::access_memory(ReplayedWarp& warp, const MicroOp& uop, const Entry& entry,
                                                      std::span<const u64> lines, Cycle now) {
   const bool loads = entry.kind == hooks::AccessKind::kLoad;
   const bool is_followed = stage_->first_load.lines.empty() && warp.block_number == 0 && warp.number == 0 && loads &&
@@ -331,9 +330,9 @@ LoadStoreUnit::Passage Multiprocessor::access_memory(ReplayedWarp& warp, const O
   load_store_.fates = is_followed ? &stage_->first_load.lines : nullptr;
   const u64 local_base =
       kLocalMemoryLines + (index_ * warps_.size() + static_cast<u64>(&warp - warps_.data())) * local_lines_;
-  const LoadStoreUnit::Passage passage = load_store_.access(operation, entry, lines, local_base, now);
+  const LoadStoreUnit::Passage passage = load_store_.access(uop, entry, lines, local_base, now);
   warp.drained = std::max(warp.drained, passage.started);
-  if (operation.action == Action::kAsyncCopy || operation.action == Action::kBulkCopy)
+  if (uop.action == Action::kAsyncCopy || uop.action == Action::kBulkCopy)
     warp.copies_done = std::max(warp.copies_done, passage.done);
   if (!loads && !lines.empty()) {
     warp.writes_done = std::max(warp.writes_done, passage.done);
@@ -342,8 +341,7 @@ LoadStoreUnit::Passage Multiprocessor::access_memory(ReplayedWarp& warp, const O
   return passage;
 }
 
-void Multiprocessor::use_gates(ReplayedWarp& warp, const Operation& operation, std::span<const u64> uses,
-                               Cycle arrival) {
+void Multiprocessor::use_gates(ReplayedWarp& warp, const MicroOp& uop, std::span<const u64> uses, Cycle arrival) {
   for (const u64 word : uses) {
     const auto use = std::bit_cast<GateUse>(word);
     if (use.is_global != 0 && use.gate >= stage_->global_gates.size()) stage_->global_gates.resize(use.gate + 1);
@@ -355,12 +353,12 @@ void Multiprocessor::use_gates(ReplayedWarp& warp, const Operation& operation, s
     }
     // A warp whose recording was cut here does not wait, so waking never retires one.
     if (use.arrivals == 0 || warp.is_at_gate || (warp.left == 1 && warp.run == warp.last_run)) continue;
-    const bool polls = operation.may_poll;
+    const bool polls = uop.may_poll;
     warp.gate_stall = polls ? Stall::kLongScoreboard : Stall::kBarrier;
     // The poll that finds a flag set is, on average, one that starts half a round after the write.
     warp.gate_latency = use.is_global != 0 ? l2_latency_ + whole_cycles(machine_.figures.l2_far_cycles)
-                        : operation.action == Action::kClusterWait ? kClusterLatency
-                                                                   : barrier_cycles_;
+                        : uop.action == Action::kClusterWait ? kClusterLatency
+                                                             : barrier_cycles_;
     if (gate.arrivals >= use.arrivals) {
       warp.hold(gate.latest + warp.gate_latency, warp.gate_stall);
     } else {
@@ -398,7 +396,7 @@ void Multiprocessor::wake(ReplayedWarp& warp, Cycle opened) {
 
 [[gnu::always_inline]] inline void Multiprocessor::move_on(Scheduler& scheduler, u32 slot) {
   ReplayedWarp& warp = *scheduler.warps[slot];
-  const Cycle stalled = warp.issued + stage_->program.operation(warp.pc).control.stall;
+  const Cycle stalled = warp.issued + stage_->program.uop(warp.pc).control.stall;
   const bool is_sequential = --warp.left != 0;
   if (is_sequential) {
     ++warp.pc;
@@ -416,8 +414,8 @@ void Multiprocessor::wake(ReplayedWarp& warp, Cycle opened) {
 [[gnu::always_inline]] inline void Multiprocessor::prepare(Scheduler& scheduler, u32 slot, Cycle earliest,
                                                            bool is_sequential) {
   ReplayedWarp& warp = *scheduler.warps[slot];
-  Program& program = stage_->program;
-  const Operation& operation = program.operation(warp.pc);
+  ExecutedCode& program = stage_->program;
+  const MicroOp& uop = program.uop(warp.pc);
   records::Stalls& stalls = program.stalls(warp.pc);
   Cycle ready = earliest, longest = earliest - warp.issued - 1;
   stalls.of(Stall::kWait) += longest;
@@ -432,12 +430,12 @@ void Multiprocessor::wake(ReplayedWarp& warp, Cycle opened) {
   wait_until(warp.held_until, warp.held_for);
   if (!is_sequential || warp.pc % FrontEnd::kInstructionsPerLine == 0)
     wait_until(front_end_.fetch(warp.pc, program.size(), is_sequential, warp.issued), Stall::kNoInstruction);
-  for (const unsigned index : SetBits(operation.control.wait_mask))
+  for (const unsigned index : SetBits(uop.control.wait_mask))
     wait_until(warp.scoreboard[index], warp.scoreboard_stall[index]);
-  if (operation.constant_line != 0 && operation.action != Action::kFixedConstant)
-    wait_until(front_end_.constant(operation.constant_line, warp.issued), Stall::kImcMiss);
+  if (uop.constant_line != 0 && uop.action != Action::kFixedConstant)
+    wait_until(front_end_.constant(uop.constant_line, warp.issued), Stall::kImcMiss);
   scheduler.ready[slot] = ready;
-  scheduler.needs[slot] = operation.unit;
+  scheduler.needs[slot] = uop.unit;
 }
 
 // A warp keeps its place until its memory instructions have left the queue.

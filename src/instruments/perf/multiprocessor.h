@@ -43,9 +43,9 @@ struct Stage {
     Cycle start, end;
   };
 
-  explicit Stage(Program& of) : program(of) {}
+  explicit Stage(ExecutedCode& of) : program(of) {}
 
-  Program& program;
+  ExecutedCode& program;
   Cycle start = 0;
   std::deque<Gate> global_gates;
   std::vector<Departure> departures;  // Blocks that have ended.
@@ -77,7 +77,7 @@ struct SmCounters {
 
 class Multiprocessor {
  public:
-  Multiprocessor(const Machine& machine, MemorySystem& memory, u32 index);
+  Multiprocessor(const TimedGpu& machine, MemorySystem& memory, u32 index);
   Multiprocessor(const Multiprocessor&) = delete;
   Multiprocessor& operator=(const Multiprocessor&) = delete;
   ~Multiprocessor();
@@ -128,19 +128,19 @@ class Multiprocessor {
   };
 
   void issue(Scheduler& scheduler);
-  void account_for_contention(Scheduler& scheduler, ReplayedWarp& warp, const Operation& operation, Cycle now);
-  static void occupy(Scheduler& scheduler, const ReplayedWarp& warp, const Operation& operation, Cycle now);
-  LoadStoreUnit::Passage execute(Scheduler& scheduler, ReplayedWarp& warp, const Operation& operation, Cycle now);
-  LoadStoreUnit::Passage execute_recorded(ReplayedWarp& warp, const Operation& operation, Cycle now);
-  LoadStoreUnit::Passage access_memory(ReplayedWarp& warp, const Operation& operation, const Entry& entry,
+  void account_for_contention(Scheduler& scheduler, ReplayedWarp& warp, const MicroOp& uop, Cycle now);
+  static void occupy(Scheduler& scheduler, const ReplayedWarp& warp, const MicroOp& uop, Cycle now);
+  LoadStoreUnit::Passage execute(Scheduler& scheduler, ReplayedWarp& warp, const MicroOp& uop, Cycle now);
+  LoadStoreUnit::Passage execute_recorded(ReplayedWarp& warp, const MicroOp& uop, Cycle now);
+  LoadStoreUnit::Passage access_memory(ReplayedWarp& warp, const MicroOp& uop, const Entry& entry,
                                        std::span<const u64> lines, Cycle now);
-  void use_gates(ReplayedWarp& warp, const Operation& operation, std::span<const u64> uses, Cycle arrival);
+  void use_gates(ReplayedWarp& warp, const MicroOp& uop, std::span<const u64> uses, Cycle arrival);
   void move_on(Scheduler& scheduler, u32 slot);
   void prepare(Scheduler& scheduler, u32 slot, Cycle earliest, bool is_sequential);
   void retire(Scheduler& scheduler, u32 slot);
   void wake(ReplayedWarp& warp, Cycle opened);
 
-  const Machine& machine_;
+  const TimedGpu& machine_;
   u32 index_;
   Cycle barrier_cycles_, l2_latency_;
   Stage* stage_ = nullptr;

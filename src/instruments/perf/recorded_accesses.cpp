@@ -15,37 +15,34 @@ AccessPattern& ClusterRecorder::pattern_for(u32 pc) {
   return shared_.patterns[*index];
 }
 
-void ClusterRecorder::access_memory(const hooks::Dispatch& dispatch, const Operation& operation, unsigned index,
-                                    u32 lanes) {
+void ClusterRecorder::access_memory(const hooks::Dispatch& dispatch, const MicroOp& uop, unsigned index, u32 lanes) {
   Warp& warp = warp_at(dispatch, index);
-  if (operation.action == Action::kAsyncCopy) {
+  if (uop.action == Action::kAsyncCopy) {
     lanes &= dispatch.source_predicate(0, index);
-    if (lanes != 0) access_lines(dispatch, operation, Route::kGlobal, lanes, warp);
+    if (lanes != 0) access_lines(dispatch, uop, Route::kGlobal, lanes, warp);
     return;
   }
   // The lanes of a generic access could differ in their space. The first decides.
   const u64 first = addresses_[lowest_bit(lanes)];
-  const Space space = operation.access.space == Space::kGeneric ? dispatch.space_of(first) : operation.access.space;
+  const Space space = uop.access.space == Space::kGeneric ? dispatch.space_of(first) : uop.access.space;
   if (space == Space::kShared) {
-    access_shared(dispatch, operation, lanes, warp);
+    access_shared(dispatch, uop, lanes, warp);
   } else {
-    access_lines(dispatch, operation, space == Space::kLocal ? Route::kLocal : Route::kGlobal, lanes, warp);
-    if (operation.is_strong && space != Space::kLocal && warp.is_on) signal_through_memory(operation, lanes, warp);
+    access_lines(dispatch, uop, space == Space::kLocal ? Route::kLocal : Route::kGlobal, lanes, warp);
+    if (uop.is_strong && space != Space::kLocal && warp.is_on) signal_through_memory(uop, lanes, warp);
   }
 }
 
-void ClusterRecorder::access_shared(const hooks::Dispatch& dispatch, const Operation& operation, u32 lanes,
-                                    Warp& warp) {
-  const auto [space, kind, bytes] = operation.access;
-  if (operation.matrices != 0)
-    lanes = low_word(low_mask(8 * operation.matrices));  // Eight lanes name each matrix's rows.
+void ClusterRecorder::access_shared(const hooks::Dispatch& dispatch, const MicroOp& uop, u32 lanes, Warp& warp) {
+  const auto [space, kind, bytes] = uop.access;
+  if (uop.matrices != 0) lanes = low_word(low_mask(8 * uop.matrices));  // Eight lanes name each matrix's rows.
   AccessPattern& pattern = pattern_for(dispatch.pc());
   if (!pattern.matches(addresses_, lanes, Route::kShared, 4)) {
-    const bool loads = kind == AccessKind::kLoad && operation.matrices == 0;
+    const bool loads = kind == AccessKind::kLoad && uop.matrices == 0;
     pattern.banks = use_banks(addresses_, lanes, bytes,
-                              loads                    ? BankAccess::kLoad
-                              : operation.merges_lanes ? BankAccess::kStore
-                                                       : BankAccess::kSerial);
+                              loads              ? BankAccess::kLoad
+                              : uop.merges_lanes ? BankAccess::kStore
+                                                 : BankAccess::kSerial);
   }
   const BankUse banks = pattern.banks;
   records::InstructionCounts& counts = program_.line(dispatch.pc()).counts;
@@ -60,29 +57,29 @@ void ClusterRecorder::access_shared(const hooks::Dispatch& dispatch, const Opera
   });
 }
 
-void ClusterRecorder::access_lines(const hooks::Dispatch& dispatch, const Operation& operation, Route route, u32 lanes,
+void ClusterRecorder::access_lines(const hooks::Dispatch& dispatch, const MicroOp& uop, Route route, u32 lanes,
                                    Warp& warp) {
-  const AccessKind kind = operation.access.kind;
+  const AccessKind kind = uop.access.kind;
   AccessPattern& pattern = pattern_for(dispatch.pc());
-  const Footprint& footprint = pattern.footprint;
+  const Coalesced& coalesced = pattern.coalesced;
   if (route == Route::kLocal) {
     if (!pattern.matches(addresses_, lanes, route, 4))
-      coalesce_local(addresses_, lanes, operation.access.bytes, pattern.footprint);
+      coalesce_local(addresses_, lanes, uop.access.bytes, pattern.coalesced);
     pattern.lines_moved = (addresses_[lowest_bit(lanes)] - pattern.first_base) / 4;
   } else if (!pattern.matches(addresses_, lanes, route, kLineBytes)) {
-    coalesce(addresses_, lanes, operation.access.bytes, pattern.footprint);
+    coalesce(addresses_, lanes, uop.access.bytes, pattern.coalesced);
   }
   records::InstructionCounts& counts = program_.line(dispatch.pc()).counts;
   ++counts.requests;
-  counts.sectors += footprint.sectors;
-  counts.ideal_sectors += footprint.ideal_sectors;
+  counts.sectors += coalesced.sectors;
+  counts.ideal_sectors += coalesced.ideal_sectors;
   Traffic::Totals& totals = shared_.traffic.of(route, kind);
-  totals = {totals.requests + 1, totals.units + footprint.sectors, totals.ideal_units + footprint.ideal_sectors};
+  totals = {totals.requests + 1, totals.units + coalesced.sectors, totals.ideal_units + coalesced.ideal_sectors};
   if (!warp.is_on) return;
   warp.amend([&](Entry& entry) {
-    entry = {.cycles = footprint.cycles, .lines = static_cast<u16>(footprint.count), .route = route, .kind = kind};
+    entry = {.cycles = coalesced.cycles, .lines = static_cast<u16>(coalesced.count), .route = route, .kind = kind};
   });
-  for (LineRequest request : footprint.requests()) {
+  for (LineRequest request : coalesced.requests()) {
     request.line = (request.line + pattern.lines_moved) & LineRequest::kLineMask;
     warp.push(request);
   }
@@ -92,7 +89,7 @@ void ClusterRecorder::reached(const hooks::Dispatch& dispatch, const hooks::Reac
   Warp& warp = warp_at(dispatch, reach.thread / gpus::kWarpSize);
   if (!warp.is_on || reach.space != Space::kGlobal || reach.bytes == 0) return;
   const u64 address = reach.address, bytes = reach.bytes;
-  const bool is_bulk = program_.operation(dispatch.pc()).action == Action::kBulkCopy;
+  const bool is_bulk = program_.uop(dispatch.pc()).action == Action::kBulkCopy;
   std::vector<u64>& words = warp.recording->words;
   warp.amend([&](Entry& entry) {
     entry.route = Route::kGlobal;

@@ -18,19 +18,19 @@ GateCount& ClusterRecorder::global_gate_for(u64 address) {
 
 // A word that one lane updates may be a flag or a counter. Once any warp has spun on it, each poll of it waits for the
 // writes that the interpreter made before that poll.
-void ClusterRecorder::signal_through_memory(const Operation& operation, u32 lanes, Warp& warp) {
+void ClusterRecorder::signal_through_memory(const MicroOp& uop, u32 lanes, Warp& warp) {
   const u64 address = addresses_[lowest_bit(lanes)];
   for (const unsigned lane : SetBits(lanes)) {
     if (addresses_[lane] != address) return;
   }
   constexpr size_t kMostWords = 1 << 16;
-  const bool writes = operation.access.kind != AccessKind::kLoad;
+  const bool writes = uop.access.kind != AccessKind::kLoad;
   if (writes && shared_.global_gates.size() < kMostWords) global_gate_for(address);
   const auto found = shared_.global_gates.find(address);
   if (found == shared_.global_gates.end()) return;
   GateCount& gate = found->second;
   // An atomic is a poll only when it is repeated. It then stays out of the count, which cannot be taken back.
-  const bool polls = operation.may_poll && (!writes || warp.poll.state != 0);
+  const bool polls = uop.may_poll && (!writes || warp.poll.state != 0);
   if (polls) {
     // If another warp went on since this one last looked, so could this one: later writes are for a later round.
     const bool is_late = warp.watch.gate == &gate && gate.released > warp.watch.arrivals;
@@ -65,14 +65,13 @@ void ClusterRecorder::arrive_and_wait(Warp& warp, u64 key, bool arrives, bool wa
   warp.use_gate({.gate = gate.index, .waits = 1});
 }
 
-void ClusterRecorder::synchronise(const hooks::Dispatch& dispatch, const Operation& operation, unsigned index,
-                                  u32 lanes) {
+void ClusterRecorder::synchronise(const hooks::Dispatch& dispatch, const MicroOp& uop, unsigned index, u32 lanes) {
   Warp& warp = warp_at(dispatch, index);
-  if (operation.action == Action::kBarrier) {
+  if (uop.action == Action::kBarrier) {
     const u32 barrier = dispatch.source(0, index * gpus::kWarpSize + lowest_bit(lanes)) & 15;
-    return arrive_and_wait(warp, barrier_key(dispatch.rank(), barrier), true, operation.waits);
+    return arrive_and_wait(warp, barrier_key(dispatch.rank(), barrier), true, uop.waits);
   }
-  if (operation.action == Action::kClusterArrive) {
+  if (uop.action == Action::kClusterArrive) {
     arrive_and_wait(warp, kClusterBarrierKey, true, false);
     warp.cluster_arrival = gate_for(kClusterBarrierKey).arrivals;
     return;

@@ -62,7 +62,7 @@ void ClusterRecorder::learn(const hooks::Dispatch& dispatch) {
 void ClusterRecorder::before(const hooks::Dispatch& dispatch) {
   const u32 pc = dispatch.pc();
   if (!program_.knows(pc)) learn(dispatch);
-  const Operation& operation = program_.operation(pc);
+  const MicroOp& uop = program_.uop(pc);
   records::InstructionCounts& counts = program_.line(pc).counts;
   std::array<u32, 32> active, executing;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   dispatch.lanes(active, executing);
@@ -71,19 +71,19 @@ void ClusterRecorder::before(const hooks::Dispatch& dispatch) {
     ++counts.executed;
     counts.threads += count_lanes(active[index]);
     counts.threads_predicated_on += count_lanes(executing[index]);
-    if (operation.is_recorded()) {
-      record(dispatch, operation, index, executing[index]);
+    if (uop.is_recorded()) {
+      record(dispatch, uop, index, executing[index]);
     } else {
       warps[index].step(pc, shared_.warp_budget);
     }
   }
 }
 
-void ClusterRecorder::record(const hooks::Dispatch& dispatch, const Operation& operation, unsigned index, u32 lanes) {
+void ClusterRecorder::record(const hooks::Dispatch& dispatch, const MicroOp& uop, unsigned index, u32 lanes) {
   Warp& warp = warp_at(dispatch, index);
   const bool has_address = lanes != 0 && !dispatch.effects().accesses.empty();
   if (has_address) dispatch.addresses(index, dispatch.effects().accesses.size() - 1, addresses_);
-  if (lanes != 0) follow_polling(dispatch, operation, index, lanes, has_address);
+  if (lanes != 0) follow_polling(dispatch, uop, index, lanes, has_address);
 
   warp.step(dispatch.pc(), shared_.warp_budget);
   if (warp.is_on) warp.entry = warp.recording->words.size();
@@ -92,17 +92,17 @@ void ClusterRecorder::record(const hooks::Dispatch& dispatch, const Operation& o
 
   const unsigned first_thread = index * gpus::kWarpSize;
   const auto set_cycles = [&](u64 cycles) { warp.amend([&](Entry& entry) { entry.cycles = low_word(cycles); }); };
-  switch (operation.action) {
+  switch (uop.action) {
     case Action::kMemory:
     case Action::kAsyncCopy:
-      if (has_address) access_memory(dispatch, operation, index, lanes);
+      if (has_address) access_memory(dispatch, uop, index, lanes);
       break;
 
     case Action::kIndexedConstant:
     case Action::kUniformConstant:
       if (!warp.is_on || !has_address) break;
       for_each_distinct(addresses_, lanes, [&](u64 address) {
-        warp.push(u64{constant_line(operation.bank, address)});
+        warp.push(u64{constant_line(uop.bank, address)});
         warp.amend([](Entry& entry) { ++entry.lines; });
       });
       break;
@@ -116,7 +116,7 @@ void ClusterRecorder::record(const hooks::Dispatch& dispatch, const Operation& o
     }
     case Action::kBarrier:
     case Action::kClusterArrive:
-    case Action::kClusterWait: synchronise(dispatch, operation, index, lanes); break;
+    case Action::kClusterWait: synchronise(dispatch, uop, index, lanes); break;
     case Action::kSleep: {
       constexpr u32 kLongestSleep = 1'000'000;
       const u32 nanoseconds = dispatch.source(0, first_thread + lowest_bit(lanes));
@@ -127,19 +127,18 @@ void ClusterRecorder::record(const hooks::Dispatch& dispatch, const Operation& o
   }
 }
 
-void ClusterRecorder::follow_polling(const hooks::Dispatch& dispatch, const Operation& operation, unsigned index,
-                                     u32 lanes, bool has_address) {
-  if (has_address && operation.may_poll) {
+void ClusterRecorder::follow_polling(const hooks::Dispatch& dispatch, const MicroOp& uop, unsigned index, u32 lanes,
+                                     bool has_address) {
+  if (has_address && uop.may_poll) {
     const u64 address = addresses_[lowest_bit(lanes)];
     const bool has_spun = drop_if_spinning(dispatch, index, lanes, address);
-    if (has_spun && operation.action == Action::kMemory) global_gate_for(address).spun_on = true;
+    if (has_spun && uop.action == Action::kMemory) global_gate_for(address).spun_on = true;
     return;
   }
 
   // A loop may sleep and load, and still be a spin. Any other effect shows that it is none.
-  const bool only_loads =
-      has_address && operation.access.kind == AccessKind::kLoad && operation.action != Action::kMbarrier;
-  if (only_loads || operation.action == Action::kSleep) return;
+  const bool only_loads = has_address && uop.access.kind == AccessKind::kLoad && uop.action != Action::kMbarrier;
+  if (only_loads || uop.action == Action::kSleep) return;
   Warp& warp = warp_at(dispatch, index);
   warp.poll = {};
   if ((lanes & warp.watch.lanes) != 0) warp.stop_watching();

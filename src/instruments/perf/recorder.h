@@ -40,15 +40,15 @@ struct Traffic {
 
 // What the clusters of a launch share.
 struct LaunchRecorder {
-  const Machine& machine;
+  const TimedGpu& machine;
   const hooks::LaunchInfo& launch;
-  Program& program;
+  ExecutedCode& program;
   u64 warp_budget;  // A warp's recording is cut at so many instructions and words.
 
-  OperationDecoder decoder{machine};
+  MicroOpDecoder decoder{machine};
   Traffic traffic;
   std::unordered_map<u64, GateCount> global_gates;  // By address.
-  std::deque<AccessPattern> patterns;               // By Program::Line::pattern.
+  std::deque<AccessPattern> patterns;               // By ExecutedCode::Line::pattern.
 };
 
 class ClusterRecorder final : public hooks::ClusterWatcher {
@@ -73,27 +73,26 @@ class ClusterRecorder final : public hooks::ClusterWatcher {
     return warps_[dispatch.rank() * warps_per_block_ + index];
   }
   void learn(const hooks::Dispatch& dispatch);
-  void record(const hooks::Dispatch& dispatch, const Operation& operation, unsigned index, u32 lanes);
-  void follow_polling(const hooks::Dispatch& dispatch, const Operation& operation, unsigned index, u32 lanes,
-                      bool has_address);
+  void record(const hooks::Dispatch& dispatch, const MicroOp& uop, unsigned index, u32 lanes);
+  void follow_polling(const hooks::Dispatch& dispatch, const MicroOp& uop, unsigned index, u32 lanes, bool has_address);
   bool drop_if_spinning(const hooks::Dispatch& dispatch, unsigned index, u32 lanes, u64 address);
 
   // In recorded_accesses.cpp.
   AccessPattern& pattern_for(u32 pc);
-  void access_memory(const hooks::Dispatch& dispatch, const Operation& operation, unsigned index, u32 lanes);
-  void access_shared(const hooks::Dispatch& dispatch, const Operation& operation, u32 lanes, Warp& warp);
-  void access_lines(const hooks::Dispatch& dispatch, const Operation& operation, Route route, u32 lanes, Warp& warp);
+  void access_memory(const hooks::Dispatch& dispatch, const MicroOp& uop, unsigned index, u32 lanes);
+  void access_shared(const hooks::Dispatch& dispatch, const MicroOp& uop, u32 lanes, Warp& warp);
+  void access_lines(const hooks::Dispatch& dispatch, const MicroOp& uop, Route route, u32 lanes, Warp& warp);
 
   // In recorded_gates.cpp.
   GateCount& gate_for(u64 key);
   GateCount& global_gate_for(u64 address);
   void arrive_and_wait(Warp& warp, u64 key, bool arrives, bool waits);
-  void synchronise(const hooks::Dispatch& dispatch, const Operation& operation, unsigned index, u32 lanes);
+  void synchronise(const hooks::Dispatch& dispatch, const MicroOp& uop, unsigned index, u32 lanes);
   void release(u64 key);
-  void signal_through_memory(const Operation& operation, u32 lanes, Warp& warp);
+  void signal_through_memory(const MicroOp& uop, u32 lanes, Warp& warp);
 
   LaunchRecorder& shared_;
-  Program& program_;
+  ExecutedCode& program_;
   std::unique_ptr<ClusterRecording> recording_;
   Finished finished_;
   u32 warps_per_block_;

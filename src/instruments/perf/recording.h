@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "instruments/perf/coalescer.h"
-#include "instruments/perf/operation.h"
+#include "instruments/perf/micro_op.h"
 
 namespace wg::perf {
 
@@ -48,7 +48,7 @@ struct ClusterRecording {
 };
 
 // The operations of a launch and their totals, by program counter.
-class Program {
+class ExecutedCode {
  public:
   struct Line {
     bool known = false;
@@ -59,12 +59,12 @@ class Program {
   };
 
   bool knows(u32 pc) const { return pc - first_ < lines_.size() && lines_[pc - first_].known; }
-  void add(u32 pc, const Operation& operation, const Line& line);
+  void add(u32 pc, const MicroOp& uop, const Line& line);
 
   u32 size() const { return size_; }  // The instructions that have run.
   u32 first() const { return first_; }
   u32 end() const { return first_ + static_cast<u32>(lines_.size()); }
-  const Operation& operation(u32 pc) const { return operations_[pc - first_]; }
+  const MicroOp& uop(u32 pc) const { return uops_[pc - first_]; }
   Line& line(u32 pc) { return lines_[pc - first_]; }
   const Line& line(u32 pc) const { return lines_[pc - first_]; }
   records::Stalls& stalls(u32 pc) { return stalls_[pc - first_]; }
@@ -75,7 +75,7 @@ class Program {
 
  private:
   u32 first_ = 0, size_ = 0;
-  std::vector<Operation> operations_;
+  std::vector<MicroOp> uops_;
   std::vector<Line> lines_;
   std::vector<records::Stalls> stalls_;
 };

@@ -10,7 +10,7 @@ constexpr Cycle kWindow = 128;
 constexpr size_t kPlacementsKept = 4096;
 
 // Shared memory is carved out of L1 in steps.
-u64 l1_bytes_beside(const Machine& machine, u64 shared_bytes) {
+u64 l1_bytes_beside(const TimedGpu& machine, u64 shared_bytes) {
   u64 carved = machine.gpu.shared_per_sm();
   for (const u64 kib : {196, 164, 132, 100, 64, 32, 16, 8}) {
     if (kib * kKiB >= shared_bytes && (machine.gpu.sm >= 80 || kib >= 32)) carved = std::min(carved, kib * kKiB);
@@ -21,7 +21,7 @@ u64 l1_bytes_beside(const Machine& machine, u64 shared_bytes) {
 
 }  // namespace
 
-Replay::Replay(Chip& chip, const hooks::LaunchInfo& launch, u32 blocks_per_sm, Program& program, Recycle recycle)
+Replay::Replay(Chip& chip, const hooks::LaunchInfo& launch, u32 blocks_per_sm, ExecutedCode& program, Recycle recycle)
     : chip_(chip),
       stage_(program),
       recycle_(std::move(recycle)),

@@ -11,9 +11,9 @@ namespace wg::perf {
 
 // The hardware, which outlives a launch with whatever its L2 holds. Its clock never goes back.
 struct Chip {
-  explicit Chip(const Machine& of) : machine(of), memory(of) {}
+  explicit Chip(const TimedGpu& of) : machine(of), memory(of) {}
 
-  const Machine& machine;
+  const TimedGpu& machine;
   MemorySystem memory;
   std::deque<Multiprocessor> sms;  // As many as have been used.
   Cycle now = 1 << 16;             // Far enough from zero that slack can be taken off it.
@@ -43,7 +43,7 @@ class Replay {
   using Recycle = std::function<void(std::unique_ptr<ClusterRecording>)>;
 
   // The chip must be its own until it has finished.
-  Replay(Chip& chip, const hooks::LaunchInfo& launch, u32 blocks_per_sm, Program& program, Recycle recycle);
+  Replay(Chip& chip, const hooks::LaunchInfo& launch, u32 blocks_per_sm, ExecutedCode& program, Recycle recycle);
 
   // Runs until the cluster has a place.
   void add(std::unique_ptr<ClusterRecording> recording);

@@ -4,7 +4,7 @@
 #include <array>
 #include <vector>
 
-#include "instruments/perf/machine.h"
+#include "instruments/perf/timed_gpu.h"
 
 namespace wg::perf {
 

@@ -27,7 +27,8 @@ bool has_whole_cluster(const Qmd& qmd) {
 sm::Launch set_up_launch(const Channel& channel, const Channel::GridLaunch& request, sm::Code* code,
                          const gpus::Gpu& gpu, const memory::AddressSpace& memory) {
   const Qmd& qmd = request.qmd;
-  const std::optional<u32> entry = code == nullptr ? std::nullopt : code->enter(qmd.program);
+  std::optional<u32> entry;
+  if (code != nullptr) entry = code->enter(qmd.program);
   const u32 resident_per_sm = blocks_per_sm(qmd, gpu);
   if (!entry || resident_per_sm == 0 || !has_whole_cluster(qmd)) {
     throw Stop({text("channel {} holds a malformed launch", channel.id()),

@@ -23,7 +23,8 @@ struct Generation {
 };
 
 struct MethodHeader {
-  enum Operation : u32 { kIncrementing = 1, kNonIncrementing = 3, kImmediate = 4, kIncrementOnce = 5 };
+  // NVIDIA's headers call it SEC_OP.
+  enum SecOp : u32 { kIncrementing = 1, kNonIncrementing = 3, kImmediate = 4, kIncrementOnce = 5 };
 
   u32 operation, count, subchannel, method;
 

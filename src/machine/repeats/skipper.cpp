@@ -1,8 +1,8 @@
 #include "machine/repeats/skipper.h"
 
-#include "machine/repeats/floor.h"
 #include "machine/repeats/history.h"
 #include "machine/repeats/identity.h"
+#include "machine/repeats/memory_lock.h"
 #include "machine/repeats/recorder.h"
 #include "records/settings.h"
 
@@ -13,11 +13,11 @@ using device::Task;
 using hooks::Nanoseconds;
 using records::Repeat;
 
-// Keeps a device's threads from claiming other tasks while one needs the floor. They would only wait there, and that
-// one might be left with no thread. The device's lock guards it.
-class Gate {
+// Keeps a device's threads from claiming other tasks while one needs the memory lock. They would only wait there, and
+// that one might be left with no thread. The device's lock guards it.
+class Turnstile {
  public:
-  explicit Gate(std::function<void()> wake) : wake_(std::move(wake)) {}
+  explicit Turnstile(std::function<void()> wake) : wake_(std::move(wake)) {}
 
   bool admits(const Task& task) {
     const bool is_admitted = owner_ == nullptr || owner_ == &task;
@@ -48,22 +48,22 @@ class Gate {
   bool has_refused_ = false;
 };
 
-// A task that runs as it would without us, but makes way for one that needs the floor.
-class GatedTask : public Task {
+// A task that runs as it would without us, but makes way for one that needs the memory lock.
+class AdmittedTask : public Task {
  public:
-  GatedTask(Gate& gate, std::unique_ptr<Task> inner) : gate_(gate), inner_(std::move(inner)) {}
+  AdmittedTask(Turnstile& turnstile, std::unique_ptr<Task> inner) : turnstile_(turnstile), inner_(std::move(inner)) {}
 
   bool claim() override {
-    if (!gate_.admits(*this) || !inner_->claim()) return false;
-    ++gate_.turns;
+    if (!turnstile_.admits(*this) || !inner_->claim()) return false;
+    ++turnstile_.turns;
     return true;
   }
   Turn run() override {
-    const Floor::Turn turn(*this);
+    const MemoryLock::Shared shared(*this);
     return inner_->run();
   }
   bool release() override {
-    --gate_.turns;
+    --turnstile_.turns;
     return inner_->release();
   }
   void abort() override { inner_->abort(); }
@@ -74,7 +74,7 @@ class GatedTask : public Task {
   Nanoseconds finish(hooks::Timing& timing, Nanoseconds ready) override { return inner_->finish(timing, ready); }
 
  protected:
-  Gate& gate_;
+  Turnstile& turnstile_;
   std::unique_ptr<Task> inner_;
 };
 
@@ -118,10 +118,10 @@ struct WorkListener final : hooks::Timing {
 };
 
 // Decides at its first claim whether the launch is replayed, recorded or just simulated.
-class LaunchTask final : public GatedTask {
+class LaunchTask final : public AdmittedTask {
  public:
-  LaunchTask(Gate& gate, History& history, device::LaunchCache::Request request)
-      : GatedTask(gate, nullptr),
+  LaunchTask(Turnstile& turnstile, History& history, device::LaunchCache::Request request)
+      : AdmittedTask(turnstile, nullptr),
         history_(history),
         request_(std::move(request)),
         entry_(history.meet(identity_of(request_), request_.code)) {
@@ -129,14 +129,14 @@ class LaunchTask final : public GatedTask {
   }
 
   bool claim() override {
-    if (inner_ == nullptr && gate_.close_for(*this)) start_alone();
-    return inner_ != nullptr && GatedTask::claim();
+    if (inner_ == nullptr && turnstile_.close_for(*this)) start_alone();
+    return inner_ != nullptr && AdmittedTask::claim();
   }
 
   Turn run() override {
-    if (!recorder_) return GatedTask::run();
-    const Floor::Turn turn(*this);
-    if (turn.era() != era_) recorder_->give_up(Repeat::kDisturbed);
+    if (!recorder_) return AdmittedTask::run();
+    const MemoryLock::Shared shared(*this);
+    if (shared.era() != era_) recorder_->give_up(Repeat::kDisturbed);
     const Recorder::Cursor cursor(*recorder_);
     const Turn result = inner_->run();
     if (result == Turn::kStalled) has_stalled_ = true;
@@ -145,7 +145,7 @@ class LaunchTask final : public GatedTask {
 
   // A launch that stalls may be waiting for one of those that it keeps out.
   bool release() override {
-    const bool has_ended = GatedTask::release();
+    const bool has_ended = AdmittedTask::release();
     if (has_stalled_ && !has_ended) make_way();
     return has_ended;
   }
@@ -178,7 +178,7 @@ class LaunchTask final : public GatedTask {
   }
 
   void start_alone() {
-    era_ = Floor::of_process().take(*this);
+    era_ = MemoryLock::of_process().lock(*this);
     if (const std::optional<hooks::Work> work = history_.replay(*entry_, request_.launch)) {
       outcome_ = Repeat::kReused;
       inner_ = std::make_unique<ReplayedGrid>(request_.launch, *work);
@@ -186,11 +186,11 @@ class LaunchTask final : public GatedTask {
       if (decide_to_record()) recorder_.emplace(request_.launch, request_.bank_address, history_.byte_limit());
       simulate();
     }
-    recorder_ ? gate_.wake_refused() : make_way();
+    recorder_ ? turnstile_.wake_refused() : make_way();
   }
 
   void keep_recording(const hooks::Work& work) {
-    if (Floor::of_process().take(*this) != era_ || inner_->error()) recorder_->give_up(Repeat::kDisturbed);
+    if (MemoryLock::of_process().lock(*this) != era_ || inner_->error()) recorder_->give_up(Repeat::kDisturbed);
     if (reads_grid_id(*request_.code, request_.launch.entry)) recorder_->give_up(Repeat::kReadsGridId);
     std::variant<Recording, Repeat> result = recorder_->finish();
     if (auto* recording = std::get_if<Recording>(&result)) {
@@ -204,8 +204,8 @@ class LaunchTask final : public GatedTask {
   }
 
   void make_way() {
-    Floor::of_process().leave(*this);
-    gate_.open(*this);
+    MemoryLock::of_process().unlock(*this);
+    turnstile_.open(*this);
   }
 
   History& history_;
@@ -225,17 +225,17 @@ u64 byte_limit() {
 
 class Skipper final : public device::LaunchCache {
  public:
-  explicit Skipper(std::function<void()> wake) : gate_(std::move(wake)), history_(byte_limit()) {}
+  explicit Skipper(std::function<void()> wake) : turnstile_(std::move(wake)), history_(byte_limit()) {}
 
   std::unique_ptr<Task> launch(Request request) override {
-    return std::make_unique<LaunchTask>(gate_, history_, std::move(request));
+    return std::make_unique<LaunchTask>(turnstile_, history_, std::move(request));
   }
   std::unique_ptr<Task> other(std::unique_ptr<Task> task) override {
-    return std::make_unique<GatedTask>(gate_, std::move(task));
+    return std::make_unique<AdmittedTask>(turnstile_, std::move(task));
   }
 
  private:
-  Gate gate_;
+  Turnstile turnstile_;
   History history_;
 };
 

@@ -13,7 +13,7 @@ using hooks::Space;
 constexpr unsigned kSharedOffsetBits = 24;
 constexpr u32 kSharedOffsetMask = low_mask(kSharedOffsetBits);
 
-struct Request {
+struct LaneAccess {
   Space space = Space::kGlobal;
   AccessKind kind = AccessKind::kLoad;
   u32 bytes = 0;
@@ -26,13 +26,13 @@ struct Location {
 };
 
 // `place` is the thread that asks. For kShared, the rank in the address is ignored.
-Location locate(const Group& group, const Request& request, u64 address, size_t place);
+Location locate(const Group& group, const LaneAccess& access, u64 address, size_t place);
 // The same for global memory that no address operand names, which the watchers are therefore told of.
-u8* locate_indirect(const Group& group, const Request& request, u64 address, size_t place);
+u8* locate_indirect(const Group& group, const LaneAccess& access, u64 address, size_t place);
 // As `locate`, for a shared address in any block of the cluster.
-u8* locate_in_cluster(const Group& group, const Request& request, u32 address, size_t place);
+u8* locate_in_cluster(const Group& group, const LaneAccess& access, u32 address, size_t place);
 // The same for a bulk copy, which the watchers are told of.
-u8* locate_in_bulk(const Group& group, const Request& request, u32 address, size_t place);
+u8* locate_in_bulk(const Group& group, const LaneAccess& access, u32 address, size_t place);
 Block& block_holding(const Group& group, u32 shared_address, size_t place);
 
 // What a generic address refers to.

@@ -106,25 +106,26 @@ void Code::decode(size_t index) {
   if (decoded_[index]) return;
   const Function& function = functions_[index];
   const auto first = static_cast<u32>(function.offset / kInstructionBytes);
-  Site site{.sm = target_.sm, .pc = first, .first = first, .end = first + low_word(function.size / kInstructionBytes)};
+  Position position{
+      .sm = target_.sm, .pc = first, .first = first, .end = first + low_word(function.size / kInstructionBytes)};
   const u64 batch = batch_bytes(bytes_.size());
   for (size_t i = index; i > 0 && functions_[i - 1].offset / batch == function.offset / batch; --i) {
-    site.printed_start += functions_[i - 1].size;
+    position.printed_start += functions_[i - 1].size;
   }
 
   auto* ops = reinterpret_cast<Op*>(ops_.data());
   CycleEstimate estimate;
   u32 cycles = 0;
   const auto place = [&](Op op, u32 cost) {
-    op.pc = site.pc;
+    op.pc = position.pc;
     op.cycles_before = cycles;
     op.cycles_after = cycles += cost;
-    ops[site.pc++] = op;
+    ops[position.pc++] = op;
   };
   for (const std::string_view line : split(listing_of(index), '\n')) {
     OpDetail& detail = details_.emplace_back();
-    detail.instruction = sass::parse(line, load<sass::Encoding>(&bytes_[site.pc * kInstructionBytes]));
-    const Op op = sm::decode(detail, site);
+    detail.instruction = sass::parse(line, load<sass::Encoding>(&bytes_[position.pc * kInstructionBytes]));
+    const Op op = sm::decode(detail, position);
     place(op, estimate.next(detail));
   }
   place(end_of_function(), 0);

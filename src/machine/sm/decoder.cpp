@@ -50,10 +50,10 @@ u32 sign_bits(Type type, unsigned word) {
 
 }  // namespace
 
-Op decode(OpDetail& detail, const Site& site) {
+Op decode(OpDetail& detail, const Position& position) {
   const sass::Instruction& instruction = detail.instruction;
   try {
-    Decoder decoder(detail, site);
+    Decoder decoder(detail, position);
     const InstructionRow* row = find_row(instruction.opcode);
     const bool writes_uniform =
         decoder.next_is(Operand::Kind::kUniformRegister) || decoder.next_is(Operand::Kind::kUniformPredicate);
@@ -87,8 +87,8 @@ Op end_of_function() {
   return op;
 }
 
-Decoder::Decoder(OpDetail& detail, const Site& site)
-    : detail_(detail), site_(site), modifiers_(instruction().modifiers.begin(), instruction().modifiers.end()) {
+Decoder::Decoder(OpDetail& detail, const Position& position)
+    : detail_(detail), position_(position), modifiers_(instruction().modifiers.begin(), instruction().modifiers.end()) {
   op_.detail = &detail;
 }
 
@@ -297,9 +297,9 @@ std::string_view Decoder::name() {
 }
 
 u32 Decoder::target() {
-  const u64 offset = static_cast<u64>(number()) - site_.printed_start;
-  if (offset % 16 != 0 || offset / 16 > site_.end - site_.first) refuse("it branches out of its function");
-  return site_.first + low_word(offset / 16);
+  const u64 offset = static_cast<u64>(number()) - position_.printed_start;
+  if (offset % 16 != 0 || offset / 16 > position_.end - position_.first) refuse("it branches out of its function");
+  return position_.first + low_word(offset / 16);
 }
 
 }  // namespace wg::sm

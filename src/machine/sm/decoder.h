@@ -15,14 +15,14 @@
 namespace wg::sm {
 
 // Where an instruction stands.
-struct Site {
+struct Position {
   u32 sm = 0;
   u32 pc = 0, first = 0, end = 0;  // Its own index, and its function's range.
   u64 printed_start = 0;           // The function's offset as branch targets in the text count it.
 };
 
 // Never throws. An instruction that is refused gets a handler that stops the run, and a reason in `detail`.
-Op decode(OpDetail& detail, const Site& site);
+Op decode(OpDetail& detail, const Position& position);
 Op end_of_function();
 
 // What a source's minus sign and bars mean.
@@ -45,10 +45,10 @@ class Decoder {
   using Names = std::initializer_list<std::string_view>;
   using Kind = sass::Operand::Kind;
 
-  Decoder(OpDetail& detail, const Site& site);
+  Decoder(OpDetail& detail, const Position& position);
 
   Op& op() { return op_; }
-  const Site& site() const { return site_; }
+  const Position& position() const { return position_; }
   const sass::Instruction& instruction() const { return detail_.instruction; }
   [[noreturn]] static void refuse(const std::string& reason);
 
@@ -161,7 +161,7 @@ class Decoder {
   Source source_word(const sass::Operand& operand, Type type, unsigned word);
 
   OpDetail& detail_;
-  const Site& site_;
+  const Position& position_;
   Op op_;
   Words modifiers_, suffixes_;
   size_t next_ = 0;

@@ -25,10 +25,10 @@ HWY_INLINE u32 common_word(const Group& group, Row row, u32 warps, bool& differs
 
 }  // namespace
 
-Window find_window_for_width(const Group& group, const Request& request, const Address& parts, u32 warps) {
+Window find_window_for_width(const Group& group, const LaneAccess& access, const Address& parts, u32 warps) {
   bool differs = false;
   u64 base = static_cast<u64>(i64{parts.offset}) + common_word(group, parts.uniform_low, warps, differs);
-  if (request.space != Space::kShared) {
+  if (access.space != Space::kShared) {
     base += join(
         0, common_word(group, parts.high, warps, differs) + common_word(group, parts.uniform_high, warps, differs));
   }
@@ -45,10 +45,10 @@ Window find_window_for_width(const Group& group, const Request& request, const A
   });
   const u64 least = u64{hn::GetLane(hn::MinOfLanes(kU32, lowest))} << parts.shift;
   const u64 most = u64{hn::GetLane(hn::MaxOfLanes(kU32, highest))} << parts.shift;
-  const u32 misaligned = request.alignment - 1;
+  const u32 misaligned = access.alignment - 1;
   if (((base + least) & misaligned) != 0 || !hn::AllTrue(kU32, (bits & splat(misaligned >> parts.shift)) == splat(0)))
     return {};
-  const u8* memory = find_range(group, request, base + least, most - least + request.bytes);
+  const u8* memory = find_range(group, access, base + least, most - least + access.bytes);
   return {memory == nullptr ? 0 : address_of(memory) - least, offsets, parts.shift};
 }
 
@@ -60,8 +60,8 @@ namespace wg::sm {
 
 HWY_EXPORT(find_window_for_width);
 
-Window find_window(const Group& group, const Request& request, const Address& parts, u32 warps) {
-  return HWY_DYNAMIC_DISPATCH(find_window_for_width)(group, request, parts, warps);
+Window find_window(const Group& group, const LaneAccess& access, const Address& parts, u32 warps) {
+  return HWY_DYNAMIC_DISPATCH(find_window_for_width)(group, access, parts, warps);
 }
 
 }  // namespace wg::sm

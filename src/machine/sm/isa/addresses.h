@@ -6,18 +6,18 @@
 namespace wg::sm {
 
 // The host memory behind a range, or null unless all of it is mapped, filled and open to this kind of access.
-[[gnu::always_inline]] inline u8* find_range(const Group& group, const Request& request, u64 first, u64 bytes) {
+[[gnu::always_inline]] inline u8* find_range(const Group& group, const LaneAccess& access, u64 first, u64 bytes) {
   const Launch& launch = group.launch;
   const auto in_shared = [&](u64 offset) {
     return offset < launch.shared_bytes && bytes <= launch.shared_bytes - offset ? group.block.shared() + offset
                                                                                  : nullptr;
   };
-  if (request.space == Space::kShared) return in_shared(first & kSharedOffsetMask);
+  if (access.space == Space::kShared) return in_shared(first & kSharedOffsetMask);
   constexpr u64 kWidest = 256 * memory::kPageSize;  // Beyond this, checking each lane is quicker.
-  const auto pages = launch.memory->page_table(request.kind == AccessKind::kLoad ? launch.to_read : launch.to_write);
+  const auto pages = launch.memory->page_table(access.kind == AccessKind::kLoad ? launch.to_read : launch.to_write);
   if (bytes > kWidest || !pages.is_ready(first)) {
     const u64 own_window = launch.memory->shared_window() + (u64{group.block.rank} << kSharedOffsetBits);
-    return request.space == Space::kGeneric ? in_shared(first - own_window) : nullptr;
+    return access.space == Space::kGeneric ? in_shared(first - own_window) : nullptr;
   }
   for (u64 page = (first | (memory::kPageSize - 1)) + 1; page < first + bytes; page += memory::kPageSize) {
     if (!pages.is_ready(page)) return nullptr;
@@ -32,13 +32,13 @@ struct Lattice {
 };
 
 // For addresses that have a formula.
-[[gnu::always_inline]] inline Lattice find_lattice(const Group& group, const Request& request, const Address& parts) {
+[[gnu::always_inline]] inline Lattice find_lattice(const Group& group, const LaneAccess& access, const Address& parts) {
   const Formula &low = group.formula(parts.low), &uniform_low = group.formula(parts.uniform_low);
   if ((group.warps & ~(low.warps & uniform_low.warps)) != 0) return {};
   const Plane& plane = group.plane;
   Affine steps = low.value;
   u64 base = static_cast<u64>(i64{parts.offset});
-  if (request.space == Space::kShared) {
+  if (access.space == Space::kShared) {
     steps = (steps << parts.shift) + uniform_low.value;
     base += steps.base;
   } else {
@@ -48,10 +48,10 @@ struct Lattice {
       return {};
     base += join(steps.base, high.value.base) + join(uniform_low.value.base, uniform_high.value.base);
   }
-  if (((base | steps.x | steps.y) & (request.alignment - 1)) != 0) return {};
+  if (((base | steps.x | steps.y) & (access.alignment - 1)) != 0) return {};
   const u64 least = plane.least_reach(steps, group.warps), most = plane.most_reach(steps, group.warps);
   const u8* memory =
-      high_word(most) == 0 ? find_range(group, request, base + least, most - least + request.bytes) : nullptr;
+      high_word(most) == 0 ? find_range(group, access, base + least, most - least + access.bytes) : nullptr;
   return {memory == nullptr ? 0 : address_of(memory) - least, {0, steps.x, steps.y}};
 }
 
@@ -65,13 +65,13 @@ struct Window {
 };
 
 // For any addresses of some warps.
-Window find_window(const Group& group, const Request& request, const Address& parts, u32 warps);
+Window find_window(const Group& group, const LaneAccess& access, const Address& parts, u32 warps);
 
 // Checks the whole group at once, or failing that each warp as it is asked for.
 class Windows {
  public:
-  Windows(const Group& group, const Request& request, const Address& parts)
-      : group_(group), request_(request), parts_(parts), of_all_(find_window(group, request, parts, group.warps)) {}
+  Windows(const Group& group, const LaneAccess& access, const Address& parts)
+      : group_(group), request_(access), parts_(parts), of_all_(find_window(group, access, parts, group.warps)) {}
 
   Window of(unsigned warp) const {
     return of_all_.origin != 0 || group_.warps == 1U << warp ? of_all_
@@ -80,7 +80,7 @@ class Windows {
 
  private:
   const Group& group_;
-  Request request_;
+  LaneAccess request_;
   const Address& parts_;
   Window of_all_;
 };

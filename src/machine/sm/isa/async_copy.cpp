@@ -79,12 +79,12 @@ void copy_in_bulk(const Op& op, Group& group) {
     const size_t place = warp * kLanes + lowest_bit(group.lanes[warp]);
     const u32 control = group.first_value(mode.control, warp), bytes = (control & 0xffff) * 16;
     if (bytes == 0) continue;
-    const Request read{mode.from_shared ? Space::kShared : Space::kGlobal, AccessKind::kLoad, bytes, 16};
+    const LaneAccess read{mode.from_shared ? Space::kShared : Space::kGlobal, AccessKind::kLoad, bytes, 16};
     const u8* from =
         mode.from_shared
             ? locate_in_bulk(group, read, in_block(group.block.rank, group.first_value(mode.from, warp)), place)
             : locate_indirect(group, read, group.first_pair(mode.from, warp), place);
-    const Request write{mode.to_shared ? Space::kShared : Space::kGlobal, AccessKind::kStore, bytes, 16};
+    const LaneAccess write{mode.to_shared ? Space::kShared : Space::kGlobal, AccessKind::kStore, bytes, 16};
     const u64 to = group.first_pair(mode.to, warp);
     if (!mode.to_shared) {
       deliver(locate_indirect(group, write, to, place), from, bytes, mode.reduction);
@@ -149,9 +149,9 @@ void store_and_release(const Op& op, Group& group) {
   std::atomic_thread_fence(std::memory_order_release);
   for (const unsigned warp : SetBits(group.warps)) {
     const size_t place = warp * kLanes + lowest_bit(group.lanes[warp]);
-    const Request request{Space::kGlobal, mode.reduction ? AccessKind::kAtomic : AccessKind::kStore, mode.bytes};
+    const LaneAccess access{Space::kGlobal, mode.reduction ? AccessKind::kAtomic : AccessKind::kStore, mode.bytes};
     const u64 value = mode.bytes == 8 ? group.first_pair(mode.data, warp) : group.first_value(mode.data, warp);
-    u8* memory = locate_indirect(group, request, group.address(op.address[0], place), place);
+    u8* memory = locate_indirect(group, access, group.address(op.address[0], place), place);
     deliver(memory, reinterpret_cast<const u8*>(&value), mode.bytes, mode.reduction);
     group.work.global_bytes += mode.bytes;
   }
@@ -193,7 +193,7 @@ void store_remotely(const Op& op, Group& group) {
 template <bool kReduces>
 void decode_remote_store(Decoder& decoder) {
   const Update update =
-      kReduces ? decode_update(decoder) : Update{Update::Operation::kExchange, decode_element_size(decoder).bytes};
+      kReduces ? decode_update(decoder) : Update{Update::Operator::kExchange, decode_element_size(decoder).bytes};
   if (update.bytes < 4) Decoder::refuse("its row moves only whole words");
   decoder.address(false, {Space::kShared, AccessKind::kStore, update.bytes});
   decoder.run(store_remotely, RemoteStore{update, decoder.in_registers(update.bytes / 4U)});

@@ -11,11 +11,11 @@
 namespace wg::sm {
 namespace {
 
-using Operation = Update::Operation;
+using Operator = Update::Operator;
 
 u64 combine_floats(const Update& update, Format format, u64 old, u64 operand) {
-  if (update.operation != Operation::kAdd)
-    return extreme(format, old, operand, update.operation == Operation::kMin, false);
+  if (update.operation != Operator::kAdd)
+    return extreme(format, old, operand, update.operation == Operator::kMin, false);
   if (format == kFp64) {
     if (format.is_nan(operand) || format.is_nan(old)) return format.is_nan(operand) ? operand : old;
     const u64 sum = bits_of(as_double(old) + as_double(operand));
@@ -51,15 +51,15 @@ T combine(const Update& update, T old, T operand, T expected) {
   }
   const auto bias = static_cast<T>(update.is_signed ? T{1} << (8 * sizeof(T) - 1) : 0);
   switch (update.operation) {
-    case Operation::kAdd: return static_cast<T>(old + operand);
-    case Operation::kMin: return (old ^ bias) < (operand ^ bias) ? old : operand;
-    case Operation::kMax: return (old ^ bias) > (operand ^ bias) ? old : operand;
-    case Operation::kIncrement: return static_cast<T>(old >= operand ? 0 : old + 1);
-    case Operation::kDecrement: return static_cast<T>(old == 0 || old > operand ? operand : old - 1);
-    case Operation::kAnd: return old & operand;
-    case Operation::kOr: return old | operand;
-    case Operation::kXor: return old ^ operand;
-    case Operation::kExchange: return operand;
+    case Operator::kAdd: return static_cast<T>(old + operand);
+    case Operator::kMin: return (old ^ bias) < (operand ^ bias) ? old : operand;
+    case Operator::kMax: return (old ^ bias) > (operand ^ bias) ? old : operand;
+    case Operator::kIncrement: return static_cast<T>(old >= operand ? 0 : old + 1);
+    case Operator::kDecrement: return static_cast<T>(old == 0 || old > operand ? operand : old - 1);
+    case Operator::kAnd: return old & operand;
+    case Operator::kOr: return old | operand;
+    case Operator::kXor: return old ^ operand;
+    case Operator::kExchange: return operand;
     default: return old == expected ? operand : old;
   }
 }
@@ -75,7 +75,7 @@ template <class T>
 T apply_as(const Update& update, u8* memory, u128 operand, u128 expected, bool contended) {
   if (!contended) return apply_plainly<T>(update, memory, operand, expected);
   const std::atomic_ref<T> cell(*reinterpret_cast<T*>(memory));
-  if (update.operation == Operation::kAdd && !update.format) return cell.fetch_add(static_cast<T>(operand));
+  if (update.operation == Operator::kAdd && !update.format) return cell.fetch_add(static_cast<T>(operand));
   for (T old = cell.load();;) {
     const T result = combine(update, old, static_cast<T>(operand), static_cast<T>(expected));
     if (result == old || cell.compare_exchange_weak(old, result)) return old;
@@ -92,13 +92,13 @@ struct Atomic {
 
 void atomic(const Op& op, Group& group) {
   const auto mode = op.mode<Atomic>();
-  const Request request{mode.space, AccessKind::kAtomic, mode.update.bytes};
+  const LaneAccess access{mode.space, AccessKind::kAtomic, mode.update.bytes};
   const unsigned words = (mode.update.bytes + 3U) / 4;
   // A generic form with a predicate leaves to software what the memory cannot do, and says so in the predicate.
   const bool may_decline =
       mode.space == Space::kGeneric && op.out_predicate[0] != kSinkPredicate && !mode.reports_success;
   const bool shared_memory_can =
-      mode.update.operation == Operation::kCompareAndSwap || mode.update.operation == Operation::kExchange;
+      mode.update.operation == Operator::kCompareAndSwap || mode.update.operation == Operator::kExchange;
   for (const unsigned warp : SetBits(group.warps)) {
     u32 truths = 0;
     for (const unsigned lane : SetBits(group.lanes[warp])) {
@@ -116,7 +116,7 @@ void atomic(const Op& op, Group& group) {
         throw Fault(Fault::Kind::kInvalidAddressSpace, "it uses an atomic on local memory", place);
       }
       const u128 expected = read(mode.expected);
-      const u128 old = apply(mode.update, locate(group, request, address, place).data, read(mode.operand), expected,
+      const u128 old = apply(mode.update, locate(group, access, address, place).data, read(mode.operand), expected,
                              space == Space::kGlobal);
       const u128 result = mode.reports_success ? u128{old == expected} : old;
       truths |= u32{!mode.reports_success || old == expected} << lane;
@@ -158,9 +158,9 @@ enum class WordUpdate : u8 { kCount, kAdd, kAddFloats, kAny };
 template <WordUpdate kKind>
 void atomic_on_words(const Op& op, Group& group) {
   const auto mode = op.mode<Atomic>();
-  const Request request{mode.space, AccessKind::kAtomic, 4};
+  const LaneAccess access{mode.space, AccessKind::kAtomic, 4};
   const bool contended = mode.space != Space::kShared && (mode.reaches_system || !group.launch.is_alone);
-  const Windows windows(group, request, op.address[0]);
+  const Windows windows(group, access, op.address[0]);
   for (const unsigned warp : SetBits(group.warps)) {
     const size_t first = size_t{warp} * kLanes;
     const u32 lanes = group.lanes[warp], *operands = group.read(mode.operand) + first,
@@ -175,7 +175,7 @@ void atomic_on_words(const Op& op, Group& group) {
     const Window window = windows.of(warp);
     if (window.origin == 0) {
       for (const unsigned lane : SetBits(lanes)) {
-        update_together(locate(group, request, group.address(op.address[0], first + lane), first + lane).data,
+        update_together(locate(group, access, group.address(op.address[0], first + lane), first + lane).data,
                         1U << lane, olds, combined);
       }
     } else if (!contended && lanes == kAllLanes && op.out[0] == kSinkRow && window.shift == 0) {
@@ -203,7 +203,7 @@ void atomic_on_words(const Op& op, Group& group) {
 
 Handler handler_for(const Atomic& mode) {
   if (mode.update.bytes != 4 || mode.space == Space::kGeneric || mode.reports_success) return atomic;
-  if (mode.update.operation != Operation::kAdd) return atomic_on_words<WordUpdate::kAny>;
+  if (mode.update.operation != Operator::kAdd) return atomic_on_words<WordUpdate::kAny>;
   return !mode.update.format           ? atomic_on_words<WordUpdate::kAdd>
          : mode.update.format == kFp32 ? atomic_on_words<WordUpdate::kAddFloats>
                                        : atomic_on_words<WordUpdate::kAny>;
@@ -227,10 +227,10 @@ void decode_atomic(Decoder& decoder) {
   decoder.out_predicates_if_present();
   if (kReturns && !decoder.next_is(Decoder::Kind::kAddress)) decoder.out(words);
   decoder.address(kSpace != Space::kShared, {kSpace, AccessKind::kAtomic, mode.update.bytes});
-  if (counts && mode.update.operation == Operation::kIncrement && mode.update.bytes == 4)
+  if (counts && mode.update.operation == Operator::kIncrement && mode.update.bytes == 4)
     return decoder.run(atomic_on_words<WordUpdate::kCount>, mode);
   if (counts) Decoder::refuse("its row counts lanes only with .INC.32");
-  if (mode.update.operation == Operation::kCompareAndSwap) mode.expected = decoder.in_registers(words);
+  if (mode.update.operation == Operator::kCompareAndSwap) mode.expected = decoder.in_registers(words);
   mode.operand = decoder.in_registers(words);
   decoder.run(handler_for(mode), mode);
 }
@@ -259,19 +259,19 @@ void decode_load_multicast(Decoder& decoder) {
 
 }  // namespace
 
-Operation decode_operation(Decoder& decoder) {
-  using enum Update::Operation;
-  const Operation operation = decoder.required<Operation>({{"ADD", kAdd},
-                                                           {"MIN", kMin},
-                                                           {"MAX", kMax},
-                                                           {"INC", kIncrement},
-                                                           {"DEC", kDecrement},
-                                                           {"AND", kAnd},
-                                                           {"OR", kOr},
-                                                           {"XOR", kXor},
-                                                           {"EXCH", kExchange},
-                                                           {"CAS", kCompareAndSwap},
-                                                           {"CAST", kCompareAndSwap}});
+Operator decode_operation(Decoder& decoder) {
+  using enum Update::Operator;
+  const Operator operation = decoder.required<Operator>({{"ADD", kAdd},
+                                                         {"MIN", kMin},
+                                                         {"MAX", kMax},
+                                                         {"INC", kIncrement},
+                                                         {"DEC", kDecrement},
+                                                         {"AND", kAnd},
+                                                         {"OR", kOr},
+                                                         {"XOR", kXor},
+                                                         {"EXCH", kExchange},
+                                                         {"CAS", kCompareAndSwap},
+                                                         {"CAST", kCompareAndSwap}});
   MemoryUse::Update& declared = decoder.effects().memory.update;
   declared = MemoryUse::Update::kArithmetic;
   if (operation == kExchange) declared = MemoryUse::Update::kExchange;
@@ -306,7 +306,7 @@ Update decode_update(Decoder& decoder) {
   if (update.format) decoder.effects().memory.number = number_of(*update.format);
   update.flushes = decoder.flag("FTZ");
   decoder.flag("RN");
-  if (update.format && update.operation > Operation::kMax) Decoder::refuse("its row has no such operation on floats");
+  if (update.format && update.operation > Operator::kMax) Decoder::refuse("its row has no such operation on floats");
   return update;
 }
 

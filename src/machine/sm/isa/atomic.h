@@ -6,15 +6,15 @@
 namespace wg::sm {
 
 struct Update {
-  enum class Operation : u8 { kAdd, kMin, kMax, kIncrement, kDecrement, kAnd, kOr, kXor, kExchange, kCompareAndSwap };
+  enum class Operator : u8 { kAdd, kMin, kMax, kIncrement, kDecrement, kAnd, kOr, kXor, kExchange, kCompareAndSwap };
 
-  Operation operation = Operation::kAdd;
+  Operator operation = Operator::kAdd;
   u8 bytes = 4;  // Of the whole operand, which may be a vector.
   bool is_signed = false, flushes = false;
   std::optional<Format> format = std::nullopt;  // Of each element, if they are floats.
 };
 
-Update::Operation decode_operation(Decoder& decoder);
+Update::Operator decode_operation(Decoder& decoder);
 // The operation and its type.
 Update decode_update(Decoder& decoder);
 

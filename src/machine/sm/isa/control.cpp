@@ -147,9 +147,9 @@ void decode_call_or_return(Decoder& decoder) {
   const bool computed = !decoder.next_is(Decoder::Kind::kNumber);
   if (computed) decoder.in(Type::kBits64);
   const u64 printed = decoder.operands_left() > 0 ? static_cast<u64>(decoder.number()) : 0;
-  const Site& site = decoder.site();
-  const u64 offset = relative ? printed - site.printed_start + u64{site.first} * 16 : printed;
-  if (relative && !computed && offset % 16 == 0 && offset / 16 >= site.first && offset / 16 < site.end) {
+  const Position& position = decoder.position();
+  const u64 offset = relative ? printed - position.printed_start + u64{position.first} * 16 : printed;
+  if (relative && !computed && offset % 16 == 0 && offset / 16 >= position.first && offset / 16 < position.end) {
     return decoder.run(branch, low_word(offset / 16));
   }
   if (decoder.effects().control == Control::kCall) decoder.effects().control = Control::kFarCall;
@@ -161,7 +161,7 @@ void decode_computed_branch(Decoder& decoder) {
   decode_condition(decoder);
   decoder.in(Type::kBits64);
   const u64 offset = decoder.operands_left() > 0 ? static_cast<u64>(decoder.number()) : 0;
-  decoder.run(jump, Jump{offset + (u64{decoder.site().pc} + 1) * 16, true});
+  decoder.run(jump, Jump{offset + (u64{decoder.position().pc} + 1) * 16, true});
 }
 
 void load_address(const Op& op, Group& group) {
@@ -174,7 +174,7 @@ void load_address(const Op& op, Group& group) {
 
 void decode_load_address(Decoder& decoder) {
   decoder.out(2);
-  decoder.run(load_address, decoder.operands_left() > 0 ? decoder.target() : decoder.site().pc);
+  decoder.run(load_address, decoder.operands_left() > 0 ? decoder.target() : decoder.position().pc);
 }
 
 void exit(const Op& op, Group& group) {

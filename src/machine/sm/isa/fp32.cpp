@@ -20,26 +20,26 @@ Arithmetic decode_arithmetic_mode(Decoder& decoder) {
   return {.rounding = decode_rounding(decoder), .flushes = decoder.flag("FTZ"), .saturates = decoder.flag("SAT")};
 }
 
-enum class Operation : u8 { kAdd, kMultiply, kFused };
+enum class Operator : u8 { kAdd, kMultiply, kFused };
 // How much of the general case a handler carries. In the middle two, the only modifier negates that source of a sum.
 enum class Form : u8 { kPlain, kLessFirst, kLessSecond, kSigns, kGeneral };
 
-template <Operation kOperation, Form kForm = Form::kPlain>
+template <Operator kOperator, Form kForm = Form::kPlain>
 HWY_INLINE Floats on_host(Vector a, Vector b, Vector c) {
-  return kForm == Form::kLessFirst            ? as_floats(b) - as_floats(a)
-         : kForm == Form::kLessSecond         ? as_floats(a) - as_floats(b)
-         : kOperation == Operation::kAdd      ? as_floats(a) + as_floats(b)
-         : kOperation == Operation::kMultiply ? as_floats(a) * as_floats(b)
-                                              : fused(as_floats(a), as_floats(b), as_floats(c));
+  return kForm == Form::kLessFirst          ? as_floats(b) - as_floats(a)
+         : kForm == Form::kLessSecond       ? as_floats(a) - as_floats(b)
+         : kOperator == Operator::kAdd      ? as_floats(a) + as_floats(b)
+         : kOperator == Operator::kMultiply ? as_floats(a) * as_floats(b)
+                                            : fused(as_floats(a), as_floats(b), as_floats(c));
 }
 
 HWY_INLINE Vector with_card_nans(Floats values) {
   return hn::IfThenElse(word_mask(hn::IsNaN(values)), splat(kNan), as_words(values));
 }
 
-template <Operation kOperation>
+template <Operator kOperator>
 HWY_INLINE Vector compute(Vector a, Vector b, Vector c) {
-  return with_card_nans(on_host<kOperation>(a, b, c));
+  return with_card_nans(on_host<kOperator>(a, b, c));
 }
 
 HWY_NOINLINE void replace_nans(const Group& group, u32* out) {
@@ -48,14 +48,14 @@ HWY_NOINLINE void replace_nans(const Group& group, u32* out) {
 
 // A result is too small if it would be with an unbounded exponent. Rounding among the subnormals is coarser, and can
 // lift such a result to the smallest normal number; at twice the size it cannot.
-template <Operation kOperation>
+template <Operator kOperator>
 HWY_INLINE Vector compute_flushed(Vector a, Vector b, Vector c) {
   a = flushed(a), b = flushed(b), c = flushed(c);
-  const Vector result = flushed(compute<kOperation>(a, b, c));
+  const Vector result = flushed(compute<kOperator>(a, b, c));
   const Mask is_smallest = (result & splat(kNan)) == splat(kSmallestNormal);
-  if (kOperation == Operation::kAdd || HWY_LIKELY(hn::AllFalse(kU32, is_smallest))) return result;
+  if (kOperator == Operator::kAdd || HWY_LIKELY(hn::AllFalse(kU32, is_smallest))) return result;
   const auto twice = [](Vector words) WG_INLINE { return as_words(as_floats(words) + as_floats(words)); };
-  const Mask too_small = (compute<kOperation>(twice(a), b, twice(c)) & splat(kNan)) < splat(2 * kSmallestNormal);
+  const Mask too_small = (compute<kOperator>(twice(a), b, twice(c)) & splat(kNan)) < splat(2 * kSmallestNormal);
   return hn::IfThenElse(hn::And(is_smallest, too_small), result & splat(~kNan), result);
 }
 
@@ -64,55 +64,55 @@ HWY_INLINE Vector saturated(Vector words) {
   return hn::IfThenElseZero(word_mask(as_floats(words) > hn::Zero(kF32)), hn::Min(words, splat(kOne)));
 }
 
-template <Operation kOperation, Form kForm>
+template <Operator kOperator, Form kForm>
 void arithmetic(const Op& op, Group& group) {
   using Operand = Input<kForm >= Form::kSigns>;
-  const Operand a(op, group, 0), b(op, group, 1), c = kOperation == Operation::kFused ? Operand(op, group, 2) : a;
+  const Operand a(op, group, 0), b(op, group, 1), c = kOperator == Operator::kFused ? Operand(op, group, 2) : a;
   if constexpr (kForm != Form::kGeneral) {
     // A sum of the results is a NaN if any of them is, and costs less than testing each.
     u32* out = group.overwrite(op.out[0]);
     Floats sum = hn::Zero(kF32), part = sum;
     const auto run = [&](const auto& second, const auto& third) WG_INLINE {
       for_each_slot(group, [&](auto slot) WG_INLINE {
-        const Floats result = on_host<kOperation, kForm>(a(slot), second(slot), third(slot));
+        const Floats result = on_host<kOperator, kForm>(a(slot), second(slot), third(slot));
         slot.write(out, as_words(result));
         part = slot.lane == 0 ? result : part + result;
         if (slot.lane + kWidth == kLanes) sum = sum + part;
       });
     };
-    if constexpr (kOperation == Operation::kFused) with_scalar_held(b, c, run);
-    if constexpr (kOperation != Operation::kFused) run(b, c);
+    if constexpr (kOperator == Operator::kFused) with_scalar_held(b, c, run);
+    if constexpr (kOperator != Operator::kFused) run(b, c);
     if (HWY_UNLIKELY(!hn::AllFalse(kF32, hn::IsNaN(sum)))) replace_nans(group, out);
   } else {
     const auto mode = op.mode<Arithmetic>();
     const HostRounding rounding(mode.rounding);
     assign(op, group, [&](auto slot) WG_INLINE {
-      const Vector result = mode.flushes ? compute_flushed<kOperation>(a(slot), b(slot), c(slot))
-                                         : compute<kOperation>(a(slot), b(slot), c(slot));
+      const Vector result = mode.flushes ? compute_flushed<kOperator>(a(slot), b(slot), c(slot))
+                                         : compute<kOperator>(a(slot), b(slot), c(slot));
       return mode.saturates ? saturated(result) : result;
     });
   }
 }
 
-template <Operation kOperation>
+template <Operator kOperator>
 void decode_arithmetic(Decoder& decoder) {
   const Arithmetic mode = decode_arithmetic_mode(decoder);
   decoder.effects().arithmetic.is_plain = !mode.saturates;
   decoder.out();
-  for (int i = 0; i < (kOperation == Operation::kFused ? 3 : 2); ++i) decoder.in(Type::kF32);
+  for (int i = 0; i < (kOperator == Operator::kFused ? 3 : 2); ++i) decoder.in(Type::kF32);
   const bool general = mode.flushes || mode.saturates || mode.rounding != Rounding::kNearest;
-  if constexpr (kOperation == Operation::kAdd) {
+  if constexpr (kOperator == Operator::kAdd) {
     const Source &a = decoder.op().in[0], &b = decoder.op().in[1];
     const auto is_subtracted = [&](const Source& one, const Source& other) {
       return !general && one.kind == Source::Kind::kRow && one.keep == 0xffff'ffff && one.flip != 0 &&
              (other.kind != Source::Kind::kRow || other.is_plain());
     };
-    if (is_subtracted(a, b)) return decoder.run(arithmetic<kOperation, Form::kLessFirst>, mode);
-    if (is_subtracted(b, a)) return decoder.run(arithmetic<kOperation, Form::kLessSecond>, mode);
+    if (is_subtracted(a, b)) return decoder.run(arithmetic<kOperator, Form::kLessFirst>, mode);
+    if (is_subtracted(b, a)) return decoder.run(arithmetic<kOperator, Form::kLessSecond>, mode);
   }
-  decoder.run(general                             ? arithmetic<kOperation, Form::kGeneral>
-              : has_plain_registers(decoder.op()) ? arithmetic<kOperation, Form::kPlain>
-                                                  : arithmetic<kOperation, Form::kSigns>,
+  decoder.run(general                             ? arithmetic<kOperator, Form::kGeneral>
+              : has_plain_registers(decoder.op()) ? arithmetic<kOperator, Form::kPlain>
+                                                  : arithmetic<kOperator, Form::kSigns>,
               mode);
 }
 
@@ -131,32 +131,32 @@ u32 multiply_scaled(u32 a, u32 b, Scaled mode) {
 
 void decode_multiply(Decoder& decoder) {
   const auto exponent = decoder.choice<int>({{"D2", -1}, {"D4", -2}, {"D8", -3}, {"M2", 1}, {"M4", 2}, {"M8", 3}});
-  decode_arithmetic<Operation::kMultiply>(decoder);
+  decode_arithmetic<Operator::kMultiply>(decoder);
   if (!exponent) return;
   decoder.effects().arithmetic.is_plain = false;
   decoder.run(per_lane<multiply_scaled>, Scaled{decoder.op().mode<Arithmetic>(), *exponent});
 }
 
 // Two independent operations on register pairs.
-template <Operation kOperation>
+template <Operator kOperator>
 void arithmetic_on_pairs(const Op& op, Group& group) {
   const Input<> a(op, group, 0), a_high(op, group, 1), b(op, group, 2), b_high(op, group, 3), c(op, group, 4),
       c_high(op, group, 5);
   const auto mode = op.mode<Arithmetic>();
   const HostRounding rounding(mode.rounding);
   const auto one = [&](Vector x, Vector y, Vector z) WG_INLINE {
-    return mode.flushes ? compute_flushed<kOperation>(x, y, z) : compute<kOperation>(x, y, z);
+    return mode.flushes ? compute_flushed<kOperator>(x, y, z) : compute<kOperator>(x, y, z);
   };
   assign_pair(op, group, [&](auto slot) WG_INLINE {
     return Pair{one(a(slot), b(slot), c(slot)), one(a_high(slot), b_high(slot), c_high(slot))};
   });
 }
 
-template <Operation kOperation>
+template <Operator kOperator>
 void decode_arithmetic_on_pairs(Decoder& decoder) {
   const Arithmetic mode{.rounding = decode_rounding(decoder), .flushes = decoder.flag("FTZ")};
   decoder.out(2);
-  for (size_t i = 0; i < (kOperation == Operation::kFused ? 3 : 2); ++i) {
+  for (size_t i = 0; i < (kOperator == Operator::kFused ? 3 : 2); ++i) {
     decoder.in(Type::kF32x2);
     Source &low = decoder.op().in[2 * i], &high = decoder.op().in[2 * i + 1];
     if (decoder.suffix("F32")) high = low;
@@ -164,7 +164,7 @@ void decode_arithmetic_on_pairs(Decoder& decoder) {
     if (decoder.suffix_choice<bool>({{"HI_LO", false}, {"LO_HI", true}}).value_or(false)) std::swap(low, high);
     if (decoder.suffix("NP")) high.flip ^= 0x8000'0000;
   }
-  decoder.run(arithmetic_on_pairs<kOperation>, mode);
+  decoder.run(arithmetic_on_pairs<kOperator>, mode);
 }
 
 struct Comparison {
@@ -324,7 +324,7 @@ void decode_check_division(Decoder& decoder) {
 
 Rows fp32_rows_for_width() {
   return {
-      {"FADD", decode_arithmetic<Operation::kAdd>, means::arithmetic(Pipe::kFma, Number::kF32, Computation::kAdd),
+      {"FADD", decode_arithmetic<Operator::kAdd>, means::arithmetic(Pipe::kFma, Number::kF32, Computation::kAdd),
        "<add|sub>.<rn|rz|rm|rp><|.ftz><|.sat>.f32 #f, $f, $f;"},
       {"FMUL", decode_multiply, means::arithmetic(Pipe::kFma, Number::kF32, Computation::kMultiply), R"(
          mul.<rn|rz|rm|rp><|.ftz><|.sat>.f32 #f, $f, $f;
@@ -332,17 +332,17 @@ Rows fp32_rows_for_width() {
          mul.<rn|rz|rm|rp><|.ftz>.f32 #f, $F, <0f3f7fffff|0f3effffff|0f3f000001>;
          and.b32 %t0, $R, 0x80000003; xor.b32 %t0, %t0, 0x00fffffc; and.b32 %t1, $R, 3; or.b32 %t1, %t1, 0x3f000000; mul.<rn|rz|rm|rp>.ftz.f32 #f, %t0, %t1;
          75!: mul<|.ftz>.f32 %t0, $F, $F; mul<0=|.ftz>.f32 #f, %t0, <0.25|2.0>;)"},
-      {"FFMA", decode_arithmetic<Operation::kFused>, means::arithmetic(Pipe::kFma, Number::kF32, Computation::kFused),
+      {"FFMA", decode_arithmetic<Operator::kFused>, means::arithmetic(Pipe::kFma, Number::kF32, Computation::kFused),
        R"(
          fma.<rn|rz|rm|rp><|.ftz><|.sat>.f32 #f, $f, $f, $f;
          and.b32 %t0, $R, 0x83800003; or.b32 %t0, %t0, 0x30000000; and.b32 %t1, $R, 0x80000001; or.b32 %t1, %t1, 0x00800000; fma.<rn|rz|rm|rp>.ftz.f32 #f, %t0, 0f00800001, %t1;)"},
-      {"FADD2", decode_arithmetic_on_pairs<Operation::kAdd>,
+      {"FADD2", decode_arithmetic_on_pairs<Operator::kAdd>,
        means::arithmetic(Pipe::kFmaHeavy, Number::kF32, Computation::kAdd, 2),
        "100: <add|sub>.<rn|rz><|.ftz>.f32x2 #l, $L, $l;"},
-      {"FMUL2", decode_arithmetic_on_pairs<Operation::kMultiply>,
+      {"FMUL2", decode_arithmetic_on_pairs<Operator::kMultiply>,
        means::arithmetic(Pipe::kFmaHeavy, Number::kF32, Computation::kMultiply, 2),
        "100: mul.<rn|rz><|.ftz>.f32x2 #l, $L, $l;"},
-      {"FFMA2", decode_arithmetic_on_pairs<Operation::kFused>,
+      {"FFMA2", decode_arithmetic_on_pairs<Operator::kFused>,
        means::arithmetic(Pipe::kFmaHeavy, Number::kF32, Computation::kFused, 2),
        "100: fma.<rn|rz><|.ftz>.f32x2 #l, $L, $l, $L;"},
       {"FSETP", decode_compare<false>, means::comparison(Pipe::kAlu, Number::kF32), R"(

@@ -11,7 +11,7 @@ namespace {
 
 constexpr u64 kDefaultNan = 0xfff8'0000'0000'0000, kQuietBit = u64{1} << 51;
 
-enum class Operation : u8 { kAdd, kMultiply, kFused };
+enum class Operator : u8 { kAdd, kMultiply, kFused };
 
 // A NaN keeps its sign through -x and |x|.
 struct Operand {
@@ -54,21 +54,21 @@ HWY_NOINLINE Doubles with_card_nans(Doubles result, V a, V b, V c) {
   return hn::IfThenElse(hn::IsNaN(result), nan, result);
 }
 
-template <Operation kOperation, class V>
+template <Operator kOperator, class V>
 HWY_INLINE Doubles compute(V a, V b, V c) {
-  if constexpr (kOperation == Operation::kAdd) return as_doubles(a) + as_doubles(b);
-  if constexpr (kOperation == Operation::kMultiply) return as_doubles(a) * as_doubles(b);
+  if constexpr (kOperator == Operator::kAdd) return as_doubles(a) + as_doubles(b);
+  if constexpr (kOperator == Operator::kMultiply) return as_doubles(a) * as_doubles(b);
   return fused(as_doubles(a), as_doubles(b), as_doubles(c));
 }
 
-template <Operation kOperation>
+template <Operator kOperator>
 void arithmetic(const Op& op, Group& group) {
-  const Operand a(op, group, 0), b(op, group, 1), c = kOperation == Operation::kFused ? Operand(op, group, 2) : b;
+  const Operand a(op, group, 0), b(op, group, 1), c = kOperator == Operator::kFused ? Operand(op, group, 2) : b;
   const HostRounding rounding(op.mode<Operand::Signs>().rounding);
   assign_pair(op, group, [&](auto slot) WG_INLINE {
     const Pair x = a.value(slot), y = b.value(slot), z = c.value(slot);
-    Doubles even = compute<kOperation>(x.even(), y.even(), z.even());
-    Doubles odd = compute<kOperation>(x.odd(), y.odd(), z.odd());
+    Doubles even = compute<kOperator>(x.even(), y.even(), z.even());
+    Doubles odd = compute<kOperator>(x.odd(), y.odd(), z.odd());
     if (HWY_UNLIKELY(!hn::AllFalse(kF64, hn::Or(hn::IsNaN(even), hn::IsNaN(odd))))) {
       even = with_card_nans(even, a.bare(slot).even(), b.bare(slot).even(), c.bare(slot).even());
       odd = with_card_nans(odd, a.bare(slot).odd(), b.bare(slot).odd(), c.bare(slot).odd());
@@ -95,9 +95,9 @@ HWY_INLINE Pair from_interleaved(Doubles first, Doubles second) {
 }
 
 // Whole warps that round to nearest. From the first with a NaN on, they go to the general handler.
-template <Operation kOperation, bool kSigns>
+template <Operator kOperator, bool kSigns>
 void arithmetic_without_nans(const Op& op, Group& group) {
-  const Operand a(op, group, 0), b(op, group, 1), c = kOperation == Operation::kFused ? Operand(op, group, 2) : b;
+  const Operand a(op, group, 0), b(op, group, 1), c = kOperator == Operator::kFused ? Operand(op, group, 2) : b;
   u32 *low = group.row(op.out[0]), *high = group.row(op.out[0] + 1);
   const u32 warps = group.warps;
   for (const unsigned warp : SetBits(warps)) {
@@ -107,7 +107,7 @@ void arithmetic_without_nans(const Op& op, Group& group) {
       const auto read = [&](const Operand& in)
                             WG_INLINE { return interleaved(kSigns ? in.value(slot) : in.bare(slot)); };
       const auto x = read(a), y = read(b), z = read(c);
-      const Doubles first = compute<kOperation>(x[0], y[0], z[0]), second = compute<kOperation>(x[1], y[1], z[1]);
+      const Doubles first = compute<kOperator>(x[0], y[0], z[0]), second = compute<kOperator>(x[1], y[1], z[1]);
       nans = hn::Or(nans, hn::IsNaN(first + second));
       results[slot.lane / kWidth] = from_interleaved(first, second);
     });
@@ -124,12 +124,12 @@ void arithmetic_without_nans(const Op& op, Group& group) {
   }
 }
 
-template <Operation kOperation>
+template <Operator kOperator>
 void decode_arithmetic(Decoder& decoder) {
   Operand::Signs mode{.keep = {}, .flip = {}, .rounding = decode_rounding(decoder)};
   decoder.out(2);
   bool has_signs = false;
-  for (size_t i = 0; i < (kOperation == Operation::kFused ? 3 : 2); ++i) {
+  for (size_t i = 0; i < (kOperator == Operator::kFused ? 3 : 2); ++i) {
     decoder.in(Type::kF64);
     Source& high = decoder.op().in[2 * i + 1];
     mode.keep[i] = bit(std::exchange(high.keep, 0xffff'ffff), 31);
@@ -137,9 +137,8 @@ void decode_arithmetic(Decoder& decoder) {
     has_signs = has_signs || !mode.keep[i] || mode.flip[i];
   }
   if (mode.rounding == Rounding::kNearest)
-    decoder.shortcut(has_signs ? arithmetic_without_nans<kOperation, true>
-                               : arithmetic_without_nans<kOperation, false>);
-  decoder.run(arithmetic<kOperation>, mode);
+    decoder.shortcut(has_signs ? arithmetic_without_nans<kOperator, true> : arithmetic_without_nans<kOperator, false>);
+  decoder.run(arithmetic<kOperator>, mode);
 }
 
 struct Comparison {
@@ -206,11 +205,11 @@ void decode_compare(Decoder& decoder) {
 
 Rows fp64_rows_for_width() {
   return {
-      {"DADD", decode_arithmetic<Operation::kAdd>, means::arithmetic(Pipe::kFp64, Number::kF64, Computation::kAdd),
+      {"DADD", decode_arithmetic<Operator::kAdd>, means::arithmetic(Pipe::kFp64, Number::kF64, Computation::kAdd),
        "<add|sub>.<rn|rz|rm|rp>.f64 #d, $d, $d;"},
-      {"DMUL", decode_arithmetic<Operation::kMultiply>,
+      {"DMUL", decode_arithmetic<Operator::kMultiply>,
        means::arithmetic(Pipe::kFp64, Number::kF64, Computation::kMultiply), "mul.<rn|rz|rm|rp>.f64 #d, $d, $d;"},
-      {"DFMA", decode_arithmetic<Operation::kFused>, means::arithmetic(Pipe::kFp64, Number::kF64, Computation::kFused),
+      {"DFMA", decode_arithmetic<Operator::kFused>, means::arithmetic(Pipe::kFp64, Number::kF64, Computation::kFused),
        R"(
          fma.<rn|rz|rm|rp>.f64 #d, $d, $d, $d;
          div.<rn|rz|rm|rp>.f64 #d, $d, $d;

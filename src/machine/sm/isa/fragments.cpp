@@ -51,7 +51,7 @@ void decode_matrix_types(Decoder& decoder, MatrixFamily family, MatrixShape& sha
       shape.a = shape.b = decoder.choice<ElementType>({{"BF16", {16, false, kBf16}}, {"TF32", {32, false, kTf32}}})
                               .value_or(ElementType{16, false, kFp16});
     }
-    shape.accumulation = float_accumulation(decoder.site().sm, shape.a, to_half, shape.sparse, shape.depth);
+    shape.accumulation = float_accumulation(decoder.position().sm, shape.a, to_half, shape.sparse, shape.depth);
   }
   if (shape.depth > Tile::kDepth || shape.terms() * shape.a.bits % 128 != 0 || shape.a.bits != shape.b.bits) {
     Decoder::refuse("its row does not know this shape for these types");

@@ -50,7 +50,7 @@ HalfMode decode_mode(Decoder& decoder) {
   // Turing does all of its FP16 arithmetic in the tensor core, and later GPUs what the compiler marks.
   Pipe& pipe = decoder.effects().pipe;
   const bool is_marked = decoder.flag("MMA");
-  if (pipe == Pipe::kFmaHeavy && (is_marked || decoder.site().sm < 80)) pipe = Pipe::kTensor;
+  if (pipe == Pipe::kFmaHeavy && (is_marked || decoder.position().sm < 80)) pipe = Pipe::kTensor;
 
   const HalfMode mode{.is_bf16 = decoder.flag("BF16_V2"), .flushes = decoder.flag("FTZ")};
   if (mode.is_bf16) declare_numbers(decoder, Number::kBf16, Number::kBf16);
@@ -81,20 +81,20 @@ HalfMode decode_arithmetic(Decoder& decoder, size_t sources) {
   return mode;
 }
 
-void run_arithmetic(Decoder& decoder, HalfOperation operation, Handler handler, const HalfMode& mode) {
+void run_arithmetic(Decoder& decoder, HalfOperator operation, Handler handler, const HalfMode& mode) {
   decoder.shortcut(half_vector_handler(operation, mode));
   decoder.run(handler, mode);
 }
 
 void decode_add(Decoder& decoder) {
   const bool to_float = decoder.flag("F32");
-  run_arithmetic(decoder, to_float ? HalfOperation::kAddToFloat : HalfOperation::kAdd,
+  run_arithmetic(decoder, to_float ? HalfOperator::kAddToFloat : HalfOperator::kAdd,
                  to_float ? per_lane<add_to_float> : per_lane<add>, decode_arithmetic(decoder, 2));
   if (to_float) decoder.effects().arithmetic.out = Number::kF32;
 }
 
 void decode_multiply(Decoder& decoder) {
-  run_arithmetic(decoder, HalfOperation::kMultiply, per_lane<multiply>, decode_arithmetic(decoder, 2));
+  run_arithmetic(decoder, HalfOperator::kMultiply, per_lane<multiply>, decode_arithmetic(decoder, 2));
 }
 
 void decode_multiply_add(Decoder& decoder) {
@@ -105,7 +105,7 @@ void decode_multiply_add(Decoder& decoder) {
   for (size_t i = 0; i < known.size(); ++i) {
     const Source& source = decoder.op().in[i];
     if (source.kind == Source::Kind::kConstant || source.row != kZeroRow)
-      return run_arithmetic(decoder, HalfOperation::kMultiplyAdd, per_lane<multiply_add>, mode);
+      return run_arithmetic(decoder, HalfOperator::kMultiplyAdd, per_lane<multiply_add>, mode);
     known[i] = (source.value & source.keep) ^ source.flip;
   }
   decoder.shortcut(fill_handler());

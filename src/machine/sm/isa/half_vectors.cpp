@@ -35,11 +35,11 @@ HWY_INLINE Vector sum_rounded_to_odd(Floats a, Floats b) {
   return hn::IfThenElse(word_mask(hn::Abs(error) > hn::Zero(kF32)), toward_zero | splat(1), as_words(sum));
 }
 
-template <Format kFormat, HalfOperation kOperation>
+template <Format kFormat, HalfOperator kOperator>
 void arithmetic(const Op& op, Group& group) {
-  using enum HalfOperation;
+  using enum HalfOperator;
   const Halves<kFormat> a(op, group, 0), b(op, group, 1), c(op, group, 2);
-  if constexpr (kFormat == kBf16 && (kOperation == kMultiply || kOperation == kMultiplyAdd)) {
+  if constexpr (kFormat == kBf16 && (kOperator == kMultiply || kOperator == kMultiplyAdd)) {
     // Only the product of moderate numbers is exact as a float.
     bool is_exact = true;
     for_each_slot(group, [&](auto slot) WG_INLINE {
@@ -50,13 +50,13 @@ void arithmetic(const Op& op, Group& group) {
     if (!is_exact) return op.run(op, group);
   }
   assign(op, group, [&](auto slot) WG_INLINE {
-    if constexpr (kOperation == kAddToFloat) {
+    if constexpr (kOperator == kAddToFloat) {
       const Floats sum = a(slot, 0) + b(slot, 0);
       return hn::IfThenElse(word_mask(hn::IsNaN(sum)), splat(kFp32.nan()), as_words(sum));
     }
     const auto one = [&](size_t half) WG_INLINE {
-      return narrowed<kFormat>(kOperation == kAdd ? sum_rounded_to_odd(a(slot, half), b(slot, half))
-                               : kOperation == kMultiply
+      return narrowed<kFormat>(kOperator == kAdd ? sum_rounded_to_odd(a(slot, half), b(slot, half))
+                               : kOperator == kMultiply
                                    ? as_words(a(slot, half) * b(slot, half))
                                    : sum_rounded_to_odd(a(slot, half) * b(slot, half), c(slot, half)));
     };
@@ -65,8 +65,8 @@ void arithmetic(const Op& op, Group& group) {
 }
 
 template <Format kFormat>
-Handler handler_for(HalfOperation operation) {
-  using enum HalfOperation;
+Handler handler_for(HalfOperator operation) {
+  using enum HalfOperator;
   return std::array{arithmetic<kFormat, kAdd>, arithmetic<kFormat, kAddToFloat>, arithmetic<kFormat, kMultiply>,
                     arithmetic<kFormat, kMultiplyAdd>}[static_cast<size_t>(operation)];
 }
@@ -77,7 +77,7 @@ void fill(const Op& op, Group& group) { assign_uniform(group, op.out[0], op.mode
 
 Handler fill_handler_for_width() { return fill; }
 
-Handler half_handler_for_width(HalfOperation operation, bool is_bf16) {
+Handler half_handler_for_width(HalfOperator operation, bool is_bf16) {
   return is_bf16 ? handler_for<kBf16>(operation) : handler_for<kFp16>(operation);
 }
 
@@ -92,7 +92,7 @@ HWY_EXPORT(fill_handler_for_width);
 
 Handler fill_handler() { return HWY_DYNAMIC_DISPATCH(fill_handler_for_width)(); }
 
-Handler half_vector_handler(HalfOperation operation, const HalfMode& mode) {
+Handler half_vector_handler(HalfOperator operation, const HalfMode& mode) {
   if (mode.flushes || mode.saturates || mode.relu || mode.zeroes_out_of_bounds ||
       std::ranges::max(mode.swizzles) > Swizzle::kHigh)
     return nullptr;

@@ -5,10 +5,10 @@
 
 namespace wg::sm {
 
-enum class HalfOperation : u8 { kAdd, kAddToFloat, kMultiply, kMultiplyAdd };
+enum class HalfOperator : u8 { kAdd, kAddToFloat, kMultiply, kMultiplyAdd };
 
 // Null for a mode that has no vector form.
-Handler half_vector_handler(HalfOperation operation, const HalfMode& mode);
+Handler half_vector_handler(HalfOperator operation, const HalfMode& mode);
 // Writes its mode, which is a word.
 Handler fill_handler();
 

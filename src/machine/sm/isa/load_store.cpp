@@ -11,7 +11,7 @@ namespace wg::sm::HWY_NAMESPACE {
 namespace {
 
 template <class T, bool kStore>
-HWY_INLINE Request request_of(const Op& op) {
+HWY_INLINE LaneAccess request_of(const Op& op) {
   return {op.mode<Space>(), kStore ? AccessKind::kStore : AccessKind::kLoad, sizeof(T)};
 }
 
@@ -27,13 +27,13 @@ HWY_INLINE Elements<T, kStore> elements_after_addresses(const Op& op, const Grou
 // Whatever the checks of whole warps turn down: far-flung addresses, local and host memory, fresh pages and faults.
 template <class T, bool kStore>
 HWY_NOINLINE void move_slowly(const Op& op, const Group& group, const Elements<T, kStore>& elements, unsigned warp) {
-  const Request request = request_of<T, kStore>(op);
+  const LaneAccess access = request_of<T, kStore>(op);
   for (const unsigned lane : SetBits(group.lanes[warp])) {
     const size_t place = warp * kLanes + lane;
     const u64 address = group.address(op.address[0], place);
-    const bool is_plain = request.space != Space::kLocal && address % sizeof(T) == 0;
-    Location at{is_plain ? find_range(group, request, address, sizeof(T)) : nullptr, 4};
-    if (at.data == nullptr) at = locate(group, request, address, place);
+    const bool is_plain = access.space != Space::kLocal && address % sizeof(T) == 0;
+    Location at{is_plain ? find_range(group, access, address, sizeof(T)) : nullptr, 4};
+    if (at.data == nullptr) at = locate(group, access, address, place);
     if (sizeof(T) <= 4 || at.word_step == 4) {
       elements.move_one(at.data, place);
       continue;
@@ -114,10 +114,10 @@ HWY_INLINE u64 distance_ahead(const Op& op, const Group& group, u64 origin) {
 
 template <class T, bool kStore>
 void transfer(const Op& op, Group& group) {
-  const Request request = request_of<T, kStore>(op);
-  const bool is_global = request.space != Space::kShared;
+  const LaneAccess access = request_of<T, kStore>(op);
+  const bool is_global = access.space != Space::kShared;
   if (is_global) group.work.global_bytes += u64{count_bits(group.warps)} * kLanes * sizeof(T);
-  const Lattice lattice = find_lattice(group, request, op.address[0]);
+  const Lattice lattice = find_lattice(group, access, op.address[0]);
   if (lattice.origin == 0) return transfer_anywhere<T, kStore>(op, group);
   const Affine steps = lattice.steps;
   if (!kStore && steps.is_uniform()) {
@@ -191,22 +191,22 @@ void transfer_double_quad(const Op& op, Group& group) {
   group.read(op.address[0].high);
   const std::array<Elements<Quad, kStore>, 2> halves{{{group, op.out[0]}, {group, op.out[1]}}};
   group.for_each_lane([&](unsigned /*warp*/, size_t place) {
-    const Request request{Space::kGlobal, kStore ? AccessKind::kStore : AccessKind::kLoad, 2 * sizeof(Quad)};
-    u8* memory = locate(group, request, group.address(op.address[0], place), place).data;
+    const LaneAccess access{Space::kGlobal, kStore ? AccessKind::kStore : AccessKind::kLoad, 2 * sizeof(Quad)};
+    u8* memory = locate(group, access, group.address(op.address[0], place), place).data;
     for (size_t half = 0; half < 2; ++half) halves[half].move_one(memory + half * sizeof(Quad), place);
-    group.work.global_bytes += request.bytes;
+    group.work.global_bytes += access.bytes;
   });
 }
 
 // A load of 32 bytes may name the words that it wants. Those of each half go to neighbouring registers.
 void load_chosen_words(const Op& op, Group& group) {
   group.for_each_lane([&](unsigned /*warp*/, size_t place) {
-    const Request request{Space::kGlobal, AccessKind::kLoad, 2 * sizeof(Quad)};
-    const u8* memory = locate(group, request, group.address(op.address[0], place), place).data;
+    const LaneAccess access{Space::kGlobal, AccessKind::kLoad, 2 * sizeof(Quad)};
+    const u8* memory = locate(group, access, group.address(op.address[0], place), place).data;
     std::array<Row, 2> next = op.out;
     for (const unsigned word : SetBits(op.mode<u32>()))
       group.row(next[word / 4]++)[place] = load<u32>(memory + word * sizeof(u32));
-    group.work.global_bytes += request.bytes;
+    group.work.global_bytes += access.bytes;
   });
 }
 

@@ -34,8 +34,8 @@ struct MatrixMove {
 template <bool kStore>
 void move_matrices(const Op& op, Group& group) {
   const auto mode = op.mode<MatrixMove>();
-  const Request request{Space::kShared, kStore ? AccessKind::kStore : AccessKind::kLoad, 16};
-  const Windows windows(group, request, op.address[0]);
+  const LaneAccess access{Space::kShared, kStore ? AccessKind::kStore : AccessKind::kLoad, 16};
+  const Windows windows(group, access, op.address[0]);
   for (const unsigned warp : SetBits(group.whole_warps)) {
     const size_t first = size_t{warp} * kLanes;
     const Window window = windows.of(warp);
@@ -43,7 +43,7 @@ void move_matrices(const Op& op, Group& group) {
     for (size_t lane = 0; lane < size_t{8} * mode.count; ++lane) {
       rows[lane] = window.origin != 0
                        ? window.at(first + lane)
-                       : locate(group, request, group.address(op.address[0], first + lane), first + lane).data;
+                       : locate(group, access, group.address(op.address[0], first + lane), first + lane).data;
     }
     for (unsigned index = 0; index < mode.count; ++index) {
       u32* registers = group.row(static_cast<Row>(op.out[0] + index)) + first;

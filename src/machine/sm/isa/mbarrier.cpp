@@ -15,7 +15,7 @@ struct Layout {
 };
 constexpr Layout kAmpere{0, 30, 32, 31, 30, 0}, kHopper{1, 20, 43, 20, 21, 21};
 constexpr unsigned kPhaseBit = 63;
-constexpr Request kBarrierWord{Space::kShared, AccessKind::kAtomic, 8};
+constexpr LaneAccess kBarrierWord{Space::kShared, AccessKind::kAtomic, 8};
 
 struct Change {
   u32 arrivals = 0;

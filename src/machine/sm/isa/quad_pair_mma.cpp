@@ -77,7 +77,7 @@ bool decode_is_by_rows(Decoder& decoder) {
 
 void decode_quad_pair_mma(Decoder& decoder) {
   const auto is_half = [&] { return decoder.required<bool>({{"F16", true}, {"F32", false}}); };
-  Step step{.accumulation = float_accumulation(decoder.site().sm, {16, false, kFp16}, is_half(), false, 4)};
+  Step step{.accumulation = float_accumulation(decoder.position().sm, {16, false, kFp16}, is_half(), false, 4)};
   step.c_is_half = is_half();
   step.index = decoder.required<u8>({{"STEP0", 0}, {"STEP1", 1}, {"STEP2", 2}, {"STEP3", 3}});
   if (step.accumulation.to_half && (!step.c_is_half || step.index > 1))

@@ -15,17 +15,17 @@ struct TensorCopy {
   unsigned rank = 1;
   bool multicast = false, im2col = false;
   Row arguments = kZeroRow, map = kZeroRow, control = kZeroRow;
-  std::optional<Update::Operation> reduction;
+  std::optional<Update::Operator> reduction;
 };
 
 class Box {
  public:
   Box(const Group& group, const TensorCopy& copy, unsigned warp, Row first_coordinate)
       : group_(group), place_(warp * kLanes + lowest_bit(group.lanes[warp])) {
-    const Request request{Space::kGeneric, AccessKind::kLoad, TensorMap::kBytes, 64};
+    const LaneAccess access{Space::kGeneric, AccessKind::kLoad, TensorMap::kBytes, 64};
     const u64 address = group.first_pair(copy.map, warp);
     if (space_of(group, address) != Space::kGlobal) fail("its tensor map is not in global or constant memory");
-    map_ = TensorMap::decode(load<TensorMap::Words>(locate(group, request, address, place_).data));
+    map_ = TensorMap::decode(load<TensorMap::Words>(locate(group, access, address, place_).data));
     if (map_.rank != copy.rank || map_.type >= TensorMap::kTypes || map_.box[0] * map_.strides[0] % kChunk != 0) {
       fail(text("its tensor map is not a valid one of rank {}", copy.rank));
     }
@@ -67,9 +67,9 @@ class Box {
               end = std::min(corner_[0] + map_.box[0], static_cast<i64>(map_.sizes[0]));
     if (first >= end) return {};
     const auto bytes = [&](i64 elements) { return static_cast<u64>(elements) * map_.strides[0]; };
-    const Request request{Space::kGlobal, kind, low_word(bytes(end - first)), kChunk};
-    group_.work.global_bytes += request.bytes;
-    return {locate_indirect(group_, request, address + bytes(first), place_), low_word(bytes(first - corner_[0])),
+    const LaneAccess access{Space::kGlobal, kind, low_word(bytes(end - first)), kChunk};
+    group_.work.global_bytes += access.bytes;
+    return {locate_indirect(group_, access, address + bytes(first), place_), low_word(bytes(first - corner_[0])),
             low_word(bytes(end - corner_[0]))};
   }
 

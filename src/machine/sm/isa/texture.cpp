@@ -237,9 +237,8 @@ void decode_query(Decoder& decoder) {
 TextureHeader read_header(const Group& group, u32 handle, size_t place) {
   TextureHeader header;
   if (handle < kTexturePoolEntries && group.launch.texture_pool != 0) {
-    const Request request{Space::kGlobal, AccessKind::kLoad, sizeof header, 8};
-    header =
-        load<TextureHeader>(locate(group, request, group.launch.texture_pool + handle * sizeof header, place).data);
+    const LaneAccess access{Space::kGlobal, AccessKind::kLoad, sizeof header, 8};
+    header = load<TextureHeader>(locate(group, access, group.launch.texture_pool + handle * sizeof header, place).data);
   }
   const TexelLayout& texels = header.texels;
   if (texels.address == 0 || texels.channels > 4 || texels.channel_bytes > 4 || texels.width == 0 ||

@@ -9,8 +9,8 @@ namespace wg::perf {
 
 constexpr u32 kSectorBytes = 32, kLineBytes = 128, kSectorsPerLine = 4;
 
-struct Machine {
-  explicit Machine(const gpus::Gpu& of) : gpu(of), figures(gpus::timing_of(of)) {}
+struct TimedGpu {
+  explicit TimedGpu(const gpus::Gpu& of) : gpu(of), figures(gpus::timing_of(of)) {}
 
   // Turing has one FP32 pipe of 16 lanes to a scheduler, and so has GA100. Later SMs have two.
   bool has_two_fma_pipes() const { return gpu.sm > 80; }

@@ -6,9 +6,9 @@
 
 namespace wg::check {
 
-class Origins {
+class TaintSources {
  public:
-  explicit Origins(Findings& findings) : findings_(findings) {}
+  explicit TaintSources(Findings& findings) : findings_(findings) {}
 
   // The taint of what a site gives. `describe` is called for a site's first only, and supplies the finding that the
   // value may become: its kind, its first party and its memory.
@@ -18,7 +18,7 @@ class Origins {
     return known != numbers_.end() ? known->second : add(site, describe());
   }
 
-  bool is_reported(Taint taint) const { return origins_[taint >> 1].parties.empty(); }
+  bool is_reported(Taint taint) const { return sources_[taint >> 1].parties.empty(); }
   // `what` completes "it reaches ...".
   void report(Taint taint, std::string_view what, Party sink);
   // A site that has been reported starts a new origin. Values that it gave before stay reported.
@@ -29,7 +29,7 @@ class Origins {
 
   Findings& findings_;
   std::unordered_map<const Site*, Taint> numbers_;
-  std::vector<records::Finding> origins_{1};
+  std::vector<records::Finding> sources_{1};
 };
 
 }  // namespace wg::check

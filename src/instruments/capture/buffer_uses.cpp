@@ -1,4 +1,4 @@
-#include "instruments/capture/footprint.h"
+#include "instruments/capture/buffer_uses.h"
 
 #include <algorithm>
 
@@ -17,7 +17,7 @@ void for_groups(u64 offset, u64 bytes, Visit visit) {
 
 }  // namespace
 
-Footprint::Footprint(const Submission& submission) : submission_(submission) {
+BufferUses::BufferUses(const Submission& submission) : submission_(submission) {
   for (const hooks::ModuleFacts::Variable& variable : submission.variables)
     starts_[variable.address].variable = variable.name;
   for (u32 offset = 0; offset + 8 <= submission.arguments.size(); offset += 8) {
@@ -27,13 +27,13 @@ Footprint::Footprint(const Submission& submission) : submission_(submission) {
 }
 
 // The end of a range is an address too.
-bool Footprint::is_pointer(u32 offset) const {
+bool BufferUses::is_pointer(u32 offset) const {
   if (offset + 8 > submission_.arguments.size()) return false;
   const u64 address = load<u64>(&submission_.arguments[offset]);
   return allocation_at(address) || allocation_at(address - 1);
 }
 
-Footprint::Buffer* Footprint::buffer_at(u64 address) {
+BufferUses::Buffer* BufferUses::buffer_at(u64 address) {
   const auto holds = [&](const Buffer& buffer) { return address - buffer.use.address < buffer.use.size; };
   if (latest_ != nullptr && holds(*latest_)) return latest_;
   if (const auto after = buffers_.upper_bound(address); after != buffers_.begin() && holds(std::prev(after)->second))
@@ -57,7 +57,7 @@ Footprint::Buffer* Footprint::buffer_at(u64 address) {
 }
 
 // The digest is a sum over bytes, so neither the order of the loads nor their width changes it.
-void Footprint::read(Buffer& buffer, u64 offset, u64 bytes) {
+void BufferUses::read(Buffer& buffer, u64 offset, u64 bytes) {
   for_groups(offset, bytes, [&](u64 group, u8 bits) {
     has_overlap_ = has_overlap_ || (bits & buffer.written[group]) != 0;
     const u32 fresh = bits & ~(buffer.read[group] | buffer.written[group]);
@@ -75,7 +75,7 @@ void Footprint::read(Buffer& buffer, u64 offset, u64 bytes) {
   });
 }
 
-void Footprint::write(Buffer& buffer, u64 offset, u64 bytes) {
+void BufferUses::write(Buffer& buffer, u64 offset, u64 bytes) {
   records::BufferUse& use = buffer.use;
   use.written_begin = use.is_output() ? std::min(use.written_begin, offset) : offset;
   use.written_end = std::max(use.written_end, offset + bytes);
@@ -86,7 +86,7 @@ void Footprint::write(Buffer& buffer, u64 offset, u64 bytes) {
   });
 }
 
-void Footprint::touch(hooks::AccessKind kind, u64 address, u64 bytes, Hint hint) {
+void BufferUses::touch(hooks::AccessKind kind, u64 address, u64 bytes, Hint hint) {
   while (bytes != 0) {
     Buffer* buffer = buffer_at(address);
     if (buffer == nullptr) return;
@@ -107,7 +107,7 @@ void Footprint::touch(hooks::AccessKind kind, u64 address, u64 bytes, Hint hint)
 }
 
 // A pointer counts by the size of its allocation and its offset there.
-u64 Footprint::digest_of_input(const records::BufferUse& use) const {
+u64 BufferUses::digest_of_input(const records::BufferUse& use) const {
   const u8* data = submission_.memory->translate(use.address, use.size);
   if (data == nullptr) return 0;
   std::vector<records::Pointer> pointers;
@@ -119,7 +119,7 @@ u64 Footprint::digest_of_input(const records::BufferUse& use) const {
   return records::digest_of(bytes);
 }
 
-std::vector<records::BufferUse> Footprint::finish(const std::optional<Path>& store) {
+std::vector<records::BufferUse> BufferUses::finish(const std::optional<Path>& store) {
   records::PointerFinder pointers = submission_.pointer_finder();
   std::vector<records::BufferUse> uses;
   for (auto& entry : buffers_) {

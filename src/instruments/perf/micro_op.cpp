@@ -1,6 +1,6 @@
 // Pipes and rates follow the throughput table of the CUDA C++ Programming Guide, and the probes in
 // benchmarks/accuracy. Register banks and the reuse cache follow Huerta et al., MICRO 2025.
-#include "instruments/perf/operation.h"
+#include "instruments/perf/micro_op.h"
 
 #include "code/sass/queries.h"
 #include "support/diagnostic.h"
@@ -89,19 +89,19 @@ double speed_over_fp16(const hooks::Arithmetic& product) {
   return product.is_sparse ? 2 * dense : dense;
 }
 
-void decode_product(const Meaning& meaning, const Machine& machine, Operation& operation) {
+void decode_product(const Meaning& meaning, const TimedGpu& machine, MicroOp& uop) {
   const double products = meaning.arithmetic.products;
-  const bool warpgroup = operation.action == Action::kWarpgroupProduct, doubles = meaning.arithmetic.in == Number::kF64;
+  const bool warpgroup = uop.action == Action::kWarpgroupProduct, doubles = meaning.arithmetic.in == Number::kF64;
   const double fp16_rate = warpgroup ? machine.warpgroup_products_per_cycle() : machine.figures.mma_products_per_cycle;
   // FP64 tensor cores double the rate of the FP64 pipe, except that Hopper needs its larger shapes for that.
   const bool is_doubled = machine.gpu.sm == 80 || products > 256;
   const double rate =
       doubles ? machine.fp64_lanes_per_sm() * (is_doubled ? 2 : 1) : fp16_rate * speed_over_fp16(meaning.arithmetic);
-  operation.interval = static_cast<float>(products * gpus::kSchedulersPerSm / rate);
-  operation.latency = kTensorLatency;
-  operation.precision = doubles ? Precision::kFp64 : Precision::kTensor;
-  operation.operations_per_thread = static_cast<float>(2 * products / gpus::kWarpSize);
-  if (meaning.sync.kind == Sync::Kind::kCommitProducts) operation.control.write_scoreboard = kWarpgroupScoreboard;
+  uop.interval = static_cast<float>(products * gpus::kSchedulersPerSm / rate);
+  uop.latency = kTensorLatency;
+  uop.precision = doubles ? Precision::kFp64 : Precision::kTensor;
+  uop.operations_per_thread = static_cast<float>(2 * products / gpus::kWarpSize);
+  if (meaning.sync.kind == Sync::Kind::kCommitProducts) uop.control.write_scoreboard = kWarpgroupScoreboard;
 }
 
 // The compiler also moves a constant with a sum or product of -RZ and RZ.
@@ -114,115 +114,114 @@ bool starts_with_zeros(const sass::Instruction& instruction) {
          !operands[2].negated;
 }
 
-void count_for_roofline(const sass::Instruction& instruction, const hooks::Arithmetic& arithmetic,
-                        Operation& operation) {
+void count_for_roofline(const sass::Instruction& instruction, const hooks::Arithmetic& arithmetic, MicroOp& uop) {
   const bool is_fused = arithmetic.kind == Computation::kFused;
   if (!is_fused && arithmetic.kind != Computation::kAdd && arithmetic.kind != Computation::kMultiply) return;
   if (starts_with_zeros(instruction)) return;
-  operation.precision = arithmetic.in == Number::kF64 ? Precision::kFp64 : Precision::kFp32;
-  if (is_half(arithmetic.in)) operation.precision = Precision::kFp16;
-  operation.operations_per_thread = static_cast<float>((is_fused ? 2 : 1) * arithmetic.elements);
+  uop.precision = arithmetic.in == Number::kF64 ? Precision::kFp64 : Precision::kFp32;
+  if (is_half(arithmetic.in)) uop.precision = Precision::kFp16;
+  uop.operations_per_thread = static_cast<float>((is_fused ? 2 : 1) * arithmetic.elements);
 }
 
-void decode_arithmetic(const sass::Instruction& instruction, const Meaning& meaning, const Machine& machine,
-                       Operation& operation) {
-  operation.interval = kHalfWarpWide;
-  if (operation.unit == Unit::kUniform) return;
-  if (meaning.arithmetic.kind == Computation::kWideMultiply) operation.interval *= 2;
-  if (operation.unit == Unit::kFma && !machine.has_two_fma_pipes()) operation.unit = Unit::kFmaHeavy;
-  if (operation.unit == Unit::kFp64) {
+void decode_arithmetic(const sass::Instruction& instruction, const Meaning& meaning, const TimedGpu& machine,
+                       MicroOp& uop) {
+  uop.interval = kHalfWarpWide;
+  if (uop.unit == Unit::kUniform) return;
+  if (meaning.arithmetic.kind == Computation::kWideMultiply) uop.interval *= 2;
+  if (uop.unit == Unit::kFma && !machine.has_two_fma_pipes()) uop.unit = Unit::kFmaHeavy;
+  if (uop.unit == Unit::kFp64) {
     const double per_sm = gpus::kWarpSize / machine.fp64_lanes_per_sm();
     const bool shared = per_sm > 2;
-    operation.interval = static_cast<float>(shared ? per_sm : per_sm * gpus::kSchedulersPerSm);
-    operation.latency = shared ? kFp64Latency : 8;
-    if (shared) operation.action = Action::kSharedFp64;
+    uop.interval = static_cast<float>(shared ? per_sm : per_sm * gpus::kSchedulersPerSm);
+    uop.latency = shared ? kFp64Latency : 8;
+    if (shared) uop.action = Action::kSharedFp64;
   }
-  count_for_roofline(instruction, meaning.arithmetic, operation);
+  count_for_roofline(instruction, meaning.arithmetic, uop);
 }
 
-void decode_special_function(const hooks::Arithmetic& arithmetic, const Machine& machine, Operation& operation) {
-  operation.interval = kSpecialInterval;
-  operation.latency = static_cast<u16>(whole_cycles(machine.figures.special_function_cycles));
+void decode_special_function(const hooks::Arithmetic& arithmetic, const TimedGpu& machine, MicroOp& uop) {
+  uop.interval = kSpecialInterval;
+  uop.latency = static_cast<u16>(whole_cycles(machine.figures.special_function_cycles));
   // Where FP64 is scarce, conversions to and from it share that unit.
   const bool has_doubles = arithmetic.in == Number::kF64 || arithmetic.out == Number::kF64;
   if (!has_doubles || machine.fp64_lanes_per_sm() >= 16) return;
-  operation.action = Action::kSharedFp64;
-  operation.interval = static_cast<float>(gpus::kWarpSize / machine.fp64_lanes_per_sm());
-  operation.latency = kFp64Latency;
+  uop.action = Action::kSharedFp64;
+  uop.interval = static_cast<float>(gpus::kWarpSize / machine.fp64_lanes_per_sm());
+  uop.latency = kFp64Latency;
 }
 
-void decode_memory(const hooks::Effects& effects, Operation& operation) {
+void decode_memory(const hooks::Effects& effects, MicroOp& uop) {
   const hooks::MemoryUse& memory = effects.memory;
-  if (!effects.accesses.empty()) operation.access = effects.accesses.back();
-  const bool atomic = operation.access.kind == AccessKind::kAtomic;
-  const bool is_vector = operation.access.bytes > 4 && memory.number != Number::kF64;
-  operation.is_strong = atomic || (memory.scope > hooks::Scope::kBlock && memory.kind != Use::kRemoteStore);
-  operation.bypasses_l1 = operation.is_strong || memory.bypasses_l1;
-  operation.returns = !effects.writes.empty() || effects.predicates_written != 0;
-  operation.may_poll = operation.is_strong && operation.returns;
-  operation.adds_floats = atomic && is_float(memory.number) && !is_vector;
-  operation.merges_lanes = !atomic || memory.update == hooks::MemoryUse::Update::kCountLanes;
-  operation.matrices = memory.matrices;
+  if (!effects.accesses.empty()) uop.access = effects.accesses.back();
+  const bool atomic = uop.access.kind == AccessKind::kAtomic;
+  const bool is_vector = uop.access.bytes > 4 && memory.number != Number::kF64;
+  uop.is_strong = atomic || (memory.scope > hooks::Scope::kBlock && memory.kind != Use::kRemoteStore);
+  uop.bypasses_l1 = uop.is_strong || memory.bypasses_l1;
+  uop.returns = !effects.writes.empty() || effects.predicates_written != 0;
+  uop.may_poll = uop.is_strong && uop.returns;
+  uop.adds_floats = atomic && is_float(memory.number) && !is_vector;
+  uop.merges_lanes = !atomic || memory.update == hooks::MemoryUse::Update::kCountLanes;
+  uop.matrices = memory.matrices;
 }
 
-void decode_constants(const sass::Instruction& instruction, Operation& operation) {
+void decode_constants(const sass::Instruction& instruction, MicroOp& uop) {
   for (const Operand& operand : instruction.operands) {
     if (operand.kind != Operand::Kind::kConstant) continue;
-    operation.bank = static_cast<u8>(operand.bank);
-    operation.latency = std::max(operation.latency, kConstantLatency);
+    uop.bank = static_cast<u8>(operand.bank);
+    uop.latency = std::max(uop.latency, kConstantLatency);
     if (operand.index != sass::kZeroRegister || operand.uniform_index != sass::kZeroRegister) continue;
-    operation.constant_line = constant_line(operand.bank, static_cast<u64>(operand.value));
-    if (operation.action == Action::kUniformConstant) operation.action = Action::kFixed;
-    if (operation.action == Action::kIndexedConstant) operation.action = Action::kFixedConstant;
+    uop.constant_line = constant_line(operand.bank, static_cast<u64>(operand.value));
+    if (uop.action == Action::kUniformConstant) uop.action = Action::kFixed;
+    if (uop.action == Action::kIndexedConstant) uop.action = Action::kFixedConstant;
   }
 }
 
 }  // namespace
 
-Operation OperationDecoder::decode(const sass::Instruction& instruction, const hooks::Effects& effects) {
+MicroOp MicroOpDecoder::decode(const sass::Instruction& instruction, const hooks::Effects& effects) {
   if (!effects.is_declared()) throw not_modelled(text("the timing of `{}`", instruction.text));
-  Operation operation{.control = instruction.encoding.control(),
-                      .unit = unit_of(effects),
-                      .action = action_of(effects),
-                      .latency = kSpecialRegisterLatency};
-  operation.control.stall = std::max<u8>(operation.control.stall, operation.control.yields ? 2 : 1);
+  MicroOp uop{.control = instruction.encoding.control(),
+              .unit = unit_of(effects),
+              .action = action_of(effects),
+              .latency = kSpecialRegisterLatency};
+  uop.control.stall = std::max<u8>(uop.control.stall, uop.control.yields ? 2 : 1);
 
   const Sync& sync = effects.sync;
-  switch (operation.action) {
+  switch (uop.action) {
     case Action::kFixed:
       if (effects.arithmetic.kind == Computation::kProduct) {
-        decode_product(effects, machine_, operation);
-      } else if (operation.unit != Unit::kNone) {
-        decode_arithmetic(instruction, effects, machine_, operation);
-        if (operation.unit != Unit::kUniform) count_bank_reads(instruction, effects, operation);
+        decode_product(effects, machine_, uop);
+      } else if (uop.unit != Unit::kNone) {
+        decode_arithmetic(instruction, effects, machine_, uop);
+        if (uop.unit != Unit::kUniform) count_bank_reads(instruction, effects, uop);
       }
       break;
-    case Action::kWarpgroupProduct: decode_product(effects, machine_, operation); break;
-    case Action::kSpecial: decode_special_function(effects.arithmetic, machine_, operation); break;
+    case Action::kWarpgroupProduct: decode_product(effects, machine_, uop); break;
+    case Action::kSpecial: decode_special_function(effects.arithmetic, machine_, uop); break;
     case Action::kMemory:
-    case Action::kAsyncCopy: decode_memory(effects, operation); break;
-    case Action::kUniformConstant: operation.interval = kHalfWarpWide; break;
+    case Action::kAsyncCopy: decode_memory(effects, uop); break;
+    case Action::kUniformConstant: uop.interval = kHalfWarpWide; break;
     case Action::kDependencyBarrier:
-      operation.scoreboard = sync.kind == Sync::Kind::kWaitForProducts ? kWarpgroupScoreboard : sync.scoreboard;
-      operation.allowed = sync.may_remain;
+      uop.scoreboard = sync.kind == Sync::Kind::kWaitForProducts ? kWarpgroupScoreboard : sync.scoreboard;
+      uop.allowed = sync.may_remain;
       break;
-    case Action::kFence: operation.is_strong = sync.scope > hooks::Scope::kBlock; break;
-    case Action::kBarrier: operation.waits = sync.waits; break;
+    case Action::kFence: uop.is_strong = sync.scope > hooks::Scope::kBlock; break;
+    case Action::kBarrier: uop.waits = sync.waits; break;
     case Action::kMbarrier:
-      operation.may_poll = sync.kind == Sync::Kind::kMbarrierTest;
-      operation.waits = sync.kind == Sync::Kind::kMbarrierArriveAfterCopies;
+      uop.may_poll = sync.kind == Sync::Kind::kMbarrierTest;
+      uop.waits = sync.kind == Sync::Kind::kMbarrierArriveAfterCopies;
       break;
     default: break;
   }
-  decode_constants(instruction, operation);
-  operation.whole_interval = static_cast<u16>(whole_cycles(operation.interval));
-  return operation;
+  decode_constants(instruction, uop);
+  uop.whole_interval = static_cast<u16>(whole_cycles(uop.interval));
+  return uop;
 }
 
 // Even and odd registers are in different banks. An operand that an earlier instruction marked for reuse, in the same
 // slot, needs no read.
-void OperationDecoder::count_bank_reads(const sass::Instruction& instruction, const hooks::Effects& effects,
-                                        Operation& operation) {
+void MicroOpDecoder::count_bank_reads(const sass::Instruction& instruction, const hooks::Effects& effects,
+                                      MicroOp& uop) {
   size_t slot = 0;
   bool is_destination = !effects.writes.empty();
   const bool has_wide_result =
@@ -237,15 +236,15 @@ void OperationDecoder::count_bank_reads(const sass::Instruction& instruction, co
     if (slot == cached_.size()) break;
     const size_t source = slot++;
     if (operand.kind != Operand::Kind::kRegister || operand.index == sass::kZeroRegister) continue;
-    const bool is_wide = operation.unit == Unit::kFp64 || (source == 2 && has_wide_result);
+    const bool is_wide = uop.unit == Unit::kFp64 || (source == 2 && has_wide_result);
     for (u32 index = operand.index; index < operand.index + (is_wide ? 2 : 1); ++index) {
       u32& cached = cached_[source][index % 2];
       if (std::ranges::count(seen, index) == 0) {
-        ++operation.bank_reads[index % 2];
-        operation.bank_reads_after_reuse[index % 2] += cached == index + 1 ? 0 : 1;
+        ++uop.bank_reads[index % 2];
+        uop.bank_reads_after_reuse[index % 2] += cached == index + 1 ? 0 : 1;
       }
       seen.push_back(index);
-      cached = bit(operation.control.reuse_mask, low_word(source)) ? index + 1 : 0;
+      cached = bit(uop.control.reuse_mask, low_word(source)) ? index + 1 : 0;
     }
   }
 }

@@ -9,7 +9,7 @@
 
 namespace wg::capture {
 
-class Footprint {
+class BufferUses {
  public:
   // What the instruction that writes suggests.
   struct Hint {
@@ -17,7 +17,7 @@ class Footprint {
     bool is_float_atomic = false;
   };
 
-  explicit Footprint(const Submission& submission);
+  explicit BufferUses(const Submission& submission);
 
   // Comes before the access. What lies outside every allocation is ignored.
   void touch(hooks::AccessKind kind, u64 address, u64 bytes, Hint hint);

@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "instruments/perf/machine.h"
+#include "instruments/perf/timed_gpu.h"
 #include "machine/hooks/dispatch.h"
 #include "records/profile.h"
 
@@ -60,7 +60,7 @@ constexpr size_t kPrecisions = 4;
 constexpr u8 kWarpgroupScoreboard = 6, kScoreboards = 8;
 constexpr u32 kConstantLineBytes = 64;
 
-struct Operation {
+struct MicroOp {
   bool is_recorded() const { return action >= Action::kMemory; }
 
   sass::Control control;
@@ -89,17 +89,17 @@ struct Operation {
 };
 
 // Follows the operand reuse cache along the code, so instructions must come in the order in which they first run.
-class OperationDecoder {
+class MicroOpDecoder {
  public:
-  explicit OperationDecoder(const Machine& machine) : machine_(machine) {}
+  explicit MicroOpDecoder(const TimedGpu& machine) : machine_(machine) {}
 
   // Throws Stop for an instruction that has not declared its meaning.
-  Operation decode(const sass::Instruction& instruction, const hooks::Effects& effects);
+  MicroOp decode(const sass::Instruction& instruction, const hooks::Effects& effects);
 
  private:
-  void count_bank_reads(const sass::Instruction& instruction, const hooks::Effects& effects, Operation& operation);
+  void count_bank_reads(const sass::Instruction& instruction, const hooks::Effects& effects, MicroOp& uop);
 
-  const Machine& machine_;
+  const TimedGpu& machine_;
   std::array<std::array<u32, 2>, 4> cached_{};  // By source slot and bank: the register, from 1.
 };
 
