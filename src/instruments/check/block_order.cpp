@@ -41,7 +41,8 @@ void BlockOrder::synchronise_block() {
 void BlockOrder::synchronise_lanes(unsigned warp, u32 lanes, bool are_all) {
   Warp& own = warps_[warp];
   if (are_all) {
-    if (std::exchange(own.has_accessed, false)) own.floor = advance(warp);
+    if (own.has_accessed) own.floor = advance(warp);
+    own.has_accessed = false;
     return;
   }
   if (!own.has_accessed) return;
@@ -60,7 +61,8 @@ NodeId BlockOrder::release(unsigned warp) {
 
 void BlockOrder::acquire(unsigned warp, NodeId node) {
   Warp& own = warps_[warp];
-  if (node == 0 || std::exchange(own.last_acquired, node) == node) return;
+  if (node == 0 || node == own.last_acquired) return;
+  own.last_acquired = node;
   own.view = causality_.join(own.view, node);
   learn(own.knowledge, node);
 }

@@ -308,7 +308,7 @@ void ClusterCheck::reached(const hooks::Dispatch& dispatch, const hooks::Reach& 
 
 void ClusterCheck::finish(bool /*is_complete*/) {
   const Process::Lock lock(launch_.process.mutex);
-  accesses_.races().settle_doubts();
+  accesses_.races().report_deferred();
 }
 
 }  // namespace wg::check

@@ -53,12 +53,12 @@ void Races::report(const Access& access, unsigned lane, Stamp earlier, Use earli
   const bool may_start_loop = !(access.writes && is_writing(earlier_use)) &&
                               (access.site.is_atomic || other.is_atomic || access.site.bytes != other.bytes);
   if (!may_start_loop) return process.findings.report(std::move(finding));
-  doubtful_.push_back({&access.site, &other, std::move(finding)});
+  deferred_.push_back({&access.site, &other, std::move(finding)});
 }
 
-void Races::settle_doubts() {
-  for (Doubt& doubt : std::exchange(doubtful_, {})) {
-    if (!is_swap_loop(*doubt.first, *doubt.second)) launch_.process.findings.report(std::move(doubt.finding));
+void Races::report_deferred() {
+  for (Deferred& race : std::exchange(deferred_, {})) {
+    if (!is_swap_loop(*race.first, *race.second)) launch_.process.findings.report(std::move(race.finding));
   }
 }
 

@@ -9,8 +9,23 @@ namespace {
 using Role = Site::Role;
 using Layout = StampLayout;
 
-// For each use, a bit for each that it conflicts with.
-constexpr std::array<u32, kUses> kConflicts{0b1110, 0b0101, 0b0011, 0b0001};
+constexpr u32 set_of(std::initializer_list<Use> uses) {
+  u32 set = 0;
+  for (const Use use : uses) set |= 1U << use;
+  return set;
+}
+
+// The earlier uses that an access must be compared with. A plain write meets earlier ones as it replaces them.
+constexpr u32 conflicts_of(Use use, bool has_narrow_scopes) {
+  // Two strong accesses conflict only if the scope of one leaves the other out.
+  const auto if_narrow = [&](u32 uses) { return has_narrow_scopes ? uses : 0; };
+  switch (use) {
+    case kWrite: return set_of({kRead, kStrongWrite, kStrongRead});
+    case kRead: return set_of({kWrite, kStrongWrite});
+    case kStrongWrite: return set_of({kWrite, kRead}) | if_narrow(set_of({kStrongWrite, kStrongRead}));
+    default: return set_of({kWrite}) | if_narrow(set_of({kStrongWrite}));
+  }
+}
 
 u64 word_of(const Access& access, unsigned lane) {
   return (access.used != nullptr ? access.addresses[lane]
@@ -42,6 +57,12 @@ struct Races::Visit {
   }
 };
 
+// The cells of one page that each lane covers.
+struct Races::Cells {
+  std::array<u32, 32> first;
+  u32 count;
+};
+
 Races::Races(LaunchState& launch) : launch_(launch), layout_(launch.info.grid.count()) {}
 
 bool Races::can_go_on(const Access& access) {
@@ -57,7 +78,8 @@ bool Races::can_go_on(const Access& access) {
       : access.block.order.latest() >= layout_.last_tick() ? "synchronises too often for a grid of its size"
       : launch_.causality.is_full()                        ? "fences and acquires more than 33 million times"
                                                            : "";
-  if (!limit.empty() && !std::exchange(has_given_up_, true)) {
+  if (!limit.empty() && !has_given_up_) {
+    has_given_up_ = true;
     launch_.process.findings.note_incomplete(text("{} {}, so the rest of that launch is not checked for races",
                                                   name_in_message(launch_.work->kernel_name), limit),
                                              "check it on a smaller problem");
@@ -70,10 +92,12 @@ void Races::publish(const Access& access, Released& released, u64 word) {
   const BlockOrder& order = access.block.order;
   if (!access.site.is_atomic) released = {};
   const std::pair published{word, order.fenced(access.warp, false)};
-  if (std::exchange(access.block.warps[access.warp].published, published) == published && released.to_own != 0 &&
-      released.own_block == access.block.id)
-    return;
-  if (std::exchange(released.own_block, access.block.id) != access.block.id) released.to_own = 0;
+  WarpState& warp = access.block.warps[access.warp];
+  const bool is_own_block = released.own_block == access.block.id;
+  if (warp.published == published && is_own_block && released.to_own != 0) return;
+  warp.published = published;
+  if (!is_own_block) released.to_own = 0;
+  released.own_block = access.block.id;
   for (const NodeId node : order.fenced(access.warp, false))
     released.to_own = launch_.causality.join(released.to_own, node);
   if (access.used != nullptr && access.site.scope == Scope::kBlock) return;
@@ -91,7 +115,8 @@ void Races::synchronise(const Access& access, Use use) {
   u64 previous = 0;
   for (const unsigned lane : SetBits(access.lanes)) {
     const u64 word = word_of(access, lane);
-    if (std::exchange(previous, word) == word) continue;
+    if (word == previous) continue;
+    previous = word;
     const auto found = releases ? released_.try_emplace(word).first : released_.find(word);
     if (found == released_.end()) continue;
     Released& released = found->second;
@@ -106,31 +131,41 @@ void Races::synchronise(const Access& access, Use use) {
   }
 }
 
+// What race_idioms.cpp goes by.
+void Races::note_idioms(const Access& access, Use use) {
+  Site& site = access.site;
+  WarpState& warp = access.block.warps[access.warp];
+  if (use >= kStrongWrite && !site.is_atomic && access.used != nullptr) {
+    if (access.writes) flags_stored_[access.block.id] = access.block.order.latest();
+    access.block.has_polled = access.block.has_polled || !access.writes;
+  }
+  const unsigned first = lowest_bit(access.lanes);
+  if (use == kRead) {
+    warp.loaded = &site;
+    warp.loaded_lane = first;
+    warp.loaded_address = word_of(access, first);
+  }
+  if (use == kWrite) warp.stored[warp.stores++ % warp.stored.size()] = {&site, access.lanes};
+  const bool follows_load = warp.loaded != nullptr && bit(access.lanes, warp.loaded_lane) &&
+                            word_of(access, warp.loaded_lane) == warp.loaded_address;
+  if (site.is_atomic && follows_load) warp.loaded->precedes_atomic = true;
+}
+
 void Races::add(const Access& access) {
   if (!can_go_on(access)) return;
   Site& site = access.site;
   WarpState& warp = access.block.warps[access.warp];
-  if (std::exchange(warp.has_just_fenced, false) && access.owner != nullptr && access.writes &&
-      site.role == Role::kAccess)
-    site.is_flag_store = true;
+  // A volatile store to shared memory looks plain. One that comes straight after a fence is taken for a flag.
+  const bool is_shared_store = access.owner != nullptr && access.writes && site.role == Role::kAccess;
+  if (warp.has_just_fenced && is_shared_store) site.is_flag_store = true;
+  warp.has_just_fenced = false;
   const bool is_strong = site.scope != Scope::kNone || site.is_flag_store;
   const Use use = access.writes ? (is_strong ? kStrongWrite : kWrite) : is_strong ? kStrongRead : kRead;
   has_strong_accesses_ = has_strong_accesses_ || is_strong;
   has_narrow_scopes_ = has_narrow_scopes_ || (site.scope == Scope::kBlock && access.used != nullptr);
-  if (is_strong && !site.is_atomic && access.used != nullptr) {
-    if (access.writes) flags_stored_[access.block.id] = access.block.order.latest();
-    access.block.has_polled = access.block.has_polled || !access.writes;
-  }
+  note_idioms(access, use);
   // A volatile load from shared memory looks plain.
   if (is_strong || (access.owner != nullptr && !access.writes)) synchronise(access, use);
-
-  const unsigned first = lowest_bit(access.lanes);
-  if (use == kRead)
-    std::tie(warp.loaded, warp.loaded_lane, warp.loaded_address) = std::tuple(&site, first, word_of(access, first));
-  if (use == kWrite) warp.stored[warp.stores++ % warp.stored.size()] = {&site, access.lanes};
-  if (site.is_atomic && warp.loaded != nullptr && bit(access.lanes, warp.loaded_lane) &&
-      word_of(access, warp.loaded_lane) == warp.loaded_address)
-    warp.loaded->precedes_atomic = true;
 
   BlockOrder& order = access.block.order;
   const bool is_in_flight = access.writes && access.owner != nullptr && site.role != Role::kAccess;
@@ -148,7 +183,7 @@ void Races::add(const Access& access) {
                    layout_.make(0, 0, 0, order.floor())};
 
   Shadow& shadow = access.shadow();
-  u64 page = access.addresses[first] / ShadowPage::kBytes;
+  u64 page = access.addresses[lowest_bit(access.lanes)] / ShadowPage::kBytes;
   u32 lanes = 0;
   for (const unsigned lane : SetBits(access.writes ? access.lanes : outer_readers(access))) {
     if (const u64 own = access.addresses[lane] / ShadowPage::kBytes; own != page) {
@@ -170,61 +205,74 @@ void Races::add(const Access& access) {
 void Races::visit(const Visit& plan, ShadowPage& page, u32 lanes) {
   const Access& access = plan.access;
   page.refine(lowest_bit(access.bytes));
-  const u32 count = access.bytes >> page.shift();
-  std::array<u32, 32> cells;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  Cells cells;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  cells.count = access.bytes >> page.shift();
   for (const unsigned lane : SetBits(lanes))
-    cells[lane] = low_word(access.addresses[lane] % ShadowPage::kBytes) >> page.shift();
+    cells.first[lane] = low_word(access.addresses[lane] % ShadowPage::kBytes) >> page.shift();
 
   // Shared memory that only its own block has written, and not since the last barrier, holds nothing to race a read.
   const bool is_own_and_plain = access.owner == &access.block && access.site.role == Role::kAccess;
   if (access.writes) page.latest_write = std::max(page.latest_write, is_own_and_plain ? plan.stamp : ~Stamp{0});
   const bool is_settled = is_own_and_plain && !access.writes && page.latest_write < plan.floor;
 
-  Stamp* own = page.get(plan.use);
+  const u32 agreeing = plan.use == kWrite ? overwrite(plan, page, cells, lanes) : 0;
+  for (const unsigned use : SetBits(is_settled ? 0 : conflicts_of(plan.use, has_narrow_scopes_)))
+    compare_with(plan, static_cast<Use>(use), page, cells, lanes & ~agreeing);
+  if (plan.use != kWrite) remember(plan, page, cells, lanes);
+}
+
+// Returns the lanes that write what another thread has written there already, which changes nothing for a reader.
+inline u32 Races::overwrite(const Visit& plan, ShadowPage& page, const Cells& cells, u32 lanes) {
+  Stamp* writes = page.get(kWrite);
   u32 agreeing = 0;
-  if (plan.use == kWrite) {
-    for (const unsigned lane : SetBits(lanes)) {
-      for (Stamp& cell : std::span(own + cells[lane], count)) {
-        Stamp result = plan.stamp + lane;
-        if (!plan.is_plainly_ordered(cell, lane)) judge(plan, lane, cell, kWrite, result);
-        agreeing |= u32{(result & Layout::kAgreed) != 0} << lane;
-        cell = result;
-      }
-    }
-  }
-
-  const bool is_from_copy_engine = access.site.role == Role::kBulkCopy && access.owner != nullptr && !access.writes;
-  const u32 narrow = has_narrow_scopes_ && plan.use >= kStrongWrite ? (plan.use == kStrongWrite ? 0b1100 : 0b0100) : 0;
-  for (const unsigned index : SetBits(is_settled ? 0 : kConflicts[plan.use] | narrow)) {
-    for (const bool second : {false, true}) {
-      const Stamp* others = page.find(static_cast<Use>(index), second);
-      for (const unsigned lane : SetBits(others != nullptr ? lanes & ~agreeing : 0)) {
-        for (const Stamp cell : std::span(others + cells[lane], count)) {
-          Stamp unused = 0;
-          if (!plan.is_plainly_ordered(cell, lane) &&
-              !(index == kStrongWrite && has_observed(access, lane, page, cells[lane])))
-            judge(plan, lane, cell, static_cast<Use>(index), unused);
-          if (is_from_copy_engine && index == kWrite) check_proxy(access, lane, cell);
-        }
-      }
-    }
-  }
-  if (plan.use == kWrite) return;
-
-  // Of the accesses that are not ordered before this one, that of another block is the best to keep, and then that of
-  // another warp.
-  Stamp* second = page.find(plan.use, true);
-  const Stamp warp_bits = plan.thread_bits & ~Stamp{31};
-  const Visit now = plan;  // A copy, which the stores below cannot be taken to change.
   for (const unsigned lane : SetBits(lanes)) {
-    for (u32 cell = cells[lane], end = cell + count; cell < end; ++cell) {
-      const Stamp old = std::exchange(own[cell], now.stamp + lane);
-      if (now.is_plainly_ordered(old, lane)) continue;
-      if (second == nullptr) second = page.get(now.use, true);
+    for (Stamp& cell : std::span(writes + cells.first[lane], cells.count)) {
+      Stamp result = plan.stamp + lane;
+      if (!plan.is_plainly_ordered(cell, lane)) judge(plan, lane, cell, kWrite, result);
+      agreeing |= u32{(result & Layout::kAgreed) != 0} << lane;
+      cell = result;
+    }
+  }
+  return agreeing;
+}
+
+inline void Races::compare_with(const Visit& plan, Use earlier_use, const ShadowPage& page, const Cells& cells,
+                                u32 lanes) {
+  const Access& access = plan.access;
+  const bool needs_proxy_fence =
+      earlier_use == kWrite && access.site.role == Role::kBulkCopy && access.owner != nullptr && !access.writes;
+  for (const bool second : {false, true}) {
+    const Stamp* others = page.find(earlier_use, second);
+    if (others == nullptr) continue;
+    for (const unsigned lane : SetBits(lanes)) {
+      for (const Stamp cell : std::span(others + cells.first[lane], cells.count)) {
+        const bool is_known = plan.is_plainly_ordered(cell, lane) ||
+                              (earlier_use == kStrongWrite && has_observed(access, lane, page, cells.first[lane]));
+        Stamp unused = 0;
+        if (!is_known) judge(plan, lane, cell, earlier_use, unused);
+        if (needs_proxy_fence) check_proxy(access, lane, cell);
+      }
+    }
+  }
+}
+
+// The access becomes the latest of its use, and the one that it displaces may become the second. The best second is of
+// another block, and then of another warp, as that is the least likely to be ordered before whatever comes next.
+// `plan` is a copy, which the compiler need not read again after each store.
+inline void Races::remember(Visit plan, ShadowPage& page, const Cells& cells, u32 lanes) {
+  Stamp* latest = page.get(plan.use);
+  Stamp* second = page.find(plan.use, true);
+  // 0 for the same warp. A block's bits lie above a thread's, so any other block is farther than any other warp.
+  const Stamp warp_bits = plan.thread_bits & ~Stamp{31};
+  const auto distance = [&](Stamp other) { return (other ^ plan.thread) & warp_bits; };
+  for (const unsigned lane : SetBits(lanes)) {
+    for (u32 cell = cells.first[lane], end = cell + cells.count; cell < end; ++cell) {
+      const Stamp displaced = std::exchange(latest[cell], plan.stamp + lane);
+      if (plan.is_plainly_ordered(displaced, lane)) continue;
+      if (second == nullptr) second = page.get(plan.use, true);
       const Stamp kept = second[cell];
-      if (((old ^ now.thread) & warp_bits) > ((kept ^ now.thread) & warp_bits & ~Layout::kThread) ||
-          now.is_plainly_ordered(kept, lane) || ((kept ^ now.thread) & warp_bits) == 0)
-        second[cell] = old;
+      const bool is_kept_useless = distance(kept) == 0 || plan.is_plainly_ordered(kept, lane);
+      if (is_kept_useless || distance(displaced) > (distance(kept) & ~Layout::kThread)) second[cell] = displaced;
     }
   }
 }

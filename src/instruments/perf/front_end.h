@@ -25,7 +25,8 @@ class FrontEnd {
   Cycle fetch(u32 pc, u32 code_size, bool is_sequential, Cycle now) {
     const u32 line = pc / kInstructionsPerLine;
     Slot& slot = code_[line % code_.size()];
-    if (std::exchange(slot.tag, line) != line) {
+    if (slot.tag != line) {
+      slot.tag = line;
       const double cycles = fetch_cycles_ * (code_size > kLargerCacheInstructions ? kSlowdownFromL2 : 1);
       const Cycle lead = is_sequential ? whole_cycles(kLinesAhead * cycles) : 0;
       fetches_.book(now - std::min(now, lead), cycles);

@@ -107,7 +107,9 @@ SectorCache::Line& MemorySystem::find(SectorCache::Set& set, u32 line) {
 
 // At most three quarters of a set are dirty. Beyond that, its oldest dirty line is cleaned.
 void MemorySystem::mark_dirty(SectorCache::Set& set, SectorCache::Line& state, u32 sectors) {
-  if (std::exchange(state.dirty, static_cast<u8>(state.dirty | sectors)) != 0) return;
+  const bool was_dirty = state.dirty != 0;
+  state.dirty = static_cast<u8>(state.dirty | sectors);
+  if (was_dirty) return;
   u32 dirty = 0;
   for (u32 rank = 0; rank < SectorCache::kWays; ++rank) {
     dirty += set.at_rank(rank).dirty != 0 ? 1 : 0;

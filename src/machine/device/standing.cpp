@@ -50,7 +50,8 @@ class Places {
                .lanes = split.lanes,
                .is_whole_warp = split.lanes == block.warps[warp].alive};
     }
-    if (std::exchange(entry.latest_block, &block) != &block) {
+    if (entry.latest_block != &block) {
+      entry.latest_block = &block;
       ++place.blocks;
       entry.counted_warps = 0;
     }

@@ -57,10 +57,14 @@ void Stream::acquire(const Marker& marker) {
 void Stream::order_after_implicit_dependencies() {
   if (kind_ == Kind::kBlocking) {
     Stream& legacy = context_.legacy_stream();
-    if (std::exchange(seen_of_legacy_, legacy.operations_) != legacy.operations_) acquire(legacy.release());
+    const bool has_new_work = seen_of_legacy_ != legacy.operations_;
+    seen_of_legacy_ = legacy.operations_;
+    if (has_new_work) acquire(legacy.release());
   } else if (kind_ == Kind::kLegacy) {
     for (const std::shared_ptr<Stream>& other : context_.streams(Kind::kBlocking)) {
-      if (std::exchange(other->seen_by_legacy_, other->operations_) != other->operations_) acquire(other->release());
+      if (other->seen_by_legacy_ == other->operations_) continue;
+      other->seen_by_legacy_ = other->operations_;
+      acquire(other->release());
     }
   }
   ++operations_;

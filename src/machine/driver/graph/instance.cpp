@@ -175,7 +175,9 @@ void Instance::launch(Stream& stream, GraphMemory& memory) {
   const Marker end = stream.context().markers().take();
   for (GraphBlock* block : blocks) block->last_use = end;
   const Marker previous = std::exchange(last_launch_, end);
-  if (std::exchange(last_stream_, stream.id()) != stream.id() && previous != nullptr) stream.wait_for(previous);
+  const bool has_changed_stream = last_stream_ != stream.id();
+  last_stream_ = stream.id();
+  if (has_changed_stream && previous != nullptr) stream.wait_for(previous);
   {
     const std::unique_ptr<u32, void (*)(u32*)> queuing(&++Stream::graphs_being_queued, [](u32* count) { --*count; });
     replay(*graph_, stream);
