@@ -1,6 +1,9 @@
 #include "in_program/api/graph_nodes.h"
 
+#include "in_program/api/access_rights.h"
+#include "in_program/api/kernel_arguments.h"
 #include "in_program/api/newer_calls.h"
+#include "in_program/api/transfers.h"
 #include "machine/driver/launch.h"
 
 namespace wg::api {

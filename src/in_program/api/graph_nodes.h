@@ -1,7 +1,7 @@
 // From the parameters of each type of node, in either API, to the work that the node holds.
 #pragma once
 
-#include "in_program/api/work.h"
+#include "in_program/api/simulator.h"
 
 namespace wg::api {
 

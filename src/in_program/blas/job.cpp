@@ -1,6 +1,6 @@
 #include "in_program/blas/job.h"
 
-#include "instruments/perf/timed_gpu.h"
+#include "machine/gpus/timed_gpu.h"
 
 namespace wg::blas {
 namespace {
@@ -37,7 +37,7 @@ Tile Tiling::operator[](i64 index) const {
 }
 
 Roofline::Roofline(const gpus::Gpu& gpu) {
-  const perf::TimedGpu machine(gpu);
+  const gpus::TimedGpu machine(gpu);
   const double cycles = machine.cycles_per_ns() * gpu.sm_count;
   const bool has_warpgroups = gpu.sm >= 90 && gpu.sm < 120, has_fp64_tensor_cores = gpu.sm == 80 || gpu.sm == 90;
   launch_ns_ = machine.figures.launch_ns;

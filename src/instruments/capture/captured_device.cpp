@@ -47,7 +47,7 @@ class CapturedDevice::Launch final : public hooks::LaunchWatcher {
 
   void start(const hooks::LaunchInfo& launch) override {
     if (!is_selected_) return;
-    const records::GpuNote gpu = device_.model_.machine().note();
+    const records::GpuNote gpu = perf::note_on(device_.model_.machine());
     record_.gpu = gpu.name;
     record_.calibrated = gpu.calibrated;
     record_.stream = launch.channel;

@@ -221,7 +221,7 @@ records::LaunchCost cost_of(const LaunchModel& model, const Prediction& predicti
 records::LaunchProfile profile_of(const TimedGpu& machine, const LaunchModel& model, const Prediction& prediction) {
   const Totals totals(model.program());
   return {.kernel = std::string(model.launch().kernel),
-          .gpu = machine.note(),
+          .gpu = perf::note_on(machine),
           .grid = model.launch().grid,
           .block = model.launch().block,
           .complete = model.is_complete(),

@@ -107,7 +107,7 @@ class TracedTransfer final : public hooks::TransferWatcher {
 
 TracedDevice::TracedDevice(Log& log, Narrator* narrator, const gpus::Gpu& gpu, Lane own, bool cold)
     : log_(log), narrator_(narrator), own_(own), model_(gpu, cold) {
-  log_.sink().put(model_.machine().note());
+  log_.sink().put(perf::note_on(model_.machine()));
 }
 
 // Every launch before the story's is timed, so that it finds the caches as they would be.

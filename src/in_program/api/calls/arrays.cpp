@@ -1,5 +1,6 @@
 // Arrays, and copies to and from them.
-#include "in_program/api/work.h"
+#include "in_program/api/array_formats.h"
+#include "in_program/api/transfers.h"
 
 namespace wg::api {
 namespace {

@@ -1,5 +1,6 @@
 // Contexts, and their limits and preferences.
-#include "in_program/api/work.h"
+#include "in_program/api/stream_work.h"
+#include "in_program/api/transfers.h"
 
 namespace wg::api {
 namespace {

@@ -1,5 +1,7 @@
 // Copies and fills between addresses and symbols.
-#include "in_program/api/work.h"
+#include "in_program/api/array_formats.h"
+#include "in_program/api/stream_work.h"
+#include "in_program/api/transfers.h"
 
 namespace wg::api {
 namespace {

@@ -1,5 +1,7 @@
 // Whole graphs: their shape, their instances, and the objects that they keep alive.
 #include "in_program/api/graph_nodes.h"
+#include "in_program/api/stream_work.h"
+#include "in_program/api/transfers.h"
 #include "machine/driver/graph/instance.h"
 
 namespace wg::api {

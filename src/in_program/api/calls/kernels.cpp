@@ -1,6 +1,6 @@
 // What a kernel says of itself, and what may be set.
 #include "in_program/api/launch_attributes.h"
-#include "in_program/api/work.h"
+#include "in_program/api/simulator.h"
 #include "machine/driver/launch.h"
 
 namespace wg::api {

@@ -1,6 +1,7 @@
 // Launching kernels.
+#include "in_program/api/kernel_arguments.h"
 #include "in_program/api/launch_attributes.h"
-#include "in_program/api/work.h"
+#include "in_program/api/stream_work.h"
 #include "machine/driver/launch.h"
 
 namespace wg::api {

@@ -1,6 +1,8 @@
 // Advice on managed memory. It is always where both sides can reach it, so advice changes no result, and is only kept
 // for the program to read back.
-#include "in_program/api/work.h"
+#include "in_program/api/access_rights.h"
+#include "in_program/api/array_formats.h"
+#include "in_program/api/stream_work.h"
 
 namespace wg::api {
 namespace {

@@ -1,6 +1,6 @@
 // Calls that CUDA 13.1 to 13.5 added. Most say in a new way what an earlier call does.
 #include "in_program/api/newer_calls.h"
-#include "in_program/api/work.h"
+#include "in_program/api/stream_work.h"
 #include "machine/driver/graph/instance.h"
 
 namespace wg::api {

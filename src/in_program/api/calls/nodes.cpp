@@ -1,6 +1,7 @@
 // Adding each type of node to a graph, and reading and changing its parameters there and in an instance.
 #include "in_program/api/graph_nodes.h"
 #include "in_program/api/launch_attributes.h"
+#include "in_program/api/transfers.h"
 #include "machine/driver/graph/instance.h"
 #include "machine/driver/launch.h"
 

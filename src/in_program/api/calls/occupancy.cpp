@@ -1,6 +1,6 @@
 // How many blocks and clusters of a kernel fit, and the sizes that make the most fit.
+#include "in_program/api/kernel_arguments.h"
 #include "in_program/api/launch_attributes.h"
-#include "in_program/api/work.h"
 #include "machine/driver/launch.h"
 
 namespace wg::api {

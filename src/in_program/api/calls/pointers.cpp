@@ -1,6 +1,7 @@
 // What an address says of itself.
+#include "in_program/api/access_rights.h"
 #include "in_program/api/newer_calls.h"
-#include "in_program/api/work.h"
+#include "machine/driver/copies.h"
 
 namespace wg::api {
 namespace {

@@ -1,6 +1,6 @@
 // Stream-ordered allocation, and its pools.
+#include "in_program/api/access_rights.h"
 #include "in_program/api/newer_calls.h"
-#include "in_program/api/work.h"
 
 namespace wg::api {
 namespace {

@@ -1,6 +1,7 @@
 // Streams, events and host functions. The two APIs share their handles and their flags.
 #include "in_program/api/launch_attributes.h"
-#include "in_program/api/work.h"
+#include "in_program/api/stream_work.h"
+#include "in_program/api/transfers.h"
 #include "machine/driver/host.h"
 
 namespace wg::api {

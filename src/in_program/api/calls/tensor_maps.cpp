@@ -1,5 +1,5 @@
 // Tensor maps, for TMA.
-#include "in_program/api/work.h"
+#include "in_program/api/simulator.h"
 #include "machine/sm/tensor_map.h"
 
 namespace wg::api {

@@ -1,5 +1,5 @@
 // Texture and surface objects.
-#include "in_program/api/work.h"
+#include "in_program/api/array_formats.h"
 
 namespace wg::api {
 namespace {

@@ -1,5 +1,5 @@
 // The driver API's virtual memory management.
-#include "in_program/api/work.h"
+#include "in_program/api/access_rights.h"
 
 namespace wg::api {
 namespace {

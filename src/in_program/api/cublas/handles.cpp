@@ -1,6 +1,6 @@
 // Handles and their settings, versions, the names of statuses, and copies of vectors and matrices.
 #include "in_program/api/cublas/routine.h"
-#include "in_program/api/work.h"
+#include "in_program/api/transfers.h"
 
 namespace wg::api::cublas {
 namespace {

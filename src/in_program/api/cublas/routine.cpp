@@ -1,6 +1,7 @@
 #include "in_program/api/cublas/routine.h"
 
-#include "in_program/api/work.h"
+#include "in_program/api/array_formats.h"
+#include "in_program/api/stream_work.h"
 #include "records/stand_ins.h"
 
 namespace wg::api::cublas {
