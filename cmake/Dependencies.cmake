@@ -22,3 +22,9 @@ endforeach()
 find_library(NETTLE_LIBRARY nettle REQUIRED)
 target_link_libraries(package_formats INTERFACE ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE} ${NETTLE_LIBRARY})
 find_library(IBERTY_ARCHIVE libiberty.a REQUIRED)
+
+# elfutils is under the LGPL, and so stays shared too.
+find_library(DW_LIBRARY dw REQUIRED)
+find_library(ELF_LIBRARY elf REQUIRED)
+add_library(dwarf INTERFACE)
+target_link_libraries(dwarf INTERFACE ${DW_LIBRARY} ${ELF_LIBRARY})

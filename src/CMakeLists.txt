@@ -9,6 +9,8 @@ warpglass_folder(records wg_support nlohmann_json::nlohmann_json)
 warpglass_folder(code/binary wg_support ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE})
 warpglass_folder(code/toolkit wg_binary)
 warpglass_folder(code/sass wg_support)
+warpglass_folder(code/debug_info wg_binary dwarf)
+warpglass_folder(code/listing wg_debug_info wg_toolkit wg_sass ${IBERTY_ARCHIVE})
 
 # The GPU and its driver.
 warpglass_folder(machine/gpus wg_support)
@@ -27,20 +29,26 @@ warpglass_folder(instruments/check wg_sm wg_records)
 warpglass_folder(instruments/census wg_hooks)
 
 # What loads into a program.
-warpglass_folder(in_program/blas wg_perf host_blas)
+warpglass_folder(in_program/blas wg_sm wg_gpus host_blas)
 warpglass_folder(in_program/api wg_repeats wg_check wg_trace wg_capture wg_census wg_blas SUBFOLDERS calls cublas)
 warpglass_folder(in_program/inject wg_toolkit wg_records wg_gpus)
 warpglass_folder(in_program/native wg_records wg_toolkit cuda_headers)
 
 # What the command does with files and records.
-warpglass_folder(command/audit wg_toolkit wg_gpus wg_sass package_formats ${IBERTY_ARCHIVE})
-warpglass_folder(command/compare wg_audit wg_records)
-warpglass_folder(command/report wg_records wg_gpus wg_audit wg_compare)
+warpglass_folder(command/audit wg_listing wg_gpus package_formats)
+warpglass_folder(command/compare wg_listing wg_records)
+warpglass_folder(command/analysis wg_debug_info wg_records)
+warpglass_folder(command/report wg_analysis wg_audit wg_compare)
 warpglass_folder(command/cli wg_report wg_inject wg_native CLI11::CLI11)
 
 add_executable(warpglass $<TARGET_OBJECTS:wg_cli>)
 target_link_libraries(warpglass PRIVATE wg_cli)
 install(TARGETS warpglass RUNTIME DESTINATION bin)
+
+add_executable(warpglass-line code/debug_info/helper/main.cpp)
+target_link_libraries(warpglass-line PRIVATE wg_debug_info)
+set_target_properties(warpglass-line PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+install(TARGETS warpglass-line RUNTIME DESTINATION ${WARPGLASS_LIBRARY_FOLDER})
 
 add_executable(nvidia-smi command/cli/smi/main.cpp command/cli/smi/details.cpp command/cli/smi/fields.cpp command/cli/smi/tables.cpp)
 target_link_libraries(nvidia-smi PRIVATE wg_gpus wg_records)
@@ -87,7 +95,7 @@ foreach(library cublas cublasLt)
   set_property(TARGET ${library}12 PROPERTY SOVERSION)
   set_target_properties(${library}12 PROPERTIES OUTPUT_NAME ${library} SUFFIX .so.12)
 endforeach()
-add_dependencies(warpglass warpglass-core warpglass-audit nvidia-smi)
+add_dependencies(warpglass warpglass-core warpglass-audit warpglass-line nvidia-smi)
 
 set(generator ${PROJECT_SOURCE_DIR}/scripts/generate_entry_points.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator} ${WARPGLASS_CUDA_HEADERS}/cuda.h
@@ -106,7 +114,7 @@ endif()
 
 # These folders are not where the time goes, and build much sooner so.
 if(NOT WARPGLASS_SANITIZE)
-  foreach(folder api report cli)
+  foreach(folder api analysis report cli)
     target_compile_options(wg_${folder} PRIVATE $<$<CONFIG:Release>:-O1>)
   endforeach()
 endif()

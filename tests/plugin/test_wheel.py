@@ -86,7 +86,7 @@ def test_doctor_finds_every_tool_in_the_packages(warpglass, bare, tmp_path):
 
 def test_doctor_names_the_system_packages_that_would_help(warpglass, bare):
     report = output_of(warpglass, "doctor", env=bare | {"PATH": "/nowhere"})
-    assert re.search(r"limited +addr2line.*package binutils", report, re.S) and "package g++" in report
+    assert re.search(r"limited +host compiler.*package g\+\+", report, re.S)
 
 
 @pytest.mark.parametrize(("release", "is_taken"), [(12080, False), (13000, False), (13990, True)])

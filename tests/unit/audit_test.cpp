@@ -5,8 +5,8 @@
 #include <random>
 
 #include "code/binary/fat_binary.h"
+#include "code/listing/names.h"
 #include "code/sass/flow.h"
-#include "command/audit/names.h"
 #include "fixtures.h"
 #include "machine/gpus/catalog.h"
 #include "machine/gpus/occupancy_advice.h"
@@ -181,13 +181,13 @@ TEST(DeviceCode, DamageIsRefusedOrHarmless) {
 
 TEST(Names, PatternsMatchAsPeopleWriteThem) {
   const std::string symbol = "_ZN2ns5scaleILi4EN5other4kindEEEvPfi";
-  EXPECT_EQ(signature_of(symbol), "void ns::scale<4, other::kind>(float*, int)");
-  EXPECT_EQ(parameter_types(symbol), (Strings{"float*", "int"}));
+  EXPECT_EQ(listing::signature_of(symbol), "void ns::scale<4, other::kind>(float*, int)");
+  EXPECT_EQ(listing::parameter_types(symbol), (Strings{"float*", "int"}));
   for (const char* pattern : {"scale", "SCALE", "ns::scale", "scale<4*", "sc?le", "*(float*, int)", "_ZN2ns*"})
-    EXPECT_TRUE(matches_kernel(pattern, symbol)) << pattern;
+    EXPECT_TRUE(listing::matches_kernel(pattern, symbol)) << pattern;
   for (const char* pattern : {"cale", "scale<8*", "kind", "ns", "[s]cale"})
-    EXPECT_FALSE(matches_kernel(pattern, symbol)) << pattern;
-  EXPECT_EQ(stable_signature("_ZN3cub19CUB_300001_SM_750_86kernelEv"), "cub::kernel()");
+    EXPECT_FALSE(listing::matches_kernel(pattern, symbol)) << pattern;
+  EXPECT_EQ(listing::stable_signature("_ZN3cub19CUB_300001_SM_750_86kernelEv"), "cub::kernel()");
 }
 
 TEST(Names, ASymbolThatWouldNeverEndStaysAsItIs) {
@@ -195,16 +195,16 @@ TEST(Names, ASymbolThatWouldNeverEndStaysAsItIs) {
   std::string symbol = "_Z1f1A1BIS_S_E";
   for (const char previous : std::string_view("123456789ABCDEFGHIJKLMNOPQRSTUVWXY"))
     symbol += text("S0_IS{0}_S{0}_E", previous);
-  EXPECT_EQ(signature_of(symbol.substr(0, 25)), "f(A, B<A, A>, B<B<A, A>, B<A, A> >)");
-  EXPECT_EQ(signature_of(symbol), symbol);
+  EXPECT_EQ(listing::signature_of(symbol.substr(0, 25)), "f(A, B<A, A>, B<B<A, A>, B<A, A> >)");
+  EXPECT_EQ(listing::signature_of(symbol), symbol);
   // Inside a pack expansion, the same tree is searched before anything is printed.
   std::string pack = "_Z1fDp1BI";
   for (int i = 0; i < 35; ++i) pack += "S_I";
   pack += "1AS0_E";
   for (const char previous : std::string_view("123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ")) pack += text("S{}_E", previous);
-  EXPECT_EQ(signature_of(pack), pack);
-  EXPECT_EQ(name_of(pack), "f");
-  EXPECT_EQ(name_of("_Z2000" + std::string(2000, 'a') + "v"), std::string(2000, 'a'));
+  EXPECT_EQ(listing::signature_of(pack), pack);
+  EXPECT_EQ(listing::name_of(pack), "f");
+  EXPECT_EQ(listing::name_of("_Z2000" + std::string(2000, 'a') + "v"), std::string(2000, 'a'));
 }
 
 std::string fleet_mistake(const std::string& toml) {

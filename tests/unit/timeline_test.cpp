@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <random>
 
-#include "command/report/baseline.h"
-#include "command/report/overlap.h"
+#include "command/analysis/baseline.h"
+#include "command/analysis/overlap.h"
+#include "command/report/profile_report.h"
 #include "records/frames.h"
 #include "support/diagnostic.h"
 
@@ -16,7 +17,7 @@ using records::Span;
 TEST(Timeline, OverlapAndBlameAgreeWithACountOfEveryNanosecond) {
   std::mt19937 random(4);
   for (int trial = 0; trial < 200; ++trial) {
-    Timeline timeline;
+    analysis::Timeline timeline;
     std::array<u32, 400> running{};
     for (u32 stream = 1; stream <= 2 + random() % 8; ++stream) {
       Span span{random() % 2 == 0 ? Span::Kind::kKernel : Span::Kind::kCopyIn, "piece", 0, 0, stream};
@@ -28,7 +29,7 @@ TEST(Timeline, OverlapAndBlameAgreeWithACountOfEveryNanosecond) {
       timeline.spans.push_back(span);
     }
     std::ranges::sort(timeline.spans, {}, &Span::start);
-    const Overlap overlap = analyse(timeline).windows.at(0).overlap;
+    const analysis::Overlap overlap = analysis::analyse(timeline).windows.at(0).overlap;
     ASSERT_EQ(overlap.busy, std::ranges::count_if(running, [](u32 pieces) { return pieces > 0; }));
     ASSERT_EQ(overlap.overlapped, std::ranges::count_if(running, [](u32 pieces) { return pieces > 1; }));
     u64 blamed = 0;
@@ -49,17 +50,17 @@ TEST(Packing, ARecordSurvivesAndEveryPrefixOfItIsSafe) {
   EXPECT_TRUE(whole.kernel == "vadd" && whole.metric("a") == 1.5 && whole.instructions.at(0).text == "EXIT");
 }
 
-Baseline baseline_with(std::map<std::string, KernelTotals> kernels, const char* gpu = "H100") {
+analysis::Baseline baseline_with(std::map<std::string, analysis::KernelTotals> kernels, const char* gpu = "H100") {
   return {"0.1.0", false, {gpu}, std::move(kernels)};
 }
 
 TEST(Baseline, TheGateHoldsEachKernelAndTheSum) {
-  const Baseline before = baseline_with({{"a", {1, 100}}, {"b", {1, 1000}}});
-  EXPECT_TRUE(judge(before, baseline_with({{"a", {1, 102}}, {"b", {1, 1000}}}), 2).passed);
-  EXPECT_FALSE(judge(before, baseline_with({{"a", {1, 103}}, {"b", {1, 500}}}), 2).passed);
-  EXPECT_TRUE(judge(before, baseline_with({{"a", {1, 100}}, {"renamed", {1, 1000}}}), 2).passed);
-  EXPECT_FALSE(judge(before, baseline_with({{"a", {1, 100}}, {"renamed", {1, 2000}}}), 2).passed);
-  EXPECT_FALSE(judge(before, baseline_with(before.kernels, "T4"), 2).passed);
+  const analysis::Baseline before = baseline_with({{"a", {1, 100}}, {"b", {1, 1000}}});
+  EXPECT_TRUE(analysis::judge(before, baseline_with({{"a", {1, 102}}, {"b", {1, 1000}}}), 2).passed);
+  EXPECT_FALSE(analysis::judge(before, baseline_with({{"a", {1, 103}}, {"b", {1, 500}}}), 2).passed);
+  EXPECT_TRUE(analysis::judge(before, baseline_with({{"a", {1, 100}}, {"renamed", {1, 1000}}}), 2).passed);
+  EXPECT_FALSE(analysis::judge(before, baseline_with({{"a", {1, 100}}, {"renamed", {1, 2000}}}), 2).passed);
+  EXPECT_FALSE(analysis::judge(before, baseline_with(before.kernels, "T4"), 2).passed);
 }
 
 TEST(Baseline, ADamagedFileIsRefusedOrRead) {

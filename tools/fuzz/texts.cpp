@@ -1,13 +1,14 @@
 // What users write, and what tools print.
+#include "code/listing/names.h"
 #include "code/sass/flow.h"
 #include "code/toolkit/disassembler.h"
-#include "command/audit/names.h"
+#include "command/analysis/baseline.h"
+#include "command/analysis/suppressions.h"
 #include "command/audit/targets.h"
 #include "command/compare/buffers.h"
-#include "command/report/baseline.h"
 #include "command/report/gpu_report.h"
 #include "command/report/occupancy_report.h"
-#include "command/report/suppressions.h"
+#include "command/report/profile_report.h"
 #include "fuzz/sass_mutator.h"
 #include "fuzz/target.h"
 #include "instruments/perf/timed_gpu.h"
@@ -22,7 +23,7 @@ void gpu_profile(Bytes input) {
   const gpus::Gpu gpu = gpus::parse_profile(as_text(input), "input.toml");
   const gpus::BlockNeeds needs{.threads = 256, .registers_per_thread = 64, .shared_bytes = 4096, .barriers = 1};
   expect(gpus::occupancy(gpu, needs).blocks_per_sm() * needs.threads <= gpu.threads_per_sm, "resident threads fit");
-  perf::TimedGpu{gpu}.note();
+  perf::note_on(perf::TimedGpu{gpu});
   report::render_gpus({gpu});
   report::render_occupancy({{.gpu = gpu, .needs = needs}});
 }
@@ -37,18 +38,18 @@ void fleet(Bytes input) {
 }
 
 void suppressions(Bytes input) {
-  const report::PlacedFinding finding{
+  const analysis::PlacedFinding finding{
       .parties = {{.party = {.kernel = "void scan<4>(int*)"}, .device = {{"/src/lib/scan.cu", 40}}}}};
-  for (const report::Suppression& rule : report::parse_suppressions(as_text(input), "input")) {
+  for (const analysis::Suppression& rule : analysis::parse_suppressions(as_text(input), "input")) {
     expect(!rule.pattern.empty(), "a rule has a pattern");
     rule.covers(finding);
   }
 }
 
 void baseline(Bytes input) {
-  const report::Baseline parsed = report::parse_baseline(as_text(input), "input");
-  const report::Baseline again = report::parse_baseline(report::baseline_json(parsed), "output");
-  expect(report::judge(parsed, again, 1).passed, "a baseline passes the gate against its own copy");
+  const analysis::Baseline parsed = report::parse_baseline(as_text(input), "input");
+  const analysis::Baseline again = report::parse_baseline(report::baseline_json(parsed), "output");
+  expect(analysis::judge(parsed, again, 1).passed, "a baseline passes the gate against its own copy");
 }
 
 // A symbol, and a pattern on the next line.
@@ -56,12 +57,12 @@ void names(Bytes input) {
   const std::string_view both = as_text(input);
   const std::string symbol(both.substr(0, both.find('\n')));
   const std::string_view pattern = both.substr(std::min(symbol.size() + 1, both.size()));
-  audit::parameter_types(symbol);
-  audit::stable_signature(symbol);
-  audit::matches_kernel(pattern, symbol);
-  audit::matches_path(pattern, symbol);
-  expect(audit::matches(symbol, symbol) && audit::matches("*", symbol), "a name matches itself and *");
-  report::kernel_name(symbol);
+  listing::parameter_types(symbol);
+  listing::stable_signature(symbol);
+  listing::matches_kernel(pattern, symbol);
+  listing::matches_path(pattern, symbol);
+  expect(listing::matches(symbol, symbol) && listing::matches("*", symbol), "a name matches itself and *");
+  analysis::kernel_name(symbol);
   expect(printable(printable(symbol)) == printable(symbol), "escaped text needs no more escaping");
 }
 
@@ -92,13 +93,11 @@ void sass_text(Bytes input) {
   }
 }
 
-// What nvdisasm, addr2line and readelf print.
+// What nvdisasm prints.
 void listing(Bytes input) {
-  constexpr std::string_view kCubin = ".debug_line", kSection = ".text.k";
+  constexpr std::string_view kCubin = "cubin", kSection = ".text.k";
   set_tool_output(as_text(input));
-  toolkit::source_line(kCubin, kSection, 0x20);
-  toolkit::device_lines(kCubin, {{"k", 0}, {"k", 0x20}});
-  toolkit::host_lines("program", {0x10});
+
   const u64 count = std::ranges::count(input, ';'), size = count * toolkit::kInstructionBytes;
   std::vector<sass::FlowNode> nodes;
   for (const toolkit::ListedInstruction& listed : toolkit::list_function(kCubin, 1, kSection, size)) {

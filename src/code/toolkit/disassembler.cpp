@@ -3,7 +3,6 @@
 #include <map>
 #include <utility>
 
-#include "code/toolkit/source_lines.h"
 #include "code/toolkit/tools.h"
 #include "code/toolkit/unknown_instruction.h"
 #include "support/cache.h"
@@ -28,17 +27,6 @@ std::optional<ListingLine> parse_line(std::string_view line) {
   const std::optional<u64> offset = parse_unsigned(line.substr(2, close - 2), 16);
   if (!offset) return std::nullopt;
   return ListingLine{*offset, trim(line.substr(close + 2, end - close - 2))};
-}
-
-// A marker is `//## File "a.cu", line 12`, perhaps followed by where it was inlined.
-std::optional<std::string> parse_line_marker(std::string_view line) {
-  constexpr std::string_view kFile = "//## File \"", kLine = "\", line ";
-  line = trim(line);
-  const size_t middle = line.find(kLine);
-  if (!line.starts_with(kFile) || middle == std::string_view::npos) return std::nullopt;
-  const std::string_view number = line.substr(middle + kLine.size());
-  return text("{}:{}", unescaped_path(line.substr(kFile.size(), middle - kFile.size())),
-              number.substr(0, number.find(' ')));
 }
 
 Stop cannot_decode(const std::string& code, const Path& tool, const ToolResult& result, u64 offset) {
@@ -107,44 +95,15 @@ std::string disassemble(Bytes code, binary::Target target) {
   return lines;
 }
 
-std::string listing_with_lines(std::string_view cubin, const std::string& option) {
-  try {
-    const Path tool = require_tool("nvdisasm");
-    const DiskCache cache = listing_cache();
-    const std::string key = content_key({option, tool_identity(tool), cubin});
-    if (std::optional<std::string> cached = cache.get(key)) return *std::move(cached);
-    const ToolResult result = run_on(cubin, {tool, "--no-dataflow", "--print-code", option});
-    if (result.succeeded) cache.put(key, result.output);
-    return result.output;
-  } catch (const Stop&) {
-    return {};
-  }
-}
-
-std::optional<std::string> source_line(std::string_view cubin, std::string_view section_name, u64 offset) {
-  if (cubin.find(".debug_line") == std::string_view::npos) return std::nullopt;
-  const std::string listing = listing_with_lines(cubin, "--print-line-info");
-  const std::string label = text("{}:", section_name);
-  bool inside = false;
-  std::optional<std::string> place;
-  for (const std::string_view line : split(listing, '\n')) {
-    inside = inside || trim(line) == label;
-    if (!inside) continue;
-    if (std::optional<std::string> marker = parse_line_marker(line)) place = std::move(marker);
-    if (const std::optional<ListingLine> parsed = parse_line(line); parsed && parsed->offset >= offset) return place;
-  }
-  return std::nullopt;
-}
-
 std::vector<ListedInstruction> list_function(std::string_view cubin, u32 symbol, std::string_view section_name,
                                              u64 section_size) {
   const Path tool = require_tool("nvdisasm");
   const DiskCache cache = listing_cache();
   const std::string function = std::to_string(symbol);
-  const std::string key = content_key({"function", function, tool_identity(tool), cubin});
+  const std::string key = content_key({"function 2", function, tool_identity(tool), cubin});
   const std::optional<std::string> cached = cache.get(key);
   const ToolResult result = cached ? ToolResult{.succeeded = true, .output = *cached, .errors = {}}
-                                   : run_on(cubin, {tool, "--print-code", "--print-line-info", "-fun", function});
+                                   : run_on(cubin, {tool, "--print-code", "-fun", function});
 
   // The functions that it calls are listed too, each in a section of its own.
   const std::string wanted = text("{},", section_name);
@@ -157,10 +116,7 @@ std::vector<ListedInstruction> list_function(std::string_view cubin, u32 symbol,
     if (line.starts_with(".section\t")) inside = trim(line.substr(line.find('\t'))).starts_with(wanted);
     if (!inside) continue;
     const u64 offset = listing.size() * kInstructionBytes;
-    if (const std::optional<std::string> place = parse_line_marker(line)) {
-      next.file = place->substr(0, place->rfind(':'));
-      next.line = low_word(parse_unsigned(place->substr(place->rfind(':') + 1)).value_or(0));
-    } else if (const std::optional<ListingLine> parsed = parse_line(line); parsed && parsed->offset == offset) {
+    if (const std::optional<ListingLine> parsed = parse_line(line); parsed && parsed->offset == offset) {
       next.text = parsed->instruction;
       listing.push_back(next);
       next.function.clear();

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "command/audit/names.h"
+#include "code/listing/names.h"
 
 namespace wg::audit {
 namespace {
@@ -25,7 +25,7 @@ Standings standings_of(const Release& release) {
   for (const FileAudit& file : release.files) {
     for (const KernelGroup& group : file.groups) {
       for (const std::string& symbol : group.symbols) {
-        std::vector<Standing>& worst = standings[stable_signature(symbol)];
+        std::vector<Standing>& worst = standings[listing::stable_signature(symbol)];
         worst.resize(group.outcomes.size());
         for (size_t i = 0; i < worst.size(); ++i) worst[i] = std::max(worst[i], group.outcomes[i].standing());
       }

@@ -11,7 +11,7 @@
 
 #include "code/binary/closed_libraries.h"
 #include "code/binary/elf.h"
-#include "command/audit/names.h"
+#include "code/listing/names.h"
 #include "command/audit/package.h"
 #include "support/files.h"
 
@@ -105,7 +105,7 @@ class Walk {
 
   bool is_excluded(const std::string& path) const {
     return std::ranges::any_of(visitor_.excluded, [&](const std::string& pattern) {
-      return matches_path(pattern, path) || matches_path(pattern + "/*", path);
+      return listing::matches_path(pattern, path) || listing::matches_path(pattern + "/*", path);
     });
   }
 

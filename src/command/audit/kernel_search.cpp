@@ -4,9 +4,9 @@
 #include <map>
 #include <set>
 
+#include "code/listing/names.h"
 #include "code/toolkit/assembler.h"
 #include "command/audit/inventory.h"
-#include "command/audit/names.h"
 #include "machine/gpus/catalog.h"
 #include "support/names.h"
 
@@ -35,13 +35,13 @@ void visit_files(const std::string& path, const FileVisitor& visit) {
 }
 
 bool is_wanted(const std::string& pattern, const std::string& symbol) {
-  return symbol != kNoKernels && matches_kernel(pattern, symbol);
+  return symbol != kNoKernels && listing::matches_kernel(pattern, symbol);
 }
 
 std::string some_of(const std::set<std::string>& symbols) {
   std::vector<std::string> names;
   for (const std::string& symbol : symbols) {
-    if (names.size() < kFewNames) names.push_back(shortened(signature_of(symbol)));
+    if (names.size() < kFewNames) names.push_back(shortened(listing::signature_of(symbol)));
   }
   if (symbols.size() > names.size()) names.push_back(text("and {} more", symbols.size() - names.size()));
   return joined(names, "\n");
@@ -63,7 +63,7 @@ class Search {
   Search(const Input& input, const binary::DeviceCode& code, const Inventory& inventory)
       : input_(input), code_(code), inventory_(inventory) {}
 
-  FoundKernel find(u32 kernel, std::optional<u32> wanted_sm) {
+  listing::FoundKernel find(u32 kernel, std::optional<u32> wanted_sm) {
     const std::string& symbol = inventory_.kernels[kernel];
     if (is_closed(input_, code_)) {
       throw BadInput({text("{} is one of NVIDIA's closed libraries", input_.path),
@@ -114,7 +114,7 @@ class Search {
   NoCode no_code(const std::string& symbol, const std::vector<Place>& places, u32 sm) const {
     std::set<std::string> images;
     for (const Place place : places) images.insert(inventory_.modules[place.module].contents[place.image].name);
-    return NoCode({text("{} has no code of {} for sm_{}", input_.path, shortened(name_of(symbol)), sm),
+    return NoCode({text("{} has no code of {} for sm_{}", input_.path, shortened(listing::name_of(symbol)), sm),
                    text("that kernel is only in {}", joined({images.begin(), images.end()}, ", ")),
                    text("choose another --gpu, or rebuild it with -gencode arch=compute_{0},code=sm_{0}", sm)});
   }
@@ -142,12 +142,9 @@ class Search {
 
 }  // namespace
 
-u32 FoundKernel::static_shared_bytes() const {
-  return info->shared_bytes - std::min<u32>(info->shared_bytes, cubin->target().sm >= 90 ? kKiB : 0);
-}
-
-std::vector<FoundKernel> find_kernels(const std::string& path, const std::string& pattern, std::optional<u32> sm) {
-  std::vector<FoundKernel> found;
+std::vector<listing::FoundKernel> find_kernels(const std::string& path, const std::string& pattern,
+                                               std::optional<u32> sm) {
+  std::vector<listing::FoundKernel> found;
   std::set<std::string> others;
   std::optional<Diagnostic> lack;
   visit_files(path, [&](const Input& input, const binary::DeviceCode& code, const Inventory& inventory) {

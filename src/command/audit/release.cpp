@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "code/listing/names.h"
 #include "command/audit/libraries.h"
-#include "command/audit/names.h"
 
 namespace wg::audit {
 namespace {
@@ -89,7 +89,7 @@ class ReleaseReader {
 
   bool is_excluded(const std::string& path) const {
     return std::ranges::any_of(excluded_, [&](const std::string& pattern) {
-      return matches_path(pattern, path) || matches_path(pattern + "/*", path);
+      return listing::matches_path(pattern, path) || listing::matches_path(pattern + "/*", path);
     });
   }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "command/audit/names.h"
+#include "code/listing/names.h"
 
 namespace wg::audit {
 namespace {
@@ -28,7 +28,7 @@ std::string images_holding(const ModuleContent& module, u32 kernel) {
 
 // A kernel that takes no pointer may be there only to check its arguments.
 bool takes_only_values(const std::string& symbol) {
-  const std::vector<std::string> types = parameter_types(symbol);
+  const std::vector<std::string> types = listing::parameter_types(symbol);
   const auto is_pointer = [](const std::string& type) { return type.find('*') != std::string::npos; };
   return !types.empty() && std::ranges::none_of(types, is_pointer);
 }
@@ -253,7 +253,7 @@ void apply_waivers(std::vector<Outcome>& outcomes, const std::string& symbol, co
   for (const size_t index : candidates) {
     const Waiver& waiver = fleet.waivers[index];
     if (std::ranges::none_of(outcomes, is_open)) return;
-    if (!matches_kernel(waiver.kernel, symbol)) continue;
+    if (!listing::matches_kernel(waiver.kernel, symbol)) continue;
     for (size_t i = 0; i < outcomes.size(); ++i) {
       const bool applies =
           waiver.environments.empty() || std::ranges::count(waiver.environments, fleet.environments[i].name) != 0;
@@ -327,7 +327,7 @@ FileAudit judge(const std::string& path, const Inventory& inventory, const Fleet
   for (const Environment& environment : fleet.environments) loaders.emplace_back(inventory, environment, try_jit);
   std::vector<size_t> waivers;
   for (size_t index = 0; index < fleet.waivers.size(); ++index) {
-    if (matches_path(fleet.waivers[index].file, path)) waivers.push_back(index);
+    if (listing::matches_path(fleet.waivers[index].file, path)) waivers.push_back(index);
   }
 
   std::map<std::vector<Outcome>, std::vector<std::string>> groups;

@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "command/analysis/suppressions.h"
 #include "command/cli/output_file.h"
 #include "command/cli/session.h"
 #include "command/report/check_report.h"
-#include "command/report/suppressions.h"
 #include "records/settings.h"
 
 namespace wg::cli {
@@ -59,18 +59,18 @@ bool is_wanted(const CheckOptions& options, Kind kind) {
   return options.tool == "all" || options.tool == tool;
 }
 
-std::vector<report::Suppression> read_suppressions(const std::vector<std::string>& paths) {
-  std::vector<report::Suppression> all;
+std::vector<analysis::Suppression> read_suppressions(const std::vector<std::string>& paths) {
+  std::vector<analysis::Suppression> all;
   for (const std::string& path : paths) {
     const MappedFile file(path.c_str());
-    std::ranges::move(report::parse_suppressions(as_text(file.bytes()), path), std::back_inserter(all));
+    std::ranges::move(analysis::parse_suppressions(as_text(file.bytes()), path), std::back_inserter(all));
   }
   return all;
 }
 
-void leave_out(report::CheckRun& run, const CheckOptions& options, const std::vector<report::Suppression>& rules) {
-  std::vector<report::PlacedFinding> kept;
-  for (report::PlacedFinding& finding : run.findings) {
+void leave_out(analysis::CheckRun& run, const CheckOptions& options, const std::vector<analysis::Suppression>& rules) {
+  std::vector<analysis::PlacedFinding> kept;
+  for (analysis::PlacedFinding& finding : run.findings) {
     const bool is_suppressed = std::ranges::any_of(rules, [&](const auto& rule) { return rule.covers(finding); });
     if (!is_wanted(options, finding.kind)) {
       if (!is_suppressed && finding.kind != Kind::kLeak) ++run.of_other_tools;
@@ -84,7 +84,7 @@ void leave_out(report::CheckRun& run, const CheckOptions& options, const std::ve
 }
 
 // With a status of 0 for findings, the user has accepted them, and so the faults that they lead to.
-int status_of(const report::CheckRun& run, const report::RunOutcome& outcome, int for_findings) {
+int status_of(const analysis::CheckRun& run, const analysis::RunOutcome& outcome, int for_findings) {
   if (!run.findings.empty()) return for_findings != 0 ? for_findings : outcome.exit_status;
   return outcome.exit_status == 0 && !run.limits.empty() ? Stop::kExitStatus : outcome.exit_status;
 }
@@ -92,7 +92,7 @@ int status_of(const report::CheckRun& run, const report::RunOutcome& outcome, in
 int check(const CheckOptions& options) {
   if (options.error_status > 255)
     throw BadInput({"bad usage", "--error-exitcode is over 255", "give a status from 0 to 255"});
-  const std::vector<report::Suppression> suppressions = read_suppressions(options.suppressions);
+  const std::vector<analysis::Suppression> suppressions = read_suppressions(options.suppressions);
   const std::optional<std::string> log =
       options.log_file ? std::optional(expand_log_name(*options.log_file)) : std::nullopt;
   check_outputs(options.program.command, {options.json, options.sarif, log});
@@ -104,8 +104,8 @@ int check(const CheckOptions& options) {
   if (options.schedule) variables[records::kScheduleVariable] = std::to_string(*options.schedule);
   session.run({.instruments = {"check"}}, variables);
 
-  report::RunOutcome outcome = session.outcome();
-  report::CheckRun run = report::read_check(session.spool(), outcome);
+  analysis::RunOutcome outcome = session.outcome();
+  analysis::CheckRun run = analysis::read_check(session.spool(), outcome);
   leave_out(run, options, suppressions);
   outcome.exit_status = status_of(run, outcome, static_cast<int>(options.error_status.value_or(1)));
 

@@ -103,7 +103,7 @@ class Supervision {
   Supervision(const HeldSignals& signals, Keeper& keeper, const Watch& watch)
       : signals_(signals), keeper_(keeper), watch_(watch) {}
 
-  report::Ending to_the_end() {
+  analysis::Ending to_the_end() {
     while (!keeper_.program_status()) wait();
     const int status = keeper_.program_status().value_or(0);
     ending_.signal = WIFSIGNALED(status) && !ending_.timed_out ? WTERMSIG(status) : 0;
@@ -166,13 +166,13 @@ class Supervision {
   const HeldSignals& signals_;
   Keeper& keeper_;
   const Watch& watch_;
-  report::Ending ending_;
+  analysis::Ending ending_;
 };
 
 }  // namespace
 
-report::Ending run_child(const std::vector<std::string>& command, const std::map<std::string, std::string>& variables,
-                         const Watch& watch) {
+analysis::Ending run_child(const std::vector<std::string>& command, const std::map<std::string, std::string>& variables,
+                           const Watch& watch) {
   const HeldSignals signals;
   Keeper keeper([&] { return start(command, variables, signals.before()); }, watch.tidy);
   if (keeper.start_error() != 0) throw cannot_run(command.front(), keeper.start_error());

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "command/report/run_outcome.h"
+#include "command/analysis/run_outcome.h"
 
 namespace wg::cli {
 
@@ -26,7 +26,7 @@ struct Watch {
 
 // Requests to stop that are sent to this process alone are passed on. After one, or if this process is killed, nothing
 // of the program is left running. Throws BadInput if it cannot start.
-report::Ending run_child(const std::vector<std::string>& command, const std::map<std::string, std::string>& variables,
-                         const Watch& watch = {});
+analysis::Ending run_child(const std::vector<std::string>& command, const std::map<std::string, std::string>& variables,
+                           const Watch& watch = {});
 
 }  // namespace wg::cli

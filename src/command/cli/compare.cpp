@@ -75,9 +75,9 @@ compare::Request request_of(const CompareOptions& options, const Path& store) {
                            .is_filtered = options.filters(),
                            .judges_every_launch = options.every_launch,
                            .accepts_any_order = options.any_order};
-  const report::FlawKinds allowed = report::parse_allowed(options.program.allowed);
-  request.allows_faults = allowed.contains(report::Flaw::Kind::kFault);
-  request.allows_no_launch = allowed.contains(report::Flaw::Kind::kNoLaunch);
+  const analysis::FlawKinds allowed = analysis::parse_allowed(options.program.allowed);
+  request.allows_faults = allowed.contains(analysis::Flaw::Kind::kFault);
+  request.allows_no_launch = allowed.contains(analysis::Flaw::Kind::kNoLaunch);
   for (const std::string& pair : options.pairs) {
     const std::vector<std::string_view> names = split(pair, '=');
     require(names.size() == 2, text("--pair {} does not name two kernels", pair), "write --pair NAME_IN_A=NAME_IN_B");

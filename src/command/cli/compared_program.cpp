@@ -65,9 +65,9 @@ Path ComparedProgram::run(records::Pass pass, const records::Focus& focus) {
       const Stage stage(is_again);
       session.run(settings_);
     }
-    const report::RunOutcome& outcome = session.outcome();
+    const analysis::RunOutcome& outcome = session.outcome();
     flaws_.clear();
-    for (const report::Flaw& flaw : outcome.flaws)
+    for (const analysis::Flaw& flaw : outcome.flaws)
       flaws_.push_back(flaw.diagnostic.what.substr(0, flaw.diagnostic.what.find(",\n")));
     if (outcome.exit_status == 0) return session.spool();
     const std::string what = text("cannot compare {} ({})", side_, description());

@@ -132,8 +132,6 @@ int doctor(const DoctorOptions& options) {
                              [] { return examine_tool(inject::linking_compiler()); }));
   checkups.push_back(
       checkup("host compiler", "nvcc, Triton and torch.compile", [] { return examine_helper("gcc", "g++"); }));
-  checkups.push_back(checkup("addr2line", "the lines of host code in check's findings",
-                             [] { return examine_helper("addr2line", "binutils"); }));
   checkups.push_back(checkup("cache", "quick starts", examine_cache));
   if (toolkit::find_tool("ptxas")) checkups.push_back(checkup("launch", "", examine_launch));
 

@@ -17,7 +17,7 @@ int explain(const TimedOptions& options) {
   TimedOptions one_launch = options;
   one_launch.launch_count = 1;
   Session session("explain", options.program);
-  const report::RunOutcome outcome = run_timed(session, "explain", one_launch);
+  const analysis::RunOutcome outcome = run_timed(session, "explain", one_launch);
   const report::Explanation explanation = report::explain(session.spool());
   write_reports(options, [&](bool for_page) { return report::explanation_json(outcome, explanation, for_page); });
   say(report::explanation_text(explanation, options.filters()));

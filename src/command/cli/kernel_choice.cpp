@@ -59,10 +59,10 @@ void KernelChoice::declare(Options& options) {
   options.value("--nvcc", nvcc_flags, "Flags for compiling a .cu file, as --nvcc='-DSIZE=4 -Iinclude'");
 }
 
-std::vector<audit::FoundKernel> KernelChoice::find(std::optional<u32> sm) const {
+std::vector<listing::FoundKernel> KernelChoice::find(std::optional<u32> sm) const {
   const Binary binary(*this, sm);
-  std::vector<audit::FoundKernel> kernels = audit::find_kernels(binary.path(), pattern_of(*this), sm);
-  for (audit::FoundKernel& found : kernels) {
+  std::vector<listing::FoundKernel> kernels = audit::find_kernels(binary.path(), pattern_of(*this), sm);
+  for (listing::FoundKernel& found : kernels) {
     if (binary.path() != file) found.path = file.value_or("");
   }
   return kernels;

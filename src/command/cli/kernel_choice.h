@@ -11,7 +11,7 @@ struct KernelChoice {
 
   void declare(Options& options);
   // A .cu file is compiled first, for that architecture or the default GPU's. Both throw BadInput or Stop.
-  std::vector<audit::FoundKernel> find(std::optional<u32> sm) const;
+  std::vector<listing::FoundKernel> find(std::optional<u32> sm) const;
   std::vector<std::string> list(std::optional<u32> sm) const;
 };
 

@@ -38,7 +38,7 @@ void NativeSession::run(const records::InstrumentSettings& settings) {
   variables[records::kSpoolVariable] = spool();
   RunRequest request = built_.request();
   request.variables = std::move(variables);
-  request.allowed.insert(report::Flaw::Kind::kNoLaunch);  // Only the simulator records that a process has launched.
+  request.allowed.insert(analysis::Flaw::Kind::kNoLaunch);  // Only the simulator records that a process has launched.
   outcome_ = run_watched(std::move(request));
 }
 

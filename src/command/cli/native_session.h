@@ -17,13 +17,13 @@ class NativeSession {
   void run(const records::InstrumentSettings& settings);
 
   const Path& spool() const { return built_.spool(); }
-  const report::RunOutcome& outcome() const { return outcome_; }
+  const analysis::RunOutcome& outcome() const { return outcome_; }
   const std::vector<records::Record>& records() const { return outcome_.records; }
   int status() const { return outcome_.exit_status; }
 
  private:
   Session built_;  // It compiles a .cu file and owns the spool, and never runs.
-  report::RunOutcome outcome_;
+  analysis::RunOutcome outcome_;
 };
 
 }  // namespace wg::cli

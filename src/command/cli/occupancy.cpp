@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "command/audit/names.h"
+#include "code/listing/names.h"
 #include "command/cli/kernel_choice.h"
 #include "command/cli/reports.h"
 #include "command/report/occupancy_report.h"
@@ -65,7 +65,7 @@ u64 parse_bytes(const std::string& words) {
   return parse_figure("--shared", words, 0, kGiB);
 }
 
-void take_kernel(const audit::FoundKernel& kernel, OccupancyCase& launch) {
+void take_kernel(const listing::FoundKernel& kernel, OccupancyCase& launch) {
   const binary::KernelInfo& info = *kernel.info;
   launch.symbol = info.name;
   launch.image = kernel.image + (kernel.is_from_jit ? " through the JIT" : "");
@@ -84,10 +84,11 @@ OccupancyCase with_figures(OccupancyCase launch, const OccupancyOptions& options
   if (options.block) {
     const u64 threads = parse_extents("--block", *options.block, gpus::kMaxBlock);
     if (threads > launch.most_threads || (launch.has_fixed_block && threads != launch.most_threads)) {
-      throw BadInput({text("a block of {} threads cannot be launched", threads),
-                      text("{} takes {} {}", launch.symbol.empty() ? "a GPU" : shortened(audit::name_of(launch.symbol)),
-                           launch.has_fixed_block ? "exactly" : "at most", launch.most_threads),
-                      "give another --block"});
+      throw BadInput(
+          {text("a block of {} threads cannot be launched", threads),
+           text("{} takes {} {}", launch.symbol.empty() ? "a GPU" : shortened(listing::name_of(launch.symbol)),
+                launch.has_fixed_block ? "exactly" : "at most", launch.most_threads),
+           "give another --block"});
     }
     needs.threads = low_word(threads);
   } else if (!launch.has_fixed_block) {
@@ -111,7 +112,7 @@ OccupancyCase with_figures(OccupancyCase launch, const OccupancyOptions& options
 std::vector<OccupancyCase> cases_on(const std::optional<gpus::Gpu>& gpu, const OccupancyOptions& options) {
   if (!options.kernels.file) return {with_figures({gpu.value_or(gpus::find(gpus::kDefaultGpu))}, options)};
   std::vector<OccupancyCase> cases;
-  for (const audit::FoundKernel& kernel : options.kernels.find(gpu ? std::optional(gpu->sm) : std::nullopt)) {
+  for (const listing::FoundKernel& kernel : options.kernels.find(gpu ? std::optional(gpu->sm) : std::nullopt)) {
     OccupancyCase launch{gpu ? *gpu : gpus::find(text("sm_{}", kernel.gpu_sm))};
     take_kernel(kernel, launch);
     cases.push_back(with_figures(launch, options));

@@ -9,7 +9,7 @@ namespace wg::cli {
 namespace {
 
 struct MeasuredRun {
-  report::RunOutcome outcome;
+  analysis::RunOutcome outcome;
   records::GpuNote gpu;
   std::vector<records::MeasuredSpan> spans;
 };
@@ -44,8 +44,8 @@ int profile_on_card(const TimedOptions& options, bool uses_baseline) {
 
 int trace_on_card(const TimedOptions& options) {
   const MeasuredRun run = measure("trace", options, records::Pass::kTimeline);
-  const report::Timeline timeline = report::measured_timeline(run.spans, run.gpu);
-  const report::Analysis analysis = report::measured_analysis(timeline);
+  const analysis::Timeline timeline = report::measured_timeline(run.spans, run.gpu);
+  const analysis::TimelineAnalysis analysis = report::measured_analysis(timeline);
   write_reports(options, [&](bool /*for_page*/) { return report::trace_json(run.outcome, timeline, analysis); });
   say(report::trace_text(timeline, analysis));
   return run.outcome.exit_status;

@@ -29,13 +29,13 @@ void declare(Options& options, ProfileOptions& chosen) {
                   "Exit with 1 if a kernel has become 5% slower");
 }
 
-std::optional<report::Baseline> read_baseline(const ProfileOptions& options) {
+std::optional<analysis::Baseline> read_baseline(const ProfileOptions& options) {
   if (options.tolerance && !(options.baseline && *options.tolerance >= 0 && *options.tolerance < 1e6))
     throw BadInput({"bad usage", "--tolerance needs --baseline, and a percentage from 0 up",
                     "write --baseline FILE --tolerance 5"});
   if (!options.baseline) return std::nullopt;
   const MappedFile file(options.baseline->c_str());
-  report::Baseline baseline = report::parse_baseline(as_text(file.bytes()), *options.baseline);
+  analysis::Baseline baseline = report::parse_baseline(as_text(file.bytes()), *options.baseline);
   if (baseline.cold == options.cold) return baseline;
   throw BadInput({"bad usage", text("{} was saved with {} caches", *options.baseline, baseline.cold ? "cold" : "warm"),
                   baseline.cold ? "add --cold" : "leave out --cold"});
@@ -46,18 +46,18 @@ int profile(const ProfileOptions& options) {
     throw BadInput({"bad usage", "--launch-count 0 would profile nothing", "give 1 or more"});
   if (wants_native(options.program.settings))
     return profile_on_card(options, options.baseline || options.save_baseline);
-  const std::optional<report::Baseline> before = read_baseline(options);
+  const std::optional<analysis::Baseline> before = read_baseline(options);
   check_outputs(options, {options.save_baseline});
   Session session("profile", options.program);
-  report::RunOutcome outcome = run_timed(session, "profile", options);
-  report::ProfileRun run = report::read_profile(session.spool());
+  analysis::RunOutcome outcome = run_timed(session, "profile", options);
+  analysis::ProfileRun run = analysis::read_profile(session.spool());
   run.cold = options.cold;
   run.filtered = options.filters();
 
-  report::Baseline after = report::baseline_of(run, WARPGLASS_VERSION);
+  analysis::Baseline after = analysis::baseline_of(run, WARPGLASS_VERSION);
   after.takes_range = options.launch_skip || options.launch_count;
-  std::optional<report::Gate> gate;
-  if (before) gate = report::judge(*before, after, options.tolerance.value_or(kDefaultTolerance), outcome);
+  std::optional<analysis::Gate> gate;
+  if (before) gate = analysis::judge(*before, after, options.tolerance.value_or(kDefaultTolerance), outcome);
   // A baseline of half a run would let every later one pass or fail for nothing.
   const bool is_sound = outcome.is_sound() && !run.kernels.empty();
   const std::string why_unsound = outcome.is_sound() ? "no kernel ran to its end" : outcome.why_unsound();

@@ -27,14 +27,15 @@ void declare(Options& options, SassOptions& chosen) {
 int show_sass(const SassOptions& options) {
   const std::optional<u32> sm = options.gpu ? std::optional(gpus::find_architecture(*options.gpu).sm) : std::nullopt;
   std::vector<std::string> symbols;
-  std::vector<audit::KernelListing> listings;
+  std::vector<listing::KernelListing> listings;
   Reports reports;
   reports.add(options.json,
               [&] { return options.list ? report::kernel_names_json(symbols) : report::sass_json(listings); });
   if (options.list) {
     symbols = options.kernels.list(sm);
   } else {
-    for (const audit::FoundKernel& kernel : options.kernels.find(sm)) listings.push_back(audit::list_kernel(kernel));
+    for (const listing::FoundKernel& kernel : options.kernels.find(sm))
+      listings.push_back(listing::list_kernel(kernel));
   }
   reports.write(
       [&] { return options.list ? report::render_kernel_names(symbols) : report::render_sass(listings, options.hex); });

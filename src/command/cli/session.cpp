@@ -42,7 +42,7 @@ Path compile(const std::string& source, const gpus::Machine& machine, const std:
 }
 
 // A process that finds no GPU says so itself. It cannot know that some are missing, and may ask only NVML.
-void mention_hidden_gpus(report::RunOutcome& outcome, const gpus::MachineChoices& choices) {
+void mention_hidden_gpus(analysis::RunOutcome& outcome, const gpus::MachineChoices& choices) {
   constexpr const char* kVariable = "CUDA_VISIBLE_DEVICES";
   const char* setting = std::getenv(kVariable);
   const auto is_about_it = [&](const records::Record& record) { return record.diagnostic.what.starts_with(kVariable); };
@@ -51,7 +51,7 @@ void mention_hidden_gpus(report::RunOutcome& outcome, const gpus::MachineChoices
   const size_t all = machine.cards.size(),
                visible = machine.visible(setting).value_or(std::vector<gpus::Card>{}).size();
   if (visible == all) return;
-  const Diagnostic notice{text("{} hides {} of {}", kVariable, all - visible, report::counted(all, "simulated GPU")),
+  const Diagnostic notice{text("{} hides {} of {}", kVariable, all - visible, counted(all, "simulated GPU")),
                           text("it was '{}' when warpglass started", setting),
                           "unset it, if it is meant for this machine's own GPUs"};
   outcome.records.push_back({records::Record::Kind::kNotice, notice});
@@ -91,7 +91,7 @@ Session::Session(std::string_view name, const ProgramOptions& options)
                .as_given = options.command,
                .spool = scratch_.path() / "spool",
                .timeout = options.timeout,
-               .allowed = report::parse_allowed(options.allowed),
+               .allowed = analysis::parse_allowed(options.allowed),
                .tells_refusals = name != "check"} {
   if (options.command.empty())
     throw BadInput({"bad usage", text("{} was given no program", name),

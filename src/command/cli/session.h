@@ -33,7 +33,7 @@ class Session {
   Path program() const { return request_.command.front(); }
   const RunRequest& request() const { return request_; }
   // Of the latest run. A verdict may be a pass only if it is sound.
-  const report::RunOutcome& outcome() const { return outcome_; }
+  const analysis::RunOutcome& outcome() const { return outcome_; }
   const std::vector<records::Record>& records() const { return outcome_.records; }
   int status() const { return outcome_.exit_status; }
 
@@ -42,7 +42,7 @@ class Session {
   gpus::MachineChoices machine_;
   ScratchFolder scratch_;
   RunRequest request_;
-  report::RunOutcome outcome_;
+  analysis::RunOutcome outcome_;
 };
 
 }  // namespace wg::cli

@@ -26,7 +26,7 @@ void check_outputs(const TimedOptions& options, std::vector<std::optional<std::s
   check_outputs(options.program.command, others);
 }
 
-report::RunOutcome run_timed(Session& session, std::string_view name, const TimedOptions& options) {
+analysis::RunOutcome run_timed(Session& session, std::string_view name, const TimedOptions& options) {
   std::map<std::string, std::string> variables;
   if (name != "profile") variables["NVTX_INJECTION64_PATH"] = inject::library_folder() / "libwarpglass-core.so";
   session.run({.instruments = {std::string(name)}, .cold = options.cold, .selection = options.selection()}, variables);

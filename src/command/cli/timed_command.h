@@ -25,7 +25,7 @@ void declare_selection(Options& options, TimedOptions& chosen);
 // Throws BadInput unless each of the report files and these others can be written, and no two are one file.
 void check_outputs(const TimedOptions& options, std::vector<std::optional<std::string>> others = {});
 
-report::RunOutcome run_timed(Session& session, std::string_view name, const TimedOptions& options);
+analysis::RunOutcome run_timed(Session& session, std::string_view name, const TimedOptions& options);
 // `json(true)` is the form for the page.
 void write_reports(const TimedOptions& options, const std::function<std::string(bool)>& json);
 

@@ -16,9 +16,9 @@ int trace(const TimedOptions& options) {
   if (wants_native(options.program.settings)) return trace_on_card(options);
   check_outputs(options);
   Session session("trace", options.program);
-  const report::RunOutcome outcome = run_timed(session, "trace", options);
-  const report::Timeline timeline = report::read_timeline(session.spool());
-  const report::Analysis analysis = report::analyse(timeline);
+  const analysis::RunOutcome outcome = run_timed(session, "trace", options);
+  const analysis::Timeline timeline = analysis::read_timeline(session.spool());
+  const analysis::TimelineAnalysis analysis = analysis::analyse(timeline);
   write_reports(options, [&](bool /*for_page*/) { return report::trace_json(outcome, timeline, analysis); });
   say(report::trace_text(timeline, analysis));
   if (!options.json && !options.html && !timeline.spans.empty())

@@ -69,7 +69,7 @@ class Messages {
     alarms_.receive();
     std::vector<Record> records = records::read_spool(request_.spool);
     records.insert(records.end(), alarms_.records().begin(), alarms_.records().end());
-    if (request_.allowed.contains(report::Flaw::Kind::kEscape))
+    if (request_.allowed.contains(analysis::Flaw::Kind::kEscape))
       std::erase_if(records, [](const Record& record) { return record.kind == Record::Kind::kEscape; });
     return records;
   }
@@ -116,20 +116,19 @@ Diagnostic lost_records(const Path& spool) {
 }
 
 // A kernel that had not begun, or only just, has left no activity. Other trouble explains what was queued behind it.
-void add_unfinished_kernels(report::RunOutcome& outcome, const Path& spool) {
-  using Kind = report::Flaw::Kind;
+void add_unfinished_kernels(analysis::RunOutcome& outcome, const Path& spool) {
+  using Kind = analysis::Flaw::Kind;
   const bool has_faulted = std::ranges::count(outcome.records, Record::Kind::kFault, &Record::kind) != 0;
   if (has_faulted || outcome.has(Kind::kStop) || outcome.has(Kind::kCutShort)) return;
   const u64 unfinished = records::read_unfinished_kernels(spool);
   if (unfinished == 0) return;
-  outcome.flaws.push_back(
-      {Kind::kCutShort,
-       {text("a process ended before {} that it had launched", report::counted(unfinished, "kernel")),
-        "nothing waited for the end of its work", "synchronise before each process ends"}});
+  outcome.flaws.push_back({Kind::kCutShort,
+                           {text("a process ended before {} that it had launched", counted(unfinished, "kernel")),
+                            "nothing waited for the end of its work", "synchronise before each process ends"}});
 }
 
 // What no record has told.
-void tell_ending(const report::Ending& ending, const report::RunOutcome& outcome, const RunRequest& request) {
+void tell_ending(const analysis::Ending& ending, const analysis::RunOutcome& outcome, const RunRequest& request) {
   if (ending.interrupted) {
     for (const records::Activity& activity : records::read_activities(request.spool))
       say(report::render_interruption(activity));
@@ -137,8 +136,8 @@ void tell_ending(const report::Ending& ending, const report::RunOutcome& outcome
     say(text("warpglass: {} was ended by a signal: {}\n", printable(request.as_given.front()),
              strsignal(ending.signal)));
   }
-  for (const report::Flaw& flaw : outcome.flaws) {
-    if (flaw.kind == report::Flaw::Kind::kOrphan) say(report::render_flaw(flaw, {}));
+  for (const analysis::Flaw& flaw : outcome.flaws) {
+    if (flaw.kind == analysis::Flaw::Kind::kOrphan) say(report::render_flaw(flaw, {}));
   }
 }
 
@@ -146,7 +145,7 @@ void tell_ending(const report::Ending& ending, const report::RunOutcome& outcome
 
 void say(std::string_view message) { std::ignore = write_all(STDERR_FILENO, message); }
 
-report::RunOutcome run_watched(RunRequest request) {
+analysis::RunOutcome run_watched(RunRequest request) {
   const Path& spool = request.spool;
   Progress progress(spool);
   Messages messages(request);
@@ -163,7 +162,7 @@ report::RunOutcome run_watched(RunRequest request) {
   Watch watch{.tick = tick,
               .descriptor = messages.alarms().descriptor(),
               .before_killing = [&] { wait_for_standings(spool); },
-              .minds_orphans = !request.allowed.contains(report::Flaw::Kind::kOrphan),
+              .minds_orphans = !request.allowed.contains(analysis::Flaw::Kind::kOrphan),
               .tidy = tidy};
   if (request.timeout) {
     const auto deadline =
@@ -174,7 +173,7 @@ report::RunOutcome run_watched(RunRequest request) {
   }
   const ControlGroups groups;
   const u64 earlier_kills = groups.out_of_memory_kills();
-  const report::Ending ending = run_child(request.command, request.variables, watch);
+  const analysis::Ending ending = run_child(request.command, request.variables, watch);
   progress.clear();
 
   std::vector<Record> records = messages.gather();
@@ -185,7 +184,8 @@ report::RunOutcome run_watched(RunRequest request) {
   if (!records::is_sealed(spool)) records.push_back({Record::Kind::kStop, lost_records(spool), program});
   if (ending.timed_out) records.push_back(report::timeout_record(spool, request.timeout.value_or(0), program));
   messages.tell(records);
-  report::RunOutcome outcome = report::outcome_of(request.as_given, ending, std::move(records), spool, request.allowed);
+  analysis::RunOutcome outcome =
+      analysis::outcome_of(request.as_given, ending, std::move(records), spool, request.allowed);
   add_unfinished_kernels(outcome, spool);
   tell_ending(ending, outcome, request);
   return outcome;

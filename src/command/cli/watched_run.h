@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "command/report/run_outcome.h"
+#include "command/analysis/run_outcome.h"
 
 namespace wg::cli {
 
@@ -16,7 +16,7 @@ struct RunRequest {
   std::map<std::string, std::string> variables;
   Path spool;  // It lies in a scratch folder, which is removed even if the command is killed.
   std::optional<double> timeout;
-  report::FlawKinds allowed;
+  analysis::FlawKinds allowed;
   bool tells_refusals = true;  // `check` has them among its findings.
 };
 
@@ -27,6 +27,6 @@ class TimedOut : public Failure {
 };
 
 // Shows progress, and prints what the processes report: a stop as it happens, and the rest at the end.
-report::RunOutcome run_watched(RunRequest request);
+analysis::RunOutcome run_watched(RunRequest request);
 
 }  // namespace wg::cli

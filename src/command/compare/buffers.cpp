@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "command/audit/names.h"
+#include "code/listing/names.h"
 #include "support/diagnostic.h"
 
 namespace wg::compare {
@@ -101,7 +101,7 @@ InputCheck check_scalars(const Both<const Launch*>& launches) {
 
 std::optional<records::Element> declared_type(const Launch& launch, const BufferUse& buffer) {
   const std::optional<u32> index = launch.parameter_of(buffer);
-  const std::vector<std::string> types = audit::parameter_types(launch.kernel);
+  const std::vector<std::string> types = listing::parameter_types(launch.kernel);
   if (!index || types.size() != launch.parameters.size()) return std::nullopt;
   const std::string& declared = types[*index];
   if (std::ranges::count(declared, '*') != 1) return std::nullopt;
@@ -118,8 +118,9 @@ std::optional<records::Element> declared_type(const Launch& launch, const Buffer
 std::vector<Both<const BufferUse*>> pair_outputs(const Both<const Launch*>& launches) {
   Both<Buffers> outputs{launches[0]->outputs(), launches[1]->outputs()};
   Pairs by_parameter = pair_in_order(outputs, false);
-  const bool same_types = launches[0]->parameters == launches[1]->parameters &&
-                          audit::parameter_types(launches[0]->kernel) == audit::parameter_types(launches[1]->kernel);
+  const bool same_types =
+      launches[0]->parameters == launches[1]->parameters &&
+      listing::parameter_types(launches[0]->kernel) == listing::parameter_types(launches[1]->kernel);
   for (Buffers& buffers : outputs) std::ranges::stable_sort(buffers, {}, &BufferUse::allocation);
   Pairs by_allocation = pair_in_order(outputs, !same_types);
   return count_equal(by_allocation) > count_equal(by_parameter) ? by_allocation : by_parameter;
@@ -149,10 +150,10 @@ TypeChoice TypeChoice::parse(const std::string& words) {
 }
 
 bool TypeChoice::applies_to(const Launch& launch, const BufferUse& use) const {
-  if (!kernel.empty() && !audit::matches_kernel(kernel, launch.kernel)) return false;
+  if (!kernel.empty() && !listing::matches_kernel(kernel, launch.kernel)) return false;
   const std::optional<u32> index = launch.parameter_of(use);
   return buffer.empty() || buffer == launch.name_of(use) || (index && buffer == std::to_string(*index)) ||
-         (kernel.empty() && audit::matches_kernel(buffer, launch.kernel));
+         (kernel.empty() && listing::matches_kernel(buffer, launch.kernel));
 }
 
 // Read as an integer, a float that is a tenth larger differs by a thousandth.

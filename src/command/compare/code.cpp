@@ -3,12 +3,12 @@
 #include <algorithm>
 
 #include "code/binary/device_code.h"
+#include "code/debug_info/line_table.h"
+#include "code/debug_info/source_files.h"
+#include "code/listing/kernel_listing.h"
 #include "code/toolkit/assembler.h"
 #include "code/toolkit/disassembler.h"
-#include "code/toolkit/tools.h"
-#include "command/audit/kernel_listing.h"
 #include "support/diagnostic.h"
-#include "support/process.h"
 
 namespace wg::compare {
 namespace {
@@ -17,11 +17,12 @@ using toolkit::kInstructionBytes;
 
 constexpr std::string_view kPtxSection = ".nv_debug_ptx_txt";
 
-// Lines are counted from 1.
-std::string line_of(std::string_view content, u64 number, char separator) {
-  for (; number > 1 && content.find(separator) != std::string_view::npos; --number)
-    content.remove_prefix(content.find(separator) + 1);
-  return number == 1 ? std::string(trim(content.substr(0, content.find(separator)))) : "";
+// In a cubin's PTX, a null byte ends each line. They are counted from 1.
+std::string line_of(std::string_view content, u64 number) {
+  constexpr char kEnd = '\0';
+  for (; number > 1 && content.find(kEnd) != std::string_view::npos; --number)
+    content.remove_prefix(content.find(kEnd) + 1);
+  return number == 1 ? std::string(trim(content.substr(0, content.find(kEnd)))) : "";
 }
 
 std::string_view code_of(const binary::Elf& cubin, const std::string& function) {
@@ -31,19 +32,13 @@ std::string_view code_of(const binary::Elf& cubin, const std::string& function) 
 
 // With line information, a cubin holds its PTX and says which line each instruction is from.
 std::string ptx_line(std::string_view cubin, const records::FlopSite& site) {
-  const ScratchFolder scratch;
-  write_file(scratch.path() / "module.cubin", cubin);
-  const ToolResult listing = run_tool({toolkit::require_tool("nvdisasm"), "--no-dataflow", "--print-code",
-                                       "--print-line-info-ptx", scratch.path() / "module.cubin"});
-  const std::string label = text(".text.{}:", site.function), address = text("/*{:04x}*/", site.offset);
-  const size_t start = listing.output.find(label), instruction = listing.output.find(address, start);
-  const size_t marker = instruction == std::string::npos ? instruction : listing.output.rfind(kPtxSection, instruction);
-  if (marker == std::string::npos || marker < start) return {};
-  const std::string place = line_of(std::string_view(listing.output).substr(marker), 1, '\n');  // NAME", line 12
+  const debug_info::LineTable table(as_bytes(cubin), debug_info::LineTable::Language::kPtx);
+  const debug_info::InlineChain place = table.at(site.function, site.offset);
+  if (place.empty()) return {};
   const binary::Elf elf(as_bytes(cubin));
-  const binary::Section* ptx = elf.find(place.substr(0, place.find('"')));
-  const std::optional<u64> number = parse_unsigned(place.substr(place.rfind(' ') + 1));
-  std::string line = ptx == nullptr || !number ? "" : line_of(as_text(ptx->bytes), *number, '\0');
+  // The table names a section only when the cubin was linked from several.
+  const binary::Section* ptx = elf.find(place.front().file.starts_with(kPtxSection) ? place.front().file : kPtxSection);
+  std::string line = ptx == nullptr ? "" : line_of(as_text(ptx->bytes), place.front().line);
   std::erase(line, '\t');
   return line;
 }
@@ -70,13 +65,14 @@ struct KernelCode::Parts {
   std::shared_ptr<const binary::Cubin> cubin;
   std::string kernel;
   std::vector<std::string> files;
-  std::optional<audit::KernelListing> listed;
+  debug_info::LineTable lines{as_bytes(cubin->content())};
+  std::optional<listing::KernelListing> listed;
 
-  const audit::KernelListing& listing() {
+  const listing::KernelListing& listing() {
     if (listed) return *listed;
     const auto info = std::ranges::find(cubin->kernels(), kernel, &binary::KernelInfo::name);
     if (info == cubin->kernels().end()) throw not_modelled(text("listing {}, which its cubin does not name,", kernel));
-    return listed.emplace(audit::list_kernel({.cubin = cubin, .info = &*info}));
+    return listed.emplace(listing::list_kernel({.cubin = cubin, .info = &*info}));
   }
 };
 
@@ -87,24 +83,14 @@ KernelCode::~KernelCode() = default;
 
 std::string_view KernelCode::machine_code() const { return code_of(parts_->cubin->elf(), parts_->kernel); }
 
-SourceLine KernelCode::source_of(const records::FlopSite& site) const {
-  SourceLine source;
-  if (site.function == parts_->kernel) {
-    const audit::KernelListing::Line& line = parts_->listing().lines.at(site.offset / kInstructionBytes);
-    source = {line.file, "", line.line};
-  } else if (const auto place = toolkit::source_line(parts_->cubin->content(), ".text." + site.function, site.offset)) {
-    source.file = place->substr(0, place->rfind(':'));
-    source.line = low_word(parse_unsigned(place->substr(place->rfind(':') + 1)).value_or(0));
-  }
-  std::error_code error;
-  if (std::filesystem::is_regular_file(source.file, error))
-    source.text = line_of(read_file(source.file).value_or(""), source.line, '\n');
-  return source;
+QuotedLine KernelCode::source_of(const records::FlopSite& site) const {
+  const debug_info::SourceLine line = debug_info::line_to_name(parts_->lines.at(site.function, site.offset));
+  return {line.file, std::string(trim(debug_info::SourceFiles().line(line.file, line.line))), line.line};
 }
 
 // A loop is as hot as its own instructions, without those of the loops inside it.
 HotLoop KernelCode::hot_loop(const std::vector<u64>& executed) const {
-  const audit::KernelListing& listing = parts_->listing();
+  const listing::KernelListing& listing = parts_->listing();
   const auto count = [&](u32 node) { return node < executed.size() ? executed[node] : 0; };
   std::vector<const sass::Loop*> innermost(listing.nodes.size());
   for (const sass::Loop& loop : listing.flow.loops) {
@@ -133,7 +119,7 @@ HotLoop KernelCode::hot_loop(const std::vector<u64>& executed) const {
 
 std::string KernelCode::ptx_of(const records::FlopSite& site) const {
   const binary::Cubin& cubin = *parts_->cubin;
-  if (cubin.content().find(kPtxSection) != std::string::npos) return ptx_line(cubin.content(), site);
+  if (cubin.elf().find(".nv_debug_line_sass") != nullptr) return ptx_line(cubin.content(), site);
   for (const std::string& file : parts_->files) {
     for (const std::string& ptx : ptx_in(file, parts_->kernel)) {
       const std::string again = toolkit::assemble(ptx, cubin.target(), {"-lineinfo"}).cubin;

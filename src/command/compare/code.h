@@ -8,7 +8,7 @@
 
 namespace wg::compare {
 
-struct SourceLine {
+struct QuotedLine {
   std::string file, text;  // Empty without line information, or if the file has gone.
   u32 line = 0;
 };
@@ -37,8 +37,8 @@ class KernelCode {
 
   // The bytes of the kernel's instructions.
   std::string_view machine_code() const;
-  // These three throw Stop.
-  SourceLine source_of(const records::FlopSite& site) const;
+  QuotedLine source_of(const records::FlopSite& site) const;
+  // These two throw Stop.
   HotLoop hot_loop(const std::vector<u64>& executed) const;
   // Empty if no PTX is found that gives this very machine code.
   std::string ptx_of(const records::FlopSite& site) const;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "command/audit/names.h"
+#include "code/listing/names.h"
 #include "support/diagnostic.h"
 #include "support/names.h"
 
@@ -30,7 +30,7 @@ void require_launches(const Run& run, const Program& program, size_t side, const
   for (const Launch& launch : run.launches) {
     if (launch.complete || request.allows_faults) continue;
     throw BadInput({cannot_compare(program, side),
-                    text("its kernel {} did not run to its end", shortened(audit::name_of(launch.kernel))),
+                    text("its kernel {} did not run to its end", shortened(listing::name_of(launch.kernel))),
                     "find the fault with warpglass check"});
   }
 }
@@ -133,7 +133,7 @@ void check_schedule(Program& program, Equality& equality, size_t side) {
 }  // namespace
 
 std::string ComparedLaunch::kernel_name() const {
-  const std::string a = audit::name_of(launches[0]->kernel), b = audit::name_of(launches[1]->kernel);
+  const std::string a = listing::name_of(launches[0]->kernel), b = listing::name_of(launches[1]->kernel);
   return a == b ? a : text("{} / {}", a, b);
 }
 

@@ -10,7 +10,7 @@ struct Step {
   std::string instruction;
   u64 offset = 0;
   u32 thread = 0;
-  SourceLine source;
+  QuotedLine source;
   records::Element type = records::Element::kF32;
   std::vector<double> inputs;
   double result = 0;

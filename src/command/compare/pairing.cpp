@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "command/audit/names.h"
+#include "code/listing/names.h"
 #include "records/packing.h"
 #include "support/names.h"
 
@@ -17,7 +17,7 @@ using Key = std::string (*)(const Launch&);
 
 // Without namespaces and template arguments.
 std::string bare_name(const std::string& symbol) {
-  std::string name = audit::name_of(symbol);
+  std::string name = listing::name_of(symbol);
   name = name.substr(0, name.find('<'));
   return name.substr(name.rfind(':') + 1);
 }
@@ -26,7 +26,7 @@ std::string listed(const Kernels& kernels) {
   constexpr size_t kMostListed = 6;
   std::vector<std::string> names;
   for (const auto& [symbol, launches] : kernels) {
-    if (names.size() < kMostListed) names.push_back(shortened(audit::name_of(symbol)));
+    if (names.size() < kMostListed) names.push_back(shortened(listing::name_of(symbol)));
   }
   return joined(names, ", ") + (kernels.size() > kMostListed ? ", ..." : "");
 }
@@ -35,7 +35,7 @@ Launches take_matching(Kernels& kernels, const std::string& pattern, size_t side
   Launches taken;
   const std::string all = listed(kernels);
   std::erase_if(kernels, [&](const auto& kernel) {
-    if (!audit::matches_kernel(pattern, kernel.first)) return false;
+    if (!listing::matches_kernel(pattern, kernel.first)) return false;
     taken.insert(taken.end(), kernel.second.begin(), kernel.second.end());
     return true;
   });
@@ -53,7 +53,7 @@ std::vector<Both<Launches>> pair_kernels(Both<Kernels>& kernels, const std::vect
   paired.reserve(renamed.size());
   for (const auto& [a, b] : renamed)
     paired.push_back({take_matching(kernels[0], a, 0), take_matching(kernels[1], b, 1)});
-  for (const auto spell : {audit::stable_signature, audit::name_of, bare_name}) {
+  for (const auto spell : {listing::stable_signature, listing::name_of, bare_name}) {
     std::map<std::string, Both<std::vector<std::string>>> symbols;
     for (const size_t side : kSides) {
       for (const auto& [symbol, launches] : kernels[side]) symbols[spell(symbol)][side].push_back(symbol);
@@ -189,7 +189,7 @@ class Matcher {
     if (pairing_.obstacle) return;
     const Launch& launch = *left_[side].front();
     pairing_.obstacle =
-        Diagnostic({text("cannot pair the launches of {}", shortened(audit::name_of(launch.kernel))),
+        Diagnostic({text("cannot pair the launches of {}", shortened(listing::name_of(launch.kernel))),
                     text("launch {} of {} is no warm-up, and {} has none left to match it", launch.number,
                          kSideNames[side], kSideNames[1 - side]),
                     "make both do the same work, or choose launches with --kernel, --launch-skip and --launch-count"});

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <ranges>
 
-#include "command/audit/names.h"
+#include "code/listing/names.h"
 #include "command/compare/arrangement.h"
 #include "support/text.h"
 
@@ -232,7 +232,7 @@ std::string writer_name(const Run& run, const Origin* origin) {
   if (origin->kind == Origin::Kind::kFill) return "a fill";
   if (origin->kind == Origin::Kind::kUpload) return "a copy";
   const Launch* launch = writer_of(run, *origin).first;
-  return launch == nullptr ? origin->routine : audit::name_of(launch->kernel);
+  return launch == nullptr ? origin->routine : listing::name_of(launch->kernel);
 }
 
 // Threads of the host may ask in another order.

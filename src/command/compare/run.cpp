@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "command/audit/names.h"
+#include "code/listing/names.h"
 #include "records/frames.h"
 #include "records/stand_ins.h"
 #include "support/cache.h"
@@ -106,7 +106,7 @@ std::string Launch::name_of(const BufferUse& buffer) const {
     const u32 within = buffer.pointer - parameters[*index].offset;
     return text("parameter {}{}", *index, within == 0 ? "" : text(" + {}", within));
   }
-  return buffer.variable.empty() ? text("allocation {}", buffer.allocation) : audit::name_of(buffer.variable);
+  return buffer.variable.empty() ? text("allocation {}", buffer.allocation) : listing::name_of(buffer.variable);
 }
 
 void Run::add(const records::CapturedLaunch& launch, u32 process) {

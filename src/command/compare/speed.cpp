@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "command/audit/names.h"
+#include "code/listing/names.h"
 #include "support/diagnostic.h"
 #include "support/names.h"
 
@@ -74,7 +74,7 @@ std::vector<double> run_once(Program& program, const Equality& equality, size_t 
         return found->second.nanoseconds();
       throw BadInput({text("cannot time {} ({})", kSideNames[side], program.description()),
                       text("when it ran again, its launch {} was not of {}", repeat.number,
-                           shortened(audit::name_of(launch.kernel))),
+                           shortened(listing::name_of(launch.kernel))),
                       "make it launch the same kernels in every run, and end by returning from main"});
     };
   };

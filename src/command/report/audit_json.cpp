@@ -1,4 +1,4 @@
-#include "command/audit/names.h"
+#include "code/listing/names.h"
 #include "command/report/audit_report.h"
 #include "command/report/audit_words.h"
 #include "command/report/json.h"
@@ -80,7 +80,7 @@ Json file_json(const FileAudit& file, const Audit& audit) {
     Json& kernels = entry["kernels"];
     for (const std::string& symbol : group.symbols) {
       Json& kernel = kernels.emplace_back();
-      kernel["name"] = audit::name_of(symbol);
+      kernel["name"] = listing::name_of(symbol);
       kernel["symbol"] = symbol;
     }
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "command/audit/names.h"
+#include "code/listing/names.h"
 #include "command/report/audit_words.h"
 #include "support/names.h"
 
@@ -90,7 +90,7 @@ class AuditWriter {
     const size_t count = names.size();
     if (!in_full_ && count > kFewNames + 1) names.resize(kFewNames);
     for (std::string& name : names) {
-      if (are_symbols) name = audit::signature_of(name);
+      if (are_symbols) name = listing::signature_of(name);
       if (are_symbols && !in_full_) name = shortened(name);
     }
     document_.point(words + ":", names, count - names.size());

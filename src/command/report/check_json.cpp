@@ -5,7 +5,7 @@
 namespace wg::report {
 namespace {
 
-using toolkit::SourceLine;
+using debug_info::SourceLine;
 
 Json lines_json(const std::vector<SourceLine>& lines) {
   Json list = Json::array();
@@ -13,7 +13,7 @@ Json lines_json(const std::vector<SourceLine>& lines) {
   return list;
 }
 
-Json parties_json(const std::vector<PlacedParty>& parties) {
+Json parties_json(const std::vector<analysis::PlacedParty>& parties) {
   Json list = Json::array();
   for (const auto& [party, device, stack] : parties) {
     Json& entry = list.emplace_back(Json{{"action", party.action}});
@@ -40,7 +40,7 @@ Json parties_json(const std::vector<PlacedParty>& parties) {
 
 }  // namespace
 
-std::string check_json(const CheckRun& run, const RunOutcome& outcome) {
+std::string check_json(const analysis::CheckRun& run, const analysis::RunOutcome& outcome) {
   Json document = Json::parse(run_json(outcome));
   document.update({{"complete", run.limits.empty()},
                    {"used_cuda", run.saw_device},
@@ -53,7 +53,7 @@ std::string check_json(const CheckRun& run, const RunOutcome& outcome) {
     document["limits"].push_back({{"cause", limit.cause}, {"remedy", limit.remedy}});
   for (const auto& [what, cause, remedy] : run.blind_spots)
     document["blind_spots"].push_back({{"what", what}, {"cause", cause}, {"remedy", remedy}});
-  for (const PlacedFinding& finding : run.findings) {
+  for (const analysis::PlacedFinding& finding : run.findings) {
     document["findings"].push_back({{"kind", finding.kind_name()},
                                     {"summary", finding.summary},
                                     {"remedy", finding.remedy},

@@ -7,7 +7,7 @@
 namespace wg::report {
 namespace {
 
-using toolkit::SourceLine;
+using debug_info::SourceLine;
 
 std::string_view description_of(std::string_view kind) {
   constexpr auto kDescriptions = std::to_array<std::pair<std::string_view, std::string_view>>({
@@ -61,15 +61,15 @@ Json sarif_location(const SourceLine& line, const Path& root) {
 }
 
 // Without line information, the nearest that is known: the line that queued the work, or else the binary that did.
-SourceLine place_of(const PlacedParty& placed, const SourceLine& otherwise) {
+SourceLine place_of(const analysis::PlacedParty& placed, const SourceLine& otherwise) {
   if (const SourceLine* line = placed.own_device_line()) return *line;
   if (const SourceLine* line = placed.own_host_line()) return *line;
   return placed.stack.empty() ? otherwise : SourceLine{placed.stack.front().raw.file};
 }
 
-Json sarif_result(const PlacedFinding& finding, const Path& root, const std::string& program) {
+Json sarif_result(const analysis::PlacedFinding& finding, const Path& root, const std::string& program) {
   const std::vector<SourceLine> lines = finding.locations();
-  const std::vector<PlacedParty>& nearest = finding.parties.empty() ? finding.memory : finding.parties;
+  const std::vector<analysis::PlacedParty>& nearest = finding.parties.empty() ? finding.memory : finding.parties;
   const SourceLine place = !lines.empty()     ? lines.front()
                            : !nearest.empty() ? place_of(nearest.front(), {program})
                                               : SourceLine{program};
@@ -77,7 +77,7 @@ Json sarif_result(const PlacedFinding& finding, const Path& root, const std::str
   if (!nearest.empty() && !nearest.front().party.kernel.empty())
     location["logicalLocations"] = Json::array({{{"name", nearest.front().party.kernel}, {"kind", "function"}}});
   for (const auto* parties : {&finding.parties, &finding.memory}) {
-    for (const PlacedParty& placed : *parties) {
+    for (const analysis::PlacedParty& placed : *parties) {
       Json other = sarif_location(place_of(placed, place), root);
       other.update({{"id", related.size()}, {"message", sarif_message(describe(placed.party))}});
       related.push_back(other);
@@ -97,10 +97,11 @@ Json sarif_rule(std::string_view kind) {
 
 }  // namespace
 
-std::string check_sarif(const CheckRun& run, const RunOutcome& outcome, std::string_view version, const Path& root) {
+std::string check_sarif(const analysis::CheckRun& run, const analysis::RunOutcome& outcome, std::string_view version,
+                        const Path& root) {
   Json rules = Json::array(), results = Json::array(), notes = Json::array();
   for (const std::string_view kind : records::kFindingNames) rules.push_back(sarif_rule(kind));
-  for (const PlacedFinding& finding : run.findings)
+  for (const analysis::PlacedFinding& finding : run.findings)
     results.push_back(sarif_result(finding, root, outcome.command.front()));
   for (const Diagnostic& limit : run.limits)
     notes.push_back({{"level", "error"}, {"message", sarif_message(limit.cause)}});

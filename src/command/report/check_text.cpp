@@ -14,19 +14,19 @@ std::string one_line(std::string_view words) {
   return line;
 }
 
-std::string frame_text(const StackFrame& frame) {
+std::string frame_text(const analysis::StackFrame& frame) {
   const std::string place = frame.source.file.empty() ? text("{}+{:#x}", frame.raw.file, frame.raw.offset)
                                                       : text("{}:{}", frame.source.file, frame.source.line);
   return frame.source.function.empty() ? place : text("{} in {}", place, shortened(frame.source.function));
 }
 
-std::string party_text(const PlacedParty& placed) {
+std::string party_text(const analysis::PlacedParty& placed) {
   const records::Party& party = placed.party;
   std::string result = text("  {}\n", one_line(describe(party)));
   const auto add = [&](std::string_view label, const std::string& words) {
     result += text("    {:<10} {}\n", label, one_line(words));
   };
-  for (const toolkit::SourceLine& line : placed.device)
+  for (const debug_info::SourceLine& line : placed.device)
     add(&line == placed.device.data() ? "at" : "inlined at", text("{}:{}", line.file, line.line));
   if (!party.cubin.empty() && placed.device.empty())
     add("at", text("`{}`, {:#06x} in {}", party.instruction, party.offset, name_in_message(party.function)));
@@ -35,10 +35,10 @@ std::string party_text(const PlacedParty& placed) {
   return result;
 }
 
-std::string finding_text(const PlacedFinding& finding, std::string_view program) {
+std::string finding_text(const analysis::PlacedFinding& finding, std::string_view program) {
   std::string result = text("warpglass: {}: {}\n", finding.kind_name(), one_line(finding.summary));
-  for (const PlacedParty& placed : finding.parties) result += party_text(placed);
-  for (const PlacedParty& placed : finding.memory) result += party_text(placed);
+  for (const analysis::PlacedParty& placed : finding.parties) result += party_text(placed);
+  for (const analysis::PlacedParty& placed : finding.memory) result += party_text(placed);
   result += text("  remedy: {}\n", one_line(finding.remedy));
   for (size_t index = 0; index < std::min(finding.commands.size(), kMostCommands); ++index) {
     const std::string& command = finding.commands[index];
@@ -49,24 +49,23 @@ std::string finding_text(const PlacedFinding& finding, std::string_view program)
   return result + "\n";
 }
 
-std::string hint_on_lines(const CheckRun& run) {
+std::string hint_on_lines(const analysis::CheckRun& run) {
   bool device_lacks = false, host_lacks = false;
-  for (const PlacedFinding& finding : run.findings) {
-    for (const PlacedParty& placed : finding.parties.empty() ? finding.memory : finding.parties) {
+  for (const analysis::PlacedFinding& finding : run.findings) {
+    for (const analysis::PlacedParty& placed : finding.parties.empty() ? finding.memory : finding.parties) {
       device_lacks = device_lacks || (!placed.party.cubin.empty() && placed.device.empty() &&
-                                      !is_made_by_framework(placed.party.stack));
+                                      !analysis::is_made_by_framework(placed.party.stack));
       host_lacks = host_lacks || (!placed.stack.empty() && placed.own_host_line() == nullptr);
     }
   }
   return std::string(device_lacks ? "warpglass: for the lines of kernels, build with -lineinfo\n" : "") +
-         (host_lacks ? "warpglass: for the lines of host code, build with -g, and have binutils' addr2line on PATH\n"
-                     : "");
+         (host_lacks ? "warpglass: for the lines of host code, build with -g\n" : "");
 }
 
-std::string verdict(const CheckRun& run) {
+std::string verdict(const analysis::CheckRun& run) {
   std::vector<std::string> counts;
   for (const std::string_view kind : records::kFindingNames) {
-    if (const auto count = std::ranges::count(run.findings, kind, &PlacedFinding::kind_name); count != 0)
+    if (const auto count = std::ranges::count(run.findings, kind, &analysis::PlacedFinding::kind_name); count != 0)
       counts.push_back(text("{} {}", count, kind));
   }
   std::string words = !counts.empty()       ? text("{} finding{} ({})", run.findings.size(),
@@ -88,7 +87,7 @@ std::string describe(const records::Party& party) {
   return party.stream.empty() ? words : text("{}, on {}", words, party.stream);
 }
 
-std::string check_text(const CheckRun& run, std::string_view program, u64 limit) {
+std::string check_text(const analysis::CheckRun& run, std::string_view program, u64 limit) {
   const size_t shown = limit == 0 ? run.findings.size() : std::min<size_t>(limit, run.findings.size());
   std::string result;
   for (size_t index = 0; index < shown; ++index) result += finding_text(run.findings[index], program);

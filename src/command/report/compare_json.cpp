@@ -1,6 +1,6 @@
 #include <cmath>
 
-#include "command/audit/names.h"
+#include "code/listing/names.h"
 #include "command/report/compare_report.h"
 #include "command/report/compare_verdict.h"
 #include "command/report/compare_words.h"
@@ -57,7 +57,7 @@ Json difference_json(const compare::ElementType& element, const compare::Differe
 }
 
 Json buffer_json(const compare::ComparedLaunch& launch, size_t index, const compare::ComparedBuffer& buffer) {
-  Json json{{"kernel", audit::name_of(launch.launches[0]->kernel)},
+  Json json{{"kernel", listing::name_of(launch.launches[0]->kernel)},
             {"launch", index},
             {"name", launch.name_of(buffer)},
             {"schedule_dependent", buffer.is_schedule_dependent[0] || buffer.is_schedule_dependent[1]}};

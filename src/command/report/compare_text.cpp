@@ -1,9 +1,9 @@
 #include <algorithm>
 
+#include "command/analysis/profile_run.h"
 #include "command/report/compare_report.h"
 #include "command/report/compare_verdict.h"
 #include "command/report/compare_words.h"
-#include "command/report/profile_run.h"
 #include "support/names.h"
 
 namespace wg::report {
@@ -112,7 +112,7 @@ std::vector<std::string> route_lines(const compare::Explanation::Route& route, s
   std::vector<std::string> lines{
       text("{}, block {}, thread {}", kSideNames[side], to_string(route.block), to_string(route.thread))};
   if (route.earlier_steps != 0) lines.push_back(text("  after {}", counted(route.earlier_steps, "earlier operation")));
-  const compare::SourceLine* shown = nullptr;
+  const compare::QuotedLine* shown = nullptr;
   for (const compare::Step& step : route.steps) {
     if (step.source.line != 0 &&
         (shown == nullptr || shown->line != step.source.line || shown->file != step.source.file))

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "command/analysis/profile_run.h"
 #include "command/report/document.h"
-#include "command/report/profile_run.h"
 #include "support/text.h"
 
 namespace wg::report {

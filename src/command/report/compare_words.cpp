@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "command/analysis/profile_run.h"
 #include "command/report/document.h"
-#include "command/report/profile_run.h"
 #include "support/names.h"
 #include "support/text.h"
 

@@ -52,20 +52,6 @@ std::string inert(std::string_view words) {
   return result;
 }
 
-std::string counted(u64 count, std::string_view noun) {
-  std::string digits = std::to_string(count);
-  for (size_t at = digits.size(); at > 3;) digits.insert(at -= 3, ",");
-  return noun.empty() ? digits : text("{} {}{}", digits, noun, count == 1 ? "" : "s");
-}
-
-std::string size_text(u64 bytes) {
-  if (bytes < kKiB) return text("{} B", bytes);
-  const auto [unit, name] = bytes < kMiB   ? std::pair(kKiB, "KiB")
-                            : bytes < kGiB ? std::pair(kMiB, "MiB")
-                                           : std::pair(kGiB, "GiB");
-  return text("{:.1f} {}", static_cast<double>(bytes) / static_cast<double>(unit), name);
-}
-
 std::string Document::plain(std::string_view words) const {
   std::string safe = inert(words);
   if (format_ == Format::kText) return safe;

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "support/bits.h"
+#include "support/quantities.h"
 
 namespace wg::report {
 
@@ -13,10 +13,6 @@ enum class Format : u8 { kText, kMarkdown };
 
 // One line that can neither drive a terminal nor reorder what stands around it.
 std::string inert(std::string_view words);
-// "1 kernel", "1,200 kernels".
-std::string counted(u64 count, std::string_view noun);
-// "512 B", "1.5 KiB".
-std::string size_text(u64 bytes);
 
 class Document {
  public:

@@ -45,7 +45,7 @@ std::string error_markdown(const CommandError& error) {
 }
 
 std::string error_sarif(const CommandError& error, std::string_view version) {
-  const CheckRun run{.limits = {{.cause = text("{}: {}", error.diagnostic.what, error.diagnostic.cause)}}};
+  const analysis::CheckRun run{.limits = {{.cause = text("{}: {}", error.diagnostic.what, error.diagnostic.cause)}}};
   return check_sarif(run, {.exit_status = error.exit_status}, version, {});
 }
 

@@ -3,9 +3,10 @@
 #include <algorithm>
 
 #include "code/binary/cubin.h"
-#include "command/report/bottleneck.h"
+#include "command/analysis/bottleneck.h"
+#include "command/analysis/spool_lines.h"
+#include "command/analysis/timeline.h"
 #include "command/report/document.h"
-#include "command/report/timeline.h"
 #include "records/frames.h"
 #include "support/names.h"
 
@@ -54,12 +55,12 @@ std::vector<std::string> wrapped(std::string_view paragraph) {
 
 class Teller {
  public:
-  Teller(const records::LaunchStory& story, const ProfiledLaunch& launch, const std::vector<Span>& spans,
+  Teller(const records::LaunchStory& story, const analysis::ProfiledLaunch& launch, const std::vector<Span>& spans,
          const Path& spool)
       : story_(story),
         launch_(launch),
         spans_(spans),
-        name_(kernel_name(launch.kernel)),
+        name_(analysis::kernel_name(launch.kernel)),
         ptx_(records::read_blob(spool, story.ptx)),
         cubin_(records::read_blob(spool, launch.cubin)) {
     const auto found = std::ranges::find(cubin_.kernels(), launch.kernel, &binary::KernelInfo::name);
@@ -301,10 +302,10 @@ class Teller {
   }
 
   Stage completion() const {
-    Stage stage{
-        "completion",
-        "The semaphore and the copy back",
-        {text("The kernel took {}. {}", time_text(story_.end - story_.start), find_bottleneck(launch_).summary)}};
+    Stage stage{"completion",
+                "The semaphore and the copy back",
+                {text("The kernel took {}. {}", time_text(story_.end - story_.start),
+                      analysis::find_bottleneck(launch_).summary)}};
     if (story_.semaphore == 0) return stage;
     stage.paragraphs.push_back(
         text("At {} the channel released its semaphore: it wrote {} and the time to {:#x}, in host memory. Whoever "
@@ -331,7 +332,7 @@ class Teller {
   }
 
   const records::LaunchStory& story_;
-  const ProfiledLaunch& launch_;
+  const analysis::ProfiledLaunch& launch_;
   const std::vector<Span>& spans_;
   std::string name_, ptx_;
   binary::Cubin cubin_;
@@ -349,9 +350,10 @@ Explanation explain(const Path& spool) {
     story->profile.process = teller = frame.process;
   });
   if (!story) return {};
-  std::vector<Span> spans = read_timeline(spool, teller).spans;
+  std::vector<Span> spans = analysis::read_timeline(spool, teller).spans;
   std::ranges::sort(story->placements, {}, &records::BlockPlacement::block);
-  Explanation explanation{SourceLines(spool).add_to(story->profile), {story->profile.gpu}, {}, story->placements};
+  debug_info::LineTables lines = analysis::lines_in(spool);
+  Explanation explanation{analysis::with_lines(story->profile, lines), {story->profile.gpu}, {}, story->placements};
   explanation.stages = Teller(*story, *explanation.launch, spans, spool).stages();
 
   const auto middle =
@@ -368,11 +370,11 @@ std::string explanation_text(const Explanation& explanation, bool filtered) {
                                            : "no kernel ran to its end, so there is nothing to explain.");
     return document.str();
   }
-  const ProfiledLaunch& launch = *explanation.launch;
-  document.heading("warpglass",
-                   text("the life of launch {}, {} with grid {} and block {}.", launch.number,
-                        shortened(kernel_name(launch.kernel)), to_string(launch.grid), to_string(launch.block)));
-  document.point(provenance(launch.gpu));
+  const analysis::ProfiledLaunch& launch = *explanation.launch;
+  document.heading("warpglass", text("the life of launch {}, {} with grid {} and block {}.", launch.number,
+                                     shortened(analysis::kernel_name(launch.kernel)), to_string(launch.grid),
+                                     to_string(launch.block)));
+  document.point(analysis::provenance(launch.gpu));
   for (size_t i = 0; i < explanation.stages.size(); ++i) {
     const Stage& stage = explanation.stages[i];
     document.heading("", text("{}. {}", i + 1, stage.title));

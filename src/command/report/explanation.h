@@ -17,7 +17,7 @@ struct Stage {
 };
 
 struct Explanation {
-  std::optional<ProfiledLaunch> launch;  // Empty if there was none.
+  std::optional<analysis::ProfiledLaunch> launch;  // Empty if there was none.
   std::vector<records::GpuNote> gpus;
   std::vector<Stage> stages;
   std::vector<records::BlockPlacement> placements;
@@ -29,6 +29,6 @@ Explanation explain(const Path& spool);
 
 std::string explanation_text(const Explanation& explanation, bool filtered);
 // In trace_json.cpp. With `sources`, it is the form for the page.
-std::string explanation_json(const RunOutcome& outcome, const Explanation& explanation, bool sources);
+std::string explanation_json(const analysis::RunOutcome& outcome, const Explanation& explanation, bool sources);
 
 }  // namespace wg::report

@@ -1,6 +1,6 @@
 // The JSON of `sass` and `occupancy`. They share a file because nlohmann-json is slow to compile.
+#include "code/listing/names.h"
 #include "code/toolkit/disassembler.h"
-#include "command/audit/names.h"
 #include "command/report/json.h"
 #include "command/report/occupancy_report.h"
 #include "command/report/sass_report.h"
@@ -19,9 +19,9 @@ Json offsets_json(const std::vector<u32>& places) {
   return offsets;
 }
 
-Json instruction_json(const audit::KernelListing& listing, size_t at) {
+Json instruction_json(const listing::KernelListing& listing, size_t at) {
   const sass::Instruction& instruction = listing.nodes[at].instruction;
-  const audit::KernelListing::Line& line = listing.lines[at];
+  const listing::KernelListing::Line& line = listing.lines[at];
   const sass::Control control = instruction.encoding.control();
   Json waits = Json::array();
   for (const sass::Wait& wait : listing.flow.waits[at])
@@ -42,7 +42,7 @@ Json instruction_json(const audit::KernelListing& listing, size_t at) {
           {"notes", line.notes}};
 }
 
-Json listing_json(const audit::KernelListing& listing) {
+Json listing_json(const listing::KernelListing& listing) {
   const binary::KernelInfo& info = *listing.kernel.info;
   Json parameters = Json::array(), loops = Json::array(), instructions = Json::array();
   for (const binary::Parameter& parameter : info.parameters)
@@ -51,7 +51,7 @@ Json listing_json(const audit::KernelListing& listing) {
     loops.push_back(
         {{"header", loop.header * kInstructionBytes}, {"depth", loop.depth}, {"body", offsets_json(loop.body)}});
   for (size_t at = 0; at < listing.nodes.size(); ++at) instructions.push_back(instruction_json(listing, at));
-  return {{"name", audit::name_of(info.name)},
+  return {{"name", listing::name_of(info.name)},
           {"symbol", info.name},
           {"path", listing.kernel.path},
           {"image", listing.kernel.image},
@@ -81,7 +81,7 @@ Json case_json(const OccupancyCase& launch) {
   const gpus::Residency residency(launch.gpu, launch.needs);
   Json entry{{"gpu", launch.gpu.id}};
   if (!launch.symbol.empty())
-    entry.update({{"name", audit::name_of(launch.symbol)}, {"symbol", launch.symbol}, {"image", launch.image}});
+    entry.update({{"name", listing::name_of(launch.symbol)}, {"symbol", launch.symbol}, {"image", launch.image}});
   entry.update(residency_json(residency));
   entry["registers_allocated"] = gpus::allocated_registers(launch.needs.registers_per_thread);
   entry["resident_blocks"] = residency.resident_blocks;
@@ -100,7 +100,7 @@ Json case_json(const OccupancyCase& launch) {
   return entry;
 }
 
-Json name_json(const std::string& symbol) { return {{"name", audit::name_of(symbol)}, {"symbol", symbol}}; }
+Json name_json(const std::string& symbol) { return {{"name", listing::name_of(symbol)}, {"symbol", symbol}}; }
 
 template <class Item>
 std::string kernels_json(const std::vector<Item>& items, Json (*convert)(const Item&)) {
@@ -111,7 +111,7 @@ std::string kernels_json(const std::vector<Item>& items, Json (*convert)(const I
 
 }  // namespace
 
-std::string sass_json(const std::vector<audit::KernelListing>& listings) {
+std::string sass_json(const std::vector<listing::KernelListing>& listings) {
   return kernels_json(listings, listing_json);
 }
 

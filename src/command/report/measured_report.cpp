@@ -43,7 +43,7 @@ Span span_of(const MeasuredSpan& measured, u32 lane, u64 origin) {
   const auto [kind, name] = kKinds.at(static_cast<size_t>(measured.kind));
   const u64 start = measured.start - origin;
   return {.kind = kind,
-          .name = measured.name.empty() ? name : kernel_name(measured.name),
+          .name = measured.name.empty() ? name : analysis::kernel_name(measured.name),
           .start = start,
           .end = measured.end - origin,
           .lane = lane,
@@ -68,13 +68,14 @@ std::string measured_profile_text(const std::vector<MeasuredSpan>& kernels, cons
   std::multimap<double, Document::Row, std::greater<>> by_time;
   for (const auto& [name, times] : by_kernel) {
     const double total = std::accumulate(times.begin(), times.end(), 0.0);
-    by_time.emplace(total, Document::Row{shortened(kernel_name(name)), counted(times.size(), ""), duration_text(total),
-                                         duration_text(compare::median(times)), duration_text(std::ranges::min(times)),
-                                         duration_text(std::ranges::max(times))});
+    by_time.emplace(
+        total, Document::Row{shortened(analysis::kernel_name(name)), counted(times.size(), ""), duration_text(total),
+                             duration_text(compare::median(times)), duration_text(std::ranges::min(times)),
+                             duration_text(std::ranges::max(times))});
   }
   Document document;
   document.heading("warpglass", kernels.empty() ? "no kernel ran to its end." : "the durations of its kernels.");
-  document.point(provenance(gpu));
+  document.point(analysis::provenance(gpu));
   document.point("Counters and bottlenecks come from a simulated GPU.");
   std::vector<Document::Row> rows{{"kernel", "launches", "total", "median", "shortest", "longest"}};
   for (const auto& [total, row] : by_time) {
@@ -86,7 +87,7 @@ std::string measured_profile_text(const std::vector<MeasuredSpan>& kernels, cons
   return document.str();
 }
 
-std::string measured_profile_json(const RunOutcome& outcome, const std::vector<MeasuredSpan>& kernels,
+std::string measured_profile_json(const analysis::RunOutcome& outcome, const std::vector<MeasuredSpan>& kernels,
                                   const records::GpuNote& gpu) {
   Json json = outcome_json("profile", outcome, {gpu});
   json["launches"] = Json::array();
@@ -95,7 +96,7 @@ std::string measured_profile_json(const RunOutcome& outcome, const std::vector<M
                        {"launch__grid_size", kernel.grid.count()},
                        {"launch__block_size", kernel.block.count()},
                        {"launch__registers_per_thread", kernel.registers}};
-    json["launches"].push_back({{"kernel", kernel_name(kernel.name)},
+    json["launches"].push_back({{"kernel", analysis::kernel_name(kernel.name)},
                                 {"symbol", kernel.name},
                                 {"process", kernel.process},
                                 {"number", kernel.number},
@@ -104,8 +105,8 @@ std::string measured_profile_json(const RunOutcome& outcome, const std::vector<M
   return json_text(json);
 }
 
-Timeline measured_timeline(const std::vector<MeasuredSpan>& spans, const records::GpuNote& gpu) {
-  Timeline timeline{.gpus = {gpu}};
+analysis::Timeline measured_timeline(const std::vector<MeasuredSpan>& spans, const records::GpuNote& gpu) {
+  analysis::Timeline timeline{.gpus = {gpu}};
   if (spans.empty()) return timeline;
   const u64 origin = std::ranges::min_element(spans, {}, &MeasuredSpan::start)->start;
   std::map<u32, Lanes> lanes;
@@ -126,9 +127,9 @@ Timeline measured_timeline(const std::vector<MeasuredSpan>& spans, const records
   return timeline;
 }
 
-Analysis measured_analysis(const Timeline& timeline) {
-  Analysis analysis = analyse(timeline);
-  for (Window& window : analysis.windows) window.overlap.obstacles.clear();
+analysis::TimelineAnalysis measured_analysis(const analysis::Timeline& timeline) {
+  analysis::TimelineAnalysis analysis = analysis::analyse(timeline);
+  for (analysis::Window& window : analysis.windows) window.overlap.obstacles.clear();
   return analysis;
 }
 

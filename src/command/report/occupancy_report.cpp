@@ -1,6 +1,6 @@
 #include "command/report/occupancy_report.h"
 
-#include "command/audit/names.h"
+#include "code/listing/names.h"
 #include "command/report/document.h"
 #include "support/names.h"
 #include "support/text.h"
@@ -69,7 +69,7 @@ std::vector<Document::Row> sweep_rows(const OccupancyCase& launch) {
 void write_case(const OccupancyCase& launch, Document& document) {
   const Residency residency(launch.gpu, launch.needs);
   const std::string gpu = text("{} (sm_{})", launch.gpu.id, launch.gpu.sm);
-  document.heading(shortened(audit::signature_of(launch.symbol)),
+  document.heading(shortened(listing::signature_of(launch.symbol)),
                    launch.symbol.empty() ? gpu : text("{} on {}", launch.image, gpu));
   document.table(figures(launch, residency));
   if (residency.blocks_per_sm == 0) document.point("No block fits, so this launch fails.");

@@ -1,7 +1,8 @@
 #include <cmath>
 #include <set>
 
-#include "command/report/bottleneck.h"
+#include "code/debug_info/source_files.h"
+#include "command/analysis/bottleneck.h"
 #include "command/report/run_json.h"
 #include "command/report/run_report.h"
 
@@ -25,7 +26,7 @@ Json stalls_json(const records::Stalls& stalls) {
   return reasons;
 }
 
-Json totals_json(const KernelTotals& totals) {
+Json totals_json(const analysis::KernelTotals& totals) {
   return {{"launches", totals.launches},
           {"duration_ns", number(totals.nanoseconds)},
           {"instructions", totals.instructions},
@@ -33,7 +34,7 @@ Json totals_json(const KernelTotals& totals) {
           {"shared_wavefronts", totals.wavefronts}};
 }
 
-Json instruction_json(const ProfiledLaunch& launch, size_t index) {
+Json instruction_json(const analysis::ProfiledLaunch& launch, size_t index) {
   const records::InstructionProfile& instruction = launch.instructions[index];
   const records::InstructionCounts& counts = instruction.counts;
   Json row{{"offset", instruction.offset},
@@ -43,7 +44,7 @@ Json instruction_json(const ProfiledLaunch& launch, size_t index) {
            {"stalls", stalls_json(instruction.stalls)}};
   if (launch.functions[instruction.function] != launch.kernel)
     row["function"] = demangled(launch.functions[instruction.function]);
-  if (const SourcePlace& place = launch.places[index]; place.line != 0)
+  if (const debug_info::SourceLine& place = launch.places[index]; place.line != 0)
     row.update({{"file", place.file}, {"line", place.line}});
   if (counts.sectors != 0) row.update({{"sectors", counts.sectors}, {"ideal_sectors", counts.ideal_sectors}});
   if (counts.wavefronts != 0)
@@ -51,7 +52,7 @@ Json instruction_json(const ProfiledLaunch& launch, size_t index) {
   return row;
 }
 
-void add_code(const ProfiledLaunch& launch, Json& result) {
+void add_code(const analysis::ProfiledLaunch& launch, Json& result) {
   Json instructions = Json::array(), lines = Json::array(), schedule = Json::array();
   for (size_t i = 0; i < launch.instructions.size(); ++i) instructions.push_back(instruction_json(launch, i));
   for (const SourceLineProfile& line : by_source_line(launch))
@@ -71,10 +72,10 @@ void add_code(const ProfiledLaunch& launch, Json& result) {
   result["schedule"] = std::move(schedule);
 }
 
-Json gate_json(const Gate& gate) {
+Json gate_json(const analysis::Gate& gate) {
   Json kernels = Json::array();
-  for (const KernelChange& change : gate.changes) {
-    kernels.push_back({{"kernel", change.kernel.empty() ? Json() : Json(kernel_name(change.kernel))},
+  for (const analysis::KernelChange& change : gate.changes) {
+    kernels.push_back({{"kernel", change.kernel.empty() ? Json() : Json(analysis::kernel_name(change.kernel))},
                        {"verdict", change.verdict_name()},
                        {"before", totals_json(change.before)},
                        {"after", totals_json(change.after)}});
@@ -87,7 +88,8 @@ Json gate_json(const Gate& gate) {
 
 }  // namespace
 
-Json outcome_json(std::string_view command, const RunOutcome& outcome, const std::vector<records::GpuNote>& gpus) {
+Json outcome_json(std::string_view command, const analysis::RunOutcome& outcome,
+                  const std::vector<records::GpuNote>& gpus) {
   Json result{{"schema", kSchema}, {"report", command}, {"program", outcome.command}, {"times", "predicted"}};
   result.update(Json::parse(run_json(outcome)));
   if (!gpus.empty() && gpus.front().id == "native") result["times"] = "measured";
@@ -97,20 +99,21 @@ Json outcome_json(std::string_view command, const RunOutcome& outcome, const std
                               {"name", gpu.name},
                               {"calibrated", gpu.calibrated},
                               {"timing_source", gpu.timing_source},
-                              {"provenance", provenance(gpu)}});
+                              {"provenance", analysis::provenance(gpu)}});
   return result;
 }
 
-Json launch_json(const ProfiledLaunch& launch) {
-  const Bottleneck bottleneck = find_bottleneck(launch);
+Json launch_json(const analysis::ProfiledLaunch& launch) {
+  const analysis::Bottleneck bottleneck = analysis::find_bottleneck(launch);
   Json metrics = Json::object(), loads = Json::object(), ceilings = Json::array();
   for (const records::Metric& metric : launch.metrics) metrics[metric.name] = number(metric.value);
-  for (const UnitLoad& load : unit_loads(launch)) loads[std::string(load.kind)] = number(load.percent);
+  for (const analysis::UnitLoad& load : analysis::unit_loads(launch))
+    loads[std::string(load.kind)] = number(load.percent);
   for (const records::Arithmetic& work : launch.arithmetic)
     ceilings.push_back(
         {{"kind", work.kind}, {"operations", number(work.operations)}, {"peak_gflops", number(work.peak_per_ns)}});
   Json result{
-      {"kernel", kernel_name(launch.kernel)},
+      {"kernel", analysis::kernel_name(launch.kernel)},
       {"symbol", launch.kernel},
       {"process", launch.process},
       {"device", launch.device},
@@ -130,41 +133,35 @@ Json launch_json(const ProfiledLaunch& launch) {
 }
 
 // A page may be passed on, so it holds only the lines around those that ran.
-Json sources_json(const std::vector<ProfiledLaunch>& launches) {
+Json sources_json(const std::vector<analysis::ProfiledLaunch>& launches) {
   constexpr u32 kContext = 3;
-  constexpr u64 kLargestFile = 8 * kMiB, kLongestLine = 400;
+  constexpr u64 kLongestLine = 400;
   std::map<std::string, std::set<u32>> wanted;
-  for (const ProfiledLaunch& launch : launches) {
-    for (const auto& [file, line] : launch.places) {
+  for (const analysis::ProfiledLaunch& launch : launches) {
+    for (const auto& [file, line, function] : launch.places) {
       for (u32 near = std::max(line, kContext + 1) - kContext; line != 0 && near <= line + kContext; ++near)
         wanted[file].insert(near);
     }
   }
   Json sources = Json::object();
+  debug_info::SourceFiles files;
   for (const auto& [file, numbers] : wanted) {
-    std::error_code error;
-    if (!std::filesystem::is_regular_file(file, error) || std::filesystem::file_size(file, error) > kLargestFile)
-      continue;
-    const std::string content = read_file(file).value_or("");
-    u32 number = 1;
-    for (size_t at = 0; at < content.size(); ++number) {
-      const size_t end = std::min(content.find('\n', at), content.size());
-      if (numbers.contains(number))
-        sources[file][std::to_string(number)] = content.substr(at, std::min(end - at, kLongestLine));
-      at = end + 1;
+    for (const u32 number : numbers) {
+      if (number <= files.lines_of(file).size())
+        sources[file][std::to_string(number)] = files.line(file, number).substr(0, kLongestLine);
     }
   }
   return sources;
 }
 
-std::string profile_json(const RunOutcome& outcome, const ProfileRun& run, const std::optional<Gate>& gate,
-                         bool sources) {
+std::string profile_json(const analysis::RunOutcome& outcome, const analysis::ProfileRun& run,
+                         const std::optional<analysis::Gate>& gate, bool sources) {
   Json result = outcome_json("profile", outcome, run.gpus), kernels = Json::array(), launches = Json::array();
   for (const std::string& name : run.by_time()) {
-    kernels.push_back({{"kernel", kernel_name(name)}, {"symbol", name}});
+    kernels.push_back({{"kernel", analysis::kernel_name(name)}, {"symbol", name}});
     kernels.back().update(totals_json(run.kernels.at(name)));
   }
-  for (const ProfiledLaunch& launch : run.launches) launches.push_back(launch_json(launch));
+  for (const analysis::ProfiledLaunch& launch : run.launches) launches.push_back(launch_json(launch));
   result["caches"] = run.cold ? "cold" : "warm";
   if (gate) result["baseline"] = gate_json(*gate);
   result["kernels"] = std::move(kernels);
@@ -178,20 +175,20 @@ std::string profile_json(const RunOutcome& outcome, const ProfileRun& run, const
   return json_text(result);
 }
 
-std::string baseline_json(const Baseline& baseline) {
+std::string baseline_json(const analysis::Baseline& baseline) {
   Json kernels = Json::object();
   // An ordered object would search all its keys for each new one.
   for (const auto& [name, totals] : baseline.kernels)
     kernels.get_ref<Json::object_t&>().push_back({name, totals_json(totals)});
   return json_text({{"format", kBaselineFormat},
-                    {"version", Baseline::kVersion},
+                    {"version", analysis::Baseline::kVersion},
                     {"warpglass", baseline.release},
                     {"gpus", baseline.gpus},
                     {"caches", baseline.cold ? "cold" : "warm"},
                     {"kernels", kernels}});
 }
 
-Baseline parse_baseline(std::string_view content, const std::string& path) {
+analysis::Baseline parse_baseline(std::string_view content, const std::string& path) {
   const auto bad = [&](const std::string& cause,
                        const std::string& remedy = "write one with warpglass profile --save-baseline") {
     return BadInput({text("bad baseline {}", path), cause, remedy});
@@ -203,12 +200,13 @@ Baseline parse_baseline(std::string_view content, const std::string& path) {
     if (file.value("format", "") != kBaselineFormat)
       throw bad(file.contains("launches") ? "it is a report from --json" : "it is no warpglass baseline");
     if (file.at("version").is_structured()) throw bad("its version is not a number");
-    if (file.at("version") != Baseline::kVersion)
-      throw bad(text("it has version {}, and this release reads {}", file.at("version").dump(), Baseline::kVersion),
-                "use a newer warpglass, or save it again");
-    Baseline baseline{file.at("warpglass"), file.at("caches") == "cold", file.at("gpus")};
+    if (file.at("version") != analysis::Baseline::kVersion)
+      throw bad(
+          text("it has version {}, and this release reads {}", file.at("version").dump(), analysis::Baseline::kVersion),
+          "use a newer warpglass, or save it again");
+    analysis::Baseline baseline{file.at("warpglass"), file.at("caches") == "cold", file.at("gpus")};
     for (const auto& [name, totals] : file.at("kernels").items()) {
-      const KernelTotals& read =
+      const analysis::KernelTotals& read =
           baseline.kernels[name] = {totals.at("launches"), totals.at("duration_ns"), totals.at("instructions"),
                                     totals.at("sectors"), totals.at("shared_wavefronts")};
       if (read.launches == 0 || read.nanoseconds <= 0)

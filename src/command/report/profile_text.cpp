@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "command/report/bottleneck.h"
+#include "command/analysis/bottleneck.h"
 #include "command/report/document.h"
 #include "command/report/profile_report.h"
 #include "support/names.h"
@@ -11,45 +11,48 @@ namespace {
 
 constexpr size_t kKernelsListed = 20, kKernelsDetailed = 5, kPlacesListed = 5, kLongestInTable = 70;
 
-std::string short_name(const std::string& mangled) { return shortened(kernel_name(mangled), kLongestInTable); }
+std::string short_name(const std::string& mangled) {
+  return shortened(analysis::kernel_name(mangled), kLongestInTable);
+}
 
 std::string percent(double part, double whole) { return text("{:.0f}%", whole == 0 ? 0 : 100 * part / whole); }
 
 // Those that have instructions come first, as they say more.
-const ProfiledLaunch* longest_launch(const ProfileRun& run, const std::string& kernel) {
-  const auto merit = [&](const ProfiledLaunch& launch) {
+const analysis::ProfiledLaunch* longest_launch(const analysis::ProfileRun& run, const std::string& kernel) {
+  const auto merit = [&](const analysis::ProfiledLaunch& launch) {
     return std::tuple(launch.kernel == kernel, !launch.instructions.empty(), launch.metric(records::kDurationMetric));
   };
   const auto found = std::ranges::max_element(run.launches, {}, merit);
   return found != run.launches.end() && found->kernel == kernel ? &*found : nullptr;
 }
 
-void add_stand_ins(Document& document, const ProfileRun& run) {
+void add_stand_ins(Document& document, const analysis::ProfileRun& run) {
   std::vector<Document::Row> rows{{"stand-in (not the card's time)", "calls", "roofline us"}};
   for (const auto& [name, totals] : run.stand_ins)
     rows.push_back({name, counted(totals.launches, ""), text("{:.2f}", totals.nanoseconds / 1e3)});
   if (rows.size() > 1) document.table(rows);
 }
 
-void add_kernels(Document& document, const ProfileRun& run, const std::vector<std::string>& names) {
+void add_kernels(Document& document, const analysis::ProfileRun& run, const std::vector<std::string>& names) {
   std::vector<Document::Row> rows{{"kernel", "launches", "total us", "share", "bottleneck"}};
   const double total = run.total().nanoseconds;
   for (size_t i = 0; i < std::min(names.size(), kKernelsListed); ++i) {
-    const KernelTotals& totals = run.kernels.at(names[i]);
-    const ProfiledLaunch* launch = longest_launch(run, names[i]);
+    const analysis::KernelTotals& totals = run.kernels.at(names[i]);
+    const analysis::ProfiledLaunch* launch = longest_launch(run, names[i]);
     rows.push_back({short_name(names[i]), counted(totals.launches, ""), text("{:.2f}", totals.nanoseconds / 1e3),
-                    percent(totals.nanoseconds, total), launch == nullptr ? "" : find_bottleneck(*launch).kind});
+                    percent(totals.nanoseconds, total),
+                    launch == nullptr ? "" : analysis::find_bottleneck(*launch).kind});
   }
   document.table(rows);
 }
 
-std::vector<std::string> facts_of(const ProfiledLaunch& launch) {
+std::vector<std::string> facts_of(const analysis::ProfiledLaunch& launch) {
   const auto metric = [&](std::string_view name) { return launch.metric(name); };
   std::vector<std::string> loads, stalls, facts;
-  for (const UnitLoad& load : unit_loads(launch)) {
+  for (const analysis::UnitLoad& load : analysis::unit_loads(launch)) {
     if (load.percent >= 0.5 && loads.size() < 6) loads.push_back(text("{} {:.0f}%", load.kind, load.percent));
   }
-  for (const auto& [reason, share] : stall_shares(launch)) {
+  for (const auto& [reason, share] : analysis::stall_shares(launch)) {
     if (share >= 0.02 && stalls.size() < 4)
       stalls.push_back(text("{} {:.0f}%", records::kStallNames[static_cast<size_t>(reason)], 100 * share));
   }
@@ -80,7 +83,7 @@ std::vector<std::string> facts_of(const ProfiledLaunch& launch) {
 }
 
 // The instructions that wait longest, under their source lines' share.
-void add_hot_spots(Document& document, const ProfiledLaunch& launch) {
+void add_hot_spots(Document& document, const analysis::ProfiledLaunch& launch) {
   std::vector<size_t> order(launch.instructions.size());
   std::iota(order.begin(), order.end(), 0);
   const auto stalled = [&](size_t index) { return static_cast<double>(launch.instructions[index].stalls.total()); };
@@ -110,11 +113,11 @@ void add_hot_spots(Document& document, const ProfiledLaunch& launch) {
   if (rows.size() > 1) document.table(rows);
 }
 
-void add_launch(Document& document, const ProfiledLaunch& launch) {
+void add_launch(Document& document, const analysis::ProfiledLaunch& launch) {
   document.heading(short_name(launch.kernel),
                    text("launch {}, grid {}, block {}: {}", launch.number, to_string(launch.grid),
                         to_string(launch.block), duration_text(launch.metric(records::kDurationMetric))));
-  const Bottleneck bottleneck = find_bottleneck(launch);
+  const analysis::Bottleneck bottleneck = analysis::find_bottleneck(launch);
   document.point(bottleneck.summary);
   if (const std::optional<size_t> at = bottleneck.instruction)
     document.point(text("It shows most at {}: {}", place_text(launch, *at), launch.instructions[*at].text));
@@ -123,20 +126,22 @@ void add_launch(Document& document, const ProfiledLaunch& launch) {
   add_hot_spots(document, launch);
 }
 
-void add_gate(Document& document, const Gate& gate) {
+void add_gate(Document& document, const analysis::Gate& gate) {
   const auto change_of = [](auto before, auto after) {
     return before == 0 || after == 0
                ? ""
                : text("{:+.1f}%", 100 * (static_cast<double>(after) / static_cast<double>(before) - 1));
   };
-  std::vector<KernelChange> changes = gate.changes;
-  std::stable_partition(changes.begin(), changes.end() - 1,
-                        [](const KernelChange& change) { return change.verdict == KernelChange::Verdict::kSlower; });
+  std::vector<analysis::KernelChange> changes = gate.changes;
+  std::stable_partition(changes.begin(), changes.end() - 1, [](const analysis::KernelChange& change) {
+    return change.verdict == analysis::KernelChange::Verdict::kSlower;
+  });
   std::vector<Document::Row> rows{
       {"against the baseline", "before us", "now us", "time", "launches", "instructions", "sectors", "wavefronts", ""}};
-  for (const KernelChange& change : changes) {
+  for (const analysis::KernelChange& change : changes) {
     const auto& [kernel, before, after, verdict] = change;
-    if (!kernel.empty() && (verdict == KernelChange::Verdict::kSame || rows.size() > kKernelsListed)) continue;
+    if (!kernel.empty() && (verdict == analysis::KernelChange::Verdict::kSame || rows.size() > kKernelsListed))
+      continue;
     rows.push_back({kernel.empty() ? "all kernels" : short_name(kernel), text("{:.2f}", before.nanoseconds / 1e3),
                     text("{:.2f}", after.nanoseconds / 1e3), change_of(before.nanoseconds, after.nanoseconds),
                     change_of(before.launches, after.launches), change_of(before.instructions, after.instructions),
@@ -149,8 +154,8 @@ void add_gate(Document& document, const Gate& gate) {
 
 }  // namespace
 
-std::vector<SourceLineProfile> by_source_line(const ProfiledLaunch& launch) {
-  std::map<SourcePlace, SourceLineProfile> lines;
+std::vector<SourceLineProfile> by_source_line(const analysis::ProfiledLaunch& launch) {
+  std::map<debug_info::SourceLine, SourceLineProfile> lines;
   for (size_t i = 0; i < launch.instructions.size(); ++i) {
     if (launch.places[i].line == 0) continue;
     SourceLineProfile& line = lines.try_emplace(launch.places[i], SourceLineProfile{launch.places[i]}).first->second;
@@ -162,7 +167,7 @@ std::vector<SourceLineProfile> by_source_line(const ProfiledLaunch& launch) {
   return ordered;
 }
 
-std::string profile_text(const ProfileRun& run, const std::optional<Gate>& gate) {
+std::string profile_text(const analysis::ProfileRun& run, const std::optional<analysis::Gate>& gate) {
   Document document;
   const std::vector<std::string> names = run.by_time();
   if (names.empty()) {
@@ -170,24 +175,24 @@ std::string profile_text(const ProfileRun& run, const std::optional<Gate>& gate)
                                       ? "no launch that matches --kernel, --launch-skip and --launch-count ended."
                                       : "no kernel ran to its end, so there is nothing to profile.");
   } else {
-    const KernelTotals total = run.total();
+    const analysis::KernelTotals total = run.total();
     document.heading(
         "warpglass",
         text("{} of {}, {} in all, with {} caches.",
              total.launches == 1 ? "1 launch" : text("{} launches", counted(total.launches, "")),
              counted(names.size(), "kernel"), duration_text(total.nanoseconds), run.cold ? "cold" : "warm"));
-    for (const records::GpuNote& gpu : run.gpus) document.point(provenance(gpu));
+    for (const records::GpuNote& gpu : run.gpus) document.point(analysis::provenance(gpu));
     if (total.launches > 1) add_kernels(document, run, names);
   }
   add_stand_ins(document, run);
   for (size_t i = 0; i < std::min(names.size(), kKernelsDetailed); ++i) {
-    if (const ProfiledLaunch* launch = longest_launch(run, names[i])) add_launch(document, *launch);
+    if (const analysis::ProfiledLaunch* launch = longest_launch(run, names[i])) add_launch(document, *launch);
   }
   if (names.size() > kKernelsDetailed)
     document.paragraph(
         text("For the other {}, use --kernel, --json or --html.", counted(names.size() - kKernelsDetailed, "kernel")));
-  const auto lacks_lines = [](const ProfiledLaunch& launch) {
-    return std::ranges::all_of(launch.places, [](const SourcePlace& place) { return place.line == 0; });
+  const auto lacks_lines = [](const analysis::ProfiledLaunch& launch) {
+    return std::ranges::all_of(launch.places, [](const debug_info::SourceLine& place) { return place.line == 0; });
   };
   if (!run.launches.empty() && std::ranges::all_of(run.launches, lacks_lines))
     document.paragraph("Compile with -lineinfo to see source lines.");

@@ -6,9 +6,10 @@
 
 namespace wg::report {
 
-Json outcome_json(std::string_view command, const RunOutcome& outcome, const std::vector<records::GpuNote>& gpus);
-Json launch_json(const ProfiledLaunch& launch);
+Json outcome_json(std::string_view command, const analysis::RunOutcome& outcome,
+                  const std::vector<records::GpuNote>& gpus);
+Json launch_json(const analysis::ProfiledLaunch& launch);
 // Maps each source file that these launches name, and that can still be read, to its lines.
-Json sources_json(const std::vector<ProfiledLaunch>& launches);
+Json sources_json(const std::vector<analysis::ProfiledLaunch>& launches);
 
 }  // namespace wg::report

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "command/report/host_frames.h"
+#include "command/analysis/host_frames.h"
 #include "command/report/timeout_report.h"
 #include "support/names.h"
 
@@ -60,7 +60,7 @@ std::string where_it_stopped(const Record& stop) {
   std::string lines;
   if (!stop.call.empty() && stop.diagnostic.what.find(stop.call) == std::string::npos)
     lines += labelled_line("call:", stop.call);
-  if (const std::optional<toolkit::SourceLine> line = own_line_of(stop.stack))
+  if (const std::optional<debug_info::SourceLine> line = analysis::own_line_of(stop.stack))
     lines += labelled_line("at:", text("{}:{} in {}", line->file, line->line, line->function));
   return lines;
 }
@@ -104,16 +104,16 @@ std::string render_records(const std::vector<Record>& records, std::string_view 
   return result;
 }
 
-std::string render_flaw(const Flaw& flaw, std::string_view program) {
+std::string render_flaw(const analysis::Flaw& flaw, std::string_view program) {
   return render(flaw.diagnostic) + process_line(flaw.command, program);
 }
 
-std::string run_json(const RunOutcome& outcome, const std::optional<records::RepeatCounts>& repeats) {
+std::string run_json(const analysis::RunOutcome& outcome, const std::optional<records::RepeatCounts>& repeats) {
   Json messages = Json::array(), flaws = Json::array();
   for (const Record& record : outcome.records) {
     if (!record.is_quiet) messages.push_back(message_json(record));
   }
-  for (const Flaw& flaw : outcome.flaws) {
+  for (const analysis::Flaw& flaw : outcome.flaws) {
     flaws.push_back({{"kind", flaw.kind_name()},
                      {"what", flaw.diagnostic.what},
                      {"cause", flaw.diagnostic.cause},

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "command/report/run_outcome.h"
+#include "command/analysis/run_outcome.h"
 #include "records/activity.h"
 #include "records/repeats.h"
 
@@ -14,9 +14,10 @@ namespace wg::report {
 // `program` names its command.
 std::string render_records(const std::vector<records::Record>& records, std::string_view program,
                            const std::vector<records::Record>& told = {});
-std::string render_flaw(const Flaw& flaw, std::string_view program);
+std::string render_flaw(const analysis::Flaw& flaw, std::string_view program);
 // What every JSON report of a run starts with.
-std::string run_json(const RunOutcome& outcome, const std::optional<records::RepeatCounts>& repeats = std::nullopt);
+std::string run_json(const analysis::RunOutcome& outcome,
+                     const std::optional<records::RepeatCounts>& repeats = std::nullopt);
 
 // How many launches were reused, and why the others were not.
 std::string render_repeats(const records::RepeatCounts& counts);

@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <map>
 
+#include "code/debug_info/source_files.h"
+#include "code/listing/names.h"
 #include "code/toolkit/disassembler.h"
-#include "command/audit/names.h"
 #include "command/report/document.h"
 #include "machine/gpus/occupancy_advice.h"
 #include "support/files.h"
@@ -14,31 +15,16 @@
 namespace wg::report {
 namespace {
 
-using audit::KernelListing;
+using listing::KernelListing;
 
 std::string address(size_t at) { return text("{:04x}", at * toolkit::kInstructionBytes); }
 
-// The lines of the source files that are on this machine.
-class Sources {
- public:
-  std::string_view line(const std::string& path, u32 number) {
-    const auto [entry, is_new] = files_.try_emplace(path);
-    std::vector<std::string>& lines = entry->second;
-    std::error_code error;
-    if (is_new && std::filesystem::is_regular_file(path, error) &&
-        std::filesystem::file_size(path, error) - 1 < 16 * kMiB) {
-      lines.emplace_back();
-      for (const char letter : read_file(path).value_or("")) {
-        if (letter == '\n') lines.emplace_back();
-        lines.back() += letter == '\t' ? ' ' : letter;
-      }
-    }
-    return number - 1 < lines.size() ? trim(lines[number - 1]).substr(0, 160) : "";
-  }
-
- private:
-  std::map<std::string, std::vector<std::string>> files_;
-};
+std::string quoted_line(debug_info::SourceFiles& sources, const std::string& file, u32 number) {
+  constexpr size_t kLongest = 160;
+  std::string line(trim(sources.line(file, number)).substr(0, kLongest));
+  std::ranges::replace(line, '\t', ' ');
+  return line;
+}
 
 std::string wait_words(const KernelListing& listing, const sass::Wait& wait) {
   constexpr size_t kFew = 4;
@@ -76,10 +62,10 @@ std::string spill_words(const KernelListing& listing) {
 }
 
 void write_facts(const KernelListing& listing, Document& document) {
-  const audit::FoundKernel& kernel = listing.kernel;
+  const listing::FoundKernel& kernel = listing.kernel;
   const binary::KernelInfo& info = *kernel.info;
   const std::string made = text("sm_{}", kernel.cubin->target().number());
-  document.heading(shortened(audit::signature_of(info.name)));
+  document.heading(shortened(listing::signature_of(info.name)));
   document.table({
       {"Code", kernel.is_from_jit
                    ? text("{}, as the JIT makes it from {} in {}", made, kernel.image, kernel.path)
@@ -91,7 +77,7 @@ void write_facts(const KernelListing& listing, Document& document) {
       {"Memory", text("{} bytes of stack, {} bytes of static shared memory, {}", info.stack_bytes,
                       kernel.static_shared_bytes(), counted(info.barriers, "barrier"))},
   });
-  const std::vector<std::string> types = audit::parameter_types(info.name);
+  const std::vector<std::string> types = listing::parameter_types(info.name);
   std::vector<Document::Row> rows{
       {"Parameter", "Constant bank", "Bytes", types.size() == info.parameters.size() ? "Type" : ""}};
   for (size_t i = 0; i < info.parameters.size(); ++i) {
@@ -103,7 +89,7 @@ void write_facts(const KernelListing& listing, Document& document) {
     document.point("There are no source lines; build with -lineinfo for them.");
 }
 
-std::string render_code(const KernelListing& listing, bool with_encoding, Sources& sources) {
+std::string render_code(const KernelListing& listing, bool with_encoding, debug_info::SourceFiles& sources) {
   std::vector<u32> depths(listing.nodes.size());
   u32 deepest = 0;
   for (const sass::Loop& loop : listing.flow.loops) {
@@ -129,7 +115,7 @@ std::string render_code(const KernelListing& listing, bool with_encoding, Source
       ++loop;
     }
     if (!line.file.empty() && (shown == nullptr || shown->line != line.line || shown->file != line.file)) {
-      const std::string_view source = sources.line(line.file, line.line);
+      const std::string source = quoted_line(sources, line.file, line.line);
       output += text("{}// {}:{}{}{}\n", margin(depths[at]), inert(Path(line.file).filename().string()), line.line,
                      source.empty() ? "" : "  ", inert(source));
       shown = &line;
@@ -166,7 +152,7 @@ std::string control_words(const KernelListing& listing, size_t at) {
 
 std::string render_sass(const std::vector<KernelListing>& listings, bool with_encoding) {
   std::vector<std::string> parts;
-  Sources sources;
+  debug_info::SourceFiles sources;
   for (const KernelListing& listing : listings) {
     Document document;
     write_facts(listing, document);
@@ -177,7 +163,7 @@ std::string render_sass(const std::vector<KernelListing>& listings, bool with_en
 
 std::string render_kernel_names(const std::vector<std::string>& symbols) {
   std::string lines;
-  for (const std::string& symbol : symbols) lines += inert(audit::signature_of(symbol)) + "\n";
+  for (const std::string& symbol : symbols) lines += inert(listing::signature_of(symbol)) + "\n";
   return lines;
 }
 

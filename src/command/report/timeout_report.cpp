@@ -1,6 +1,7 @@
 #include "command/report/timeout_report.h"
 
-#include "command/report/check_run.h"
+#include "code/debug_info/line_table.h"
+#include "command/analysis/check_run.h"
 #include "command/report/document.h"
 #include "records/activity.h"
 #include "records/frames.h"
@@ -15,12 +16,10 @@ using records::WarpPlace;
 constexpr size_t kMostLaunchesShown = 4, kMostPlacesShown = 8;
 
 void add_source_lines(const Path& spool, Standing& launch) {
-  std::set<toolkit::DevicePlace> wanted;
-  for (const WarpPlace& place : launch.places) wanted.emplace(place.function, place.offset);
-  auto lines = toolkit::device_lines(records::read_blob(spool, launch.cubin), wanted);
+  const debug_info::LineTable lines(as_bytes(records::read_blob(spool, launch.cubin)));
   for (WarpPlace& place : launch.places) {
-    const PlacedParty placed{.device = lines[{place.function, place.offset}]};
-    if (const toolkit::SourceLine* line = placed.own_device_line()) {
+    const analysis::PlacedParty placed{.device = lines.at(place.function, place.offset)};
+    if (const debug_info::SourceLine* line = placed.own_device_line()) {
       place.file = line->file;
       place.line = line->line;
     }

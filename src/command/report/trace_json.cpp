@@ -108,14 +108,14 @@ class Events {
   Json events_ = Json::array();
 };
 
-Json window_json(const Window& window) {
-  const Overlap& overlap = window.overlap;
+Json window_json(const analysis::Window& window) {
+  const analysis::Overlap& overlap = window.overlap;
   Json obstacles = Json::array(), warnings = Json::array();
   for (const auto& [obstacle, time] : overlap.obstacles) {
-    const ObstacleText words = describe(obstacle);
+    const analysis::ObstacleText words = describe(obstacle);
     obstacles.push_back({{"kind", words.kind}, {"ns", time}, {"cause", words.cause}, {"remedy", words.remedy}});
   }
-  for (const TimingWarning& warning : window.warnings)
+  for (const analysis::TimingWarning& warning : window.warnings)
     warnings.push_back({{"kind", warning.kind}, {"message", warning.message}});
   return {{"kind", std::array{"whole", "events", "range"}[static_cast<size_t>(window.kind)]},
           {"name", window.name},
@@ -140,20 +140,21 @@ Json events_json(const std::vector<Span>& spans) {
 }  // namespace
 
 // Perfetto looks for its events near the start of a file, and each takes one line here.
-std::string trace_json(const RunOutcome& outcome, const Timeline& timeline, const Analysis& analysis) {
+std::string trace_json(const analysis::RunOutcome& outcome, const analysis::Timeline& timeline,
+                       const analysis::TimelineAnalysis& analysis) {
   Json rest = outcome_json("trace", outcome, timeline.gpus);
   rest.update({{"displayTimeUnit", "ns"},
                {"events_left_out", timeline.left_out},
                {"windows_left_out", analysis.windows_left_out},
                {"windows", Json::array()}});
-  for (const Window& window : analysis.windows) rest["windows"].push_back(window_json(window));
+  for (const analysis::Window& window : analysis.windows) rest["windows"].push_back(window_json(window));
   std::vector<std::string> lines;
   for (const Json& event : events_json(timeline.spans))
     lines.push_back(event.dump(-1, ' ', false, Json::error_handler_t::replace));
   return text("{{\"traceEvents\": [\n{}\n  ],{}", joined(lines, ",\n"), json_text(rest).substr(1));
 }
 
-std::string explanation_json(const RunOutcome& outcome, const Explanation& explanation, bool sources) {
+std::string explanation_json(const analysis::RunOutcome& outcome, const Explanation& explanation, bool sources) {
   Json result = outcome_json("explain", outcome, explanation.gpus), stages = Json::array();
   for (const Stage& stage : explanation.stages) {
     stages.push_back({{"id", stage.id},

@@ -15,12 +15,12 @@ constexpr size_t kKernelsListed = 8, kWindowsListed = 15, kWarningsListed = 10;
 
 std::string time_text(u64 nanoseconds) { return duration_text(static_cast<double>(nanoseconds)); }
 
-std::string share(u64 part, const Overlap& whole) {
+std::string share(u64 part, const analysis::Overlap& whole) {
   return text("{:.0f}%",
               100 * static_cast<double>(part) / static_cast<double>(std::max<u64>(whole.end - whole.start, 1)));
 }
 
-void add_totals(Document& document, const Timeline& timeline) {
+void add_totals(Document& document, const analysis::Timeline& timeline) {
   constexpr std::array<std::pair<Kind, std::string_view>, 9> kRows{{{Kind::kKernel, "kernels"},
                                                                     {Kind::kStandIn, "stand-ins (not the card's time)"},
                                                                     {Kind::kCopyIn, "copies to the GPU"},
@@ -46,7 +46,7 @@ void add_totals(Document& document, const Timeline& timeline) {
   if (rows.size() > 1) document.table(rows);
 }
 
-void add_kernels(Document& document, const Timeline& timeline) {
+void add_kernels(Document& document, const analysis::Timeline& timeline) {
   struct Total {
     u64 launches = 0, time = 0;
   };
@@ -71,11 +71,11 @@ void add_kernels(Document& document, const Timeline& timeline) {
 
 }  // namespace
 
-std::string trace_text(const Timeline& timeline, const Analysis& analysis) {
+std::string trace_text(const analysis::Timeline& timeline, const analysis::TimelineAnalysis& analysis) {
   Document document;
   const bool has_work = std::ranges::any_of(timeline.spans, &records::Span::is_work);
   document.heading("warpglass", has_work ? "where the time goes." : "no kernel or copy ran to its end.");
-  for (const records::GpuNote& gpu : timeline.gpus) document.point(provenance(gpu));
+  for (const records::GpuNote& gpu : timeline.gpus) document.point(analysis::provenance(gpu));
   if (timeline.left_out != 0)
     document.point(text("It covers the first {}. At least {} more are left out.",
                         counted(timeline.spans.size(), "event"), counted(timeline.left_out, "")));
@@ -83,15 +83,15 @@ std::string trace_text(const Timeline& timeline, const Analysis& analysis) {
   add_kernels(document, timeline);
 
   const bool has_processes = !timeline.spans.empty() && timeline.spans.front().process != timeline.spans.back().process;
-  const auto name_of = [&](const Window& window) {
+  const auto name_of = [&](const analysis::Window& window) {
     return has_processes ? text("process {}, {}", window.process, window.name) : window.name;
   };
   std::vector<Document::Row> rows{
       {"window", "ms", "kernels", "copies", "streams", "busy", "overlapped", "what prevented more overlap"}};
-  std::set<Obstacle> named;
-  for (const Window& window : analysis.windows) {
+  std::set<analysis::Obstacle> named;
+  for (const analysis::Window& window : analysis.windows) {
     if (rows.size() > kWindowsListed) break;
-    const Overlap& overlap = window.overlap;
+    const analysis::Overlap& overlap = window.overlap;
     std::string cause;
     if (!overlap.obstacles.empty()) {
       const auto [obstacle, time] = overlap.obstacles.front();
@@ -106,12 +106,12 @@ std::string trace_text(const Timeline& timeline, const Analysis& analysis) {
   if (rows.size() > 1) document.table(rows);
   if (const u64 more = analysis.windows.size() + analysis.windows_left_out + 1 - rows.size(); more != 0)
     document.paragraph(text("{} more: see --json or --html.", counted(more, "window")));
-  for (const Obstacle obstacle : named)
+  for (const analysis::Obstacle obstacle : named)
     document.point(text("For {}: {}", describe(obstacle).cause, describe(obstacle).remedy));
 
   size_t warnings = 0;
-  for (const Window& window : analysis.windows) {
-    for (const TimingWarning& warning : window.warnings) {
+  for (const analysis::Window& window : analysis.windows) {
+    for (const analysis::TimingWarning& warning : window.warnings) {
       if (++warnings <= kWarningsListed) document.heading("warning", text("{}: {}", name_of(window), warning.message));
     }
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "code/toolkit/disassembler.h"
+#include "code/toolkit/line_helper.h"
 #include "machine/sm/decoder.h"
 #include "support/bytes.h"
 #include "support/diagnostic.h"
@@ -135,7 +136,7 @@ void Code::decode(size_t index) {
 std::string Code::describe(u32 pc) const {
   const Function& function = function_at(pc);
   const u64 offset = pc * kInstructionBytes - function.offset;
-  const std::optional<std::string> line = toolkit::source_line(cubin_, ".text." + function.name, offset);
+  const std::optional<std::string> line = toolkit::source_line(cubin_, function.name, offset);
   return text("{:#06x} of {}{}", offset, name_in_message(function.name), line ? text(" ({})", *line) : "");
 }
 

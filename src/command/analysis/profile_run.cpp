@@ -1,0 +1,101 @@
+#include "command/analysis/profile_run.h"
+
+#include <utility>
+
+#include "command/analysis/spool_lines.h"
+#include "records/frames.h"
+#include "records/span.h"
+#include "support/names.h"
+#include "support/text.h"
+
+namespace wg::analysis {
+
+void KernelTotals::add(const KernelTotals& other) {
+  launches += other.launches;
+  nanoseconds += other.nanoseconds;
+  instructions += other.instructions;
+  sectors += other.sectors;
+  wavefronts += other.wavefronts;
+}
+
+KernelTotals ProfileRun::total() const {
+  KernelTotals sum;
+  for (const auto& [name, totals] : kernels) sum.add(totals);
+  return sum;
+}
+
+std::vector<std::string> ProfileRun::by_time() const {
+  std::vector<std::string> names;
+  for (const auto& [name, totals] : kernels) names.push_back(name);
+  std::ranges::stable_sort(names, std::greater<>(),
+                           [&](const std::string& name) { return kernels.at(name).nanoseconds; });
+  return names;
+}
+
+ProfiledLaunch with_lines(records::LaunchProfile profile, debug_info::LineTables& lines) {
+  ProfiledLaunch launch{std::move(profile)};
+  for (const records::InstructionProfile& instruction : launch.instructions) {
+    const debug_info::InlineChain chain =
+        lines.of(launch.cubin).at(launch.functions[instruction.function], instruction.offset);
+    launch.places.push_back(debug_info::line_to_name(chain));
+  }
+  return launch;
+}
+
+// Each process keeps to the limits, and so does their sum.
+ProfileRun read_profile(const Path& spool) {
+  ProfileRun run;
+  debug_info::LineTables lines = lines_in(spool);
+  std::vector<KernelTotals*> kernels;
+  std::map<std::string, u64> shown;
+  u32 current = 0;
+  u64 instructions = 0;
+  records::read_frames(spool, [&](const records::Frame& frame) {
+    if (frame.process != current) kernels.clear();
+    current = frame.process;
+    if (frame.holds<records::KernelName>()) {
+      kernels.push_back(&run.kernels[frame.as<records::KernelName>().mangled]);
+    } else if (frame.holds<records::LaunchCost>()) {
+      const auto cost = frame.as<records::LaunchCost>();
+      if (cost.kernel < kernels.size())
+        kernels[cost.kernel]->add({1, cost.nanoseconds, cost.instructions, cost.sectors, cost.wavefronts});
+    } else if (frame.holds<records::Span>()) {
+      const auto span = frame.as<records::Span>();
+      if (span.kind == records::Span::Kind::kStandIn)
+        run.stand_ins[span.name].add({1, static_cast<double>(span.alone)});
+    } else if (frame.holds<records::LaunchProfile>()) {
+      auto profile = frame.as<records::LaunchProfile>();
+      profile.process = frame.process;
+      if (std::ranges::count(run.gpus, profile.gpu) == 0) run.gpus.push_back(profile.gpu);
+      const bool is_first = shown[profile.kernel]++ == 0 && shown.size() <= records::kMostLaunchesShown;
+      if (run.launches.size() >= records::kMostLaunchesShown && !is_first) return;
+      if (instructions >= records::kMostInstructionsShown) {
+        profile.instructions.clear();
+        profile.schedule.clear();
+      }
+      instructions += profile.instructions.size() + profile.schedule.size();
+      run.launches.push_back(with_lines(std::move(profile), lines));
+    }
+  });
+  std::erase_if(run.kernels, [](const auto& kernel) { return kernel.second.launches == 0; });
+  return run;
+}
+
+std::string kernel_name(const std::string& mangled) {
+  const std::string name = demangled(mangled);
+  return name == mangled ? name : without_signature(name);
+}
+
+std::string place_text(const ProfiledLaunch& launch, size_t instruction) {
+  const debug_info::SourceLine& place = launch.places[instruction];
+  return place.line == 0 ? text("{:#06x}", launch.instructions[instruction].offset)
+                         : text("{}:{}", Path(place.file).filename().string(), place.line);
+}
+
+std::string provenance(const records::GpuNote& gpu) {
+  if (gpu.id == "native") return text("Times on the {} were measured, through CUPTI.", gpu.name);
+  return text("Times on the {} are predicted, from figures that {} ({}).", gpu.name,
+              gpu.calibrated ? "were calibrated on that card" : "were not calibrated on that card", gpu.timing_source);
+}
+
+}  // namespace wg::analysis
