@@ -71,7 +71,8 @@ def wrong_includes(source: Path, declared: Declared) -> Iterator[str]:
             if order.index(other) > order.index(folder):
                 yield f"{place}: {folder} includes from {other}, which is below it; move up what both need"
             else:
-                yield f"{place}: {folder} includes from {other}; add wg_{Path(other).name} to its warpglass_folder() line"
+                remedy = f"add wg_{Path(other).name} to its warpglass_folder() line"
+                yield f"{place}: {folder} includes from {other}; {remedy}"
 
 
 def main() -> int:

@@ -1,4 +1,4 @@
-"""What CUDA's releases declare: read from a toolkit's headers, and from the tables in src/in_program/inject/releases."""
+"""What CUDA's releases declare: from a toolkit's headers, and from the tables in src/in_program/inject/releases."""
 
 from __future__ import annotations
 

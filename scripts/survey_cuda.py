@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Adds a release of CUDA to the tables in src/in_program/inject/releases. They take names and numbers from it, and no code.
+"""Adds a release of CUDA to the tables in src/in_program/inject/releases. They take names and numbers, and no code.
 
 Usage: survey_cuda.py BASE_HEADERS RELEASE FOLDER...
 

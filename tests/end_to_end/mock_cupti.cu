@@ -52,14 +52,18 @@ void launch(Kernel kernel, CUdeviceptr buffer, int value, int threads = 32) {
 }
 
 void attach(const char* library) {
-  setenv("WARPGLASS_NATIVE", getenv("WARPGLASS_INSTRUMENT"), 1);
-  unsetenv("WARPGLASS_INSTRUMENT");
   setenv("WARPGLASS_CUPTI", "/", 1);  // A library with no name is the program itself.
   cudaFree(nullptr);
   reinterpret_cast<int (*)()>(dlsym(dlopen(library, RTLD_NOW), "InitializeInjection"))();
   CUpti_ModuleResourceData module{.cubinSize = 7, .pCubin = "vprintf"};
   const CUpti_ResourceData resource{.resourceDescriptor = &module};
   callback(subscriber, CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_LOADED, &resource);
+}
+
+// The simulator reads its settings as the first kernel is registered, and must not record too.
+__attribute__((constructor(101))) void take_the_settings() {
+  setenv("WARPGLASS_NATIVE", getenv("WARPGLASS_INSTRUMENT"), 1);
+  unsetenv("WARPGLASS_INSTRUMENT");
 }
 
 int main(int, char** argv) {

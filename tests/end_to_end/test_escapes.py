@@ -95,13 +95,17 @@ class OtherUsers(Case):
     def test_what_such_a_process_cannot_record_fails_the_run(self):
         for command, script in [
             ("check", f"{self.app} good; {NOBODY} {self.app} races 2>/dev/null | cat"),
-            ("check", f"{self.app} good becomes_nobody races 2>/dev/null; true"),
             ("run", f"{NOBODY} {self.app} stops 2>/dev/null; true"),
         ]:
             with self.subTest(script):
                 done = warpglass(command, "sh", "-c", script)
                 self.assertEqual(done.returncode, 125)
                 self.assertIn("remedy:", done.stderr)
+
+    def test_one_that_changes_its_user_after_it_began_keeps_its_file(self):
+        done = warpglass("check", "sh", "-c", f"{self.app} good becomes_nobody races 2>/dev/null; true")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("-race: ", done.stderr)
 
     def test_a_process_that_the_loader_shields(self):
         command = ["setpriv", "--euid=65534", self.square]

@@ -55,9 +55,10 @@ def test_its_programs_are_stripped_and_need_only_the_c_library_of_its_tag(wheel,
         assert all(entry.startswith("$ORIGIN") for entry in search), program
         folders = [Path(entry.replace("$ORIGIN", str(program.parent))) for entry in search]
         for needed in set(re.findall(r"\(NEEDED\).*\[(.*)]", listing)) - SYSTEM:
-            # A carried library may need more of a system on which it was built, which the tag then allows.
+            # A carried library may need another, or more of the system, which the tag then allows.
             is_carried = any((folder / needed).exists() for folder in folders)
-            assert is_carried or (program.parent.name, needed) == ("private", "libstdc++.so.6"), (program, needed)
+            is_allowed = needed in ("libstdc++.so.6", "libz.so.1") or (program.parent / needed).exists()
+            assert is_carried or (program.parent.name == "private" and is_allowed), (program, needed)
 
 
 def test_it_holds_nothing_of_nvidia_nor_of_the_machine_that_built_it(files):

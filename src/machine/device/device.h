@@ -7,9 +7,8 @@
 // One lock guards everything but a task's turn. Every wait rests on these invariants:
 //
 // - A channel is in at most one of two sets. It is awake while it may have methods to run, and busy while it has a
-// task.
-//   One that stays awake after it was served is acquiring a semaphore, which may change with no doorbell. So threads
-//   sleep for good only while none is awake, and otherwise poll.
+//   task. One that stays awake after it was served is acquiring a semaphore, which may change with no doorbell. So
+//   threads sleep for good only while none is awake, and otherwise poll.
 // - `has_news_` is set whenever a channel is woken, and cleared once the channels have been served. With no news and no
 //   task, the device has done all that it can.
 // - A host is interrupted after the release that it waits for, and when the device fails. A failure shows only once no
