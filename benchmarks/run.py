@@ -33,7 +33,7 @@ def cost(*command: str | Path, repeats: int = 5) -> tuple[float, float]:
     runs = []
     for _ in range(repeats):
         start = time.perf_counter()
-        process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
         runs.append(((time.perf_counter() - start) * 1e3, usage.ru_maxrss / 1024))
         if status != 0:
@@ -53,7 +53,7 @@ class Bench:
         changed = max(path.stat().st_mtime for path in [source, *source.parent.glob("*.h")])
         if not program.exists() or program.stat().st_mtime < changed:
             target = "-gencode=arch=compute_90a,code=sm_90a"
-            output(self.nvcc, "-std=c++17", "-O2", target, f"-I{PROGRAMS}", source, "-o", program)
+            output(self.nvcc, "-std=c++17", "-O2", "-lineinfo", target, f"-I{PROGRAMS}", source, "-o", program)
         return program
 
     def instructions(self, program: Path) -> dict[str, int]:
@@ -126,6 +126,13 @@ class Bench:
                 figures = cost(self.warpglass, name, "--threads", "1", program, side, repeats=1)
                 print("{} at side {}: {:.0f} ms, {:.0f} MB".format(name, side, *figures))
 
+    def instruments(self) -> None:
+        program = self.build(HERE / "selection.cu")
+        plain = cost(self.warpglass, "run", program)[0]
+        print(f"run: {plain:.0f} ms")
+        for command in (["profile", "--kernel", "brief"], ["coverage"]):
+            print(f"{' '.join(command)}: {cost(self.warpglass, *command, program)[0] / plain:.2f} times that")
+
     def start(self) -> None:
         launches, run = self.build(HERE / "launches.cu"), [self.warpglass, "run"]
         cases: list[tuple[str, list[str | Path]]] = [
@@ -151,6 +158,7 @@ def conditions() -> str:
 
 def main() -> None:
     parts = {"kernels": Bench.kernels, "scaling": Bench.scaling, "start": Bench.start, "check": Bench.check}
+    parts["instruments"] = Bench.instruments
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--warpglass", required=True)
     parser.add_argument("--nvcc", default="nvcc")

@@ -6,3 +6,10 @@ foreach(hook ${hooks})
 endforeach()
 install(DIRECTORY ${hooks_source}/ DESTINATION ${WARPGLASS_LIBRARY_FOLDER}/python FILES_MATCHING PATTERN *.py
         PATTERN *.cu PATTERN __pycache__ EXCLUDE)
+
+# So does `warpglass.watch`, for a Python that lacks the wheel.
+foreach(module __init__ command core errors seen watching)
+  set(file ${PROJECT_SOURCE_DIR}/python/warpglass/${module}.py)
+  configure_file(${file} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/python/fallback/warpglass/${module}.py COPYONLY)
+  install(FILES ${file} DESTINATION ${WARPGLASS_LIBRARY_FOLDER}/python/fallback/warpglass)
+endforeach()

@@ -26,18 +26,20 @@ warpglass_folder(instruments/perf wg_device)
 warpglass_folder(instruments/trace wg_perf)
 warpglass_folder(instruments/capture wg_perf)
 warpglass_folder(instruments/check wg_sm wg_records)
+warpglass_folder(instruments/coverage wg_sm wg_records)
+warpglass_folder(instruments/watch wg_perf)
 warpglass_folder(instruments/census wg_hooks)
 
 # What loads into a program.
 warpglass_folder(in_program/blas wg_sm wg_gpus host_blas)
-warpglass_folder(in_program/api wg_repeats wg_check wg_trace wg_capture wg_census wg_blas SUBFOLDERS calls cublas)
+warpglass_folder(in_program/api wg_repeats wg_check wg_trace wg_capture wg_coverage wg_watch wg_census wg_blas SUBFOLDERS calls cublas)
 warpglass_folder(in_program/inject wg_toolkit wg_records wg_gpus)
 warpglass_folder(in_program/native wg_records wg_toolkit cuda_headers)
 
 # What the command does with files and records.
 warpglass_folder(command/audit wg_listing wg_gpus package_formats)
 warpglass_folder(command/compare wg_listing wg_records)
-warpglass_folder(command/analysis wg_debug_info wg_records)
+warpglass_folder(command/analysis wg_debug_info wg_toolkit wg_records)
 warpglass_folder(command/report wg_analysis wg_audit wg_compare)
 warpglass_folder(command/cli wg_report wg_inject wg_native CLI11::CLI11)
 
@@ -158,7 +160,7 @@ file(CONFIGURE OUTPUT ${WARPGLASS_GENERATED}/gpus/profiles.inc CONTENT "@profile
 
 # The style and script of the HTML reports, as two strings. main.js runs last.
 set(page_script "")
-foreach(part elements.js roofline.js listing.js schedule.js timeline.js profile.js trace.js explain.js compare.js main.js)
+foreach(part elements.js roofline.js listing.js schedule.js timeline.js profile.js trace.js explain.js compare.js coverage.js main.js)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS command/report/page/${part} command/report/page/style.css)
   file(READ command/report/page/${part} content)
   string(APPEND page_script "${content}")

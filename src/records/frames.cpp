@@ -13,8 +13,8 @@ constexpr size_t kHeaderBytes = sizeof(u32) + sizeof(Topic) + sizeof(u64);
 // Reports trust what a frame holds, and one thread's frame may follow part of another's when the disk fills.
 u64 checksum(Topic topic, std::string_view bytes) { return XXH64(bytes.data(), bytes.size(), static_cast<u64>(topic)); }
 
-// Returns whether they are all whole.
-bool visit_each(std::string_view rest, u32 process, const std::function<void(const Frame&)>& visit) {
+// Returns the bytes that are left after the last whole one.
+size_t visit_each(std::string_view rest, u32 process, const std::function<void(const Frame&)>& visit) {
   while (rest.size() >= kHeaderBytes) {
     Unpacker header(rest);
     const size_t size = header.next<u32>();
@@ -24,7 +24,7 @@ bool visit_each(std::string_view rest, u32 process, const std::function<void(con
     visit({process, topic, bytes});
     rest.remove_prefix(kHeaderBytes + size);
   }
-  return rest.empty();
+  return rest.size();
 }
 
 }  // namespace
@@ -36,17 +36,27 @@ std::string framed(Topic topic, std::string_view bytes) {
 }
 
 bool read_frames(const Path& spool, const std::function<void(const Frame&)>& visit) {
+  Bookmark start;
+  return read_frames(spool, start, visit);
+}
+
+bool read_frames(const Path& spool, Bookmark& bookmark, const std::function<void(const Frame&)>& visit) {
   std::set<Path> files;
   std::error_code error;
   for (const auto& file : std::filesystem::directory_iterator(spool, error)) {
-    if (file.path().extension() == kFramesExtension && file.file_size(error) != 0) files.insert(file);
+    const bool is_wanted = file.path().extension() == kFramesExtension && bookmark.covers(file);
+    if (is_wanted && file.file_size(error) > bookmark.offset_in(file)) files.insert(file);
   }
 
   u32 process = 0;
   bool all_whole = true;
   for (const Path& path : files) {
     const MappedFile file(path.c_str());
-    if (!visit_each(as_text(file.bytes()), process++, visit)) all_whole = false;
+    const std::string_view content = as_text(file.bytes());
+    u64& offset = bookmark.offset_in(path);
+    const size_t left = visit_each(content.substr(std::min<u64>(offset, content.size())), process++, visit);
+    offset = content.size() - left;
+    all_whole = all_whole && left == 0;
   }
   return all_whole;
 }

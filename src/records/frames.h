@@ -3,6 +3,7 @@
 
 #include <functional>
 
+#include "records/bookmark.h"
 #include "records/packing.h"
 #include "records/topic.h"
 #include "support/files.h"
@@ -33,6 +34,8 @@ std::string framed(Topic topic, std::string_view bytes);
 // Visits every whole frame, a process at a time. Returns false if some process's file ends in a frame that is damaged
 // or cut short.
 bool read_frames(const Path& spool, const std::function<void(const Frame&)>& visit);
+// The same for those after the bookmark, which moves past them.
+bool read_frames(const Path& spool, Bookmark& bookmark, const std::function<void(const Frame&)>& visit);
 
 // What Sink::keep gave this name to. Empty for an empty name, or if it has gone.
 std::string read_blob(const Path& spool, const std::string& name);

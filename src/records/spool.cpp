@@ -19,7 +19,7 @@
 namespace wg::records {
 namespace {
 
-// It stands beside the folder, whose files may be moved from one spool to another.
+// It stands beside the folder.
 constexpr const char* kSeal = ".seal";
 
 constexpr std::array kKindNames{"notice", "stop",     "stand-in", "fault", "refusal",
@@ -171,18 +171,27 @@ void stop_process(const Diagnostic& diagnostic, std::string_view call) {
 }
 
 std::vector<Record> read_spool(const Path& folder) {
+  Bookmark start;
+  return read_spool(folder, start);
+}
+
+std::vector<Record> read_spool(const Path& folder, Bookmark& bookmark) {
   std::multimap<i64, Record> by_time;
   std::error_code error;
   for (const auto& file : std::filesystem::directory_iterator(folder, error)) {
-    if (file.path().extension() != ".records") continue;
+    if (file.path().extension() != ".records" || !bookmark.covers(file)) continue;
     const std::optional<std::string> content = read_file(file);
     if (!content) {
       if (errno != ENOENT) by_time.emplace(0, unreadable(file));
       continue;
     }
-    for (const std::string_view words : split(*content, '\n')) {
+    u64& offset = bookmark.offset_in(file);
+    const std::string_view fresh = std::string_view(*content).substr(std::min<u64>(offset, content->size()));
+    const std::string_view whole_lines = fresh.substr(0, fresh.rfind('\n') + 1);
+    offset += whole_lines.size();
+    for (const std::string_view words : split(whole_lines, '\n')) {
       const nlohmann::json line = nlohmann::json::parse(words, nullptr, false);
-      if (!line.is_object()) continue;  // The writer is in mid-line, or was killed there.
+      if (!line.is_object()) continue;  // The writer was killed in mid-line.
       by_time.emplace(field_of<i64>(line, "time"), record_of(line));
     }
   }

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "records/bookmark.h"
 #include "records/host_stack.h"
 #include "support/diagnostic.h"
 #include "support/files.h"
@@ -15,7 +16,7 @@ namespace wg::records {
 
 struct Timeout;
 
-// What a record means for a verdict is decided in report/run_outcome.cpp.
+// What a record means for a verdict is decided in analysis/run_outcome.cpp.
 struct Record {
   enum class Kind : u8 {
     kNotice,   // Explains an error code that the program received. The program goes on.
@@ -67,5 +68,7 @@ void flush_standard_output();
 
 // Everything that the processes of a run wrote, oldest first. A file that cannot be read gives a stop.
 std::vector<Record> read_spool(const Path& folder);
+// The same for those after the bookmark, which moves past them.
+std::vector<Record> read_spool(const Path& folder, Bookmark& bookmark);
 
 }  // namespace wg::records

@@ -22,6 +22,10 @@ enum class Topic : u8 {
   kDelivery,
   kPrintout,
   kResultNote,
+  kCodeMap,
+  kExecution,
+  kUnmappedKernel,
+  kWrittenFunction,
 };
 
 }  // namespace wg::records

@@ -186,3 +186,40 @@ def test_a_worker_does_not_outlive_its_pytest(project, number):
         supervisor.send_signal(number)
         assert supervisor.wait() == {signal.SIGINT: 2, signal.SIGKILL: -9}[number]
     wait_for(lambda: not worker.exists())
+
+
+@pytest.mark.parametrize("more", [[], ["-n2", "--warpglass-check", "--cov=gpu"]])
+def test_device_coverage_is_merged_from_every_worker(project, more):
+    project.tests("def test_one(): gpu.correct()\ndef test_two(): gpu.correct()")
+    session = project.pytest("--warpglass=h100,t4", "--warpglass-cov-report=lcov:device.info", *more)
+    assert session.status == 0 and "warpglass coverage" in session.output and "Never ran" in session.output
+    source = (Path(__file__).parent / "kernels.cu").read_text().splitlines()
+    fill, swap = (next(at for at, line in enumerate(source, 1) if mark in line) for mark in (" fill(", "shared-race"))
+    assert {f"DA:{fill},256", f"DA:{swap},0"} <= set((project.folder / "device.info").read_text().splitlines())
+
+
+def test_device_coverage_of_no_code_fails_with_the_remedy(project):
+    project.write("test_it.py", "def test_it(): pass")
+    session = project.pytest("--warpglass-cov")
+    assert session.status == 1 and "-lineinfo" in session.output
+    assert project.pytest("--warpglass-cov-report=xml").status == 4
+
+
+def test_a_test_can_watch_its_kernels(project):
+    project.tests("""
+        import warpglass
+        @pytest.mark.warpglass(check=False)
+        def test_expects_a_bug():
+            with warpglass.watch(time=True, check=True) as seen:
+                gpu.shared_race()
+            assert seen.findings[0].kind == "shared-race" and seen.launches[0].duration_ns > 0
+        def test_ignores_a_bug():
+            with warpglass.watch(check=True):
+                gpu.shared_race()
+        @pytest.mark.warpglass(check=False)
+        def test_expects_a_hang():
+            with pytest.raises(warpglass.Hang), warpglass.watch(budget=1000):
+                gpu.deadlock()
+    """)
+    outcomes = project.pytest("--warpglass=t4", "--warpglass-check").outcomes
+    assert list(outcomes.values()) == ["passed", "failure", "passed"]

@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -15,7 +16,6 @@ COMMAND = [os.environ["TEST_WARPGLASS"]] if "TEST_WARPGLASS" in os.environ else 
 
 @pytest.fixture(scope="module")
 def triton_cache(tmp_path_factory):
-    """Triton's cache key leaves out the file's path, so a shared cache can name the lines of another checkout."""
     return str(tmp_path_factory.mktemp("triton"))
 
 
@@ -114,3 +114,26 @@ def test_closed_library_stops_by_name(warpglass, code, library, way_round):
     assert result.returncode == 125
     assert f"the program uses {library} " in result.stderr
     assert way_round in result.stderr
+
+
+@pytest.mark.quick
+def test_coverage_counts_the_lines_of_triton_and_numba(warpglass, tmp_path):
+    expected = {"triton_load": 256, "triton_inlined": 256, "triton_choice": 256, "numba_store": 50}
+    expected |= dict.fromkeys(["triton_ruled_out", "triton_dead", "triton_never", "numba_dead", "numba_never"], 0)
+    result = warpglass("coverage", "--lcov", tmp_path / "device.info", *python("covered.py"))
+    assert result.returncode == 0, result.stderr
+    [file] = result.json["files"]
+    lines = {line["line"]: line for line in file["lines"]}
+    assert {name: lines[line_of("covered.py", f":{name}")]["count"] for name in expected} == expected
+    assert sorted(lines[line_of("covered.py", ":triton_load")]["branches"][0].values()) == [56, 200]
+    assert {"never", "unused"} == {function["name"] for function in file["functions"] if function["count"] == 0}
+    if shutil.which("genhtml"):
+        command = ["genhtml", "--branch-coverage", "--output-directory", tmp_path / "pages", tmp_path / "device.info"]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_a_copy_of_a_triton_kernel_has_its_own_lines_though_the_cache_is_shared(warpglass, tmp_path):
+    copy = shutil.copy(PROGRAMS / "triton_overrun.py", tmp_path / "copy.py")
+    for program in (PROGRAMS / "triton_overrun.py", copy):
+        assert warpglass("check", sys.executable, program).json["findings"][0]["locations"][0]["file"] == str(program)

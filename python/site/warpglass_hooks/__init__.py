@@ -22,6 +22,7 @@ AFTER_IMPORT = {
     "torch": "pytorch.finish",
     "torch._inductor.config": "pytorch.configure_compiler",
     "triton.testing": "benchmarks.shorten",
+    "triton.runtime.jit": "line_info.for_triton",
     "numba.cuda.codegen": "grid_sync.for_numba",
     "numba.cuda.decorators": "line_info.for_numba",
     "cuda.bindings._bindings.cyruntime": "cuda_python.redirect_runtime",
@@ -42,6 +43,13 @@ def instruments() -> list[str]:
 def call(hook: str, module: ModuleType) -> None:
     file, function = hook.split(".")
     getattr(__import__(f"{__name__}.{file}", fromlist=[function]), function)(module)
+
+
+def own_package() -> ModuleSpec | None:
+    """For a Python in which the wheel is not installed, the installation has `warpglass.watch` too."""
+    from importlib.machinery import PathFinder
+
+    return PathFinder.find_spec("warpglass", [os.path.join(os.path.dirname(os.path.dirname(__file__)), "fallback")])
 
 
 class HookedLoader:
@@ -69,7 +77,7 @@ class Finder:
         self.seeking: set[str] = set()  # Numba's finder asks all the others in turn, and so comes back here.
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        if name not in AFTER_IMPORT or name in self.seeking:
+        if (name not in AFTER_IMPORT and name != "warpglass") or name in self.seeking:
             return None
         self.seeking.add(name)
         try:
@@ -77,6 +85,8 @@ class Finder:
             spec = next(filter(None, answers), None)
         finally:
             self.seeking.discard(name)
+        if name == "warpglass":  # A folder of that name, such as a checkout, is no package.
+            return spec if spec is not None and spec.origin is not None else own_package()
         if spec is not None and hasattr(spec.loader, "exec_module"):
             spec.loader = HookedLoader(spec.loader)  # type: ignore[assignment]
         return spec

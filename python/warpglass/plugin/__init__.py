@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from warpglass.plugin.gpus import Gpu
 
 SUPERVISOR, WORKER = "warpglass-supervisor", "warpglass-worker"
+# Alone, each of these options takes the default GPU.
+IMPLYING = ("warpglass_check", "warpglass_cov", "warpglass_cov_report")
 # With one of these options, pytest only lists something.
 LISTINGS = ("help", "version", "markers", "showfixtures", "show_fixtures_per_test", "cacheshow")
 
@@ -34,6 +36,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         action="store_true",
         help="Fail a test that causes a memory error, a race or an ordering bug on the GPU.",
     )
+    group.addoption("--warpglass-cov", action="store_true", help="Show which lines and branches of kernels ran.")
+    group.addoption(
+        "--warpglass-cov-report",
+        action="append",
+        default=[],
+        metavar="KIND:FILE",
+        help="Also write that to a file, as lcov:device.info, html:device.html or json:device.json.",
+    )
     parser.addini("warpglass", "The default for --warpglass.")
     parser.addini("warpglass_check", "Whether to check whenever the GPU is simulated.", type="bool", default=False)
     parser.addini("warpglass_options", "Options of `warpglass run`, as --devices 2.", type="args")
@@ -47,7 +57,7 @@ def wanted_gpus(config: pytest.Config, options: object) -> str | None:
     # Within `warpglass run pytest`, the command has chosen the GPU, and the file's default gives way.
     if wanted is None and not os.environ.get("WARPGLASS_SPOOL"):
         wanted = config.getini("warpglass") or None
-    if wanted is None and getattr(options, "warpglass_check", False):
+    if wanted is None and any(getattr(options, name, None) for name in IMPLYING):
         wanted = os.environ.get("WARPGLASS_GPU") or "h100"
     return None if wanted == "off" else wanted
 

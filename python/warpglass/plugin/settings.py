@@ -6,6 +6,7 @@ import inspect
 import os
 import sys
 import uuid
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -68,8 +69,10 @@ def coverage_file(config: pytest.Config) -> str | None:
     return os.path.abspath(str(controller.cov.config.data_file))
 
 
-def command(config: pytest.Config, gpu: Gpu) -> Command:
+def command(config: pytest.Config, gpu: Gpu, counts: Path | None = None) -> Command:
     options = [f"--gpu={gpu.spelling}", *config.getini("warpglass_options")]
+    if counts is not None:
+        options.append(f"--keep-counts={counts}")
     variables = launcher.environment()
     # That is about the machine's own GPUs. It could hide the one simulated GPU, and tests would skip themselves.
     if not variables.get("WARPGLASS_DEVICES") and not any(option.startswith("--devices") for option in options):

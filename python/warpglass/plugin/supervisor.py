@@ -12,7 +12,7 @@ from typing import Any
 
 import pytest
 
-from warpglass.plugin import SUPERVISOR, gpus, settings
+from warpglass.plugin import SUPERVISOR, coverage, gpus, settings
 from warpglass.plugin.runner import Collection, Epilogue, Runner, SimulatedFile, SimulatedTest, keys_of
 from warpglass.plugin.worker import SECTION
 
@@ -47,6 +47,8 @@ class Supervisor:
         self.config, self.gpus = config, chosen
         self.runners: list[Runner] = []
         self.epilogue = Epilogue()
+        self.coverage = coverage.Coverage(config) if coverage.is_wanted(config.known_args_namespace) else None
+        self.coverage_table = ""
         self.outcomes: set[str] = set()  # Of tests, and of the files that were not collected.
 
     def pytest_report_header(self) -> str:
@@ -65,7 +67,8 @@ class Supervisor:
             return None
         for gpu in self.gpus:
             orders = settings.orders(self.config, gpu, self.gpus)
-            self.runners.append(Runner(self.config, settings.command(self.config, gpu), orders, self.epilogue))
+            command = settings.command(self.config, gpu, self.coverage.folder if self.coverage else None)
+            self.runners.append(Runner(self.config, command, orders, self.epilogue))
         # The first goes alone, so that a mistake in the arguments is reported once.
         collections = [self.runners[0].collect()]
         for runner in self.runners[1:]:
@@ -140,8 +143,10 @@ class Supervisor:
             runner.finish()
         if hasattr(self.config, "workeroutput"):
             self.config.workeroutput["warpglass"] = asdict(self.epilogue)
+            self.config.workeroutput["warpglass_counts"] = self.coverage.counts() if self.coverage else {}
             return
         self.require_a_launch()
+        self.report_coverage()
         # --last-failed would remember these for ever, as no test of their name can pass.
         plugins = self.config.pluginmanager
         log = plugins.subset_hook_caller("pytest_runtest_logreport", filter(None, [plugins.get_plugin("lfplugin")]))
@@ -152,6 +157,15 @@ class Supervisor:
                     f"warpglass::{name}", ("warpglass", None, name), {}, "failed", words, "teardown"
                 )
             )
+
+    def report_coverage(self) -> None:
+        if self.coverage is None or self.config.option.collectonly:
+            return
+        succeeded, words = self.coverage.report()
+        if succeeded:
+            self.coverage_table = words
+        else:
+            self.epilogue.problems.append((self.gpus[0].id, words))
 
     def require_a_launch(self) -> None:
         """A project that checks by its ini file may well run only its tests for the CPU, and then none is skipped."""
@@ -172,6 +186,9 @@ class Supervisor:
         for gpu, words in self.epilogue.summaries:
             if words:
                 terminalreporter.write_line(f"warpglass: on {gpu}:\n{words}")
+        if self.coverage_table:
+            terminalreporter.section("warpglass coverage")
+            terminalreporter.write_line(self.coverage_table)
         first_seen = {words: place for place, words in reversed(self.epilogue.notices) if words}
         if first_seen:
             terminalreporter.section("warpglass messages")
@@ -194,5 +211,7 @@ class Supervisor:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any) -> None:
+        if self.coverage is not None:
+            self.coverage.add(getattr(node, "workeroutput", {}).pop("warpglass_counts", {}))
         for name, entries in getattr(node, "workeroutput", {}).pop("warpglass", {}).items():
             getattr(self.epilogue, name).extend(map(tuple, entries))

@@ -14,9 +14,9 @@ from typing import Any
 
 import pytest
 
+from warpglass import command, core
 from warpglass.plugin import WORKER, gpus, ids
 from warpglass.plugin.channel import Channel
-from warpglass.plugin.device import Device, Fault
 
 SECTION = "warpglass"
 
@@ -63,7 +63,7 @@ def as_failure(problem: str) -> pytest.ExceptionInfo[BaseException]:
         return pytest.ExceptionInfo.from_current()
 
 
-def describe_unseen(fault: Fault) -> str:
+def describe_unseen(fault: core.StickyError) -> str:
     return (
         f"warpglass: a kernel failed with {fault.name}, and no CUDA call returned that error\n"
         "  cause:  nothing waited for the kernel, so on a card a later test would get its error\n"
@@ -75,18 +75,19 @@ class Worker:
     def __init__(self, channel: Channel, orders: dict[str, Any]) -> None:
         self.__name__ = WORKER
         self.channel, self.orders, self.gpu = channel, orders, orders["gpu"]
-        self.device = Device()
         self.config: pytest.Config
         self.deselected: list[pytest.Item] = []
-        self.fault: Fault | None = None  # With one, this process can run no further test.
+        self.fault: core.StickyError | None = None  # With one, this process can run no further test.
         self.problem = self.notices = ""  # Of the phase that has just run.
         self.has_served = False
 
     def examine(self, *, check: bool = True, wait: bool = True) -> tuple[str, str]:
         """What must fail the test, and what merely explains an error code, since the last call."""
-        fault = self.device.checkpoint() if wait and self.fault is None else None
-        self.channel.send("examine", check)
-        _, has_failed, words = self.channel.receive() or (None, False, "")
+        fault = core.checkpoint() if wait and self.fault is None else None
+        found = command.ask(check=check)
+        has_failed, words = found["failed"], found["text"].strip()
+        if found["launched"]:
+            self.channel.send("launched")
         self.fault = self.fault or fault
         if fault is not None and not fault.was_returned:
             return f"{words}\n{describe_unseen(fault)}".lstrip(), ""
@@ -294,7 +295,6 @@ class Worker:
 def serve(descriptor: int) -> int:
     with socket.socket(fileno=descriptor) as end:
         channel = Channel(end)
-        channel.send("spool", os.environ["WARPGLASS_SPOOL"])
         message = channel.receive()
         if message is None:
             return 0

@@ -151,10 +151,10 @@ std::string CheckRun::omissions() const {
   return joined(parts, "; ");
 }
 
-CheckRun read_check(const Path& spool, const RunOutcome& outcome) {
+CheckRun read_check(const Path& spool, records::Bookmark& bookmark, const RunOutcome& outcome) {
   CheckRun run;
   std::vector<records::Finding> found;
-  records::read_frames(spool, [&](const records::Frame& frame) {
+  records::read_frames(spool, bookmark, [&](const records::Frame& frame) {
     run.saw_device = run.saw_device || frame.holds<records::CheckStarted>();
     if (!frame.holds<records::Finding>()) return;
     auto finding = frame.as<records::Finding>();

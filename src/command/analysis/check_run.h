@@ -39,6 +39,7 @@ struct CheckRun {
   std::string omissions() const;
 };
 
-CheckRun read_check(const Path& spool, const RunOutcome& outcome);
+// Of the findings after the bookmark, which moves past them.
+CheckRun read_check(const Path& spool, records::Bookmark& bookmark, const RunOutcome& outcome);
 
 }  // namespace wg::analysis

@@ -131,4 +131,13 @@ RunOutcome outcome_of(std::vector<std::string> command, const Ending& ending, st
   return outcome;
 }
 
+RunOutcome outcome_of_part(std::vector<Record> records, const FlawKinds& allowed) {
+  RunOutcome outcome{.flaws = recorded_flaws(records)};
+  std::erase_if(outcome.flaws, [&](const Flaw& flaw) { return allowed.contains(flaw.kind); });
+  std::erase_if(records, [](const Record& record) { return record.kind == Record::Kind::kLaunch; });
+  outcome.records = std::move(records);
+  if (outcome.has(Kind::kStop) || outcome.has(Kind::kEscape)) outcome.exit_status = Stop::kExitStatus;
+  return outcome;
+}
+
 }  // namespace wg::analysis

@@ -48,6 +48,7 @@ struct RunOutcome {
   // That of `run`, and of any command that only describes a run: the program's own, unless the time was up, a
   // simulation stopped, or the program succeeded and not all of its processes were seen.
   int exit_status = 0;
+  records::Bookmark taken;  // What lies before it has been handed to the program, and is no part of this.
 
   bool has(Flaw::Kind kind) const;
   // Whether the program succeeded, and its run had no flaw. No other run earns a pass.
@@ -59,5 +60,7 @@ struct RunOutcome {
 // `records` are all that the processes wrote, and the spool is theirs.
 RunOutcome outcome_of(std::vector<std::string> command, const Ending& ending, std::vector<records::Record> records,
                       const Path& spool, const FlawKinds& allowed);
+// Of some records of a run that goes on. That nothing was launched is no flaw of a part.
+RunOutcome outcome_of_part(std::vector<records::Record> records, const FlawKinds& allowed);
 
 }  // namespace wg::analysis

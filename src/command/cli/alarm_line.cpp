@@ -17,6 +17,17 @@ std::string random_digits() {
   return text("{:016x}", bits);
 }
 
+// Returns the length, or -1 if nothing has come. `enclosed` is the one descriptor that may come with it, or -1.
+ssize_t receive_from(int socket, std::string& message, int& enclosed) {
+  iovec part{message.data(), message.size()};
+  alignas(cmsghdr) std::array<char, CMSG_LEN(sizeof enclosed)> control{};
+  msghdr header{.msg_iov = &part, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+  const ssize_t length = recvmsg(socket, &header, MSG_CMSG_CLOEXEC);
+  const cmsghdr* rights = length < 0 ? nullptr : CMSG_FIRSTHDR(&header);
+  enclosed = rights != nullptr && rights->cmsg_type == SCM_RIGHTS ? load<int>(CMSG_DATA(rights)) : -1;
+  return length;
+}
+
 // Unlike `split`, it keeps empty ones.
 std::array<std::string, kFields> fields_of(std::string_view message) {
   std::array<std::string, kFields> fields;
@@ -28,6 +39,19 @@ std::array<std::string, kFields> fields_of(std::string_view message) {
 }
 
 }  // namespace
+
+Question::~Question() { close(socket_); }
+
+// An asker that has stopped reading must not hold the command for ever.
+void Question::answer(std::string_view words) const {
+  constexpr timeval kPatience{.tv_sec = 30};
+  setsockopt(socket_, SOL_SOCKET, SO_SNDTIMEO, &kPatience, sizeof kPatience);
+  while (!words.empty()) {
+    const ssize_t sent = send(socket_, words.data(), words.size(), MSG_NOSIGNAL);
+    if (sent <= 0) return;
+    words.remove_prefix(static_cast<size_t>(sent));
+  }
+}
 
 AlarmLine::AlarmLine() : descriptor_(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0)) {
   const std::string name = "warpglass-" + random_digits();
@@ -44,10 +68,18 @@ bool AlarmLine::receive() {
   std::string message(kFields * (records::kLongestAlarmField + 1), '\0');
   bool has_news = false;
   while (true) {
-    const ssize_t length = recv(descriptor_, message.data(), message.size(), 0);
+    int enclosed = -1;
+    const ssize_t length = receive_from(descriptor_, message, enclosed);
     if (length < 0) return has_news;
     const auto [line, kind, what, cause, remedy, command] = fields_of({message.data(), static_cast<size_t>(length)});
-    if (line != setting_) continue;
+    if (line != setting_) {
+      if (enclosed >= 0) close(enclosed);
+      continue;
+    }
+    if (enclosed >= 0) {
+      questions_.emplace_back(what, enclosed);
+      continue;
+    }
     has_news = true;
     if (!kind.empty()) records_.push_back({records::kind_named(kind), {what, cause, remedy}, command});
   }

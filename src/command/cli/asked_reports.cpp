@@ -5,6 +5,7 @@
 
 #include "command/cli/command.h"
 #include "command/cli/output_file.h"
+#include "command/report/coverage_report.h"
 #include "command/report/error_report.h"
 
 namespace wg::cli {
@@ -21,6 +22,7 @@ constexpr auto kForms = std::to_array<ReportForm>({
     {"--json", ".json", {"{\n  \"schema\": ", "\"traceEvents\""}},
     {"--sarif", ".sarif", {"\"name\": \"warpglass\""}},
     {"--html", ".html", {"<title>warpglass</title>"}},
+    {"--lcov", ".info", {"TN:warpglass\n"}},
     {"--markdown", ".md", {"### warpglass ", "\nAudit "}},
     {"--log-file", ".log", {"warpglass: "}},
 });
@@ -114,6 +116,7 @@ void AskedReports::write(const File& file, const Diagnostic& diagnostic, int sta
   const std::string content = file.option == "--json"       ? report::error_json(error)
                               : file.option == "--sarif"    ? report::error_sarif(error, WARPGLASS_VERSION)
                               : file.option == "--html"     ? report::error_page(error)
+                              : file.option == "--lcov"     ? report::coverage_lcov({})
                               : file.option == "--markdown" ? report::error_markdown(error)
                                                             : render(diagnostic);
   try {

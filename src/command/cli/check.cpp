@@ -102,16 +102,26 @@ int check(const CheckOptions& options) {
   Session session("check", program);
   std::map<std::string, std::string> variables;
   if (options.schedule) variables[records::kScheduleVariable] = std::to_string(*options.schedule);
+  const Judge judge = [&](const analysis::RunOutcome& outcome, records::Bookmark& bookmark) {
+    const bool is_later_part = !bookmark.offsets.empty();
+    analysis::CheckRun run = analysis::read_check(session.spool(), bookmark, outcome);
+    leave_out(run, options, suppressions);
+    run.saw_device = run.saw_device || is_later_part;
+    return run;
+  };
+  session.judge_by(judge);
   session.run({.instruments = {"check"}}, variables);
 
   analysis::RunOutcome outcome = session.outcome();
-  analysis::CheckRun run = analysis::read_check(session.spool(), outcome);
-  leave_out(run, options, suppressions);
+  records::Bookmark rest = outcome.taken;
+  const analysis::CheckRun run = judge(outcome, rest);
   outcome.exit_status = status_of(run, outcome, static_cast<int>(options.error_status.value_or(1)));
 
   if (options.json) write_file(*options.json, report::check_json(run, outcome));
   if (options.sarif)
     write_file(*options.sarif, report::check_sarif(run, outcome, WARPGLASS_VERSION, std::filesystem::current_path()));
+  // The verdict is then the program's to give.
+  if (options.program.hands_over && run.findings.empty() && run.limits.empty()) return outcome.exit_status;
   std::string words =
       report::check_text(run, session.program().string(), options.print_limit.value_or(kDefaultPrintLimit));
   // They join the last line, which is the verdict.

@@ -60,6 +60,12 @@ void Options::refuse(const std::string& name, const std::string& cause, const st
   app_.add_flag_callback(name, [refusal] { throw BadInput(refusal); })->group("");
 }
 
+void Options::internal(const std::string& name, std::optional<std::string>& target) {
+  app_.add_option(name, target)->group("");
+}
+
+void Options::internal(const std::string& name, bool& target) { app_.add_flag(name, target)->group(""); }
+
 void Options::settings(inject::Settings& target) {
   gpus("--gpu", target.machine.gpu, "A GPU or a profile file; by default, one that the program has native code for");
   gpus("--devices", target.machine.devices, "How many of that GPU there are, or a list, as h100,t4");

@@ -45,6 +45,9 @@ class Options {
   void flag(const std::string& name, bool& target, const std::string& help);
   // A flag that other commands have. Here it is hidden, and giving it is an error with this cause and remedy.
   void refuse(const std::string& name, const std::string& cause, const std::string& remedy);
+  // These two are for the pytest plugin, and no help or manual shows them.
+  void internal(const std::string& name, std::optional<std::string>& target);
+  void internal(const std::string& name, bool& target);
   // --gpu, --devices, --driver, --threads and --seed.
   void settings(inject::Settings& target);
   // What follows the options is a program and its own arguments.

@@ -4,6 +4,7 @@
 
 #include "command/report/document.h"
 #include "in_program/inject/cuda_home.h"
+#include "records/frames.h"
 #include "records/settings.h"
 #include "records/stand_ins.h"
 #include "support/process.h"
@@ -58,6 +59,16 @@ void mention_hidden_gpus(analysis::RunOutcome& outcome, const gpus::MachineChoic
   say(render(notice));
 }
 
+// No two processes' files have one name, and blobs of one name are equal.
+void keep_frames(const Path& spool, const Path& folder) {
+  std::error_code error;
+  for (const auto& entry : std::filesystem::directory_iterator(spool, error)) {
+    const Path& file = entry.path();
+    if (file.extension() == records::kFramesExtension || file.extension() == ".blob")
+      std::filesystem::copy_file(file, folder / file.filename(), std::filesystem::copy_options::skip_existing);
+  }
+}
+
 // A command that runs inside another has a spool of its own, so the outer one sees nothing of its processes.
 void report_to_enclosing_command(const Path& spool, std::string_view name) {
   if (!environment(records::kSpoolVariable)) return;
@@ -66,7 +77,7 @@ void report_to_enclosing_command(const Path& spool, std::string_view name) {
   const std::string outer = joined(
       records::InstrumentSettings::decode(environment(records::kInstrumentVariable).value_or("")).instruments, " and ");
   records::note_launch();
-  if (outer.empty() || (outer == "check" && name == "check")) return;
+  if (outer.empty() || (name == "check" && outer == "check")) return;
   records::append(records::Record::Kind::kEscape,
                   {text("kernels ran under an inner warpglass {}", name), text("the outer {} cannot see them", outer),
                    "leave out the inner command, or add --allow escape to the outer one"});
@@ -80,6 +91,8 @@ void declare_program(Options& options, std::string_view name, ProgramOptions& ch
   options.value("--timeout", chosen.timeout, "End the program after so many seconds, and say where its warps stood");
   options.value("--allow", chosen.allowed,
                 "Flaws of the run to accept, of fault,refusal,no-gpu,no-launch,escape,orphan; may be repeated");
+  options.internal("--hand-over", chosen.hands_over);
+  options.internal("--keep-counts", chosen.counts_folder);
   options.program(chosen.command);
   options.footer(text("The program and its arguments come last: warpglass {} [OPTIONS] PROGRAM [ARGUMENTS]", name));
 }
@@ -87,12 +100,14 @@ void declare_program(Options& options, std::string_view name, ProgramOptions& ch
 Session::Session(std::string_view name, const ProgramOptions& options)
     : name_(name),
       machine_(options.settings.machine),
+      counts_folder_(options.counts_folder),
       request_{.command = options.command,
                .as_given = options.command,
                .spool = scratch_.path() / "spool",
                .timeout = options.timeout,
                .allowed = analysis::parse_allowed(options.allowed),
-               .tells_refusals = name != "check"} {
+
+               .hands_over = options.hands_over} {
   if (options.command.empty())
     throw BadInput({"bad usage", text("{} was given no program", name),
                     text("name one after the options: warpglass {} ./app", name)});
@@ -111,12 +126,15 @@ Session::Session(std::string_view name, const ProgramOptions& options)
   }
 }
 
-void Session::run(const records::InstrumentSettings& instruments, const std::map<std::string, std::string>& variables) {
+void Session::run(records::InstrumentSettings instruments, const std::map<std::string, std::string>& variables) {
+  if (counts_folder_) instruments.instruments.emplace_back("coverage");
+  if (instruments.has("coverage")) instruments.sm = gpus::Machine::from(machine_.or_environment()).cards.front().gpu.sm;
   // A command that runs inside another does not inherit its instrument. An empty variable counts as unset.
   if (environment(records::kInstrumentVariable)) request_.variables[records::kInstrumentVariable] = "";
   if (!instruments.instruments.empty()) request_.variables[records::kInstrumentVariable] = instruments.encode();
   for (const auto& [name, value] : variables) request_.variables[name] = value;
   outcome_ = run_watched(request_);
+  if (counts_folder_) keep_frames(spool(), *counts_folder_);
   mention_hidden_gpus(outcome_, machine_);
   report_to_enclosing_command(spool(), name_);
   if (const std::vector<std::string> names = records::read_stand_ins(spool()); !names.empty()) {

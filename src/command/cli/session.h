@@ -15,6 +15,10 @@ struct ProgramOptions {
   std::vector<std::string> command;
   std::optional<double> timeout;
   std::vector<std::string> allowed;  // Lists of kinds of flaw.
+  // For the pytest plugin. The program may take records over, and is then the one to report them. Coverage is counted
+  // too, and kept in a folder for `coverage --from-counts`.
+  bool hands_over = false;
+  std::optional<std::string> counts_folder;
 };
 
 // The machine, --nvcc, --timeout, --allow and the program. `name` is the command's.
@@ -26,8 +30,10 @@ class Session {
   Session(std::string_view name, const ProgramOptions& options);
 
   // Runs the program with these instruments and variables too, and prints what its processes reported and how it ended.
-  void run(const records::InstrumentSettings& instruments = {},
-           const std::map<std::string, std::string>& variables = {});
+  void run(records::InstrumentSettings instruments = {}, const std::map<std::string, std::string>& variables = {});
+
+  // How the questions of the program are answered, for a command that has findings.
+  void judge_by(Judge judge) { request_.judge = std::move(judge); }
 
   const Path& spool() const { return request_.spool; }
   Path program() const { return request_.command.front(); }
@@ -40,6 +46,7 @@ class Session {
  private:
   std::string name_;
   gpus::MachineChoices machine_;
+  std::optional<Path> counts_folder_;
   ScratchFolder scratch_;
   RunRequest request_;
   analysis::RunOutcome outcome_;

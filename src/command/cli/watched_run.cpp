@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "command/cli/alarm_line.h"
+#include "command/cli/answers.h"
 #include "command/cli/child.h"
 #include "command/report/document.h"
 #include "command/report/run_report.h"
@@ -65,9 +66,17 @@ class Messages {
 
   AlarmLine& alarms() { return alarms_; }
 
+  const records::Bookmark& taken() const { return taken_; }
+
+  void answer_questions() {
+    for (const Question& question : alarms_.take_questions())
+      question.answer(answer_to(question.words(), request_, taken_));
+  }
+
   std::vector<Record> gather() {
     alarms_.receive();
-    std::vector<Record> records = records::read_spool(request_.spool);
+    records::Bookmark start = taken_;
+    std::vector<Record> records = records::read_spool(request_.spool, start);
     records.insert(records.end(), alarms_.records().begin(), alarms_.records().end());
     if (request_.allowed.contains(analysis::Flaw::Kind::kEscape))
       std::erase_if(records, [](const Record& record) { return record.kind == Record::Kind::kEscape; });
@@ -75,16 +84,9 @@ class Messages {
   }
 
   void tell(std::vector<Record> records) {
-    std::erase_if(records, [&](const Record& record) {
-      return record.kind == Record::Kind::kLaunch ||
-             (record.kind == Record::Kind::kRefusal && !request_.tells_refusals);
-    });
-    // A stop names its process even if that runs the program's own executable, as a child of Python does.
-    const std::string whole = joined(request_.command, " ");
-    const bool has_child_stopped = std::ranges::any_of(records, [&](const Record& record) {
-      return record.kind == Record::Kind::kStop && !whole.starts_with(record.command);
-    });
-    say(report::render_records(records, has_child_stopped ? "" : request_.command.front(), told_));
+    std::erase_if(records,
+                  [&](const Record& record) { return request_.is_passed_over(record, request_.judge != nullptr); });
+    say(report::render_records(records, request_.unnamed_program(records), told_));
     told_ = std::move(records);
   }
 
@@ -92,6 +94,7 @@ class Messages {
   const RunRequest& request_;
   AlarmLine alarms_;
   std::vector<Record> told_;
+  records::Bookmark taken_;
 };
 
 // Devices know the deadline too. Each finishes its turn, records where its warps stand, and takes back its activity.
@@ -145,13 +148,29 @@ void tell_ending(const analysis::Ending& ending, const analysis::RunOutcome& out
 
 void say(std::string_view message) { std::ignore = write_all(STDERR_FILENO, message); }
 
+bool RunRequest::is_passed_over(const Record& record, bool reports_findings) const {
+  return record.kind == Record::Kind::kLaunch || (record.kind == Record::Kind::kRefusal && reports_findings) ||
+         (record.kind == Record::Kind::kEscape && allowed.contains(analysis::Flaw::Kind::kEscape));
+}
+
+// A stop names its process even if that runs the program's own executable, as a child of Python does.
+std::string RunRequest::unnamed_program(const std::vector<Record>& records) const {
+  const std::string whole = joined(command, " ");
+  const bool has_child_stopped = std::ranges::any_of(records, [&](const Record& record) {
+    return record.kind == Record::Kind::kStop && !whole.starts_with(record.command);
+  });
+  return has_child_stopped ? "" : command.front();
+}
+
 analysis::RunOutcome run_watched(RunRequest request) {
   const Path& spool = request.spool;
   Progress progress(spool);
   Messages messages(request);
   request.variables[records::kAlarmVariable] = messages.alarms().setting();
   const auto tick = [&] {
-    if (!messages.alarms().receive()) return progress.update();
+    const bool has_news = messages.alarms().receive();
+    messages.answer_questions();
+    if (!has_news || request.hands_over) return progress.update();
     progress.clear();
     messages.tell(messages.gather());
   };
@@ -186,6 +205,7 @@ analysis::RunOutcome run_watched(RunRequest request) {
   messages.tell(records);
   analysis::RunOutcome outcome =
       analysis::outcome_of(request.as_given, ending, std::move(records), spool, request.allowed);
+  outcome.taken = messages.taken();
   add_unfinished_kernels(outcome, spool);
   tell_ending(ending, outcome, request);
   return outcome;

@@ -35,20 +35,6 @@ std::string party_text(const analysis::PlacedParty& placed) {
   return result;
 }
 
-std::string finding_text(const analysis::PlacedFinding& finding, std::string_view program) {
-  std::string result = text("warpglass: {}: {}\n", finding.kind_name(), one_line(finding.summary));
-  for (const analysis::PlacedParty& placed : finding.parties) result += party_text(placed);
-  for (const analysis::PlacedParty& placed : finding.memory) result += party_text(placed);
-  result += text("  remedy: {}\n", one_line(finding.remedy));
-  for (size_t index = 0; index < std::min(finding.commands.size(), kMostCommands); ++index) {
-    const std::string& command = finding.commands[index];
-    if (command.substr(0, command.find(' ')) != program) result += text("  in:     {}\n", one_line(command));
-  }
-  if (finding.commands.size() > kMostCommands)
-    result += text("          and {} more commands\n", finding.commands.size() - kMostCommands);
-  return result + "\n";
-}
-
 std::string hint_on_lines(const analysis::CheckRun& run) {
   bool device_lacks = false, host_lacks = false;
   for (const analysis::PlacedFinding& finding : run.findings) {
@@ -85,6 +71,20 @@ std::string describe(const records::Party& party) {
   if (party.has_thread)
     words = text("thread {} of block {} of {}", to_string(party.thread), to_string(party.block), words);
   return party.stream.empty() ? words : text("{}, on {}", words, party.stream);
+}
+
+std::string finding_text(const analysis::PlacedFinding& finding, std::string_view program) {
+  std::string result = text("warpglass: {}: {}\n", finding.kind_name(), one_line(finding.summary));
+  for (const analysis::PlacedParty& placed : finding.parties) result += party_text(placed);
+  for (const analysis::PlacedParty& placed : finding.memory) result += party_text(placed);
+  result += text("  remedy: {}\n", one_line(finding.remedy));
+  for (size_t index = 0; index < std::min(finding.commands.size(), kMostCommands); ++index) {
+    const std::string& command = finding.commands[index];
+    if (command.substr(0, command.find(' ')) != program) result += text("  in:     {}\n", one_line(command));
+  }
+  if (finding.commands.size() > kMostCommands)
+    result += text("          and {} more commands\n", finding.commands.size() - kMostCommands);
+  return result + "\n";
 }
 
 std::string check_text(const analysis::CheckRun& run, std::string_view program, u64 limit) {

@@ -21,7 +21,7 @@ Json document_of(const CommandError& error) {
   // Scripts look for these first.
   if (error.command == "check") document["findings"] = Json::array();
   if (error.command == "profile") document["launches"] = Json::array();
-  if (error.command == "audit") document["files"] = Json::array();
+  if (error.command == "audit" || error.command == "coverage") document["files"] = Json::array();
   if (error.command == "compare") document.update({{"identical", false}, {"buffers", Json::array()}});
   return document;
 }

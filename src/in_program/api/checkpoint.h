@@ -13,8 +13,10 @@ struct Fault {
   bool was_returned = false;  // Some call has told the program of it.
 };
 
-// Waits for all the work of every context, and has `check` report from here on even what it has reported before.
-// Returns the fault that sticks to a context, if any. It does not start CUDA, and leaves the last error as it is.
-Fault checkpoint();
+// These two need a Call. Neither starts CUDA, nor changes the last error.
+// Waits for all the work of every context. Returns the fault that sticks to one, if any.
+Fault wait_for_all_work();
+// From here on, what has been reported before is reported again when it next occurs.
+void checkpoint();
 
 }  // namespace wg::api

@@ -4,8 +4,10 @@
 #include "instruments/capture/capturer.h"
 #include "instruments/census/form_log.h"
 #include "instruments/check/checker.h"
+#include "instruments/coverage/counter.h"
 #include "instruments/perf/profiler.h"
 #include "instruments/trace/tracer.h"
+#include "instruments/watch/watch.h"
 #include "records/settings.h"
 #include "support/text.h"
 
@@ -20,7 +22,7 @@ struct Listed {
 constexpr std::array kListed{
     Listed{"check", check::make_checker},      Listed{"profile", perf::make_profiler},
     Listed{"trace", trace::make_tracer},       Listed{"explain", trace::make_explainer},
-    Listed{"compare", capture::make_capturer},
+    Listed{"compare", capture::make_capturer}, Listed{"coverage", coverage::make_counter},
 };
 
 struct Chosen {
@@ -36,6 +38,7 @@ struct Chosen {
       records::InstrumentSettings::decode(environment(records::kInstrumentVariable).value_or(""));
   records::SpoolSink sink{environment(records::kSpoolVariable)};
   hooks::Instruments instruments;
+  watch::Watch& watch = instruments.add(std::make_unique<watch::Watch>());
 };
 
 Chosen& chosen() {
@@ -48,5 +51,6 @@ Chosen& chosen() {
 const records::InstrumentSettings& instrument_settings() { return chosen().settings; }
 records::SpoolSink& sink() { return chosen().sink; }
 const hooks::Instruments& instruments() { return chosen().instruments; }
+watch::Watch& python_watch() { return chosen().watch; }
 
 }  // namespace wg::api

@@ -6,10 +6,16 @@
 #include "records/instrument_settings.h"
 #include "records/spool_sink.h"
 
+namespace wg::watch {
+class Watch;
+}
+
 namespace wg::api {
 
 const records::InstrumentSettings& instrument_settings();
 records::SpoolSink& sink();
 const hooks::Instruments& instruments();
+// The one that is always on the list.
+watch::Watch& python_watch();
 
 }  // namespace wg::api

@@ -24,6 +24,13 @@ const std::vector<binary::Image>& CodeUnit::images() {
   return *images_;
 }
 
+void CodeUnit::show_to_instruments() {
+  try {
+    instruments().tell(&hooks::DriverWatcher::registered_code, images(), origin());
+  } catch (const driver::Error&) {  // It comes back when the program uses the code.
+  }
+}
+
 driver::Module& CodeUnit::module_in(driver::Context& context) {
   if (const auto loaded = modules_.find(&context); loaded != modules_.end()) return *loaded->second;
   require(home == nullptr || home == &context, cudaErrorInvalidResourceHandle);

@@ -19,6 +19,7 @@ class CodeUnit {
   CodeUnit(const void* data, std::string origin);
 
   const std::vector<binary::Image>& images();
+  void show_to_instruments();
   driver::Module& module_in(driver::Context& context);
   void unload_from(const driver::Context& context) { modules_.erase(&context); }
 

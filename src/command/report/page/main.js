@@ -1,7 +1,7 @@
 // Draws the report that the page holds.
 
 const report = JSON.parse(document.getElementById("report").textContent);
-const pages = { profile: profilePage, trace: tracePage, explain: explainPage, compare: comparePage };
+const pages = { profile: profilePage, trace: tracePage, explain: explainPage, compare: comparePage, coverage: coveragePage };
 document.title = `${baseName(report.program[0])}: warpglass ${report.report}`;
 fill(document.querySelector("main"), {}, [
   html("header", {},

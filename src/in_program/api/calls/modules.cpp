@@ -45,6 +45,7 @@ std::shared_ptr<CodeUnit> unit_from_file(const char* path) {
 
 template <class Handle>
 Handle add_unit(const std::shared_ptr<CodeUnit>& unit) {
+  if (instruments().needs().all_code) unit->show_to_instruments();
   return static_cast<Handle>(unit->handle = simulator().units.add<void*>(unit));
 }
 
