@@ -29,18 +29,52 @@ inline constexpr auto kFindingNames =
     std::to_array<std::string_view>({"out-of-bounds", "misaligned", "use-after-free", "uninitialized", "shared-race",
                                      "global-race", "barrier-divergence", "stream-race", "leak", "api-error"});
 
+// The rules by which what is a fault to the letter is not reported. docs/check.md gives each one's reason.
+enum class Exemption : u8 {
+  kSameValue,
+  kSwapLoop,
+  kLookBack,
+  kSharedFlag,
+  kReservedShared,
+  kUnusedValue,
+  kKernelFlags,
+  kLastHalfWord,
+  kUnwrittenBytes,
+};
+
+inline constexpr auto kExemptionNames =
+    std::to_array<std::string_view>({"same-value", "swap-loop", "look-back", "shared-flag", "reserved-shared",
+                                     "unused-value", "kernel-flags", "last-half-word", "unwritten-bytes"});
+
+// A rule has applied to another pair of places.
+struct Forgiven {
+  static constexpr Topic kTopic = Topic::kForgiven;
+
+  Exemption rule = Exemption::kSameValue;
+
+  void fields(auto& visit) { visit(rule); }
+};
+
+struct DeviceCall {
+  std::string function;
+  u64 offset = 0;
+
+  void fields(auto& visit) { visit(function, offset); }
+};
+
 // One side of a finding: an instruction, a call, an access of the host, or the making of the memory concerned.
 struct Party {
   std::string action;
   std::string kernel, function, cubin, instruction;  // Empty for the host. The cubin is a blob of the spool.
   u64 offset = 0;
+  std::vector<DeviceCall> calls;  // Those that the thread is inside, innermost first.
   bool has_thread = false;
   Dim3 block, thread;
   std::string stream;
   std::vector<HostFrame> stack;  // Of the call that queued the work, innermost first.
 
   void fields(auto& visit) {
-    visit(action, kernel, function, cubin, instruction, offset, has_thread, block, thread, stream, stack);
+    visit(action, kernel, function, cubin, instruction, offset, calls, has_thread, block, thread, stream, stack);
   }
 };
 

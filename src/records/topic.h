@@ -26,6 +26,7 @@ enum class Topic : u8 {
   kExecution,
   kUnmappedKernel,
   kWrittenFunction,
+  kForgiven,
 };
 
 }  // namespace wg::records

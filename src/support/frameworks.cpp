@@ -12,9 +12,9 @@ bool mentions(std::string_view words, std::initializer_list<std::string_view> pa
 bool is_in_framework(std::string_view path) {
   constexpr std::string_view kPackages = "-packages/";
   constexpr auto kFrameworks = std::to_array<std::string_view>(
-      {"torch",   "triton",   "numba", "numba_cuda",         "cupy",     "cupyx",  "cupy_backends", "cuda",   "nvidia",
-       "jax",     "jaxlib",   "warp",  "nvidia_cutlass_dsl", "pybind11", "pytest", "_pytest",       "pluggy", "xdist",
-       "execnet", "warpglass"});
+      {"torch",   "triton", "numba",    "numba_cuda",         "cupy",     "cupyx",  "cupy_backends", "cuda",   "nvidia",
+       "jax",     "jaxlib", "warp",     "nvidia_cutlass_dsl", "pybind11", "pytest", "_pytest",       "pluggy", "xdist",
+       "execnet", "numpy",  "warpglass"});
   const size_t at = path.rfind(kPackages);
   if (at == std::string_view::npos) return mentions(path, {"/lib/python3", "/warpglass_hooks/", "<frozen "});
   path.remove_prefix(at + kPackages.size());

@@ -261,6 +261,7 @@ __global__ void last_block_sums(int* partial, unsigned* done, int* total) {
     partial[blockIdx.x] = blockIdx.x;
     __threadfence();
     is_last = atomicInc(done, gridDim.x) == gridDim.x - 1;
+    __threadfence();
   }
   __syncthreads();
   if (is_last) atomicAdd(total, partial[threadIdx.x]);

@@ -59,14 +59,14 @@ TEST(Definedness, KeepsEachBytesTaintAcrossPages) {
     const u64 start = random() % kSize,
               length = random() % std::min<u64>(kSize - start + 1, round % 2 == 0 ? 9 : kSize);
     const auto taint = static_cast<Taint>(random() % 2 * (random() % 8));
-    definedness.set(start, length, taint);
+    definedness.set(start, length, {taint});
     std::fill_n(&expected[start], length, taint);
     std::vector<Taint> seen(kSize, kDefined);
     definedness.for_each_tainted(0, kSize,
-                                 [&](u64 at, u64 bytes, Taint found) { std::fill_n(&seen[at], bytes, found); });
+                                 [&](u64 at, u64 bytes, Mark found) { std::fill_n(&seen[at], bytes, found.taint); });
     ASSERT_TRUE(seen == expected) << round;
   }
-  definedness.set(0, kSize, kDefined);
+  definedness.set(0, kSize, {});
   EXPECT_TRUE(definedness.is_all_defined());
 }
 
@@ -87,7 +87,7 @@ TEST(Knowledge, AgreesWithVectorClocks) {
     knowledge.learn(node);
     for (int question = 0; question < 20; ++question) {
       const u32 block = random() % kBlocks, tick = random() % 200;
-      ASSERT_EQ(knowledge.covers(causality, block, 0, tick), tick < clocks[node][block]);
+      ASSERT_EQ(knowledge.covers(causality, {block, 0, tick}), tick < clocks[node][block]);
     }
   }
 }

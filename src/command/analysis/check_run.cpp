@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "code/debug_info/host_lines.h"
+#include "command/analysis/frameworks_findings.h"
 #include "command/analysis/spool_lines.h"
 #include "records/frames.h"
 #include "support/quantities.h"
@@ -36,9 +37,15 @@ class Placer {
 
   std::vector<PlacedParty> place(const std::vector<records::Party>& parties) {
     std::vector<PlacedParty> placed;
-    for (const records::Party& party : parties)
-      placed.push_back(
-          {party, device_.of(party.cubin).at(party.function, party.offset), placed_stack(party.stack, host_)});
+    for (const records::Party& party : parties) {
+      const auto& lines = device_.of(party.cubin);
+      PlacedParty& one = placed.emplace_back(
+          PlacedParty{party, lines.at(party.function, party.offset), {}, placed_stack(party.stack, host_)});
+      for (const auto& [function, offset] : party.calls) {
+        if (debug_info::InlineChain chain = lines.at(function, offset); !chain.empty())
+          one.calls.push_back(std::move(chain));
+      }
+    }
     return placed;
   }
 
@@ -125,7 +132,11 @@ void add_flaws(CheckRun& run, const RunOutcome& outcome) {
 
 const SourceLine* PlacedParty::own_device_line() const {
   const auto found = std::ranges::find_if(device, is_own);
-  return found != device.end() ? &*found : device.empty() ? nullptr : &device.back();
+  if (found != device.end()) return &*found;
+  for (const debug_info::InlineChain& call : calls) {
+    if (const auto caller = std::ranges::find_if(call, is_own); caller != call.end()) return &*caller;
+  }
+  return device.empty() ? nullptr : &device.back();
 }
 
 const SourceLine* PlacedParty::own_host_line() const {
@@ -138,7 +149,14 @@ std::vector<SourceLine> PlacedFinding::locations() const {
   const auto add = [&](const SourceLine* line) {
     if (line != nullptr) add_once(lines, {line->file, line->line});
   };
+  const auto add_own = [&](const debug_info::InlineChain& chain) {
+    for (const SourceLine& line : chain) add(is_own(line) ? &line : nullptr);
+  };
   for (const PlacedParty& placed : parties) add(placed.own_device_line());
+  for (const PlacedParty& placed : parties) {
+    add_own(placed.device);
+    std::ranges::for_each(placed.calls, add_own);
+  }
   for (const PlacedParty& placed : parties) add(placed.own_host_line());
   for (const PlacedParty& placed : memory) add(placed.own_host_line());
   return lines;
@@ -156,12 +174,19 @@ CheckRun read_check(const Path& spool, records::Bookmark& bookmark, const RunOut
   std::vector<records::Finding> found;
   records::read_frames(spool, bookmark, [&](const records::Frame& frame) {
     run.saw_device = run.saw_device || frame.holds<records::CheckStarted>();
+    if (frame.holds<records::Forgiven>())
+      ++run.forgiven[std::string(records::kExemptionNames.at(static_cast<size_t>(frame.as<records::Forgiven>().rule)))];
     if (!frame.holds<records::Finding>()) return;
     auto finding = frame.as<records::Finding>();
     // Python need not destroy its objects as it ends, so a framework's memory may stay behind with no bug.
     if (finding.kind == records::FindingKind::kLeak && !finding.parties.empty() &&
         is_made_by_framework(finding.parties.front().stack))
       return;
+    if (const KnownDefect* defect = known_defect(finding)) {
+      ++run.forgiven[std::string(defect->name)];
+      if (!defect->warning.empty()) add_once(run.warnings, defect->warning);
+      return;
+    }
     if (finding.kind != records::FindingKind::kIncomplete) return found.push_back(std::move(finding));
     add_once(run.limits, {"the check is incomplete", finding.summary, finding.remedy});
   });
@@ -174,7 +199,7 @@ CheckRun read_check(const Path& spool, records::Bookmark& bookmark, const RunOut
   Placer placer(spool, found);
   std::map<std::string, size_t> known;
   for (const records::Finding& finding : found) {
-    PlacedFinding placed{finding.kind, finding.summary, finding.remedy, placer.place(finding.parties),
+    PlacedFinding placed{finding.kind, finding.summary, remedy_in_users_words(finding), placer.place(finding.parties),
                          placer.place(finding.memory)};
     const auto [entry, is_new] = known.try_emplace(identity(placed), run.findings.size());
     if (is_new) run.findings.push_back(std::move(placed));

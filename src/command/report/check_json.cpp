@@ -15,7 +15,7 @@ Json lines_json(const std::vector<SourceLine>& lines) {
 
 Json parties_json(const std::vector<analysis::PlacedParty>& parties) {
   Json list = Json::array();
-  for (const auto& [party, device, stack] : parties) {
+  for (const auto& [party, device, calls, stack] : parties) {
     Json& entry = list.emplace_back(Json{{"action", party.action}});
     if (!party.kernel.empty()) entry["kernel"] = party.kernel;
     if (party.has_thread) {
@@ -27,6 +27,7 @@ Json parties_json(const std::vector<analysis::PlacedParty>& parties) {
                     {"offset", party.offset},
                     {"instruction", party.instruction},
                     {"lines", lines_json(device)}});
+    for (const debug_info::InlineChain& call : calls) entry["device_stack"].push_back(lines_json(call));
     if (!party.stream.empty()) entry["stream"] = party.stream;
     Json& frames = entry["host_stack"] = Json::array();
     for (const auto& [source, raw] : stack) {
@@ -45,6 +46,7 @@ std::string check_json(const analysis::CheckRun& run, const analysis::RunOutcome
   document.update({{"complete", run.limits.empty()},
                    {"used_cuda", run.saw_device},
                    {"suppressed", run.suppressed},
+                   {"forgiven", run.forgiven},
                    {"of_other_tools", run.of_other_tools},
                    {"blind_spots", Json::array()},
                    {"limits", Json::array()},

@@ -28,6 +28,10 @@ std::string party_text(const analysis::PlacedParty& placed) {
   };
   for (const debug_info::SourceLine& line : placed.device)
     add(&line == placed.device.data() ? "at" : "inlined at", text("{}:{}", line.file, line.line));
+  for (const debug_info::InlineChain& call : placed.calls) {
+    for (const debug_info::SourceLine& line : call)
+      add(&line == call.data() ? "called at" : "inlined at", text("{}:{}", line.file, line.line));
+  }
   if (!party.cubin.empty() && placed.device.empty())
     add("at", text("`{}`, {:#06x} in {}", party.instruction, party.offset, name_in_message(party.function)));
   for (size_t depth = 0; depth < std::min(placed.stack.size(), kMostFrames); ++depth)
@@ -95,6 +99,7 @@ std::string check_text(const analysis::CheckRun& run, std::string_view program, 
     result +=
         text("warpglass: {} more findings are left out; --print-limit 0 shows all\n", run.findings.size() - shown);
   for (const Diagnostic& limit_met : run.limits) result += render(limit_met);
+  for (const std::string_view warning : run.warnings) result += text("warpglass: {}\n", warning);
   return result + hint_on_lines(run) + verdict(run);
 }
 

@@ -161,6 +161,9 @@ void apply(KernelLaunch& launch, u32 id, const AttributeValue& value) {
   launch.attributes[static_cast<int>(id)] = as_kept(id, value);
   switch (id) {
     case cudaLaunchAttributeCooperative: launch.cooperative = value.cooperative != 0; break;
+    case cudaLaunchAttributeProgrammaticStreamSerialization:
+      launch.starts_early = value.programmaticStreamSerializationAllowed != 0;
+      break;
     case cudaLaunchAttributeClusterDimension: launch.cluster = cluster_in(value); break;
     case cudaLaunchAttributePreferredClusterDimension: launch.preferred_cluster = cluster_in(value); break;
     case cudaLaunchAttributeDeviceUpdatableKernelNode:

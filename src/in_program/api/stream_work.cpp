@@ -17,6 +17,11 @@ void issue(driver::Work work, driver::Stream& stream) {
   simulator().captures.check_use(stream);
   driver::CapturingStream* captured = simulator().captures.find(stream);
   if (captured == nullptr) return perform(work, stream);
+  if (const auto* copy = std::get_if<driver::Copy>(&work)) {
+    for (const driver::Region& end : {copy->from, copy->to}) {
+      if (end.pageable) instruments().tell(&hooks::DriverWatcher::captured_pageable, end.address);
+    }
+  }
   auto* fill = std::get_if<driver::Fill>(&work);
   if (fill == nullptr) return captured->add(std::move(work));
   // A fill's node has two dimensions.

@@ -18,7 +18,8 @@ void submit_transfer(const Work& work, Order order) {
   if (work.extent.empty()) return;
   issue(work, *stream);
   const driver::Allocation* target = order.blocking ? simulator().memory().find(work.to.address) : nullptr;
-  if (order.blocking && (blocks_host(work) || (target != nullptr && target->has_blocking_copies))) stream->drain();
+  if (target != nullptr && target->has_blocking_copies) return stream->drain();
+  if (order.blocking && blocks_host(work)) stream->drain_after(work);
 }
 
 // A box at a position in linear memory, whose pitch and height are 0 where the program gives none.

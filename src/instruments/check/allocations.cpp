@@ -20,14 +20,14 @@ std::string name_of(const Allocation& allocation) {
 
 }  // namespace
 
-// The host's writes are not seen, so only memory that it cannot reach starts undefined.
+// The host's writes are seen only by the page. That will do for managed memory, which is for kernels' results too.
 void Allocations::add(hooks::AllocationInfo info) {
   if (info.is_variable) info.kind = Kind::kOther;  // The program neither fills nor frees it.
 
   auto first = freed_.lower_bound(info.address);
   if (first != freed_.begin() && std::prev(first)->second->holds(info.address, 1)) --first;
   freed_.erase(first, freed_.lower_bound(info.address + info.size));
-  const bool is_fresh = info.kind <= Kind::kPooled && !info.is_on_host;
+  const bool is_fresh = (info.kind <= Kind::kPooled && !info.is_on_host) || info.kind == Kind::kManaged;
   const StackId made = info.kind == Kind::kDriver ? 0 : findings_.capture_stack();
   live_[info.address] =
       std::make_shared<Allocation>(Allocation{info, made, {}, false, {info.size, is_fresh ? kNeverWritten : kDefined}});
@@ -80,7 +80,38 @@ FindingKind Allocations::kind_for(u64 address) const {
                                                                    : FindingKind::kOutOfBounds;
 }
 
+// A signed index that has wrapped is 2^32 elements too low, and a pointer that was kept in an int has lost its top.
+std::optional<records::Finding> Allocations::as_overflow(std::string_view what, u64 address) const {
+  for (const u64 element : {1, 2, 4, 8, 16}) {
+    const u64 meant = address + (element << 32);
+    const std::shared_ptr<Allocation> allocation = at(meant);
+    if (allocation == nullptr || meant - allocation->address < element << 31) continue;
+    return records::Finding{
+        FindingKind::kOutOfBounds,
+        text("{} at {:#x}, which is exactly 2^32 {} below {}", what, address,
+             element == 1 ? "bytes" : text("elements of {} bytes", element), describe(*allocation, meant)),
+        "an index has overflowed 32 bits, so compute it in 64",
+        {},
+        history_of(*allocation)};
+  }
+  const bool is_short = address >= 16 * kMiB && (high_word(address) == 0 || high_word(address) == ~0U);
+  for (const auto& [start, allocation] : live_) {
+    const u64 meant = start + low_word(address - start);
+    if (!is_short || allocation->kind == Kind::kDriver || !allocation->holds(meant, 1)) continue;
+    return records::Finding{
+        FindingKind::kOutOfBounds,
+        text("{} at {:#x}, which is the low 32 bits of the address of {}", what, address, describe(*allocation, meant)),
+        "a pointer has passed through a 32-bit integer, so keep it in 64 bits",
+        {},
+        history_of(*allocation)};
+  }
+  return std::nullopt;
+}
+
 records::Finding Allocations::finding_for(std::string_view what, u64 address, u64 bytes) const {
+  if (kind_for(address) == FindingKind::kOutOfBounds) {
+    if (std::optional<records::Finding> overflow = as_overflow(what, address)) return std::move(*overflow);
+  }
   const Allocation* near = nearest(address);
   if (near == nullptr) {
     return {FindingKind::kOutOfBounds,

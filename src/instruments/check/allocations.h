@@ -14,6 +14,12 @@ struct Allocation : hooks::AllocationInfo {
   std::vector<Footprint> footprints;  // Oldest first. Some may no longer be able to race.
   size_t next_sweep = 0;              // At this many, those are dropped.
 
+  bool is_heap = false;
+  // The latest kernel to write it, and whether any that did used atomics or flags, as one that counts its results does.
+  std::shared_ptr<QueuedWork> writer;
+  const Site* writer_site = nullptr;
+  bool may_hold_count = false;
+
   bool holds(u64 from, u64 bytes) const { return from - address <= size && bytes <= size - (from - address); }
 };
 
@@ -40,6 +46,7 @@ class Allocations {
   using ByAddress = std::map<u64, std::shared_ptr<Allocation>>;
 
   const Allocation* nearest(u64 address) const;
+  std::optional<records::Finding> as_overflow(std::string_view what, u64 address) const;
 
   Findings& findings_;
   ByAddress live_, freed_;

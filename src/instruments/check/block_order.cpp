@@ -18,11 +18,23 @@ bool BlockOrder::has_met(unsigned warp, unsigned lane, u32 other_thread, Tick ti
          (own.lane_floors != nullptr && tick < (*own.lane_floors)[lane][other_thread % 32]);
 }
 
-bool BlockOrder::has_learnt(unsigned warp, u32 other_block, u32 other_warp, Tick tick) {
-  for (Knowledge* knowledge : {warps_[warp].knowledge.get(), knowledge_.get()}) {
-    if (knowledge != nullptr && knowledge->covers(causality_, other_block, other_warp, tick)) return true;
+bool BlockOrder::has_learnt(unsigned warp, const Event& event) {
+  if (knowledge_ != nullptr && knowledge_->covers(causality_, event)) return true;
+  Knowledge* own = warps_[warp].knowledge.get();
+  return own != nullptr && own->covers(causality_, event, knowledge_.get());
+}
+
+bool BlockOrder::anyone_has_learnt(const Event& event) {
+  for (unsigned warp = 0; warp < warps_.size(); ++warp) {
+    if (has_learnt(warp, event)) return true;
   }
   return false;
+}
+
+void BlockOrder::invalidate(unsigned warp) {
+  if (!has_acquired(warp)) return;
+  learn(refreshed_, warps_[warp].view);
+  learn(refreshed_, view_);
 }
 
 // A fence before the barrier counts for a strong write after it by another warp. PTX asks for the fence in the thread
@@ -55,8 +67,8 @@ void BlockOrder::synchronise_lanes(unsigned warp, u32 lanes, bool are_all) {
   for (const unsigned lane : SetBits(lanes)) (*own.lane_floors)[lane] = pooled;
 }
 
-NodeId BlockOrder::release(unsigned warp) {
-  return causality_.add({block_, warp, floor_, advance(warp), {warps_[warp].view, view_}});
+NodeId BlockOrder::release(Agent agent, unsigned warp) {
+  return causality_.add({agent, warp, floor_, advance(warp), {warps_[warp].view, view_}});
 }
 
 void BlockOrder::acquire(unsigned warp, NodeId node) {

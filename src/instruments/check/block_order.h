@@ -22,20 +22,26 @@ class BlockOrder {
     warps_[warp].has_accessed = true;
     return warps_[warp].now;
   }
-  // The same for the copy engine, whose writes only an mbarrier orders.
-  Tick stamp_asynchronous() const { return latest_; }
+  // A tick that no warp has, to name a flight.
+  Tick new_flight() { return ++latest_; }
 
   // By barriers of the block and of the warp alone.
   bool has_met(unsigned warp, unsigned lane, u32 other_thread, Tick tick) const;
   // By what the warp has acquired.
-  bool has_learnt(unsigned warp, u32 other_block, u32 other_warp, Tick tick);
+  bool has_learnt(unsigned warp, const Event& event);
+  bool anyone_has_learnt(const Event& event);
+  bool has_acquired(unsigned warp) const { return (warps_[warp].view | view_) != 0; }
+  // By what had been acquired when the block's L1 was last invalidated.
+  bool has_refreshed(const Event& event) { return refreshed_ != nullptr && refreshed_->covers(causality_, event); }
 
   void synchronise_block();
   void synchronise_lanes(unsigned warp, u32 lanes, bool are_all);
   // A node that covers the warp's past, with all that it has acquired.
-  NodeId release(unsigned warp);
-  NodeId release_asynchronous() { return causality_.add({block_, kAsynchronousAgent, 0, ++latest_}); }
+  NodeId release(unsigned warp) { return release(block_, warp); }
+  NodeId release_unfenced(unsigned warp) { return release(unfenced(block_), warp); }
   void acquire(unsigned warp, NodeId node);
+
+  void invalidate(unsigned warp);
 
   void fence(unsigned warp, Scope scope);
   // What a strong write of the warp passes on to a thread of its own block, or of any.
@@ -58,6 +64,7 @@ class BlockOrder {
     std::array<NodeId, 2> fenced{};
   };
 
+  NodeId release(Agent agent, unsigned warp);
   Tick advance(unsigned warp) { return warps_[warp].now = ++latest_; }
 
   Causality& causality_;
@@ -65,7 +72,7 @@ class BlockOrder {
   std::vector<Warp> warps_;
   Tick latest_ = 0, floor_ = 0;
   NodeId view_ = 0;
-  std::unique_ptr<Knowledge> knowledge_;
+  std::unique_ptr<Knowledge> knowledge_, refreshed_;
   std::array<NodeId, 2> fenced_{};
 };
 

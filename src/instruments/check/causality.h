@@ -15,35 +15,53 @@
 
 namespace wg::check {
 
-using NodeId = u32;  // 0 for nothing.
+using NodeId = u32;  // 0 for nothing. A node is younger than its parents.
 // Each block counts its synchronisations. An access is stamped with its warp's latest count.
 using Tick = u32;
-// Stands in for a warp, for the copy engine that works for a block.
-constexpr u32 kAsynchronousAgent = 32;
+
+// Whatever has a past to learn of. A block is the agent of its own number, and has two more.
+using Agent = u32;
+// A signal with no fence tells that a block has got so far: its loads are done, but its stores may not show.
+constexpr Agent unfenced(u32 block) { return block | 1U << 31; }
+// The cp.async of its warps, which an mbarrier can wait for.
+constexpr Agent copies_of(u32 block) { return block | 1U << 30; }
+
+struct Event {
+  Agent agent = 0;
+  u32 warp = 0;
+  Tick tick = 0;
+  NodeId since = 0;  // No older node can cover it.
+};
 
 class Causality {
  public:
   struct Node {
-    u32 block = 0, warp = 0;
-    Tick floor = 0, tick = 0;  // Covers all that the block did before `floor`, and the warp before `tick`.
+    Agent agent = 0;
+    u32 warp = 0;
+    Tick floor = 0, tick = 0;  // Covers all that the agent did before `floor`, and the warp before `tick`.
     std::array<NodeId, 2> parents{};
   };
 
   NodeId add(const Node& node) {
     if (is_full()) return 0;
     nodes_.push_back(node);
-    return low_word(nodes_.size() - 1);
+    return next() - 1;
   }
   NodeId join(NodeId first, NodeId second) {
     return first == 0 || first == second ? second : second == 0 ? first : add({.parents = {first, second}});
   }
+  NodeId next() const { return low_word(nodes_.size()); }
   const Node& operator[](NodeId id) const { return nodes_[id]; }
   bool is_full() const { return nodes_.size() >= kMostNodes; }
+
+  // One that is no block, such as an mbarrier, whose ticks are its phases.
+  Agent new_agent() { return next_agent_++; }
 
  private:
   static constexpr size_t kMostNodes = size_t{1} << 25;
 
   std::deque<Node> nodes_{1};
+  Agent next_agent_ = 1 << 24;
 };
 
 // What some nodes cover, worked out only as far as questions need. The newest usually hold the answer.
@@ -52,34 +70,35 @@ class Knowledge {
   void learn(NodeId node) {
     if (node != 0 && seen_.insert(node).second) unread_.push(node);
   }
-  bool covers(const Causality& causality, u32 block, u32 warp, Tick tick);
+  // `asked` has been asked first, and always will be, so its nodes are not read again.
+  bool covers(const Causality& causality, const Event& event, const Knowledge* asked = nullptr);
 
  private:
   struct Past {
     Tick floor = 0;
-    std::array<Tick, kAsynchronousAgent + 1> ticks{};
+    std::array<Tick, 32> ticks{};
 
-    bool covers(u32 warp, Tick tick) const {
-      return tick < ticks[warp] || (warp != kAsynchronousAgent && tick < floor);
-    }
+    bool covers(const Event& event) const { return event.tick < std::max(floor, ticks[event.warp]); }
   };
 
   std::priority_queue<NodeId> unread_;
   std::unordered_set<NodeId> seen_;
-  std::unordered_map<u32, Past> blocks_;
+  std::unordered_map<Agent, Past> agents_;
 };
 
-inline bool Knowledge::covers(const Causality& causality, u32 block, u32 warp, Tick tick) {
-  if (const auto known = blocks_.find(block); known != blocks_.end() && known->second.covers(warp, tick)) return true;
-  while (!unread_.empty()) {
-    const Causality::Node& node = causality[unread_.top()];
+inline bool Knowledge::covers(const Causality& causality, const Event& event, const Knowledge* asked) {
+  if (const auto known = agents_.find(event.agent); known != agents_.end() && known->second.covers(event)) return true;
+  while (!unread_.empty() && unread_.top() >= event.since) {
+    const NodeId id = unread_.top();
     unread_.pop();
+    if (asked != nullptr && asked->seen_.contains(id)) continue;
+    const Causality::Node& node = causality[id];
     for (const NodeId parent : node.parents) learn(parent);
     if (node.tick == 0) continue;
-    Past& past = blocks_[node.block];
+    Past& past = agents_[node.agent];
     past.floor = std::max(past.floor, node.floor);
     past.ticks[node.warp] = std::max(past.ticks[node.warp], node.tick);
-    if (node.block == block && past.covers(warp, tick)) return true;
+    if (node.agent == event.agent && past.covers(event)) return true;
   }
   return false;
 }

@@ -43,7 +43,7 @@ class CheckedDevice final : public hooks::DeviceWatcher {
     if (allocation == nullptr || allocation->kind == Allocation::Kind::kDriver) return;
 
     // The program's own semaphore, which its host may be polling.
-    allocation->definedness.set(semaphore - allocation->address, sizeof(u64), kDefined);
+    allocation->definedness.set(semaphore - allocation->address, sizeof(u64), {});
     if (!allocation->is_on_host) return;
     process_.host_guard.look(Moment::kOnDevice);
     process_.order.tell_host(semaphore);
@@ -58,7 +58,9 @@ class CheckedDevice final : public hooks::DeviceWatcher {
  private:
   std::shared_ptr<QueuedWork> queue(const hooks::Operation& operation) {
     process_.host_guard.look(Moment::kInCall);
-    return process_.order.queue(operation);
+    std::shared_ptr<QueuedWork> work = process_.order.queue(operation);
+    if (work->is_in_graph && work->pageable != 0) process_.captured_buffers.check_launch(*work);
+    return work;
   }
 
   Process& process_;
@@ -122,7 +124,7 @@ class Checker final : public hooks::Instrument {
     const Lock lock(process_->mutex);
     const std::shared_ptr<Allocation> allocation = process_->allocations.at(address);
     for (u64 row = 0; allocation != nullptr && width < pitch && row < allocation->size; row += pitch)
-      allocation->definedness.set(row + width, pitch - width, kDefined);
+      allocation->definedness.set(row + width, pitch - width, {});
   }
 
   void refused(u64 address, u64 bytes, AccessKind kind) override {
@@ -153,6 +155,18 @@ class Checker final : public hooks::Instrument {
     process_->host_guard.look(Moment::kInCall);
     process_->order.tell_host(semaphore);
     process_->host_guard.refresh();
+  }
+
+  void saw_staged(u64 semaphore, u32 channel) override {
+    const Lock lock(process_->mutex);
+    process_->host_guard.look(Moment::kInCall);
+    process_->order.tell_host_of_all_but_last(semaphore, channel);
+    process_->host_guard.refresh();
+  }
+
+  void captured_pageable(u64 address) override {
+    const Lock lock(process_->mutex);
+    process_->captured_buffers.add(address);
   }
 
   void closed(u32 channel) override {

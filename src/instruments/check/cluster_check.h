@@ -2,7 +2,9 @@
 #pragma once
 
 #include "instruments/check/accesses.h"
-#include "machine/hooks/cluster_watcher.h"
+#include "instruments/check/async_work.h"
+#include "instruments/check/barriers.h"
+#include "instruments/check/cluster_order.h"
 
 namespace wg::check {
 
@@ -14,8 +16,10 @@ class ClusterCheck final : public hooks::ClusterWatcher {
 
   void before(const hooks::Dispatch& dispatch) override;
   void reached(const hooks::Dispatch& dispatch, const hooks::Reach& reach) override;
+  void moved(const hooks::Dispatch& dispatch, const hooks::Moved& moved) override;
   void mbarrier_used(const hooks::Dispatch& dispatch, unsigned warp, u32 address, hooks::MbarrierEvent event) override;
   void allocated(u64 address, u64 bytes) override;
+  void freed(u64 address) override;
   void barrier_released(u32 rank, u32 id, u32 warps) override;
   void cluster_barrier_released() override;
   void stuck(u32 rank, unsigned thread, u32 pc, std::string_view wait) override;
@@ -23,17 +27,20 @@ class ClusterCheck final : public hooks::ClusterWatcher {
 
  private:
   void take(const Step& step);
-  void shuffle(const Step& step);
-  void report_partial_warp(const Step& step);
-  void synchronise_warp(const Step& step);
-  void arrive(const Step& step);
-  void complete_copies(const Step& step, u32 groups_before);
-  void report_divergence(const Site& site, const BlockState& block, u32 thread, const Site& other, u32 other_thread);
+  void follow_calls(const Step& step, u32 active);
+  void access(const Step& step);
+  void multiply(const Step& step);
+  void synchronise(const Step& step);
 
   LaunchState& launch_;
   Accesses& accesses_;
   std::vector<BlockState> blocks_;  // By rank.
-  Meeting cluster_barrier_;
+  AsyncWork async_work_;
+  Barriers barriers_;
+  ClusterBarrier cluster_barrier_;
+  const Site* last_call_ = nullptr;
+  u32 last_reacher_ = 0;  // The thread of the latest range.
+  std::vector<u32> lines_;
 };
 
 }  // namespace wg::check

@@ -5,22 +5,46 @@
 
 namespace wg::check {
 
-Definedness::Definedness(u64 size, Taint initial) : size_(size) { set(0, size, initial); }
+Definedness::Definedness(u64 size, Taint initial) : size_(size) { set(0, size, {initial}); }
 
-// A 255th origin in one allocation is forgotten.
-u8 Definedness::code_of(Taint taint) {
-  const auto found = std::ranges::find(palette_, taint);
+// A 255th mark in one allocation is forgotten.
+u8 Definedness::code_of(Mark mark) {
+  const auto found = std::ranges::find(palette_, mark);
   if (found != palette_.end()) return static_cast<u8>(found - palette_.begin());
   if (palette_.size() == 256) return 0;
-  palette_.push_back(taint);
+  palette_.push_back(mark);
   return static_cast<u8>(palette_.size() - 1);
 }
 
-Taint Definedness::of_word(u64 offset, u32 bytes) const {
-  const Page& page = pages_[offset / kPageBytes];
-  if (page.codes == nullptr) return palette_[page.uniform];
-  const std::span codes(&page.codes[offset % kPageBytes], bytes);
-  return codes.front() == 0 || std::ranges::count(codes, 0) != 0 ? kDefined : palette_[std::ranges::max(codes)];
+bool Definedness::is_defined(u64 offset, u64 bytes) const {
+  for (const u64 end = is_all_defined() ? 0 : std::min(offset + bytes, size_); offset < end;) {
+    const Page& page = pages_[offset / kPageBytes];
+    const u64 first = offset % kPageBytes, piece = std::min(end - offset, kPageBytes - first);
+    if (page.codes == nullptr ? page.uniform != 0 : std::ranges::max(std::span(&page.codes[first], piece)) != 0)
+      return false;
+    offset += piece;
+  }
+  return true;
+}
+
+Undefined<u32> Definedness::of_word(u64 offset, u32 bytes) const {
+  Undefined<u32> word{kDefined, 0};
+  for (u64 byte = 0; byte < bytes && !is_all_defined(); ++byte) {
+    const Page& page = pages_[(offset + byte) / kPageBytes];
+    const Mark mark = palette_[page.codes != nullptr ? page.codes[(offset + byte) % kPageBytes] : page.uniform];
+    if (mark.taint == kDefined) continue;
+    word.bits |= u32{mark.bits} << (8 * byte);
+    if (!is_computed(word.taint) && (word.taint <= kNeverWritten || mark.taint != kNeverWritten))
+      word.taint = mark.taint;
+  }
+  return word;
+}
+
+void Definedness::set_word(u64 offset, Undefined<u32> word) {
+  if (word.bits == ~0U) return set(offset, sizeof(u32), {word.taint});
+  for (; word.bits != 0; word.bits >>= 8, ++offset) {
+    if (const auto bits = static_cast<u8>(word.bits); bits != 0) set(offset, 1, {word.taint, bits});
+  }
 }
 
 void Definedness::set_in_page(u64 index, u64 first, u64 bytes, u8 code) {
@@ -45,10 +69,10 @@ void Definedness::set_in_page(u64 index, u64 first, u64 bytes, u8 code) {
   pages_with_taint_ += page.tainted_bytes != 0 ? 1 : 0;
 }
 
-void Definedness::set(u64 offset, u64 bytes, Taint taint) {
-  if (taint == kDefined && is_all_defined()) return;
+void Definedness::set(u64 offset, u64 bytes, Mark mark) {
+  if (mark.taint == kDefined && is_all_defined()) return;
   pages_.resize(divide_up(size_, kPageBytes));
-  const u8 code = code_of(taint);
+  const u8 code = code_of(mark);
   for (const u64 end = std::min(offset + bytes, size_); offset < end;) {
     const u64 piece = std::min(end - offset, kPageBytes - offset % kPageBytes);
     set_in_page(offset / kPageBytes, offset % kPageBytes, piece, code);
@@ -56,7 +80,7 @@ void Definedness::set(u64 offset, u64 bytes, Taint taint) {
   }
 }
 
-void Definedness::for_each_tainted(u64 offset, u64 bytes, const std::function<void(u64, u64, Taint)>& visit) const {
+void Definedness::for_each_tainted(u64 offset, u64 bytes, const std::function<void(u64, u64, Mark)>& visit) const {
   if (is_all_defined()) return;
   u64 start = offset;
   u8 current = 0;
@@ -72,6 +96,12 @@ void Definedness::for_each_tainted(u64 offset, u64 bytes, const std::function<vo
     offset = page.codes != nullptr ? offset + 1 : std::min(end, round_down(offset, kPageBytes) + kPageBytes);
   }
   if (current != 0) visit(start, end - start, palette_[current]);
+}
+
+std::vector<Definedness::Stretch> Definedness::stretches(u64 offset, u64 bytes) const {
+  std::vector<Stretch> all;
+  for_each_tainted(offset, bytes, [&](u64 start, u64 length, Mark mark) { all.push_back({start, length, mark}); });
+  return all;
 }
 
 }  // namespace wg::check

@@ -16,6 +16,18 @@ constexpr Taint kDefined = 0, kNeverWritten = 1, kComputed = 1;
 
 constexpr bool is_computed(Taint taint) { return taint > kNeverWritten && (taint & kComputed) != 0; }
 
+constexpr Taint computed(Taint taint) { return taint > kNeverWritten ? taint | kComputed : taint; }
+
+// Which bits of a byte or a word are undefined, and why.
+template <class Bits>
+struct Undefined {
+  Taint taint = kDefined;
+  Bits bits = static_cast<Bits>(~0U);
+
+  bool operator==(const Undefined&) const = default;
+};
+using Mark = Undefined<u8>;
+
 // It costs a byte for each byte of a page that is partly defined, and nothing for the others.
 class Definedness {
  public:
@@ -23,11 +35,20 @@ class Definedness {
   Definedness(u64 size, Taint initial);
 
   bool is_all_defined() const { return pages_with_taint_ == 0; }
-  // Of up to 4 bytes. A word that is partly defined counts as defined, as the rest may be padding.
-  Taint of_word(u64 offset, u32 bytes) const;
-  void set(u64 offset, u64 bytes, Taint taint);
-  // Visits each stretch that is not defined.
-  void for_each_tainted(u64 offset, u64 bytes, const std::function<void(u64, u64, Taint)>& visit) const;
+  bool is_defined(u64 offset, u64 bytes) const;
+  // Of up to 4 bytes. The taint is the worst of theirs.
+  Undefined<u32> of_word(u64 offset, u32 bytes) const;
+  void set(u64 offset, u64 bytes, Mark mark);
+  // It leaves the bytes that have no undefined bit as they are.
+  void set_word(u64 offset, Undefined<u32> word);
+
+  struct Stretch {
+    u64 offset, bytes;
+    Mark mark;
+  };
+  // Those that are not defined.
+  void for_each_tainted(u64 offset, u64 bytes, const std::function<void(u64, u64, Mark)>& visit) const;
+  std::vector<Stretch> stretches(u64 offset, u64 bytes) const;
 
  private:
   static constexpr u64 kPageBytes = 64 * kKiB;
@@ -38,12 +59,12 @@ class Definedness {
     std::unique_ptr<u8[]> codes;  // NOLINT(modernize-avoid-c-arrays)
   };
 
-  u8 code_of(Taint taint);
+  u8 code_of(Mark mark);
   void set_in_page(u64 index, u64 first, u64 bytes, u8 code);
 
   u64 size_ = 0, pages_with_taint_ = 0;
   std::vector<Page> pages_;
-  std::vector<Taint> palette_{kDefined, kNeverWritten};  // By code.
+  std::vector<Mark> palette_{{kDefined}, {kNeverWritten}};  // By code.
 };
 
 }  // namespace wg::check

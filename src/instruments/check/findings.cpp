@@ -31,12 +31,18 @@ void Findings::report(records::Finding finding) {
   sink_.put(finding);
 }
 
+void Findings::forgive(Exemption rule, const void* place, const void* other) {
+  if (forgiven_.insert({rule, std::min(place, other), std::max(place, other)}).second)
+    sink_.put(records::Forgiven{rule});
+}
+
 void Findings::note_incomplete(std::string why, std::string remedy) {
   if (limits_.insert(why).second) report({FindingKind::kIncomplete, std::move(why), std::move(remedy)});
 }
 
 void Findings::forget() {
   known_.clear();
+  forgiven_.clear();
   limits_.clear();
   reported_ = 0;
 }

@@ -10,6 +10,7 @@
 
 namespace wg::check {
 
+using records::Exemption;
 using records::FindingKind;
 using records::Party;
 using StackId = u32;
@@ -25,7 +26,12 @@ class Findings {
   // Whether no finding of this kind has involved the two places yet, in either order. A place is the address of a
   // site, or the number of a stack.
   bool is_new(FindingKind kind, u64 place, u64 other = 0);
+  bool is_known(FindingKind kind, u64 place, u64 other) const {
+    return known_.contains({kind, std::min(place, other), std::max(place, other)});
+  }
   void report(records::Finding finding);
+  // Counts each pair of places once.
+  void forgive(Exemption rule, const void* place, const void* other = nullptr);
   void note_incomplete(std::string why, std::string remedy);
   // Every finding is new again.
   void forget();
@@ -35,6 +41,7 @@ class Findings {
   std::map<records::RawStack, StackId> stack_ids_;
   std::vector<std::vector<records::HostFrame>> stacks_;
   std::set<std::tuple<FindingKind, u64, u64>> known_;
+  std::set<std::tuple<Exemption, const void*, const void*>> forgiven_;
   std::set<std::string> limits_;
   u32 reported_ = 0;
 };

@@ -6,8 +6,9 @@
 
 namespace wg::check {
 
-std::string QueuedWork::stream_name() const {
-  const std::string name = stream == 0 ? "the default stream" : text("stream {}", stream);
+std::string QueuedWork::stream_name(bool with_gpu) const {
+  std::string name = stream == 0 ? "the default stream" : text("stream {}", stream);
+  if (with_gpu || device != 0) name += text(" of GPU {}", device);
   return is_in_graph ? text("a graph's branch on {}", name) : name;
 }
 
@@ -25,9 +26,10 @@ void Runs::append(Run run) {
   runs_.back().end = std::max(runs_.back().end, run.end);
 }
 
-bool Runs::contains(u64 address) const {
-  const auto found = std::ranges::upper_bound(runs_, address, {}, &Run::end);
-  return found != runs_.end() && found->start <= address;
+std::optional<u64> Runs::first_within(Run run) const {
+  const auto found = std::ranges::upper_bound(runs_, run.start, {}, &Run::end);
+  if (found == runs_.end() || found->start >= run.end) return std::nullopt;
+  return std::max(found->start, run.start);
 }
 
 Runs::Part Runs::reached_by(const Runs& other) const {

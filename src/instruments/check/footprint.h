@@ -4,6 +4,7 @@
 #include <optional>
 #include <ranges>
 
+#include "instruments/check/host_threads.h"
 #include "instruments/check/sites.h"
 #include "machine/hooks/driver_watcher.h"
 
@@ -23,15 +24,20 @@ struct Clock {
 struct QueuedWork : hooks::Operation {
   u64 id = 0;
   StackId stack = 0;
+  HostMoment queued;
   Clock clock;
   std::string kernel_name;
   bool is_due = false;  // Its channel has got to it.
 
-  bool has_fenced = false;  // For the whole device, so it may pass data to another kernel by a flag.
+  // Of a dependent launch, the earliest kernel of its channel that may still be running as it starts. Otherwise 0.
+  u64 overlaps_from = 0;
+  bool waits_before_trigger = false, fences_before_trigger = false;
+
   bool has_fenced_for_host = false;
   bool talks_to_host = false;  // By a flag, so the host may know more of its progress than the driver has told.
 
-  std::string stream_name() const;
+  // The first GPU is named only if that is asked for.
+  std::string stream_name(bool with_gpu = false) const;
   // The work as one side of a finding, at one of its instructions if it is a kernel.
   Party party(const Findings& findings, std::string action, const Site* site = nullptr) const;
 };
@@ -48,7 +54,8 @@ class Runs {
   void append(Run run);
   bool empty() const { return runs_.empty(); }
   const std::vector<Run>& all() const { return runs_; }
-  bool contains(u64 address) const;
+  bool contains(u64 address) const { return first_within({address, address + 1}).has_value(); }
+  std::optional<u64> first_within(Run run) const;
   bool may_meet(const Runs& other) const {
     return !empty() && !other.empty() && runs_.front().start < other.runs_.back().end &&
            other.runs_.front().start < runs_.back().end;

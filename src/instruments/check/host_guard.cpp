@@ -1,5 +1,6 @@
 #include "instruments/check/host_guard.h"
 
+#include "instruments/check/host_output.h"
 #include "records/host_stack.h"
 #include "records/spool.h"
 #include "support/text.h"
@@ -9,6 +10,8 @@ namespace {
 
 // Each span may cost the process two of its 65,000 mappings.
 constexpr size_t kMostSpans = 16384, kMostSpansOfOne = 1024;
+// Every look compares these pages of each registered range that is in flight.
+constexpr size_t kMostRegisteredPages = 64;
 
 Runs only(Run run) {
   Runs runs;
@@ -46,6 +49,15 @@ bool goes_on_writing(const Footprint& footprint) {
 
 }  // namespace
 
+void see_host_writes(Allocation& allocation) {
+  if (!allocation.is_on_host || allocation.definedness.is_all_defined()) return;
+  PageMap map;
+  for (u64 offset = 0; offset < allocation.size; offset += kHostPage) {
+    if (map.is_touched(allocation.address + offset) || map.has_failed())
+      allocation.definedness.set(offset, kHostPage, {});
+  }
+}
+
 HostGuard::HostGuard(const memory::AddressSpace& memory, Findings& findings, const Allocations& allocations,
                      const StreamOrder& order, IsBeingWritten is_being_written)
     : memory_(memory),
@@ -53,6 +65,10 @@ HostGuard::HostGuard(const memory::AddressSpace& memory, Findings& findings, con
       allocations_(allocations),
       order_(order),
       is_being_written_(std::move(is_being_written)) {}
+
+void HostGuard::expect_host_memory() {
+  if (!std::exchange(has_host_memory_, true)) follow_output(Pointers::kKept);
+}
 
 bool HostGuard::is_in_flight(const Footprint& footprint) const {
   return !footprint.is_hidden_from_host && !footprint.work->talks_to_host && !order_.host_knows(*footprint.work);
@@ -74,8 +90,9 @@ std::vector<HostGuard::Span> HostGuard::plan(Guarded& guarded) const {
     edges.push_back(first.start);
     edges.push_back(std::max(last.start, round_down(last.end - 1, kHostPage)));
   }
-  const Runs reached = pages_reached_by(written), filled = pages_filled_by(written, allocation);
-  guarded.uniform_pages = without(pages_filled_by(read, allocation), reached);
+  const Runs reached = pages_reached_by(written),
+             filled = guarded.is_registered ? Runs() : pages_filled_by(written, allocation);
+  guarded.uniform_pages = guarded.is_registered ? Runs() : without(pages_filled_by(read, allocation), reached);
   guarded.uniform_pages.unite(filled);
   std::erase_if(edges, [&](u64 edge) { return filled.contains(edge); });
   guarded.edges.assign(edges.rbegin(), edges.rend());
@@ -105,6 +122,10 @@ std::vector<HostGuard::Span> HostGuard::plan(Guarded& guarded) const {
 // Other threads run meanwhile. So a span forgets its touches only when its neighbours have their final colours.
 void HostGuard::apply(Guarded& guarded) {
   std::vector<Span> spans = plan(guarded);
+  if (guarded.is_registered) {
+    guarded.spans = std::move(spans);
+    return;
+  }
   span_count_ -= guarded.spans.size();
   bool is_watched = span_count_ + spans.size() <= kMostSpans;
   if (!is_watched) spans.clear();
@@ -112,6 +133,7 @@ void HostGuard::apply(Guarded& guarded) {
   std::vector<Span> gone, fresh;
   std::ranges::set_difference(guarded.spans, spans, std::back_inserter(gone));
   std::ranges::set_difference(spans, guarded.spans, std::back_inserter(fresh));
+  if (!fresh.empty()) see_host_writes(*guarded.allocation);
   for (const Span& span : gone) is_watched &= paint({span.start, span.end}, Colour::kNone);
   for (const Span& span : fresh) is_watched &= paint({span.start, span.end}, span.colour);
   for (const Span& span : fresh) is_watched &= forget_touches({span.start, span.end});
@@ -142,8 +164,10 @@ void HostGuard::place_watchpoints() {
 void HostGuard::guard(const std::shared_ptr<Allocation>& allocation, const QueuedWork& work) {
   // A program that only copies has been checked too, if its host could have raced with a copy.
   if (work.kind == hooks::Operation::Kind::kCopy) records::note_launch();
-  Guarded& guarded =
-      guarded_.try_emplace(allocation->address, Guarded{allocation, PageSnapshots(memory_)}).first->second;
+  Guarded& guarded = guarded_
+                         .try_emplace(allocation->address, Guarded{allocation, PageSnapshots(memory_),
+                                                                   !memory_.contains(allocation->address)})
+                         .first->second;
   apply(guarded);
   if (guarded.spans.empty()) return release(*allocation);
 
@@ -152,8 +176,11 @@ void HostGuard::guard(const std::shared_ptr<Allocation>& allocation, const Queue
     if (footprint.work.get() == &work) used.unite(pages_reached_by(footprint.runs));
   }
   for (const auto [start, end] : used.all()) {
-    for (u64 page = start; page < end; page += kHostPage)
+    for (u64 page = start; page < end; page += kHostPage) {
+      if (guarded.is_registered && guarded.snapshots.size() >= kMostRegisteredPages && !guarded.snapshots.has(page))
+        continue;
       guarded.snapshots.take(page, guarded.uniform_pages.contains(page));
+    }
   }
   place_watchpoints();
 }
@@ -168,14 +195,29 @@ void HostGuard::refresh() {
 void HostGuard::release(const Allocation& allocation) {
   const auto entry = guarded_.extract(allocation.address);
   if (entry.empty()) return;
-  for (const Span& span : entry.mapped().spans) std::ignore = paint({span.start, span.end}, Colour::kNone);
-  span_count_ -= entry.mapped().spans.size();
+  if (!entry.mapped().is_registered) {
+    for (const Span& span : entry.mapped().spans) std::ignore = paint({span.start, span.end}, Colour::kNone);
+    span_count_ -= entry.mapped().spans.size();
+  }
   place_watchpoints();
+}
+
+void HostGuard::compare(const Guarded& guarded, u64 page, Evidence& evidence) const {
+  if (!guarded.snapshots.has(page)) return;
+  const bool is_exact = guarded.snapshots.has_bytes(page);
+  if (!is_exact && !guarded.uniform_pages.contains(page)) return;
+  const Runs changes = guarded.snapshots.changes(page);
+  if (changes.empty() || is_being_written_(*guarded.allocation, {page, page + kHostPage})) return;
+  for (const Run& run : changes.all()) (is_exact ? evidence.changed : evidence.changed_roughly).append(run);
 }
 
 // The touches are forgotten before the bytes are compared, so that a write in between shows next time.
 HostGuard::Evidence HostGuard::gather(Guarded& guarded, PageMap& map) const {
   Evidence evidence;
+  if (guarded.is_registered) {
+    for (const u64 page : guarded.snapshots.pages()) compare(guarded, page, evidence);
+    return evidence;
+  }
   Runs touched;
   for (const Span& span : guarded.spans) {
     for (u64 page = span.start; page < span.end; page += kHostPage) {
@@ -188,15 +230,9 @@ HostGuard::Evidence HostGuard::gather(Guarded& guarded, PageMap& map) const {
     }
   }
   for (const Run& pages : touched.all()) {
+    guarded.allocation->definedness.set(pages.start - guarded.allocation->address, pages.end - pages.start, {});
     std::ignore = forget_touches(pages);
-    for (u64 page = pages.start; page < pages.end; page += kHostPage) {
-      if (!guarded.snapshots.has(page)) continue;
-      const bool is_exact = guarded.snapshots.has_bytes(page);
-      if (!is_exact && !guarded.uniform_pages.contains(page)) continue;
-      const Runs changes = guarded.snapshots.changes(page);
-      if (changes.empty() || is_being_written_(*guarded.allocation, {page, page + kHostPage})) continue;
-      for (const Run& run : changes.all()) (is_exact ? evidence.changed : evidence.changed_roughly).append(run);
-    }
+    for (u64 page = pages.start; page < pages.end; page += kHostPage) compare(guarded, page, evidence);
   }
   return evidence;
 }
@@ -250,16 +286,19 @@ bool HostGuard::judge(Allocation& allocation, const Evidence& evidence, std::spa
 void HostGuard::look(Moment moment) {
   if (!has_host_memory_) return;
   if (moment == Moment::kInCall) sampler_.follow_this_thread();
+  std::vector<Sample> samples = take_output_calls();
   if (guarded_.empty()) {
     sampler_.take(0, 0);
     return;
   }
   const u64 faults = page_faults();
-  if (faults == faults_at_last_look_ && !lacks_page_map_) return;
+  const auto is_registered = [](const auto& entry) { return entry.second.is_registered; };
+  const bool leaves_no_fault = lacks_page_map_ || !samples.empty() || std::ranges::any_of(guarded_, is_registered);
+  if (faults == faults_at_last_look_ && !leaves_no_fault) return;
   faults_at_last_look_ = faults;
 
   const Allocation& last = *guarded_.rbegin()->second.allocation;
-  std::vector<Sample> samples = sampler_.take(guarded_.begin()->first, last.address + last.size);
+  std::ranges::move(sampler_.take(guarded_.begin()->first, last.address + last.size), std::back_inserter(samples));
   PageMap map;
   bool has_raced = false;
   for (auto& [address, guarded] : guarded_) {

@@ -1,5 +1,5 @@
-// Finds the host's reads and writes of pinned and managed memory that is in flight: from when work has used it until
-// the host waits for that work.
+// Finds the host's reads and writes of pinned, managed and registered memory that is in flight: from when work has used
+// it until the host waits for that work.
 //
 // It protects no page, takes no signal and holds back no byte, so it cannot change what a program does. It looks
 // afterwards for three kinds of evidence, each of which proves a race:
@@ -7,6 +7,9 @@
 // - Bytes in flight differ from their snapshot, and the GPU is not writing them.
 // - A page has been touched, and the GPU's work wrote all that the allocation has on it.
 // - A sampled access is at a byte that the work wrote. Samples also give the line for the other two.
+//
+// Registered pages are the program's own and cannot be made to forget a touch, so they have only the first and the
+// last.
 #pragma once
 
 #include <functional>
@@ -16,6 +19,9 @@
 #include "instruments/check/stream_order.h"
 
 namespace wg::check {
+
+// Managed memory starts undefined. A page of it is taken for written once the host has touched it.
+void see_host_writes(Allocation& allocation);
 
 class HostGuard {
  public:
@@ -36,7 +42,7 @@ class HostGuard {
   void release(const Allocation& allocation);
 
   // From now on, the threads that call CUDA are sampled.
-  void expect_host_memory() { has_host_memory_ = true; }
+  void expect_host_memory();
 
  private:
   // What the work in flight has done with each page of a span.
@@ -51,6 +57,7 @@ class HostGuard {
   struct Guarded {
     std::shared_ptr<Allocation> allocation;
     PageSnapshots snapshots;
+    bool is_registered = false;
     std::vector<Span> spans;  // Sorted.
     Runs uniform_pages;       // Those on which any change is a race.
     std::vector<u64> edges;   // Written bytes on pages that are partly written, the latest first.
@@ -74,6 +81,7 @@ class HostGuard {
   std::vector<Span> plan(Guarded& guarded) const;
   void apply(Guarded& guarded);
   void place_watchpoints();
+  void compare(const Guarded& guarded, u64 page, Evidence& evidence) const;
   Evidence gather(Guarded& guarded, PageMap& map) const;
   static std::optional<Access> access_to(const Footprint& footprint, const Evidence& evidence,
                                          std::span<const Sample> samples);

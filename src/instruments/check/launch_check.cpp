@@ -2,6 +2,7 @@
 
 #include "code/binary/cubin.h"
 #include "instruments/check/cluster_check.h"
+#include "support/frameworks.h"
 #include "support/names.h"
 
 namespace wg::check {
@@ -18,7 +19,8 @@ LaunchCheck::LaunchCheck(Process& process, std::shared_ptr<QueuedWork> work, con
               .shared = facts.shared,
               .constant_bytes = facts.module.constant_bytes,
               .work = std::move(work),
-              .sites = sites_of(process, facts.module)} {
+              .sites = sites_of(process, facts.module),
+              .variables = layout_of(facts)} {
   launch_.work->kernel_name = facts.kernel.name;
 }
 
@@ -39,10 +41,14 @@ void LaunchCheck::watch(u64 /*cluster*/, Dim3 first_block, hooks::ClusterWatcher
 void LaunchCheck::end_early() {
   Process& process = launch_.process;
   if (!launch_.stuck.empty()) {
-    process.findings.report({FindingKind::kBarrierDivergence,
-                             "threads wait for others that never come, so the kernel cannot end",
-                             "make every thread that a barrier or a mask counts on reach it, the same number of times",
-                             std::move(launch_.stuck)});
+    const bool has_mbarrier =
+        std::ranges::any_of(launch_.stuck, [](const Party& party) { return mentions(party.action, {"mbarrier"}); });
+    process.findings.report(
+        {FindingKind::kBarrierDivergence, "threads wait for others that never come, so the kernel cannot end",
+         has_mbarrier ? "check the mbarrier's count against its arrivals, the bytes that it expects against those that "
+                        "are copied, and the parity of the wait"
+                      : "make every thread that a barrier or a mask counts on reach it, the same number of times",
+         std::move(launch_.stuck)});
   }
   launch_.work->talks_to_host = true;
   process.note_cut_short(name_in_message(launch_.work->kernel_name));
@@ -56,7 +62,14 @@ void LaunchCheck::leave_footprints() {
     for (const auto& [key, used] : launch_.used) {
       if (used.allocation->kind == Allocation::Kind::kDriver || used.allocation->freed) continue;
       for (Footprint& footprint : races.footprints(used)) {
-        if (footprint.is_strong == strong) launch_.process.order.add(*used.allocation, std::move(footprint));
+        if (footprint.is_strong != strong) continue;
+        Allocation& allocation = *used.allocation;
+        if (footprint.writes) {
+          allocation.writer = launch_.work;
+          allocation.writer_site = footprint.site;
+          allocation.may_hold_count = allocation.may_hold_count || races.has_strong_accesses();
+        }
+        launch_.process.order.add(allocation, std::move(footprint));
       }
     }
   }
@@ -66,6 +79,7 @@ std::optional<hooks::Demand> LaunchCheck::finish(const hooks::LaunchEnding& endi
   Process& process = launch_.process;
   const Process::Lock lock(process.mutex);
   process.host_guard.look(HostGuard::Moment::kOnDevice);
+  accesses_->finish();
   if (!ending.is_complete) end_early();
   leave_footprints();
 

@@ -3,28 +3,62 @@
 
 #include "instruments/check/allocations.h"
 #include "instruments/check/block_order.h"
+#include "instruments/check/call_stacks.h"
+#include "instruments/check/flights.h"
+#include "instruments/check/mbarrier_order.h"
 #include "instruments/check/process.h"
 #include "instruments/check/register_taint.h"
 #include "instruments/check/shadow.h"
 #include "instruments/check/taint_sources.h"
+#include "instruments/check/variable_layout.h"
 #include "machine/memory/address_space.h"
 
 namespace wg::check {
 
 using Addresses = std::array<u64, 32>;
+using Threads = std::array<u32, 32>;  // Of a block: the lanes of each warp.
 
 // A cp.async that its threads have not waited for.
 struct PendingCopy {
   Stamp stamp;  // Of lane 0.
-  u32 lanes, bytes, group;
+  Tick flight;
+  u32 lanes, bytes;
   std::array<u32, 32> offsets;
 };
 
+struct WarpCopies {
+  std::vector<Tick> small, bulk;          // The flights that are in no group yet.
+  Tick open_flight = 0;                   // The one of those that the next cp.async joins.
+  std::vector<std::vector<Tick>> groups;  // Committed and not waited for, oldest first.
+  std::vector<PendingCopy> pending;
+};
+
+struct WarpProducts {
+  struct Group {
+    u32 number;
+    const Site* site;
+    Slots results, inputs;
+  };
+
+  u32 committed = 0;
+  std::vector<Group> groups;  // Those that it has not waited for.
+};
+
 struct WarpState {
+  enum class Meeting : u8 { kAway, kArrived, kWaiting };
+
+  u32 call_stack(unsigned lane) const { return call_stacks.empty() ? 0 : call_stacks[lane]; }
+
   std::unique_ptr<RegisterTaint> registers;  // Null until a value is undefined.
   std::vector<LocalWord> local;              // From the top of the stack down.
-  std::vector<PendingCopy> copies;
-  u32 committed_groups = 0;
+  std::vector<u32> call_stacks;              // Of each lane, once one has made a call.
+
+  Tick flight = 0;  // Of its latest asynchronous instruction.
+  WarpCopies copies;
+  WarpProducts products;
+  std::array<Stamp, 4> landed{};  // The latest stamps of flights that all its lanes were found to be ordered after.
+  u32 landings = 0;
+  bool follows_primary = false;
 
   // Its latest plain load, and its latest plain stores with their lanes.
   Site* loaded = nullptr;
@@ -35,7 +69,7 @@ struct WarpState {
 
   bool has_just_fenced = false;
   std::pair<u64, std::array<NodeId, 2>> published;  // Where it last passed its fences on, and which.
-  bool awaits_cluster = false;
+  Meeting at_cluster_barrier = Meeting::kAway;
 
   // A barrier that some of its lanes wait at, and the others that have used memory meanwhile.
   const Site* waits_at = nullptr;
@@ -43,9 +77,28 @@ struct WarpState {
   u32 divergence_tested_at = ~0U;
 };
 
-// A barrier, an mbarrier or a cluster's barrier: what the arrivals have released so far, and what a wait acquires.
-struct Meeting {
-  NodeId arriving = 0, complete = 0;
+// One that uses its own block's shared memory.
+struct BulkCopy {
+  Tick flight;
+  const Site* site;
+  u32 thread;
+  bool writes;
+};
+
+// The latest access of a warp to the shared memory of another block.
+struct RemoteAccess {
+  const Site* site;
+  u32 thread;
+  Tick tick;
+  bool writes;
+};
+
+// A race that is none if the threads that read drop the value.
+struct Suspect {
+  const Site *reader, *writer;
+  const ValueFlow* flow;
+  Threads threads;
+  records::Finding finding;
 };
 
 struct BarrierState {
@@ -65,12 +118,22 @@ struct BlockState {
   BlockOrder order;
   std::vector<WarpState> warps;
   std::span<BlockState> cluster;
-  u32 tainted_warps = 0;
+  u32 tainted_warps = 0, multiplying_warps = 0;
   bool has_polled = false;  // By a strong load from global memory.
+  bool has_triggered = false;
+
+  std::unordered_map<const Site*, Threads> executed;  // Of the accesses to global and shared memory.
+  std::vector<std::pair<Site*, bool>> unreleased;  // The plain ones that no flag has followed, and whether they write.
+  std::vector<Suspect> suspects;
+
+  std::array<std::vector<Tick>, 8> product_flights;  // Of each warpgroup, by the number of the group.
+  std::vector<BulkCopy> bulk_copies;
+  std::map<std::pair<u32, u32>, RemoteAccess> visits;  // By rank and warp.
+
   Shadow shared_shadow;
   Definedness shared_definedness;
   std::array<BarrierState, 16> barriers{};
-  std::map<u32, Meeting> mbarriers;  // By offset.
+  std::map<u32, MbarrierOrder> mbarriers;  // By offset.
 };
 
 // An allocation as one launch uses it.
@@ -84,6 +147,8 @@ struct UsedAllocation {
 
 struct LaunchState {
   Party party(std::string action, const Site& site, Dim3 block, u32 thread) const;
+  // Of a thread that is at the site now, so that its calls are known.
+  Party party(std::string action, const Site& site, const BlockState& block, u32 thread) const;
 
   Process& process;
   hooks::LaunchInfo info;
@@ -91,7 +156,10 @@ struct LaunchState {
   u32 constant_bytes;
   std::shared_ptr<QueuedWork> work;
   Sites& sites;
+  VariableLayout variables;
   Causality causality;
+  Flights flights;
+  CallStacks call_stacks;
   std::map<const Allocation*, UsedAllocation> used;
   std::vector<Party> stuck;  // In a deadlock.
 };
@@ -101,6 +169,12 @@ inline Party LaunchState::party(std::string action, const Site& site, Dim3 block
   made.has_thread = true;
   made.block = block;
   made.thread = info.block.position(thread);
+  return made;
+}
+
+inline Party LaunchState::party(std::string action, const Site& site, const BlockState& block, u32 thread) const {
+  Party made = party(std::move(action), site, block.index, thread);
+  made.calls = call_stacks.calls(block.warps[thread / 32].call_stack(thread % 32));
   return made;
 }
 

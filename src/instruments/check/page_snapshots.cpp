@@ -1,5 +1,8 @@
 #include "instruments/check/page_snapshots.h"
 
+#include <sys/uio.h>
+#include <unistd.h>
+
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
@@ -11,8 +14,24 @@ constexpr u64 kFreeCopies = 256;
 
 }  // namespace
 
+// The program may have unmapped memory that it registered, so the kernel reads that.
+const u8* PageSnapshots::read(u64 page, Page& spare) const {
+  if (memory_.contains(page)) return memory_.translate(page, kHostPage);
+  const iovec to{spare.data(), kHostPage}, from{pointer_to(page), kHostPage};
+  return process_vm_readv(gettid(), &to, 1, &from, 1, 0) == kHostPage ? spare.data() : nullptr;
+}
+
+std::vector<u64> PageSnapshots::pages() const {
+  std::vector<u64> all;
+  all.reserve(snapshots_.size());
+  for (const auto& [page, snapshot] : snapshots_) all.push_back(page);
+  std::ranges::sort(all);
+  return all;
+}
+
 void PageSnapshots::take(u64 page, bool will_hash_do) {
-  const u8* now = memory_.translate(page, kHostPage);
+  Page spare;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const u8* now = read(page, spare);
   if (now == nullptr) return;
   Snapshot& snapshot = snapshots_[page];
   if (snapshot.bytes.empty() && will_hash_do && copies_ >= kFreeCopies) {
@@ -25,7 +44,8 @@ void PageSnapshots::take(u64 page, bool will_hash_do) {
 
 Runs PageSnapshots::changes(u64 page) const {
   const Snapshot& snapshot = snapshots_.at(page);
-  const u8* now = memory_.translate(page, kHostPage);
+  Page spare;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const u8* now = read(page, spare);
   Runs changed;
   if (now == nullptr) return changed;
   if (snapshot.bytes.empty()) {

@@ -20,10 +20,8 @@ void Process::tell_host(const Clock& clock) {
   host_guard.refresh();
 }
 
-// Registered memory has one view, for the host and the device alike, so it cannot be guarded.
 void Process::guard(const std::shared_ptr<Allocation>& allocation, const QueuedWork& work) {
-  if (allocation->is_on_host && !allocation->freed && memory.contains(allocation->address))
-    host_guard.guard(allocation, work);
+  if (allocation->is_on_host && !allocation->freed) host_guard.guard(allocation, work);
 }
 
 void Process::remove(Allocation& allocation, StackId where) {

@@ -4,6 +4,8 @@
 #include <atomic>
 #include <mutex>
 
+#include "instruments/check/captured_buffers.h"
+#include "instruments/check/heap_blocks.h"
 #include "instruments/check/host_guard.h"
 #include "instruments/check/stream_order.h"
 #include "instruments/check/taint_sources.h"
@@ -33,6 +35,8 @@ struct Process {
   TaintSources taint_sources{findings};
   StreamOrder order{findings, allocations};
   HostGuard host_guard;
+  HeapBlocks heap{findings};
+  CapturedBuffers captured_buffers{findings};
 
   std::map<u64, Sites> modules;          // By id.
   std::map<u64, LaunchState*> launches;  // Those that are running, by id.

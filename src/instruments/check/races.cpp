@@ -27,10 +27,23 @@ constexpr u32 conflicts_of(Use use, bool has_narrow_scopes) {
   }
 }
 
-u64 word_of(const Access& access, unsigned lane) {
-  return (access.used != nullptr ? access.addresses[lane]
-                                 : u64{1} << 63 | u64{access.owner->id} << 24 | access.offset(lane)) &
-         ~u64{3};
+// A volatile access to shared memory is plain in optimised code, and is taken so in a build with -G too. A store that
+// comes straight after a fence is taken for a flag.
+Use use_of(const Access& access) {
+  Site& site = access.site;
+  if (access.manner == Access::Manner::kOnMbarrier) return access.writes ? kWrite : kStrongRead;
+  const bool is_shared = access.owner != nullptr;
+  if (std::exchange(access.state().has_just_fenced, false) && is_shared && access.writes && site.role == Role::kAccess)
+    site.is_flag_store = true;
+  const bool is_shared_volatile =
+      is_shared && site.scope == Scope::kSystem && !site.is_atomic && site.role == Role::kAccess;
+  const bool is_strong = (site.scope != Scope::kNone && !is_shared_volatile) || site.is_flag_store;
+  if (access.writes) return is_strong ? kStrongWrite : kWrite;
+  return is_strong ? kStrongRead : kRead;
+}
+
+inline bool is_known_to_have_landed(const Access& access, Stamp earlier) {
+  return (earlier & Layout::kAsynchronous) != 0 && std::ranges::count(access.state().landed, earlier) != 0;
 }
 
 // A cell remembers two readers, so of neighbouring lanes that read one address, the first and the last will do.
@@ -50,9 +63,11 @@ struct Races::Visit {
   Stamp stamp;  // Of lane 0.
   // An earlier stamp is plainly ordered if it is of the same thread, or of the same block before its last barrier.
   Stamp thread, thread_bits, block_bits, floor;
+  u32 lane_bits;  // None if one lane acts for all.
 
+  Stamp stamp_of(unsigned lane) const { return stamp + (lane & lane_bits); }
   bool is_plainly_ordered(Stamp earlier, unsigned lane) const {
-    const Stamp difference = earlier ^ (thread + lane);
+    const Stamp difference = earlier ^ (thread + (lane & lane_bits));
     return earlier == 0 || (difference & thread_bits) == 0 || ((difference & block_bits) == 0 && earlier < floor);
   }
 };
@@ -87,101 +102,43 @@ bool Races::can_go_on(const Access& access) {
   return !has_given_up_;
 }
 
-// A warp that spins on a lock would otherwise add a node at every try.
-void Races::publish(const Access& access, Released& released, u64 word) {
-  const BlockOrder& order = access.block.order;
-  if (!access.site.is_atomic) released = {};
-  const std::pair published{word, order.fenced(access.warp, false)};
-  WarpState& warp = access.block.warps[access.warp];
-  const bool is_own_block = released.own_block == access.block.id;
-  if (warp.published == published && is_own_block && released.to_own != 0) return;
-  warp.published = published;
-  if (!is_own_block) released.to_own = 0;
-  released.own_block = access.block.id;
-  for (const NodeId node : order.fenced(access.warp, false))
-    released.to_own = launch_.causality.join(released.to_own, node);
-  if (access.used != nullptr && access.site.scope == Scope::kBlock) return;
-  for (const NodeId node : order.fenced(access.warp, true))
-    released.to_any = launch_.causality.join(released.to_any, node);
-}
-
-// Every strong read acquires, with or without a fence after it. A strong write releases only what a fence before it
-// did.
-void Races::synchronise(const Access& access, Use use) {
+Races::Visit Races::plan_for(const Access& access, Use use) const {
   BlockOrder& order = access.block.order;
-  const bool acquires = !access.writes || access.site.gives_old_value;
-  const bool releases = use == kStrongWrite && order.fenced(access.warp, false) != std::array<NodeId, 2>{};
-  if (released_.empty() && !releases) return;
-  u64 previous = 0;
-  for (const unsigned lane : SetBits(access.lanes)) {
-    const u64 word = word_of(access, lane);
-    if (word == previous) continue;
-    previous = word;
-    const auto found = releases ? released_.try_emplace(word).first : released_.find(word);
-    if (found == released_.end()) continue;
-    Released& released = found->second;
-    if (acquires && released.own_block == access.block.id) order.acquire(access.warp, released.to_own);
-    if (acquires && (access.used == nullptr || access.site.scope != Scope::kBlock))
-      order.acquire(access.warp, released.to_any);
-    if (releases) {
-      publish(access, released, word);
-    } else if (access.writes && access.site.overwrites && !access.site.is_atomic) {
-      released_.erase(found);
-    }
+  const Site& site = access.site;
+  const u32 block = access.block.id, thread = access.thread(0);
+  Stamp stamp = layout_.make(thread, site.number, block, order.stamp(access.warp));
+  if (access.manner == Access::Manner::kInFlight) {
+    // The warps of a warpgroup read as one, so that a cell can remember two warpgroups.
+    const u32 named = site.role == Role::kProduct ? access.warp / 4 * 128 : thread;
+    stamp = layout_.make(named, site.number, block, access.state().flight) | Layout::kAsynchronous;
   }
-}
-
-// What race_idioms.cpp goes by.
-void Races::note_idioms(const Access& access, Use use) {
-  Site& site = access.site;
-  WarpState& warp = access.block.warps[access.warp];
-  if (use >= kStrongWrite && !site.is_atomic && access.used != nullptr) {
-    if (access.writes) flags_stored_[access.block.id] = access.block.order.latest();
-    access.block.has_polled = access.block.has_polled || !access.writes;
-  }
-  const unsigned first = lowest_bit(access.lanes);
-  if (use == kRead) {
-    warp.loaded = &site;
-    warp.loaded_lane = first;
-    warp.loaded_address = word_of(access, first);
-  }
-  if (use == kWrite) warp.stored[warp.stores++ % warp.stored.size()] = {&site, access.lanes};
-  const bool follows_load = warp.loaded != nullptr && bit(access.lanes, warp.loaded_lane) &&
-                            word_of(access, warp.loaded_lane) == warp.loaded_address;
-  if (site.is_atomic && follows_load) warp.loaded->precedes_atomic = true;
+  const Stamp block_bits = layout_.block_bits() | Layout::kAsynchronous;
+  // No barrier makes a store safe for a non-coherent load.
+  const Tick floor = site.is_non_coherent ? 0 : order.floor();
+  return {access,
+          use,
+          stamp,
+          layout_.make(thread, 0, block, 0),
+          block_bits | Layout::kThread,
+          block_bits,
+          layout_.make(0, 0, 0, floor),
+          access.actor ? 0U : 31U};
 }
 
 void Races::add(const Access& access) {
   if (!can_go_on(access)) return;
-  Site& site = access.site;
-  WarpState& warp = access.block.warps[access.warp];
-  // A volatile store to shared memory looks plain. One that comes straight after a fence is taken for a flag.
-  const bool is_shared_store = access.owner != nullptr && access.writes && site.role == Role::kAccess;
-  if (warp.has_just_fenced && is_shared_store) site.is_flag_store = true;
-  warp.has_just_fenced = false;
-  const bool is_strong = site.scope != Scope::kNone || site.is_flag_store;
-  const Use use = access.writes ? (is_strong ? kStrongWrite : kWrite) : is_strong ? kStrongRead : kRead;
-  has_strong_accesses_ = has_strong_accesses_ || is_strong;
+  const Site& site = access.site;
+  const Use use = use_of(access);
+  const bool is_strong = use >= kStrongWrite;
+  if (access.manner != Access::Manner::kOnMbarrier) has_strong_accesses_ = has_strong_accesses_ || is_strong;
   has_narrow_scopes_ = has_narrow_scopes_ || (site.scope == Scope::kBlock && access.used != nullptr);
-  note_idioms(access, use);
-  // A volatile load from shared memory looks plain.
-  if (is_strong || (access.owner != nullptr && !access.writes)) synchronise(access, use);
+  if (access.manner == Access::Manner::kDirect && !access.actor) {
+    note_idioms(access, use);
+    // A volatile load from shared memory looks plain.
+    if (is_strong || (access.owner != nullptr && !access.writes)) synchronise(access, use);
+  }
 
-  BlockOrder& order = access.block.order;
-  const bool is_in_flight = access.writes && access.owner != nullptr && site.role != Role::kAccess;
-  const Stamp thread = layout_.make(access.warp * 32, 0, access.block.id, 0),
-              block_bits = layout_.block_bits() | Layout::kAsynchronous;
-  const Stamp stamp =
-      layout_.make(access.warp * 32, site.number, access.block.id,
-                   site.is_asynchronous() && is_in_flight ? order.stamp_asynchronous() : order.stamp(access.warp));
-  const Visit plan{access,
-                   use,
-                   stamp | (is_in_flight ? Layout::kAsynchronous : 0),
-                   thread,
-                   block_bits | Layout::kThread,
-                   block_bits,
-                   layout_.make(0, 0, 0, order.floor())};
-
+  const Visit plan = plan_for(access, use);
   Shadow& shadow = access.shadow();
   u64 page = access.addresses[lowest_bit(access.lanes)] / ShadowPage::kBytes;
   u32 lanes = 0;
@@ -195,9 +152,10 @@ void Races::add(const Access& access) {
   }
   visit(plan, shadow.page_at(access.offset(lowest_bit(lanes))), lanes);
 
-  if (site.role == Role::kSmallCopy && is_in_flight) {
+  if (site.role == Role::kSmallCopy && access.writes) {
+    WarpState& warp = access.state();
     PendingCopy& copy =
-        warp.copies.emplace_back(PendingCopy{plan.stamp, access.lanes, access.bytes, warp.committed_groups});
+        warp.copies.pending.emplace_back(PendingCopy{plan.stamp, warp.flight, access.lanes, access.bytes});
     for (const unsigned lane : SetBits(access.lanes)) copy.offsets[lane] = low_word(access.offset(lane));
   }
 }
@@ -227,10 +185,10 @@ inline u32 Races::overwrite(const Visit& plan, ShadowPage& page, const Cells& ce
   u32 agreeing = 0;
   for (const unsigned lane : SetBits(lanes)) {
     for (Stamp& cell : std::span(writes + cells.first[lane], cells.count)) {
-      Stamp result = plan.stamp + lane;
-      if (!plan.is_plainly_ordered(cell, lane)) judge(plan, lane, cell, kWrite, result);
-      agreeing |= u32{(result & Layout::kAgreed) != 0} << lane;
-      cell = result;
+      const bool agrees = !plan.is_plainly_ordered(cell, lane) && !is_known_to_have_landed(plan.access, cell) &&
+                          judge(conflict(plan.access, lane, cell, kWrite), kWrite);
+      agreeing |= u32{agrees} << lane;
+      cell = plan.stamp_of(lane) | (agrees ? Layout::kAgreed : 0);
     }
   }
   return agreeing;
@@ -239,18 +197,20 @@ inline u32 Races::overwrite(const Visit& plan, ShadowPage& page, const Cells& ce
 inline void Races::compare_with(const Visit& plan, Use earlier_use, const ShadowPage& page, const Cells& cells,
                                 u32 lanes) {
   const Access& access = plan.access;
-  const bool needs_proxy_fence =
-      earlier_use == kWrite && access.site.role == Role::kBulkCopy && access.owner != nullptr && !access.writes;
+  const bool is_other_proxy = access.owner != nullptr &&
+                              (access.site.role == Role::kBulkCopy || access.site.role == Role::kProduct) &&
+                              access.manner == Access::Manner::kInFlight;
+  const bool needs_proxy_fence = is_other_proxy && earlier_use == (access.writes ? kRead : kWrite);
   for (const bool second : {false, true}) {
     const Stamp* others = page.find(earlier_use, second);
     if (others == nullptr) continue;
     for (const unsigned lane : SetBits(lanes)) {
       for (const Stamp cell : std::span(others + cells.first[lane], cells.count)) {
+        if (cell == 0 || is_known_to_have_landed(access, cell)) continue;
         const bool is_known = plan.is_plainly_ordered(cell, lane) ||
                               (earlier_use == kStrongWrite && has_observed(access, lane, page, cells.first[lane]));
-        Stamp unused = 0;
-        if (!is_known) judge(plan, lane, cell, earlier_use, unused);
-        if (needs_proxy_fence) check_proxy(access, lane, cell);
+        if (!is_known) judge(conflict(access, lane, cell, earlier_use), plan.use);
+        if (needs_proxy_fence) check_proxy(conflict(access, lane, cell, earlier_use));
       }
     }
   }
@@ -263,12 +223,16 @@ inline void Races::remember(Visit plan, ShadowPage& page, const Cells& cells, u3
   Stamp* latest = page.get(plan.use);
   Stamp* second = page.find(plan.use, true);
   // 0 for the same warp. A block's bits lie above a thread's, so any other block is farther than any other warp.
-  const Stamp warp_bits = plan.thread_bits & ~Stamp{31};
-  const auto distance = [&](Stamp other) { return (other ^ plan.thread) & warp_bits; };
+  const Stamp warp_bits = plan.thread_bits & ~Stamp{31} & ~Layout::kAsynchronous;
+  const auto distance = [&](Stamp other) { return (other ^ plan.stamp) & warp_bits; };
+  // The flights of one thread end in their order.
+  const auto is_earlier_flight = [&](Stamp other, unsigned lane) {
+    return (plan.stamp & Layout::kAsynchronous) != 0 && ((other ^ plan.stamp_of(lane)) & plan.thread_bits) == 0;
+  };
   for (const unsigned lane : SetBits(lanes)) {
     for (u32 cell = cells.first[lane], end = cell + cells.count; cell < end; ++cell) {
-      const Stamp displaced = std::exchange(latest[cell], plan.stamp + lane);
-      if (plan.is_plainly_ordered(displaced, lane)) continue;
+      const Stamp displaced = std::exchange(latest[cell], plan.stamp_of(lane));
+      if (plan.is_plainly_ordered(displaced, lane) || is_earlier_flight(displaced, lane)) continue;
       if (second == nullptr) second = page.get(plan.use, true);
       const Stamp kept = second[cell];
       const bool is_kept_useless = distance(kept) == 0 || plan.is_plainly_ordered(kept, lane);
@@ -286,53 +250,6 @@ void Races::complete(BlockState& block, unsigned warp, const PendingCopy& copy) 
       if (cell == copy.stamp + lane) cell = done + lane;
     }
   }
-}
-
-// Whoever has read the latest strong write to a word comes after it, and after the atomics before it. So the last block
-// to count itself in may reset the counter with a plain store.
-bool Races::has_observed(const Access& access, unsigned lane, const ShadowPage& page, u32 cell) const {
-  const Stamp latest = page.find(kStrongWrite)[cell];
-  if (access.site.scope != Scope::kNone || latest == 0) return false;
-  if (sites_[Layout::site(latest)]->gives_old_value && is_ordered(access, lane, latest)) return true;
-  const Stamp* reads = page.find(kStrongRead);
-  return reads != nullptr && reads[cell] != 0 && is_ordered(access, lane, reads[cell]);
-}
-
-bool Races::is_ordered(const Access& access, unsigned lane, Stamp earlier) const {
-  const u32 block = layout_.block(earlier), thread = Layout::thread(earlier);
-  const Tick tick = layout_.tick(earlier);
-  BlockOrder& order = access.block.order;
-  if ((earlier & Layout::kAsynchronous) == 0)
-    return (block == access.block.id && order.has_met(access.warp, lane, thread, tick)) ||
-           order.has_learnt(access.warp, block, thread / 32, tick);
-  if (sites_[Layout::site(earlier)]->is_asynchronous())
-    return order.has_learnt(access.warp, block, kAsynchronousAgent, tick);
-  return access.site.role == Role::kSmallCopy && thread == access.warp * 32 + lane;
-}
-
-void Races::judge(const Visit& plan, unsigned lane, Stamp earlier, Use earlier_use, Stamp& result) {
-  const Access& access = plan.access;
-  const Site &site = access.site, &other = *sites_[Layout::site(earlier)];
-  const bool is_same_block = layout_.block(earlier) == access.block.id;
-  if (plan.use >= kStrongWrite && earlier_use >= kStrongWrite &&
-      (is_same_block || access.owner != nullptr || std::min(site.scope, other.scope) > Scope::kBlock))
-    return;
-  if (is_idiom(access, lane, earlier, earlier_use) || is_ordered(access, lane, earlier)) return;
-  if (writes_agree(access, lane, earlier, earlier_use)) {
-    result |= Layout::kAgreed;
-    return;
-  }
-  report(access, lane, earlier, earlier_use, "nothing orders them", {});
-}
-
-// A copy engine reads shared memory through another proxy, which a barrier alone does not order with plain writes.
-void Races::check_proxy(const Access& access, unsigned lane, Stamp earlier) {
-  if (earlier == 0 || (earlier & Layout::kAsynchronous) != 0 || layout_.block(earlier) != access.block.id) return;
-  const BlockOrder& order = access.block.order;
-  const Tick tick = layout_.tick(earlier);
-  if (order.has_fenced_proxy(Layout::thread(earlier) / 32, tick) || order.has_fenced_proxy(access.warp, tick)) return;
-  report(access, lane, earlier, kWrite, "no proxy fence lies between them",
-         "put fence.proxy.async after the write, before the barrier that leads to the copy");
 }
 
 std::vector<Footprint> Races::footprints(const UsedAllocation& used) const {

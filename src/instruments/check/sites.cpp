@@ -17,14 +17,15 @@ std::optional<Role> role_on_memory(const hooks::Effects& effects) {
     case kAsyncCopy: return Role::kSmallCopy;
     case kRemoteStore: return Role::kRemoteStore;
     case kMbarrier:
+      if (effects.sync.kind == hooks::Sync::Kind::kMbarrierInit) return Role::kMbarrierInit;
       return effects.sync.kind == hooks::Sync::Kind::kMbarrierArriveAfterCopies ? Role::kArriveAfterCopies
                                                                                 : Role::kMbarrier;
     case kTexture: return Role::kIndirectAccess;
     case kBulkCopy: return Role::kBulkCopy;
     case kBulkFill: return Role::kAccess;
     case kReleasingStore: return Role::kFence;
-    case kTextureHeader:
-    case kWarpgroupOperands: return Role::kCompute;
+    case kWarpgroupOperands: return Role::kProduct;
+    case kTextureHeader: return Role::kCompute;
     case kUndeclared:
     case kNone: break;
   }
@@ -35,6 +36,7 @@ std::optional<Role> role_in_synchronising(hooks::Sync::Kind kind) {
   using enum hooks::Sync::Kind;
   switch (kind) {
     case kConverged:
+    case kWarpgroupArrive:
     case kWarp:
     case kCollective: return Role::kWarpSync;
     case kBarrier: return Role::kBarrier;
@@ -42,7 +44,12 @@ std::optional<Role> role_in_synchronising(hooks::Sync::Kind kind) {
     case kClusterWait: return Role::kClusterWait;
     case kFence: return Role::kFence;
     case kProxyFence: return Role::kProxyFence;
-    case kCommitCopies: return Role::kCommitCopies;
+    case kInvalidate: return Role::kInvalidate;
+    case kWaitForGrid: return Role::kWaitForPrimary;
+    case kLaunchDependents: return Role::kTrigger;
+    case kWaitForProducts: return Role::kWaitForProducts;
+    case kCommitCopies:
+    case kCommitBulkCopies: return Role::kCommitCopies;
     case kWaitForGroups: return Role::kWaitForCopies;
     case kSleep:
     case kSleepOnMbarrier: return Role::kClock;
@@ -64,7 +71,34 @@ Role role_of(const hooks::Effects& effects) {
   }
 }
 
+bool is_call(const hooks::Effects* effects) {
+  return effects != nullptr &&
+         (effects->control == hooks::Control::kCall || effects->control == hooks::Control::kFarCall);
+}
+
 }  // namespace
+
+const std::optional<PureRegion>& Site::pure_region(const hooks::Dispatch& dispatch) {
+  return known_region ? *known_region : known_region.emplace(pure_region_after(dispatch, pc));
+}
+
+const std::optional<ValueFlow>& Site::flow(const hooks::Dispatch& dispatch) {
+  return known_flow ? *known_flow : known_flow.emplace(flow_from(dispatch, pc));
+}
+
+bool Site::has_one_origin(const hooks::Dispatch& dispatch) {
+  return known_origin ? *known_origin : known_origin.emplace(check::has_one_origin(dispatch));
+}
+
+bool Site::outlasts_arrival(const hooks::Dispatch& dispatch) {
+  return known_outlasting ? *known_outlasting : known_outlasting.emplace(check::outlasts_arrival(dispatch, pc));
+}
+
+std::string_view Site::verb(bool writes) const {
+  if (role == Role::kMbarrierInit) return "initialises";
+  if (role == Role::kMbarrier || role == Role::kArriveAfterCopies) return "uses";
+  return is_atomic ? "updates" : writes ? "writes" : "reads";
+}
 
 Site site_of(const sass::Instruction& instruction, const hooks::Effects& effects) {
   const hooks::MemoryUse& memory = effects.memory;
@@ -74,6 +108,10 @@ Site site_of(const sass::Instruction& instruction, const hooks::Effects& effects
             .gives_old_value = memory.gives_old_value,
             .overwrites = memory.update == Update::kNone || memory.update == Update::kExchange,
             .compares = memory.update == Update::kCompareAndSwap,
+            .is_non_coherent = memory.strength == hooks::Strength::kNonCoherent,
+            .is_cached = memory.strength == hooks::Strength::kWeak && memory.proxy == hooks::Proxy::kGeneric &&
+                         !memory.bypasses_l1,
+            .is_call = is_call(&effects),
             .bytes = effects.accesses.empty() ? 0 : effects.accesses.front().bytes};
   if (memory.matrices != 0) site.lanes_with_addresses = low_word(low_mask(8 * memory.matrices));
 
@@ -90,6 +128,8 @@ Site site_of(const sass::Instruction& instruction, const hooks::Effects& effects
 Site& Sites::add(const hooks::Dispatch& dispatch, u32 pc) {
   by_pc_.resize(std::max<size_t>(by_pc_.size(), pc + 1));
   Site& site = *(by_pc_[pc] = std::make_unique<Site>(site_of(dispatch.instruction(), dispatch.effects())));
+  site.pc = pc;
+  site.follows_call = is_call(dispatch.effects_at(pc - 1));
   const hooks::CodePlace place = dispatch.place();
   site.place = {.function = std::string(place.function),
                 .cubin = cubin_,

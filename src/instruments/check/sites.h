@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "instruments/check/findings.h"
-#include "machine/hooks/dispatch.h"
+#include "instruments/check/value_flow.h"
 
 namespace wg::check {
 
@@ -30,6 +30,9 @@ struct Site {
     kArriveAfterCopies,
     kBulkCopy,
     kRemoteStore,
+    kProduct,  // wgmma
+    kWaitForProducts,
+    kMbarrierInit,
     kMbarrier,
     kBarrier,
     kClusterArrive,
@@ -37,6 +40,9 @@ struct Site {
     kWarpSync,
     kFence,
     kProxyFence,
+    kInvalidate,
+    kWaitForPrimary,
+    kTrigger,
   };
 
   Role role = Role::kCompute;
@@ -44,7 +50,11 @@ struct Site {
 
   bool is_atomic = false, gives_old_value = false, overwrites = false;
   bool compares = false;  // A compare-and-swap.
+  bool is_non_coherent = false;
+  bool is_cached = false;  // A load that may be served from L1.
+  bool is_call = false, follows_call = false;
 
+  u32 pc = 0;
   u32 bytes = 0;
   u32 lanes_with_addresses = 0xffff'ffff;
   u32 data = sass::kZeroRegister;  // The first register that a store or atomic takes its value from.
@@ -55,13 +65,29 @@ struct Site {
   // A store to shared memory straight after a fence, which is all that shows of a volatile flag there.
   bool is_flag_store = false;
 
+  // Whether a block has run it after its trigger for dependent launches, after a poll, and before setting a flag.
+  bool follows_trigger = false, follows_poll = false, precedes_flag = false;
+
   Party place;
   u64 launch = 0;  // The latest launch to give it a number, and that number.
   u32 number = 0;
 
-  bool touches_no_state() const { return role <= Role::kBranch; }
+  // What the code round it says. Each is worked out when it is first asked for.
+  std::optional<std::optional<PureRegion>> known_region;
+  std::optional<std::optional<ValueFlow>> known_flow;
+  std::optional<bool> known_origin, known_outlasting;
+
+  const std::optional<PureRegion>& pure_region(const hooks::Dispatch& dispatch);
+  const std::optional<ValueFlow>& flow(const hooks::Dispatch& dispatch);
+  bool has_one_origin(const hooks::Dispatch& dispatch);
+  bool outlasts_arrival(const hooks::Dispatch& dispatch);
+
+  bool touches_no_state() const { return role <= Role::kBranch && !is_call && !follows_call; }
   // Whether the warp's own lanes are not what does it.
-  bool is_asynchronous() const { return role == Role::kBulkCopy || role == Role::kRemoteStore; }
+  bool is_asynchronous() const {
+    return role == Role::kBulkCopy || role == Role::kRemoteStore || role == Role::kProduct;
+  }
+  std::string_view verb(bool writes) const;
 };
 
 Site site_of(const sass::Instruction& instruction, const hooks::Effects& effects);
@@ -76,7 +102,7 @@ class Sites {
     const u32 pc = dispatch.pc();
     return pc < by_pc_.size() && by_pc_[pc] != nullptr ? *by_pc_[pc] : add(dispatch, pc);
   }
-  const Site* find(u32 pc) const { return pc < by_pc_.size() ? by_pc_[pc].get() : nullptr; }
+  Site* find(u32 pc) const { return pc < by_pc_.size() ? by_pc_[pc].get() : nullptr; }
 
  private:
   Site& add(const hooks::Dispatch& dispatch, u32 pc);

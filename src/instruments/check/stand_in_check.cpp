@@ -61,8 +61,9 @@ void StandInCheck::stand_in_reached(const hooks::Lines& lines) {
       }
       const u64 bytes = std::min(end - from, holder->address + holder->size - from);
       if (lines.written) {
-        holder->definedness.set(from - holder->address, bytes, kDefined);
-      } else if (!holder->definedness.is_all_defined()) {
+        holder->definedness.set(from - holder->address, bytes, {});
+      } else if (!holder->definedness.is_defined(from - holder->address, bytes)) {
+        see_host_writes(*holder);
         insist_on_defined(*holder, lines, {from, from + bytes});
       }
       note(holder, lines.written, {from, from + bytes});
@@ -92,7 +93,8 @@ Runs StandInCheck::tidied(std::vector<Run>& runs) {
 
 // Nearly every element of an input has a part in many results, so an undefined one is reported as it is read.
 void StandInCheck::insist_on_defined(const Allocation& allocation, const hooks::Lines& lines, Run run) {
-  const auto report_stretch = [&](u64 offset, u64 /*bytes*/, Taint taint) {
+  const auto report_stretch = [&](u64 offset, u64 /*bytes*/, Mark mark) {
+    const Taint taint = mark.taint;
     if (taint == kNeverWritten) {
       report({FindingKind::kUninitialized,
               text("{} {} at {}, which nothing has written", work_->stand_in, action_of(lines),

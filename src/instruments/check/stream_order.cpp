@@ -26,6 +26,37 @@ u64 likeness_of(const Footprint& footprint) {
   return u64{footprint.work->channel} << 2 | u64{footprint.writes} << 1 | u64{footprint.is_strong};
 }
 
+bool has_waited_for(const QueuedWork& later, const QueuedWork& earlier) {
+  const auto seen = later.clock.channels.find(earlier.channel);
+  return seen != later.clock.channels.end() && seen->second >= earlier.id;
+}
+
+// Two threads write one buffer in streams of their own, and neither can know when the other does. A read is let pass,
+// as that is what follows an atomic flag, which cannot be seen.
+bool do_threads_clash(const Footprint& earlier, const Footprint& later) {
+  const auto fills = [](const Footprint& footprint) {
+    return footprint.writes && footprint.work->kind != Kind::kAllocation && footprint.work->kind != Kind::kFree;
+  };
+  return earlier.work->queued.is_unknown_to(later.work->queued) && fills(earlier) && fills(later) &&
+         !has_waited_for(*later.work, *earlier.work);
+}
+
+std::string remedy_for(const QueuedWork& one, const QueuedWork& other) {
+  const bool has_two_gpus = one.device != other.device;
+  if (one.queued.is_unknown_to(other.queued))
+    return "two threads of the host queue them: give each a buffer of its own, or hold a lock until the work is waited "
+           "for";
+  if (one.is_in_graph && other.is_in_graph)
+    return "add an edge between the two nodes; in a capture, record an event after the first and wait for it before "
+           "the second";
+  return text("{}record an event on {} after the first, and then wait for it on {} before the second{}",
+              has_two_gpus ? "if both are meant for one GPU, call cudaSetDevice before each; otherwise " : "",
+              one.stream_name(has_two_gpus), other.stream_name(has_two_gpus),
+              one.kind == Kind::kCopy && one.pageable != 0
+                  ? "; an upload from ordinary memory may return before it lands"
+                  : "");
+}
+
 void drop_empty(std::vector<Footprint>& footprints) {
   std::erase_if(footprints, [](const Footprint& footprint) { return footprint.runs.empty(); });
 }
@@ -46,6 +77,7 @@ void merge_oldest(std::vector<Footprint>& footprints, size_t surplus) {
 
 std::shared_ptr<QueuedWork> StreamOrder::queue(const hooks::Operation& operation) {
   auto work = std::make_shared<QueuedWork>(QueuedWork{operation, ++last_work_, findings_.capture_stack()});
+  if (operation.stream != 0) work->queued = threads_.now();
   channels_[operation.channel].queued.push_back(work);
   unfinished_.insert(work->id);
   return work;
@@ -63,7 +95,13 @@ bool StreamOrder::is_implied(u32 channel, u64 work, const QueuedWork& later) con
 
 void StreamOrder::begin(QueuedWork& work) {
   Channel& channel = channels_[work.channel];
-  if (!channel.queued.empty() && channel.queued.front().get() == &work) channel.queued.pop_front();
+  if (const QueuedWork* primary = channel.last_kernel.get(); primary != nullptr && work.starts_early)
+    work.overlaps_from =
+        primary->overlaps_from == 0 || primary->waits_before_trigger ? primary->id : primary->overlaps_from;
+  if (!channel.queued.empty() && channel.queued.front().get() == &work) {
+    if (work.kind == Kind::kKernel) channel.last_kernel = channel.queued.front();
+    channel.queued.pop_front();
+  }
   channel.clock.host = std::max(channel.clock.host, work.id);
   // Clocks stay small, however many streams a program has had.
   std::erase_if(channel.clock.channels, [&](const auto& entry) { return is_implied(entry.first, entry.second, work); });
@@ -112,6 +150,17 @@ void StreamOrder::tell_host(const Clock& clock) {
   }
 }
 
+void StreamOrder::tell_host_of_all_but_last(u64 semaphore, u32 channel) {
+  Clock clock = semaphores_[semaphore];
+  if (const auto own = clock.channels.find(channel); own != clock.channels.end()) --own->second;
+  tell_host(clock);
+}
+
+bool StreamOrder::may_still_run(const QueuedWork& earlier, const QueuedWork& dependent) const {
+  return earlier.channel == dependent.channel && earlier.id >= dependent.overlaps_from &&
+         known_by(earlier) > dependent.clock.host;
+}
+
 u64 StreamOrder::known_by(const QueuedWork& work) const {
   const auto open = channels_.find(work.channel);
   if (open == channels_.end()) return 0;
@@ -123,21 +172,19 @@ u64 StreamOrder::known_by(const QueuedWork& work) const {
 bool StreamOrder::host_knows(const QueuedWork& work) const { return known_by(work) != kNever; }
 
 bool StreamOrder::is_before(const QueuedWork& earlier, const QueuedWork& later) const {
-  const auto seen = later.clock.channels.find(earlier.channel);
-  return (seen != later.clock.channels.end() && seen->second >= earlier.id) || known_by(earlier) <= later.clock.host;
+  return has_waited_for(later, earlier) || known_by(earlier) <= later.clock.host;
 }
 
-// Kernels that fence, and meet at a volatile or atomic word, order themselves.
-bool StreamOrder::pass_flags(const QueuedWork& first, const QueuedWork& second) const {
-  if (first.kind != Kind::kKernel || second.kind != Kind::kKernel || !(first.has_fenced || second.has_fenced))
+// One access comes before its kernel sets a flag, and the other after its kernel has polled, and the two kernels meet
+// at a volatile or atomic word.
+bool StreamOrder::passes_flag(const Footprint& giver, const Footprint& taker) const {
+  if (giver.site == nullptr || taker.site == nullptr || !giver.site->precedes_flag || !taker.site->follows_poll)
     return false;
   return std::ranges::any_of(allocations_.live(), [&](const auto& entry) {
     for (const Footprint& one : entry.second->footprints) {
-      if (one.work.get() != &first || !one.is_strong) continue;
+      if (one.work != giver.work || !one.is_strong || !one.writes) continue;
       for (const Footprint& other : entry.second->footprints) {
-        if (other.work.get() == &second && other.is_strong && (one.writes || other.writes) &&
-            one.runs.first_shared_with(other.runs))
-          return true;
+        if (other.work == taker.work && other.is_strong && one.runs.first_shared_with(other.runs)) return true;
       }
     }
     return false;
@@ -165,24 +212,26 @@ void StreamOrder::report(const Allocation& allocation, const Footprint& earlier,
   const QueuedWork &one = *first.work, &other = *second.work;
   const bool frees = one.kind == Kind::kFree || other.kind == Kind::kFree;
   const FindingKind kind = frees ? FindingKind::kUseAfterFree : FindingKind::kStreamRace;
-  if (pass_flags(one, other) || !findings_.is_new(kind, place_of(first), place_of(second))) return;
-  findings_.report({kind,
-                    text("{} in {} and {} in {} both use {}, and nothing orders them", noun_for(one), one.stream_name(),
-                         noun_for(other), other.stream_name(), Allocations::describe(allocation, address)),
-                    one.is_in_graph && other.is_in_graph
-                        ? "add an edge between the two nodes; in a capture, record an event after the first and wait "
-                          "for it before the second"
-                        : text("record an event on {} after the first, and then wait for it on {} before the second",
-                               one.stream_name(), other.stream_name()),
-                    {party_of(first, address), party_of(second, address)},
-                    allocations_.history_of(allocation)});
+  if (passes_flag(first, second) || passes_flag(second, first))
+    return findings_.forgive(Exemption::kKernelFlags, first.site, second.site);
+  if (!findings_.is_new(kind, place_of(first), place_of(second))) return;
+  const bool has_two_gpus = one.device != other.device;
+  findings_.report(
+      {kind,
+       text("{} in {} and {} in {} both use {}, and nothing orders them", noun_for(one), one.stream_name(has_two_gpus),
+            noun_for(other), other.stream_name(has_two_gpus), Allocations::describe(allocation, address)),
+       remedy_for(one, other),
+       {party_of(first, address), party_of(second, address)},
+       allocations_.history_of(allocation)});
 }
 
 // It looks at every footprint, so it waits until there are a quarter more.
 void StreamOrder::sweep(Allocation& allocation) const {
   const u64 oldest = unfinished_.empty() ? last_work_ + 1 : *unfinished_.begin();
   std::vector<Footprint>& kept = allocation.footprints;
-  std::erase_if(kept, [&](const Footprint& old) { return known_by(*old.work) <= oldest; });
+  std::erase_if(kept, [&](const Footprint& old) {
+    return known_by(*old.work) <= oldest && !(old.writes && old.work->queued.is_untold());
+  });
   if (kept.size() > kMostFootprints) merge_oldest(kept, kept.size() - kMostFootprints);
   allocation.next_sweep = kept.size() + kept.size() / 4;
 }
@@ -200,7 +249,7 @@ void StreamOrder::add(Allocation& allocation, Footprint footprint) {
         old.runs.subtract(footprint.runs);
       has_emptied = has_emptied || old.runs.empty();
     } else if ((old.writes || footprint.writes) && !(old.is_strong && footprint.is_strong) &&
-               !is_before(*old.work, work)) {
+               (!is_before(*old.work, work) || do_threads_clash(old, footprint))) {
       if (const std::optional<u64> address = old.runs.first_shared_with(footprint.runs))
         report(allocation, old, footprint, *address);
     }

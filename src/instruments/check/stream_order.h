@@ -1,6 +1,6 @@
 // Which work is ordered before which, across streams and with the host, and the races between work that is not.
 //
-// The host counts as one thread: its own locks are not seen, so what one thread has waited for, all have.
+// What one thread of the host has waited for, all have, unless it cannot have told them: see host_threads.h.
 #pragma once
 
 #include <deque>
@@ -27,7 +27,11 @@ class StreamOrder {
   void acquire(u32 channel, u64 semaphore);
   void tell_host(const Clock& clock);
   void tell_host(u64 semaphore) { tell_host(semaphores_[semaphore]); }
+  // The same, but for the last piece of work of one channel.
+  void tell_host_of_all_but_last(u64 semaphore, u32 channel);
   bool host_knows(const QueuedWork& work) const;
+  // Whether a kernel may still be running when a dependent launch starts.
+  bool may_still_run(const QueuedWork& earlier, const QueuedWork& dependent) const;
 
   // Reports its races with the work of other streams, and keeps it for those to come.
   void add(Allocation& allocation, Footprint footprint);
@@ -38,21 +42,23 @@ class StreamOrder {
     Clock clock;
     std::deque<std::shared_ptr<QueuedWork>> queued;  // Those that have not begun.
 
-    std::map<u64, u64>
-        known;  // The host knew of its pieces of work up to each number, by the time it queued the other.
+    // The host knew of its pieces of work up to each number, by the time it queued the other.
+    std::map<u64, u64> known;
+    std::shared_ptr<QueuedWork> last_kernel;
   };
 
   bool is_implied(u32 channel, u64 work, const QueuedWork& later) const;
   void sweep(Allocation& allocation) const;
   u64 known_by(const QueuedWork& work) const;
   bool is_before(const QueuedWork& earlier, const QueuedWork& later) const;
-  bool pass_flags(const QueuedWork& first, const QueuedWork& second) const;
+  bool passes_flag(const Footprint& giver, const Footprint& taker) const;
   void report(const Allocation& allocation, const Footprint& earlier, const Footprint& later, u64 address);
 
   Findings& findings_;
   const Allocations& allocations_;
   std::unordered_map<u32, Channel> channels_;
   std::unordered_map<u64, Clock> semaphores_;
+  HostThreads threads_;
   std::set<u64> unfinished_;
   u64 last_work_ = 0;
 };

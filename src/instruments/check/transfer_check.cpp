@@ -1,5 +1,6 @@
 #include "instruments/check/transfer_check.h"
 
+#include "support/quantities.h"
 #include "support/text.h"
 
 namespace wg::check {
@@ -9,6 +10,8 @@ using Kind = hooks::Operation::Kind;
 
 // Padding within a structure is shorter than this.
 constexpr u64 kLongerThanPadding = 16;
+// A copy of this much is of an array, so any padding in it would recur.
+constexpr u64 kLongerThanStructure = 256;
 
 // Visits each line of a box, as its offsets from the starts of the two ends. Dense lines go as one.
 void for_each_line(const QueuedWork& work, const std::function<void(u64, u64, u64)>& visit) {
@@ -28,28 +31,59 @@ void TransferCheck::fetched(const hooks::Entry& /*entry*/) {
   work_->is_due = true;
 }
 
+void TransferCheck::report_unwritten(const Allocation& from, const Definedness::Stretch& gap) {
+  Findings& findings = process_.findings;
+  if (!findings.is_new(FindingKind::kUninitialized, work_->stack)) return;
+  findings.report(
+      {FindingKind::kUninitialized,
+       text("a copy takes {} that nothing has written to the host, from {}, among a kernel's results",
+            counted(gap.bytes, "byte"), Allocations::describe(from, from.address + gap.offset)),
+       "check the grid's size and the kernel's guard; if the bytes are not needed, fill them or leave them out",
+       {work_->party(findings, "a copy takes them to the host"),
+        from.writer->party(findings, "writes others", from.writer_site)},
+       process_.allocations.history_of(from)});
+}
+
+// Bytes that nothing wrote are missing results only if they are the one gap in what a kernel wrote. Several gaps are
+// padding or borders, and a kernel that counts its results leaves the rest of their buffer alone.
+void TransferCheck::judge_results(const Allocation& from, const std::vector<Definedness::Stretch>& stretches) {
+  TaintSources& sources = process_.taint_sources;
+  for (const auto& [offset, bytes, mark] : stretches) {
+    const bool is_padding = !is_computed(mark.taint) && (bytes < kLongerThanPadding || mark.bits != 0xff);
+    if (is_padding || sources.is_reported(mark.taint)) continue;
+    sources.report(mark.taint, "the host",
+                   work_->party(process_.findings, text("a copy takes it to the host, from {}",
+                                                        Allocations::describe(from, from.address + offset))));
+  }
+
+  const auto is_unwritten = [](const Definedness::Stretch& stretch) { return stretch.mark.taint == kNeverWritten; };
+  const auto gap = std::ranges::find_if(stretches, is_unwritten);
+  if (gap == stretches.end()) return;
+  const u64 copied = work_->width * work_->height * work_->depth;
+  const bool is_only_gap = std::ranges::count_if(stretches, is_unwritten) == 1 && gap->bytes < copied;
+  const bool may_be_padding = gap->bytes < kLongerThanPadding && copied < kLongerThanStructure;
+  if (is_only_gap && !may_be_padding && from.writer != nullptr && !from.may_hold_count)
+    return report_unwritten(from, *gap);
+  process_.findings.forgive(Exemption::kUnwrittenBytes, pointer_to(u64{work_->stack}));
+}
+
 // Undefined bytes keep their taint from one allocation to another, and are a result once they leave for the host.
-void TransferCheck::move_taint(Allocation* to, const Allocation* from) {
+void TransferCheck::move_taint(Allocation* to, Allocation* from) {
   const QueuedWork& work = *work_;
+  if (from != nullptr) see_host_writes(*from);
+  std::vector<Definedness::Stretch> results;
   for_each_line(work, [&](u64 to_offset, u64 from_offset, u64 bytes) {
-    std::vector<std::tuple<u64, u64, Taint>> stretches;
-    const u64 start = from != nullptr ? work.from.address - from->address + from_offset : 0;
-    if (from != nullptr)
-      from->definedness.for_each_tainted(
-          start, bytes, [&](u64 at, u64 length, Taint taint) { stretches.emplace_back(at - start, length, taint); });
-    const bool stays = to != nullptr && !to->is_on_host;
-    if (stays) to->definedness.set(work.to.address - to->address + to_offset, bytes, kDefined);
-    for (const auto& [at, length, taint] : stretches) {
-      if (stays) {
-        to->definedness.set(work.to.address - to->address + to_offset + at, length, taint);
-      } else if (!process_.taint_sources.is_reported(taint) && (is_computed(taint) || length >= kLongerThanPadding)) {
-        process_.taint_sources.report(
-            taint, "the host",
-            work.party(process_.findings, text("a copy takes it to the host, from {}",
-                                               Allocations::describe(*from, from->address + start + at))));
-      }
+    const u64 source = from != nullptr ? work.from.address - from->address + from_offset : 0;
+    const u64 target = to != nullptr ? work.to.address - to->address + to_offset : 0;
+    const auto stretches = from != nullptr ? from->definedness.stretches(source, bytes) : decltype(results)();
+    if (to != nullptr) to->definedness.set(target, bytes, {});
+    if (to == nullptr || to->is_on_host) {
+      results.insert(results.end(), stretches.begin(), stretches.end());
+      return;
     }
+    for (const auto& [offset, length, mark] : stretches) to->definedness.set(target + offset - source, length, mark);
   });
+  if (from != nullptr) judge_results(*from, results);
 }
 
 // Leaves the footprint of its source or its destination. Returns the allocation there, if there is one.

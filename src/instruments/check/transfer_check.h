@@ -16,7 +16,9 @@ class TransferCheck final : public hooks::TransferWatcher {
 
  private:
   std::shared_ptr<Allocation> use_end(bool writes);
-  void move_taint(Allocation* to, const Allocation* from);
+  void move_taint(Allocation* to, Allocation* from);
+  void judge_results(const Allocation& from, const std::vector<Definedness::Stretch>& stretches);
+  void report_unwritten(const Allocation& from, const Definedness::Stretch& gap);
 
   Process& process_;
   std::shared_ptr<QueuedWork> work_;

@@ -86,8 +86,8 @@ void mark_branches(Ops ops, std::vector<MappedInstruction>& mapped) {
 Ops without_padding(Ops ops) {
   const auto has_control = [](const sm::Op& op) { return op.detail->effects.control != Control::kNone; };
   const auto last = std::find_if(ops.rbegin(), ops.rend(), has_control);
-  const bool spins =
-      last != ops.rend() && last->detail->effects.control == Control::kBranch && last->mode<u32>() == last->pc;
+  const bool spins = last != ops.rend() && last->detail->effects.control == Control::kBranch &&
+                     last->detail->effects.target == last->pc;
   return spins ? ops.first(static_cast<size_t>(ops.rend() - last) - 1) : ops;
 }
 

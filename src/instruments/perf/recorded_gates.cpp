@@ -103,7 +103,7 @@ void ClusterRecorder::mbarrier_used(const hooks::Dispatch& dispatch, unsigned in
   Warp& warp = warp_at(dispatch, index);
   if (recording_ == nullptr) return;
   GateCount& gate = gate_for(address);
-  if (event == hooks::MbarrierEvent::kTested)
+  if (event == hooks::MbarrierEvent::kPassed || event == hooks::MbarrierEvent::kFailed)
     return warp.use_gate({.gate = gate.index, .waits = 1, .arrivals = gate.released});
   arrive_and_wait(warp, address, true, false);
   if (event == hooks::MbarrierEvent::kCompleted) gate.released = gate.arrivals;

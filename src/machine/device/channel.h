@@ -48,6 +48,7 @@ class Channel {
   u64 order() const { return order_; }
   // Those of the work that it has halted for. They last until it advances.
   const Watchers& watchers() const { return escort_.watchers != nullptr ? *escort_.watchers : no_watchers(); }
+  sm::GridLink* link() const { return escort_.link.get(); }
   bool is_watched() const { return escort_.watchers != nullptr; }
 
   hooks::Nanoseconds time = 0;

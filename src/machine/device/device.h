@@ -101,6 +101,7 @@ class Device {
   void settle();
   // Under a shuffled schedule, lets it run until it is idle, for a host that asks and does not wait.
   void hurry();
+  bool is_shuffled() const { return options_.schedule->seed() != 0; }
 
  private:
   using Lock = std::unique_lock<std::mutex>;
@@ -117,7 +118,7 @@ class Device {
 
   static void lock_eagerly(Lock& lock);
   static bool is_only_device();
-  bool is_shuffled() const { return shuffle_ != 0; }
+
   bool has_settled(u64& polled) const;
   void fail();
 

@@ -50,6 +50,7 @@ GridTask::GridTask(sm::Launch launch, std::shared_ptr<sm::Code> code, const Watc
 }
 
 bool GridTask::claim() {
+  if (launch_.link != nullptr && !launch_.link->may_start() && !aborted_) return false;
   const std::scoped_lock lock(mutex_);
   const u64 unadmitted = clusters_ - std::min(next_.load(), clusters_);
   const u64 room = resident_limit_ - std::min(parked_.size() + running_, resident_limit_);
@@ -144,7 +145,9 @@ Task::Turn GridTask::run() {
   parked_count_ = parked_.size();
   // Every resident cluster has had a turn, and none has finished.
   const u64 round = std::min(resident_limit_, clusters_ - finished_);
-  return ++turns_without_finish_ % round == 0 ? Turn::kStalled : Turn::kProgressed;
+  if (++turns_without_finish_ % round != 0) return Turn::kProgressed;
+  if (launch_.link != nullptr) launch_.link->stall();
+  return Turn::kStalled;
 }
 
 bool GridTask::release() {
@@ -198,6 +201,7 @@ void GridTask::fail(const sm::Fault& fault) {
 
 hooks::Nanoseconds GridTask::finish(hooks::Timing& timing, hooks::Nanoseconds ready) {
   activity_.finish(launch_.info.id);
+  if (launch_.link != nullptr) launch_.link->end();
   for (const std::unique_ptr<sm::Cluster>& abandoned : parked_) retire(*abandoned, false);
 
   hooks::KernelRun run{work_, launch_.info.grid.count(), launch_.resident_blocks};

@@ -179,6 +179,8 @@ std::unique_ptr<Task> Device::make_grid(const Channel& channel, const Channel::G
   launch.quantum = std::clamp(options_.schedule->quantum(), 1U, 1U << 24);
   launch.is_alone = has_one_thread && is_only_device();
   launch.shuffle = shuffle_;
+  launch.completes_late = is_shuffled() && !launch.is_watched;
+  launch.link = channel.link();
 
   const auto simulate = [this, code, &watchers](sm::Launch&& ready) -> std::unique_ptr<Task> {
     return std::make_unique<GridTask>(std::move(ready), code, watchers, clusters_, activity_);

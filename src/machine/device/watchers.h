@@ -2,6 +2,7 @@
 #pragma once
 
 #include "machine/hooks/operation_watcher.h"
+#include "machine/sm/grid_link.h"
 
 namespace wg::device {
 
@@ -43,7 +44,8 @@ inline const Watchers& no_watchers() {
 // What a doorbell tells the device of a submission, beside its entry.
 struct Escort {
   SharedWatchers watchers;
-  bool is_last = true;  // Of its operation's submissions.
+  bool is_last = true;                 // Of its operation's submissions.
+  std::shared_ptr<sm::GridLink> link;  // Only for a kernel under a shuffled schedule.
 };
 
 }  // namespace wg::device

@@ -31,6 +31,7 @@ struct KernelLaunch {
   u64 dynamic_shared_bytes = 0;
   std::optional<Dim3> cluster;
   bool cooperative = false;
+  bool starts_early = false;              // It may overlap the kernel before it in its stream.
   std::optional<Dim3> preferred_cluster;  // It is checked, and the GPU is free to pass it over.
   Portability cluster_mode = Portability::kUnset, shared_mode = Portability::kUnset;
   std::vector<u8> parameters;
@@ -54,6 +55,9 @@ struct Region {
 };
 
 struct Copy {
+  // A call for such a copy may return before the bytes have landed.
+  bool is_staged() const { return from.pageable && !to.on_host; }
+
   Region to, from;
   Extent extent;
 };

@@ -111,7 +111,14 @@ bool Limits::reserve_stacks(u64 bytes_each) {
 
 void Limits::create_heap(const Kernel& kernel) {
   try {
-    services_.set_heap(context_.allocate({.size = heap_bytes_, .is_variable = true}), heap_bytes_);
+    constexpr u64 kSpread = 2, kLargestSpreadHeap = 2 * kGiB;
+    const u64 address = context_.allocate({.size = heap_bytes_, .is_variable = true});
+    if (context_.instruments().needs().redzones && heap_bytes_ <= kLargestSpreadHeap) {
+      spread_heap_ = context_.memory().device_buffer(kSpread * heap_bytes_);
+      services_.set_heap(spread_heap_->address(), heap_bytes_, kSpread);
+    } else {
+      services_.set_heap(address, heap_bytes_, 1);
+    }
   } catch (const Error&) {
     throw RefusedLaunch(kernel,
                         {"the heap for its malloc does not fit",

@@ -1,6 +1,8 @@
 // A context's limits, and the device memory that they take.
 #pragma once
 
+#include <memory>
+
 #include "machine/driver/error.h"
 
 namespace wg::driver {
@@ -8,6 +10,8 @@ namespace wg::driver {
 class Context;
 class Services;
 struct Kernel;
+
+class Buffer;
 
 class Limits {
  public:
@@ -38,6 +42,7 @@ class Limits {
   // These change no result.
   u64 sync_depth_ = 2, pending_launches_ = 2048, l2_fetch_bytes_ = 64, persisting_l2_bytes_ = 0;
   u64 reserved_for_stacks_ = 0;
+  std::shared_ptr<Buffer> spread_heap_;  // With redzones, in place of the memory that the heap counts for.
   bool has_heap_ = false, has_printf_buffer_ = false;
 };
 

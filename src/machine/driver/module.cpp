@@ -198,7 +198,7 @@ void Module::gather_facts() {
   for (u32 index = 0; index < cubin_.symbols().size(); ++index) {
     const binary::Symbol& symbol = cubin_.symbol(index);
     if (is_variable(symbol) && symbol.type != STT_SECTION && symbol.size != 0)
-      facts_.variables.push_back({address_of_symbol(index), std::string(symbol.name)});
+      facts_.variables.push_back({address_of_symbol(index), std::string(symbol.name), symbol.size});
   }
 }
 

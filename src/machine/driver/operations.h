@@ -12,7 +12,9 @@ inline hooks::Operation::Box box_of(const Region& region) {
 
 inline hooks::Operation operation_of(const Copy& copy) {
   const auto [width, height, depth] = copy.extent;
-  return {hooks::Operation::Kind::kCopy, box_of(copy.to), box_of(copy.from), width, height, depth};
+  hooks::Operation operation{hooks::Operation::Kind::kCopy, box_of(copy.to), box_of(copy.from), width, height, depth};
+  operation.pageable = copy.from.pageable ? copy.from.address : copy.to.pageable ? copy.to.address : 0;
+  return operation;
 }
 
 inline hooks::Operation operation_of(const Fill& fill) {

@@ -64,16 +64,20 @@ void Services::report_assertion(std::string_view message) {
   assertions_ += message;
 }
 
-void Services::set_heap(u64 address, u64 size) {
+void Services::set_heap(u64 address, u64 size, u64 spread) {
   const std::scoped_lock lock(mutex_);
+  heap_start_ = address;
+  spread_ = spread;
   heap_.release(address, size);
 }
 
 u64 Services::allocate(u64 bytes) {
   if (bytes == 0 || bytes > low_mask(48)) return 0;
   const std::scoped_lock lock(mutex_);
-  const u64 size = round_up(bytes, kHeapAlignment), address = heap_.take(size, kHeapAlignment).value_or(0);
-  if (address != 0) heap_sizes_[address] = size;
+  const u64 size = round_up(bytes, kHeapAlignment), packed = heap_.take(size, kHeapAlignment).value_or(0);
+  if (packed == 0) return 0;
+  const u64 address = heap_start_ + (packed - heap_start_) * spread_;
+  heap_sizes_[address] = size;
 
   return address;
 }
@@ -81,7 +85,7 @@ u64 Services::allocate(u64 bytes) {
 bool Services::free(u64 address) {
   const std::scoped_lock lock(mutex_);
   const auto entry = heap_sizes_.extract(address);
-  if (!entry.empty()) heap_.release(address, entry.mapped());
+  if (!entry.empty()) heap_.release(heap_start_ + (address - heap_start_) / spread_, entry.mapped());
   return !entry.empty();
 }
 

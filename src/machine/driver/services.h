@@ -15,7 +15,8 @@ class Services final : public device::Listener {
 
   void flush_output() override;
   // Gives `malloc` its memory.
-  void set_heap(u64 address, u64 size);
+  // Blocks lie `spread` times as far apart as they would, which leaves a margin after each.
+  void set_heap(u64 address, u64 size, u64 spread);
   // The first fault's code, for good.
   Status status() const { return status_; }
 
@@ -35,6 +36,7 @@ class Services final : public device::Listener {
   std::mutex mutex_;
   std::string printed_, assertions_;
   memory::RangeAllocator heap_;
+  u64 heap_start_ = 0, spread_ = 1;
   std::unordered_map<u64, u64> heap_sizes_;
 };
 

@@ -92,6 +92,7 @@ hooks::Operation Stream::placed(hooks::Operation operation) const {
   operation.channel = channel_.token();
   operation.stream = kind_ == Kind::kLegacy ? 0 : id_;
   operation.is_in_graph = graphs_being_queued != 0;
+  operation.device = context_.ordinal();
   return operation;
 }
 
@@ -103,7 +104,10 @@ void Stream::announce_use(OperationKind kind, u64 address, u64 size) {
   if (!instruments().needs().stream_order) return;
   order_after_implicit_dependencies();
   make_room();
+  // Unwatched, the stream would have nothing here to come between two kernels.
+  const bool follows_kernel = end_of_kernel_ == channel_.submitted();
   channel_.submit({}, nullptr, {watch({.kind = kind, .to = {address}, .width = size})});
+  if (follows_kernel) end_of_kernel_ = channel_.submitted();
 }
 
 std::shared_ptr<Stream> Stream::branch(size_t index) {
@@ -121,14 +125,27 @@ bool Stream::is_drained() {
   return channel_.progress().payload() == channel_.submitted();
 }
 
-void Stream::drain() {
+// Returns how many submissions that was.
+u64 Stream::wait_for_own_work() {
   instruments().tell(&DriverWatcher::waiting);
   const SemaphoreView progress = channel_.progress();
   const u64 submitted = channel_.submitted();
   context_.wait_until([&] { return progress.payload() >= submitted; });
   host_clock::catch_up_with(progress.time());
-  instruments().tell(&DriverWatcher::saw, progress.address);
+  return submitted;
+}
+
+void Stream::drain() {
+  const u64 submitted = wait_for_own_work();
+  instruments().tell(&DriverWatcher::saw, channel_.progress().address);
   drained_to_ = submitted;
+  is_drained();
+}
+
+void Stream::drain_after(const Copy& copy) {
+  if (!copy.is_staged()) return drain();
+  wait_for_own_work();
+  instruments().tell(&DriverWatcher::saw_staged, channel_.progress().address, channel_.token());
   is_drained();
 }
 
@@ -149,8 +166,35 @@ void Stream::synchronize() {
   drain();
 }
 
-// Constant bank 0 travels in the ring, beside the QMD that points at it.
 void Stream::submit(const KernelLaunch& launch) {
+  make_room(launch_data_bytes(launch));
+  const bool starts_early = launch.starts_early && context_.gpu().sm >= 90 && end_of_kernel_ == channel_.submitted();
+  device::Escort escort{context_.device().watch_launch(
+      placed({.kind = OperationKind::kKernel, .starts_early = starts_early}), facts_of(launch))};
+  // Otherwise a dependent kernel starts when the one before it has ended, which is legal too, and quickest.
+  const bool may_overlap = context_.device().is_shuffled() && escort.watchers == nullptr;
+  const std::shared_ptr<sm::GridLink> primary = starts_early && may_overlap ? link_ : nullptr;
+  escort.link = link_ = may_overlap ? std::make_shared<sm::GridLink>(launch.shape.grid.count(), primary) : nullptr;
+  if (primary != nullptr) {
+    submit_beside(launch, std::move(escort));
+  } else {
+    submit_grid(launch, std::move(escort));
+  }
+  end_of_kernel_ = channel_.submitted();
+}
+
+// A channel runs one grid at a time. Two sidings let three kernels of a chain overlap.
+void Stream::submit_beside(const KernelLaunch& launch, device::Escort escort) {
+  constexpr size_t kSidings = 2;
+  if (sidings_.size() < kSidings) sidings_.push_front(context_.create_stream(Kind::kNonBlocking));
+  const std::shared_ptr<Stream> siding = sidings_.front();
+  std::rotate(sidings_.begin(), sidings_.begin() + 1, sidings_.end());
+  siding->submit_grid(launch, std::move(escort));
+  acquire(siding->release());
+}
+
+// Constant bank 0 travels in the ring, beside the QMD that points at it.
+void Stream::submit_grid(const KernelLaunch& launch, device::Escort escort) {
   const u64 bytes = launch_data_bytes(launch);
   make_room(bytes);
   const u32 version = device::Generation::of(context_.gpu().sm).qmd_version;
@@ -165,9 +209,7 @@ void Stream::submit(const KernelLaunch& launch) {
     methods.add(device::kCompute, device::compute::kTexturePoolHigh, {high_word(pool), low_word(pool)});
   }
   methods.add(device::kCompute, device::compute::kInlineQmdAddressHigh, words);
-  const device::SharedWatchers watchers =
-      context_.device().watch_launch(placed({.kind = OperationKind::kKernel}), facts_of(launch));
-  channel_.submit(std::move(methods), launch.kernel, {watchers});
+  channel_.submit(std::move(methods), launch.kernel, std::move(escort));
 }
 
 void Stream::submit(const StandInCall& call) {

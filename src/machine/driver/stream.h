@@ -1,6 +1,8 @@
 // A stream is a channel, plus CUDA's rules for the legacy default stream.
 #pragma once
 
+#include <deque>
+
 #include "machine/driver/commands.h"
 #include "machine/driver/marker.h"
 
@@ -47,6 +49,9 @@ class Stream : public std::enable_shared_from_this<Stream> {
   // Its own work alone.
   bool is_drained();
   void drain();
+  // For the call that queued this copy last.
+  void drain_after(const Copy& copy);
+  void drain_after(const Fill& /*fill*/) { drain(); }
   // With Needs::stream_order, a stream stays in its context until then, so that synchronising the context covers its
   // work.
   bool is_known_to_be_drained() const { return drained_to_ == channel_.submitted(); }
@@ -59,6 +64,9 @@ class Stream : public std::enable_shared_from_this<Stream> {
 
  private:
   void submit(const KernelLaunch& launch);
+  void submit_grid(const KernelLaunch& launch, device::Escort escort);
+  void submit_beside(const KernelLaunch& launch, device::Escort escort);
+  u64 wait_for_own_work();
   void submit(const Copy& copy);
   void submit(const Fill& fill);
   void submit(const HostCall& call);
@@ -83,6 +91,11 @@ class Stream : public std::enable_shared_from_this<Stream> {
   Pushbuffer channel_;
   std::vector<std::shared_ptr<Stream>> branches_;
   u64 drained_to_ = 0;
+  // A kernel can start early only if nothing has been submitted since this count, which is that after another kernel.
+  std::optional<u64> end_of_kernel_;
+  // Under a shuffled schedule: the latest kernel's link, and the streams in which dependent kernels run beside it.
+  std::shared_ptr<sm::GridLink> link_;
+  std::deque<std::shared_ptr<Stream>> sidings_;
   u64 operations_ = 0;  // What the program has put into it.
   // Of a blocking stream: how many of its operations the legacy stream has waited for, and the other way round.
   u64 seen_by_legacy_ = 0, seen_of_legacy_ = 0;

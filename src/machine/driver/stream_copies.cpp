@@ -79,7 +79,7 @@ void Stream::submit(const Copy& work) {
   } else {
     // The card would stage this too, a piece at a time, and block for as long. Skipping that saves the host a copy.
     submit_lines(work.to, work.from, extent, nullptr, operation_of(work));
-    drain();
+    drain_after(work);
   }
   spend_on(instruments(), hooks::HostCost::kStaging, "staging", bytes / host_clock::kStagedBytesPerNanosecond);
 }

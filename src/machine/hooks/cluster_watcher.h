@@ -16,7 +16,15 @@ struct Reach {
   u32 bytes = 0;
 };
 
-enum class MbarrierEvent : u8 { kChanged, kCompleted, kTested };
+// An arrival or a delivery of bytes may complete a phase. A test passes if the phase is not the one that it names.
+enum class MbarrierEvent : u8 { kChanged, kCompleted, kPassed, kFailed };
+
+// Bytes that a bulk copy has moved. Each end has been told as a Reach, and has an address of that form.
+struct Moved {
+  Space to_space = Space::kShared, from_space = Space::kGlobal;
+  u64 to = 0, from = 0;
+  u32 bytes = 0;
+};
 
 // A cluster runs on one thread at a time, so these calls never overlap and need no lock. Each warp's instructions
 // arrive in program order. A watcher changes no result.
@@ -30,11 +38,13 @@ class ClusterWatcher {
 
   // These come while the instruction runs. `address` is a shared one, as in Reach.
   virtual void reached(const Dispatch& /*dispatch*/, const Reach& /*reach*/) {}
+  virtual void moved(const Dispatch& /*dispatch*/, const Moved& /*moved*/) {}
   virtual void mbarrier_used(const Dispatch& /*dispatch*/, unsigned /*warp*/, u32 /*address*/,
                              MbarrierEvent /*event*/) {}
   virtual void printing(const Dispatch& /*dispatch*/, unsigned /*thread*/, std::string_view /*message*/) {}
   // A thread's malloc or new took these bytes of the heap, which another may have used before.
   virtual void allocated(u64 /*address*/, u64 /*bytes*/) {}
+  virtual void freed(u64 /*address*/) {}
   virtual void barrier_released(u32 /*rank*/, u32 /*barrier*/, u32 /*warps*/) {}
   virtual void cluster_barrier_released() {}
 

@@ -28,6 +28,26 @@ struct CodePlace {
   u64 offset = 0;
 };
 
+// A register of one warp, or a predicate, which has its lanes as the bits of the first word.
+struct Value {
+  enum class Kind : u8 { kRegister, kUniform, kPredicate };
+
+  Kind kind = Kind::kRegister;
+  u32 index = 0;
+  std::array<u32, 32> words{};
+};
+
+// Other inputs for an instruction.
+struct Supposition {
+  struct SharedByte {
+    u32 offset = 0;
+    u8 value = 0;
+  };
+
+  std::vector<Value> values;
+  std::vector<SharedByte> shared;
+};
+
 // One instruction, stepped for some warps of one block.
 class Dispatch {
  public:
@@ -59,6 +79,14 @@ class Dispatch {
   virtual u32 living_lanes(unsigned warp) const = 0;
   // The shared memory of the block with this rank in the cluster.
   virtual const u8* shared_memory(u32 rank) const = 0;
+  // The offsets of the 16-byte lines of shared memory that a warp's part of a warpgroup's product reads.
+  virtual void operand_lines(unsigned warp, std::vector<u32>& lines) const = 0;
+
+  // Of another instruction of the same function. Null beyond its ends.
+  virtual const Effects* effects_at(u32 pc) const = 0;
+  // What one warp would get in each of `results` from other inputs. It leaves no trace. Only before an instruction
+  // runs, and only for one that writes nothing but registers and predicates.
+  virtual void suppose(unsigned warp, const Supposition& inputs, std::span<Value> results) const = 0;
 
  protected:
   ~Dispatch() = default;

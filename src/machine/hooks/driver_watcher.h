@@ -71,6 +71,11 @@ class DriverWatcher {
   virtual void waiting() {}
   // The host has learnt of the latest release of this semaphore.
   virtual void saw(u64 /*semaphore*/) {}
+  // The same, for a call that returns once its upload from ordinary memory is staged. On a card, that channel's last
+  // operation may not have landed yet.
+  virtual void saw_staged(u64 semaphore, u32 /*channel*/) { saw(semaphore); }
+  // A graph keeps this address of ordinary memory, for a copy that it makes at each launch.
+  virtual void captured_pageable(u64 /*address*/) {}
   // The channel runs nothing more. Whatever the host has not waited for is taken as waited for.
   virtual void closed(u32 /*channel*/) {}
   // A stand-in has stored its result through a pointer of the host's.

@@ -1,6 +1,7 @@
 // All that decoding tells of an instruction: its row's meaning, and what its operands read and write.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "machine/hooks/meaning.h"
@@ -32,6 +33,8 @@ struct Effects : Meaning {
   u16 predicates_read = 0, predicates_written = 0;  // P0 to P7, then UP0 to UP7.
   std::vector<Access> accesses;                     // One for each operand that is an address.
   std::vector<Constant> constants;
+  std::optional<u32> target;    // The program counter that it names, as a direct branch does.
+  bool is_conditional = false;  // It has a guard, or is a jump with a condition.
 };
 
 }  // namespace wg::hooks

@@ -121,9 +121,8 @@ struct MemoryUse {
     kBulkFill,
     kReleasingStore,  // A fence, and then a store to one word.
 
-    // What these read is not told.
-    kTextureHeader,
-    kWarpgroupOperands,
+    kWarpgroupOperands,  // Dispatch::operand_lines lists them.
+    kTextureHeader,      // What it reads is not told.
   };
 
   enum class Update : u8 { kNone, kExchange, kCompareAndSwap, kCountLanes, kArithmetic };
@@ -140,9 +139,13 @@ struct MemoryUse {
   bool bypasses_l1 = false;
   bool fills_with_zeros = false;  // The low bits of a copy's source count the bytes that it does not read.
   u8 matrices = 0;
+  bool is_transposed = false;  // Of those matrices.
 };
 
 struct Sync {
+  // ptxas counts the groups of both kinds of copy on this one.
+  static constexpr u8 kCopyScoreboard = 0;
+
   enum class Kind : u8 {
     kUndeclared,
     kNone,
@@ -181,6 +184,7 @@ struct Sync {
 
   Kind kind = Kind::kUndeclared;
   Scope scope = Scope::kNone;  // Of a fence.
+  bool is_for_shared = true;   // Of a proxy fence, which may also be for global memory alone.
   bool waits = true;           // A barrier's lanes may also only arrive.
   u8 count_shift = 0;
   u8 scoreboard = 0, may_remain = 0;

@@ -33,6 +33,10 @@ struct Operation {
   u32 channel = 0;
   u64 stream = 0;  // 0 for the legacy stream.
   bool is_in_graph = false;
+  // A kernel that may start before the kernel in front of it has ended: a programmatic dependent launch.
+  bool starts_early = false;
+  u64 pageable = 0;  // The address of a copy's end in the host's ordinary memory, if it has one.
+  u32 device = 0;
 };
 
 // It lives until the last launch of its kernels has ended.
@@ -40,6 +44,7 @@ struct ModuleFacts {
   struct Variable {
     u64 address = 0;
     std::string name;
+    u64 size = 0;
   };
 
   u64 id = 0;  // No other module of the process has it.

@@ -2,7 +2,11 @@
 
 #include <numeric>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "machine/sm/cluster.h"
+#include "machine/sm/waits.h"
 
 namespace wg::sm {
 
@@ -62,6 +66,20 @@ void Block::start(Dim3 at, u32 rank_in_cluster) {
   unstarted = low_word(low_mask(threads / kLanes));
   for (const unsigned left_over : SetBits(barriers_in_use_)) barriers_[left_over] = {};
   barriers_in_use_ = 0;
+}
+
+u64 Block::fingerprint(u64 seed) const {
+  u64 hash = seed;
+  const auto add = [&](const void* data, size_t bytes) { hash = XXH3_64bits_withSeed(data, bytes, hash); };
+  add(registers_, kRows * stride_ * sizeof(u32));
+  add(shared_, launch->shared_bytes);
+  add(local_, launch->local_bytes * stride_);
+  add(formulas_.data(), formulas_.size() * sizeof(Formula));
+  add(predicates.data(), sizeof predicates);
+  for (const unsigned warp : SetBits(living)) {
+    for (const Split& split : splits_of(warps[warp])) hash = scramble(hash ^ join(split.lanes, split.pc));
+  }
+  return hash;
 }
 
 void Block::settle(unsigned warp) {

@@ -54,6 +54,9 @@ class Block {
   // Local memory is interleaved by word, as on the card, so a spill is a copy of one row.
   u32* local_row(u32 word) const { return local_ + size_t{word} * stride_; }
 
+  // A hash of its registers, its memory and where its lanes stand.
+  u64 fingerprint(u64 seed) const;
+
   // Call after any change to a warp's lanes.
   void settle(unsigned warp);
   // `expected_warps` is 0 for the whole block. A waiting warp must be parked first.

@@ -30,6 +30,9 @@ void Cluster::start(const Launch& launch, u64 index) {
   if (any_arrived_) arrived_.assign(size_t{size_} * kMaxWarps, 0);
   any_arrived_ = other_waits_ = false;
   mbarrier_waits_ = 0;
+  has_seen_outside_ = true;
+  triggered_ = 0;
+  if (launch.completes_late) in_flight.clear();
   shuffle_ = launch.shuffle == 0 ? 0 : (launch.shuffle + 2 * index) | 1;
 
   const Dim3 grid = launch.info.grid, shape = launch.cluster;
@@ -48,7 +51,9 @@ bool Cluster::run_block(Block& block, hooks::Work& work) {
   if (shuffle_ != 0) shuffle_ = scramble(shuffle_) | 1;
   for (u64 turn = 0; turn < teams_; ++turn) {
     const u64 team = shuffle_ == 0 ? turn : hooks::shuffled(turn, teams_, shuffle_ >> 1);
-    budget_ -= run_team(block, low_word(team), work, last_pc_);
+    const u32 dispatches = run_team(block, low_word(team), work, last_pc_);
+    budget_ -= dispatches;
+    if (launch_->completes_late) in_flight.pass_time(dispatches);
   }
   return true;
 }
@@ -59,12 +64,16 @@ Cluster::Outcome Cluster::run(hooks::Work& work) {
   budget_ = launch_->quantum;
   for (bool ran = true; ran;) {
     if (budget_ <= 0) return Outcome::kPreempted;
+    const u64 traffic = work.global_bytes;
     ran = false;
     for (const auto& block : blocks) ran = run_block(*block, work) || ran;
+    has_seen_outside_ |= work.global_bytes != traffic;
   }
   if (std::ranges::any_of(blocks, [](const auto& block) { return block->living != 0; })) return judge_idle();
 
+  if (launch_->completes_late) in_flight.complete_all();
   for (const auto& block : blocks) {
+    if (launch_->link != nullptr) trigger(*block);
     u64 slowest = 0;
     for (u32 warp = 0; warp < launch_->warps(); ++warp) slowest = std::max(slowest, block->warps[warp].cycles);
     work.add({.block_cycles = slowest, .longest_block_cycles = slowest});
@@ -74,10 +83,35 @@ Cluster::Outcome Cluster::run(hooks::Work& work) {
 
 Cluster::Outcome Cluster::judge_idle() {
   const std::span blocks(blocks_.data(), size_);
-  if (std::exchange(other_waits_, false)) mbarrier_waits_ = 0;
+  if (other_waits_) mbarrier_waits_ = 0;
+  other_waits_ = false;
+  if (!in_flight.is_empty()) in_flight.hurry();
   const bool any_runnable = std::ranges::any_of(blocks, [](const auto& block) { return block->runnable != 0; });
-  if (!any_runnable || mbarrier_waits_ > kHopelessWaits) throw_deadlock();
+  if (!any_runnable || mbarrier_waits_ > kHopelessWaits || goes_in_circles()) throw_deadlock();
   return Outcome::kSpinning;
+}
+
+// A cluster that waits on an mbarrier, looks at nothing outside itself, and is in a state that it has been in before,
+// can never get further. A loop that gives up after some tries has a counter, and so is never in one state twice.
+bool Cluster::goes_in_circles() {
+  // States are compared for a while, and then not until the wait has doubled.
+  constexpr u64 kFirstLook = 64, kLooks = 64;
+  if (has_seen_outside_) {
+    has_seen_outside_ = has_failed_test_ = false;
+    idle_turns_ = 0;
+  }
+  if (!has_failed_test_ || ++idle_turns_ < kFirstLook) return false;
+  const u64 look = idle_turns_ - std::bit_floor(idle_turns_);
+  if (look == 0) idle_states_.clear();
+  if (look >= kLooks) return false;
+  u64 state = 0;
+  for (u32 rank = 0; rank < size_; ++rank) state = blocks_[rank]->fingerprint(state);
+  return !idle_states_.insert(state).second;
+}
+
+void Cluster::trigger(const Block& block) {
+  if (!bit(triggered_, block.rank)) launch_->link->trigger();
+  triggered_ |= 1U << block.rank;
 }
 
 void Cluster::throw_deadlock() const {
@@ -139,6 +173,7 @@ void Cluster::release_if_complete() {
 
 void Cluster::wake_resting() {
   mbarrier_waits_ = 0;
+  has_seen_outside_ = true;
   for (u32 rank = 0; rank < size_; ++rank) blocks_[rank]->resting = 0;
 }
 

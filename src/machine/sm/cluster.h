@@ -3,12 +3,14 @@
 #pragma once
 
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "machine/hooks/cluster_watcher.h"
 #include "machine/hooks/timing.h"
 #include "machine/sm/block.h"
 #include "machine/sm/fault.h"
+#include "machine/sm/in_flight.h"
 
 namespace wg::sm {
 
@@ -51,13 +53,24 @@ class Cluster {
   // An mbarrier completed a phase, so resting warps have something new to see.
   void wake_resting();
   // Tells a wait on an mbarrier, which only this cluster can end, from a wait for the outside.
-  void note_mbarrier_wait() { ++mbarrier_waits_; }
+  void note_mbarrier_wait() {
+    ++mbarrier_waits_;
+    has_failed_test_ = true;
+  }
   void note_other_wait() { other_waits_ = true; }
+  // It has looked at something that changes by itself, such as a clock.
+  void note_outside() { has_seen_outside_ = true; }
+
+  // The block lets the grid that depends on this one start.
+  void trigger(const Block& block);
+
+  InFlight in_flight;
 
  private:
   void release_if_complete();
   bool run_block(Block& block, hooks::Work& work);
   Outcome judge_idle();
+  bool goes_in_circles();
   [[noreturn]] void throw_deadlock() const;
 
   const Launch* launch_ = nullptr;
@@ -74,6 +87,12 @@ class Cluster {
   bool any_arrived_ = false;
   u64 mbarrier_waits_ = 0;
   bool other_waits_ = false;
+  u32 triggered_ = 0;  // By rank.
+
+  // Since a phase last completed, or it last reached outside itself.
+  bool has_failed_test_ = false, has_seen_outside_ = false;
+  u64 idle_turns_ = 0;
+  std::set<u64> idle_states_;
 };
 
 }  // namespace wg::sm

@@ -102,6 +102,8 @@ Op Decoder::finish(bool lane_wise) {
   if (effects().memory.kind == MemoryUse::Kind::kNone && !effects().accesses.empty()) effects().memory = {};
 
   op_.guard = predicate_of(instruction().guard);
+  const bool has_condition = effects().control != Control::kNone && !op_.in_predicate[0].always();
+  effects().is_conditional = !op_.guard.always() || has_condition;
   using enum Op::Lanes;
   op_.lanes = op_.guard.always() ? (uniform_ ? kUniform : kActive) : uniform_ ? kGuardedUniform : kGuarded;
   const bool has_results = outs_ == 1 ? op_.out_words <= 2 : outs_ == 0 && out_predicates_ != 0;
@@ -299,7 +301,7 @@ std::string_view Decoder::name() {
 u32 Decoder::target() {
   const u64 offset = static_cast<u64>(number()) - position_.printed_start;
   if (offset % 16 != 0 || offset / 16 > position_.end - position_.first) refuse("it branches out of its function");
-  return position_.first + low_word(offset / 16);
+  return effects().target.emplace(position_.first + low_word(offset / 16));
 }
 
 }  // namespace wg::sm

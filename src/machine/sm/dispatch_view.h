@@ -57,6 +57,10 @@ class DispatchView final : public hooks::Dispatch {
   u32 living_lanes(unsigned warp) const override { return group_.block.warps[warp].alive; }
   const u8* shared_memory(u32 rank) const override { return group_.block.cluster.block(rank).shared(); }
 
+  void operand_lines(unsigned warp, std::vector<u32>& lines) const override;
+  const hooks::Effects* effects_at(u32 pc) const override;
+  void suppose(unsigned warp, const hooks::Supposition& inputs, std::span<hooks::Value> results) const override;
+
  private:
   const Op& op_;
   const Group& group_;

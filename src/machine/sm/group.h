@@ -150,6 +150,16 @@ class Group {
     for (const unsigned warp : SetBits(which)) block.resting |= u32{block.warps[warp].yield()} << warp;
   }
 
+  // A copy in which only one of its warps executes.
+  Group narrowed_to(unsigned warp) const {
+    Group alone = *this;
+    for (u32* mask : {&alone.members, &alone.warps, &alone.whole_warps, &alone.whole_members, &alone.narrowed_warps})
+      *mask &= 1U << warp;
+    return alone;
+  }
+  // The warp's number across its cluster.
+  u32 owner(unsigned warp) const { return block.rank * kMaxWarps + warp; }
+
   // The warp's simulated clock.
   u64 clock(unsigned warp) const { return block.warps[warp].cycles + cycles + current->cycles_after; }
 

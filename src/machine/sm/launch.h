@@ -11,6 +11,7 @@
 #include "machine/memory/address_space.h"
 #include "machine/sm/affine.h"
 #include "machine/sm/code.h"
+#include "machine/sm/grid_link.h"
 
 namespace wg::sm {
 
@@ -68,8 +69,10 @@ struct Launch {
   Tap* tap = nullptr;
   const hooks::Schedule* schedule = nullptr;
   u32 group_size = 1, quantum = 1;
-  bool is_alone = false;  // The process has one device, and one host thread runs the launch.
-  u64 shuffle = 0;        // Unless it is 0, this chooses the order of warps and blocks.
+  bool is_alone = false;        // The process has one device, and one host thread runs the launch.
+  bool completes_late = false;  // Asynchronous work stays in flight for as long as it may.
+  GridLink* link = nullptr;
+  u64 shuffle = 0;  // Unless it is 0, this chooses the order of warps and blocks.
   u32 sm_count = 1, warps_per_sm = 1, clock_mhz = 1;
   u64 resident_blocks = 1;
   u64 start_cycle = 0;

@@ -197,10 +197,12 @@ bool is_system_call(u64 address) {
 
 u64 make_system_call(const Group& group, u64 address, size_t place) {
   const Caller caller(group, place);
+  group.block.cluster.note_outside();
   switch (const u64 call = (address - kFirstAddress) / kSpacing) {
     case kPrintf: print(group, caller, place); break;
     case kMalloc: allocate(group, caller); break;
     case kFree:
+      for (const auto& watcher : group.block.cluster.watchers) watcher->freed(caller.pair(4));
       if (caller.pair(4) == 0 || group.launch.services->free(caller.pair(4))) break;
       throw Fault(Fault::Kind::kIllegalAddress, text("it frees {:#x}, which malloc did not return", caller.pair(4)),
                   place);

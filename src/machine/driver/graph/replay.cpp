@@ -72,6 +72,15 @@ struct Performer {
   }
 };
 
+void perform_node(const Node& node, Stream& stream) {
+  const bool is_early =
+      node.dependencies.size() == 1 && node.dependencies.front().data.type == cudaGraphDependencyTypeProgrammatic;
+  if (!is_early) return perform(node.work, stream);
+  KernelLaunch launch = std::get<KernelLaunch>(node.work);
+  launch.starts_early = true;
+  perform(launch, stream);
+}
+
 // Deals the nodes of one graph to streams. A chain stays on one, and an edge between two becomes a semaphore.
 class Lanes {
  public:
@@ -86,7 +95,7 @@ class Lanes {
     // A copy reads pageable memory as it is queued, and a host function before it may be what fills that.
     const auto* copy = std::get_if<Copy>(&node.work);
     if (copy != nullptr && copy->from.pageable && follows_host_function(node)) lane.stream->drain();
-    if (node.is_enabled) perform(node.work, *lane.stream);
+    if (node.is_enabled) perform_node(node, *lane.stream);
     lane.last = &node;
     queued_[&node] = {&lane, is_link_of_chain(node) ? nullptr : lane.stream->record()};
   }

@@ -1,5 +1,4 @@
 // Copies that bypass registers: cp.async, bulk copies and fills, and stores that do not hold up their thread.
-// Each is done at once, which is one of the orders that the card allows.
 #include "machine/sm/isa/async_copy.h"
 
 #include <atomic>
@@ -17,17 +16,18 @@ struct SmallCopy {
 };
 
 // A false predicate writes zeros. With .ZFILL the low bits of the source address count the zeros at the end.
-void copy_one_lane(const Op& op, Group& group, unsigned warp, size_t place) {
+void copy_one_lane(const Op& op, Group& group, unsigned warp, size_t place, Delivery& delivery) {
+  constexpr std::array<u8, 16> kZeros{};
   const auto [bytes, fills] = op.mode<SmallCopy>();
   u8* to = locate(group, {Space::kShared, AccessKind::kStore, bytes}, group.address(op.address[0], place), place).data;
   const u64 address = group.address(op.address[1], place);
   const u32 zeros = fills ? low_word(address) & (bytes - 1) : 0;
   const u32 copied = bit(group.predicate(op.in_predicate[0], warp), place % kLanes) ? bytes - zeros : 0;
   if (copied != 0) {
-    std::memcpy(to, locate(group, {Space::kGlobal, AccessKind::kLoad, copied, bytes}, address - zeros, place).data,
-                copied);
+    delivery.move(to, locate(group, {Space::kGlobal, AccessKind::kLoad, copied, bytes}, address - zeros, place).data,
+                  copied);
   }
-  if (copied != bytes) std::memset(to + copied, 0, bytes - copied);
+  if (copied != bytes) delivery.move_copy_of(to + copied, kZeros.data(), bytes - copied);
   group.work.global_bytes += copied;
 }
 
@@ -37,18 +37,20 @@ void copy_to_shared(const Op& op, Group& group) {
   const Windows sources(group, {Space::kGlobal, AccessKind::kLoad, bytes}, op.address[1]);
   for (const unsigned warp : SetBits(group.warps)) {
     const Window to = targets.of(warp), from = sources.of(warp);
-    const u32 whole =
-        to.origin != 0 && from.origin != 0 ? group.lanes[warp] & group.predicate(op.in_predicate[0], warp) : 0;
+    const bool is_direct = to.origin != 0 && from.origin != 0 && !group.launch.completes_late;
+    Delivery delivery(group, size_t{warp} * kLanes);
+    const u32 whole = is_direct ? group.lanes[warp] & group.predicate(op.in_predicate[0], warp) : 0;
     for (const unsigned lane : SetBits(group.lanes[warp])) {
       const size_t place = warp * kLanes + lane;
       if (!bit(whole, lane)) {
-        copy_one_lane(op, group, warp, place);
+        copy_one_lane(op, group, warp, place, delivery);
       } else if (bytes == 16) {
         std::memcpy(to.at(place), from.at(place), 16);
       } else {
         std::memcpy(to.at(place), from.at(place), bytes);
       }
     }
+    delivery.join_group(InFlight::Kind::kSmallCopy);
     group.work.global_bytes += u64{count_bits(whole)} * bytes;
   }
 }
@@ -80,18 +82,22 @@ void copy_in_bulk(const Op& op, Group& group) {
     const u32 control = group.first_value(mode.control, warp), bytes = (control & 0xffff) * 16;
     if (bytes == 0) continue;
     const LaneAccess read{mode.from_shared ? Space::kShared : Space::kGlobal, AccessKind::kLoad, bytes, 16};
-    const u8* from =
-        mode.from_shared
-            ? locate_in_bulk(group, read, in_block(group.block.rank, group.first_value(mode.from, warp)), place)
-            : locate_indirect(group, read, group.first_pair(mode.from, warp), place);
+    const u64 source = mode.from_shared ? in_block(group.block.rank, group.first_value(mode.from, warp))
+                                        : group.first_pair(mode.from, warp);
+    const u8* from = mode.from_shared ? locate_in_bulk(group, read, low_word(source), place)
+                                      : locate_indirect(group, read, source, place);
     const LaneAccess write{mode.to_shared ? Space::kShared : Space::kGlobal, AccessKind::kStore, bytes, 16};
     const u64 to = group.first_pair(mode.to, warp);
+    Delivery delivery(group, place, mode.reduction);
     if (!mode.to_shared) {
-      deliver(locate_indirect(group, write, to, place), from, bytes, mode.reduction);
+      delivery.move(locate_indirect(group, write, to, place), from, bytes);
+      delivery.tell({write.space, read.space, to, source, bytes});
+      delivery.join_group(InFlight::Kind::kBulkStore);
     } else {
       for (const unsigned rank : SetBits(receiving_ranks(mode.multicast, control, low_word(to)))) {
-        deliver(locate_in_bulk(group, write, in_block(rank, low_word(to)), place), from, bytes, mode.reduction);
-        complete_transaction(group, in_block(rank, high_word(to)), bytes, place);
+        delivery.move(locate_in_bulk(group, write, in_block(rank, low_word(to)), place), from, bytes);
+        delivery.tell({write.space, read.space, in_block(rank, low_word(to)), source, bytes});
+        delivery.complete_on(in_block(rank, high_word(to)), bytes);
       }
     }
     group.work.global_bytes += bytes;
@@ -183,10 +189,11 @@ void store_remotely(const Op& op, Group& group) {
     const u64 addresses = group.address(op.address[0], place);
     std::array<u32, 4> words{};
     for (unsigned i = 0; i < bytes / 4; ++i) words[i] = group.row(static_cast<Row>(mode.data + i))[place];
-    apply(mode.update,
-          locate_in_cluster(group, {Space::kShared, AccessKind::kStore, bytes}, low_word(addresses), place),
-          std::bit_cast<u128>(words), 0, false);
-    complete_transaction(group, high_word(addresses), bytes, place);
+    const bool reduces = mode.update.operation != Update::Operator::kExchange;
+    Delivery delivery(group, place, reduces ? std::optional(mode.update) : std::nullopt);
+    u8* to = locate_in_cluster(group, {Space::kShared, AccessKind::kStore, bytes}, low_word(addresses), place);
+    delivery.move_copy_of(to, reinterpret_cast<const u8*>(words.data()), bytes);
+    delivery.complete_on(high_word(addresses), bytes);
   });
 }
 
@@ -200,18 +207,6 @@ void decode_remote_store(Decoder& decoder) {
 }
 
 }  // namespace
-
-void deliver(u8* to, const u8* from, u32 bytes, const std::optional<Update>& reduction) {
-  if (!reduction) {
-    std::memmove(to, from, bytes);
-    return;
-  }
-  for (u32 at = 0; at < bytes; at += reduction->bytes) {
-    u128 operand = 0;
-    std::memcpy(&operand, from + at, reduction->bytes);
-    apply(*reduction, to + at, operand, 0, true);
-  }
-}
 
 void decode_cache_policy(Decoder& decoder) {
   if (decoder.next_is(Decoder::Kind::kAddress)) decoder.in_bracketed(2);

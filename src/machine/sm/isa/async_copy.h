@@ -3,11 +3,9 @@
 
 #include "machine/sm/access.h"
 #include "machine/sm/isa/atomic.h"
+#include "machine/sm/isa/delivery.h"
 
 namespace wg::sm {
-
-// Copies bytes, or combines them with those already there.
-void deliver(u8* to, const u8* from, u32 bytes, const std::optional<Update>& reduction);
 
 // A multicast goes to the same offsets in each block of the mask in the control word's high half.
 constexpr u32 receiving_ranks(bool multicast, u32 control, u32 shared_address) {

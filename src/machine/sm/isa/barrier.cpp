@@ -103,11 +103,54 @@ void decode_memory_barrier(Decoder& decoder) {
                    : do_nothing);
 }
 
-// Every instruction completes before the next and no cache holds stale data, so waits and invalidations have nothing
-// to do, whatever they name.
+// No cache holds stale data, so hints and invalidations have nothing to do, whatever they name.
 void decode_no_effect(Decoder& decoder) {
   decoder.skip_operands();
   decoder.run(do_nothing);
+}
+
+template <InFlight::Kind kKind>
+void decode_commit(Decoder& decoder) {
+  decoder.skip_operands();
+  decoder.run([](const Op&, Group& group) {
+    for (const unsigned warp : SetBits(group.launch.completes_late ? group.warps : 0))
+      group.block.cluster.in_flight.commit(kKind, group.owner(warp));
+  });
+}
+
+void wait_for_copies(const Op& op, Group& group) {
+  for (const unsigned warp : SetBits(group.launch.completes_late ? group.warps : 0))
+    group.block.cluster.in_flight.wait(InFlight::Kind::kSmallCopy, group.owner(warp),
+                                       op.detail->effects.sync.may_remain, group);
+}
+
+// The warps come back to this instruction in the cluster's next turn.
+void stay(Group& group) {
+  group.dissolve();
+  for (const unsigned warp : SetBits(group.warps)) group.block.warps[warp].pc = group.pc();
+  group.block.resting |= group.warps;
+  group.block.cluster.note_other_wait();
+  group.block.cluster.note_outside();
+}
+
+// Without a link, a dependent grid starts only when the one before it has ended.
+void wait_for_primary(const Op& /*op*/, Group& group) {
+  GridLink* link = group.launch.link;
+  if (link == nullptr || link->has_primary_ended()) return;
+  link->note_wait();
+  stay(group);
+}
+
+void launch_dependents(const Op& /*op*/, Group& group) {
+  if (group.launch.link == nullptr) return;
+  group.block.cluster.trigger(group.block);
+  if (group.launch.link->holds_back()) stay(group);
+}
+
+template <Handler kHandler>
+void decode_grid_control(Decoder& decoder) {
+  decoder.skip_operands();
+  decoder.run(kHandler);
 }
 
 // "DEPBAR.LE SB0, 0x1". A list of scoreboards in braces only waits for registers.
@@ -121,11 +164,14 @@ void decode_dependency_barrier(Decoder& decoder) {
   } else {
     sync.kind = Sync::Kind::kNone;
   }
-  decode_no_effect(decoder);
+  decoder.skip_operands();
+  decoder.run(sync.kind == Sync::Kind::kWaitForGroups && sync.scoreboard == Sync::kCopyScoreboard ? wait_for_copies
+                                                                                                  : do_nothing);
 }
 
 void decode_fence(Decoder& decoder) {
-  decoder.hints({"VIEW", "ASYNC", "S", "G"});
+  decoder.hints({"VIEW", "ASYNC", "S"});
+  decoder.effects().sync.is_for_shared = !decoder.flag("G");
   decoder.run(do_nothing);
 }
 
@@ -171,7 +217,7 @@ Rows barrier_rows() {
       {"FENCE", decode_fence, means::sync(Sync::Kind::kProxyFence),
        "90: fence.proxy.async<|.global|.shared::cta>; mov.b32 #r, $r;"},
       {"DEPBAR", decode_dependency_barrier, means::sync(Sync::Kind::kWaitForGroups)},
-      {"LDGDEPBAR", decode_no_effect, means::sync(Sync::Kind::kCommitCopies)},
+      {"LDGDEPBAR", decode_commit<InFlight::Kind::kSmallCopy>, means::sync(Sync::Kind::kCommitCopies)},
       {"ERRBAR", decode_no_effect, means::nothing()},
       {"CGAERRBAR", decode_no_effect, means::nothing()},
       {"CCTL", decode_global_cache_control, means::nothing(), R"(
@@ -181,10 +227,10 @@ Rows barrier_rows() {
       {"UBLKPF", decode_cache_control, means::nothing()},
       {"UTMAPF", decode_cache_control, means::nothing()},
       {"UTMACCTL", decode_cache_control, means::nothing()},
-      {"UTMACMDFLUSH", decode_no_effect, means::sync(Sync::Kind::kCommitBulkCopies)},
-      // A dependent grid starts only when the one before it has finished.
-      {"ACQBULK", decode_no_effect, means::sync(Sync::Kind::kWaitForGrid), "90: griddepcontrol.wait; mov.b32 #r, $r;"},
-      {"PREEXIT", decode_no_effect, means::sync(Sync::Kind::kLaunchDependents),
+      {"UTMACMDFLUSH", decode_commit<InFlight::Kind::kBulkStore>, means::sync(Sync::Kind::kCommitBulkCopies)},
+      {"ACQBULK", decode_grid_control<wait_for_primary>, means::sync(Sync::Kind::kWaitForGrid),
+       "90: griddepcontrol.wait; mov.b32 #r, $r;"},
+      {"PREEXIT", decode_grid_control<launch_dependents>, means::sync(Sync::Kind::kLaunchDependents),
        "90: griddepcontrol.launch_dependents; mov.b32 #r, $r;"},
       // A block's shared memory is ready before the block starts.
       {"ACQSHMINIT", decode_no_effect, means::nothing()},

@@ -150,7 +150,7 @@ void decode_call_or_return(Decoder& decoder) {
   const Position& position = decoder.position();
   const u64 offset = relative ? printed - position.printed_start + u64{position.first} * 16 : printed;
   if (relative && !computed && offset % 16 == 0 && offset / 16 >= position.first && offset / 16 < position.end) {
-    return decoder.run(branch, low_word(offset / 16));
+    return decoder.run(branch, decoder.effects().target.emplace(low_word(offset / 16)));
   }
   if (decoder.effects().control == Control::kCall) decoder.effects().control = Control::kFarCall;
   decoder.run(jump, Jump{offset, relative});

@@ -123,6 +123,7 @@ void decode_move_matrices(Decoder& decoder) {
   if (decoder.flag("16")) {
     decode_matrix_operands<kStore>(decoder, count);
     const bool transposes = decoder.required<bool>({{"M88", false}, {"MT88", true}});
+    decoder.effects().memory.is_transposed = transposes;
     return decoder.run(move_matrices<kStore>, MatrixMove{count, transposes});
   }
   ByteMatrixMove mode{count, true, 8};

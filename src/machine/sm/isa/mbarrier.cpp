@@ -35,8 +35,8 @@ void tell_watchers(const Group& group, const u8* memory, size_t place, hooks::Mb
 }
 
 // Returns the word as it was.
-u64 change_barrier(const Group& group, u8* memory, const Change& change, size_t place) {
-  const Layout& layout = group.launch.code->sm() >= 90 ? kHopper : kAmpere;
+u64 change_word(const Block& block, u8* memory, const Change& change) {
+  const Layout& layout = block.launch->code->sm() >= 90 ? kHopper : kAmpere;
   const u64 old = load<u64>(memory);
   u64 word = old;
   const auto add = [&](unsigned at, unsigned bits, u64 amount) {
@@ -50,11 +50,17 @@ u64 change_barrier(const Group& group, u8* memory, const Change& change, size_t 
     add(layout.pending_at, layout.pending_bits,
         static_cast<u64>(sign_extend(expected, layout.expected_bits)) | ~low_mask(20));
     word ^= u64{1} << kPhaseBit;
-    group.block.cluster.wake_resting();
+    block.cluster.wake_resting();
   }
   store(memory, word);
-  tell_watchers(group, memory, place,
-                bit(word ^ old, kPhaseBit) ? hooks::MbarrierEvent::kCompleted : hooks::MbarrierEvent::kChanged);
+  return old;
+}
+
+u64 change_barrier(const Group& group, u8* memory, const Change& change, size_t place) {
+  const u64 old = change_word(group.block, memory, change);
+  tell_watchers(
+      group, memory, place,
+      bit(load<u64>(memory) ^ old, kPhaseBit) ? hooks::MbarrierEvent::kCompleted : hooks::MbarrierEvent::kChanged);
   return old;
 }
 
@@ -69,6 +75,7 @@ struct Arrival {
   Amount arrivals = Amount::kOne, bytes = Amount::kNone;
   bool drops = false;
   bool may_be_remote = false;
+  bool follows_copies = false;
   bool gives_lane_mask = false;  // The low word of the result is the mask of the lanes that arrived together.
 };
 
@@ -93,6 +100,13 @@ void arrive(const Op& op, Group& group) {
       rest &= ~together;
       u8* memory =
           mode.may_be_remote ? locate_in_cluster(group, kBarrierWord, address, first) : barrier_at(op, group, first);
+      if (mode.follows_copies && group.launch.completes_late) {
+        const auto arrival = [&block = group.block, memory, change](Group* /*waiting*/) {
+          change_word(block, memory, change);
+        };
+        group.block.cluster.in_flight.add_after_copies(group.owner(warp), arrival, memory);
+        continue;
+      }
       const u64 old = change_barrier(group, memory, change, first);
       for (const unsigned lane : SetBits(together)) {
         group.row(op.out[0])[warp * kLanes + lane] = mode.gives_lane_mask ? together : low_word(old);
@@ -129,15 +143,18 @@ void check_phase(const Op& op, Group& group) {
   u32 waiting = 0;
   for (const unsigned warp : SetBits(group.warps)) {
     u32 passed = 0;
+    const u8* previous = nullptr;
     for (const unsigned lane : SetBits(group.lanes[warp])) {
       const size_t place = warp * kLanes + lane;
-      passed |= u32{bit(load<u64>(barrier_at(op, group, place)), kPhaseBit) != bit(phase[place], 31)} << lane;
+      const u8* memory = barrier_at(op, group, place);
+      const bool passes = bit(load<u64>(memory), kPhaseBit) != bit(phase[place], 31);
+      passed |= u32{passes} << lane;
+      if (memory == previous) continue;
+      previous = memory;
+      tell_watchers(group, memory, place, passes ? hooks::MbarrierEvent::kPassed : hooks::MbarrierEvent::kFailed);
+      if (!passes && group.launch.completes_late) group.block.cluster.in_flight.await(memory);
     }
     group.set_predicate(op.out_predicate[0], warp, passed);
-    if (group.launch.is_watched) {
-      const size_t first = warp * kLanes + lowest_bit(group.lanes[warp]);
-      tell_watchers(group, barrier_at(op, group, first), first, hooks::MbarrierEvent::kTested);
-    }
     waiting |= u32{passed != group.lanes[warp]} << warp;
   }
   if (waiting == 0) return;
@@ -196,21 +213,30 @@ void decode_syncs(Decoder& decoder) {
   decoder.run(checks ? check_phase : exchange);
 }
 
-// Arrives when the thread's earlier cp.async copies are done, which they are.
+// Arrives when the thread's earlier cp.async copies are done.
 void decode_arrive_after_copies(Decoder& decoder) {
   decoder.require("LDGSTSBAR");
   decoder.require("64");
   decoder.flag("ARVCNT");
   decode_barrier_address(decoder);
   decoder.implied({.kind = Source::Kind::kImmediate, .value = 1});
-  decoder.run(arrive, decoder.flag("TRANSCNT") ? Arrival{Amount::kNone, Amount::kMinusRegister} : Arrival{});
+  Arrival mode = decoder.flag("TRANSCNT") ? Arrival{Amount::kNone, Amount::kMinusRegister} : Arrival{};
+  mode.follows_copies = true;
+  decoder.run(arrive, mode);
 }
 
 }  // namespace
 
-void complete_transaction(const Group& group, u32 barrier_address, u32 bytes, size_t place) {
-  change_barrier(group, locate_in_cluster(group, kBarrierWord, barrier_address, place), {.bytes_expected = 0 - bytes},
-                 place);
+u8* locate_mbarrier(const Group& group, u32 address, size_t place) {
+  return locate_in_cluster(group, kBarrierWord, address, place);
+}
+
+void complete_transaction(const Group& group, u8* mbarrier, u32 bytes, size_t place) {
+  change_barrier(group, mbarrier, {.bytes_expected = 0 - bytes}, place);
+}
+
+void complete_transaction_late(const Block& block, u8* mbarrier, u32 bytes) {
+  change_word(block, mbarrier, {.bytes_expected = 0 - bytes});
 }
 
 void decode_ampere_arrive(Decoder& decoder) {

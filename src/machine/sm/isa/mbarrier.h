@@ -6,8 +6,11 @@
 
 namespace wg::sm {
 
-// Tells the barrier at a shared address in the cluster that a copy has delivered some bytes.
-void complete_transaction(const Group& group, u32 barrier_address, u32 bytes, size_t place);
+// For a shared address in the cluster. Throws Fault.
+u8* locate_mbarrier(const Group& group, u32 address, size_t place);
+// Tells it that a copy has delivered some bytes, as that copy is issued or later.
+void complete_transaction(const Group& group, u8* mbarrier, u32 bytes, size_t place);
+void complete_transaction_late(const Block& block, u8* mbarrier, u32 bytes);
 
 // ATOMS.ARRIVE, which is how sm_80 to sm_89 arrive.
 void decode_ampere_arrive(Decoder& decoder);

@@ -3,6 +3,7 @@
 #define HWY_TARGET_INCLUDE "machine/sm/isa/special_register.cpp"
 #include <hwy/foreach_target.h>
 
+#include "machine/sm/cluster.h"
 #include "machine/sm/isa/simd-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -72,6 +73,7 @@ u64 block_number(const Group& group) {
 
 u64 cycles(const Group& group, unsigned warp) {
   if (group.launch.tap != nullptr) group.launch.tap->clock_read();
+  group.block.cluster.note_outside();
   return group.launch.start_cycle + group.clock(warp);
 }
 u64 nanoseconds(const Group& group, unsigned warp) { return cycles(group, warp) * 1000 / group.launch.clock_mhz; }

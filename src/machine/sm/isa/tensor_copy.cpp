@@ -54,6 +54,7 @@ class Box {
   struct Span {
     u8* global = nullptr;
     u32 first = 0, end = 0;  // Bytes into the row.
+    u64 address = 0;         // Of `global`.
   };
   Span span(u32 row, AccessKind kind) const {
     u64 address = map_.address;
@@ -70,14 +71,16 @@ class Box {
     const LaneAccess access{Space::kGlobal, kind, low_word(bytes(end - first)), kChunk};
     group_.work.global_bytes += access.bytes;
     return {locate_indirect(group_, access, address + bytes(first), place_), low_word(bytes(first - corner_[0])),
-            low_word(bytes(end - corner_[0]))};
+            low_word(bytes(end - corner_[0])), address + bytes(first)};
   }
 
-  u8* chunk(u32 tile_address, u32 row, u32 offset, AccessKind kind) const {
+  u32 chunk_address(u32 tile_address, u32 row, u32 offset) const {
     if (tile_address % 128 != 0)
       throw Fault(Fault::Kind::kMisalignedAddress, "its tile is not aligned to 128 bytes", place_);
-    return locate_in_bulk(group_, {Space::kShared, kind, kChunk},
-                          swizzled(tile_address + row * row_pitch() + offset, map_.swizzle), place_);
+    return swizzled(tile_address + row * row_pitch() + offset, map_.swizzle);
+  }
+  u8* chunk(u32 address, AccessKind kind) const {
+    return locate_in_bulk(group_, {Space::kShared, kind, kChunk}, address, place_);
   }
 
   [[noreturn]] void fail(const std::string& cause) const {
@@ -119,6 +122,7 @@ void load_tensor(const Op& op, Group& group) {
     const Box box(group, copy, warp, copy.arguments + 2);
     const u32 tile = group.first_value(copy.arguments, warp), barrier = group.first_value(copy.arguments + 1, warp);
     const u32 ranks = receiving_ranks(copy.multicast, group.first_value(copy.control, warp), tile);
+    std::vector<Delivery> deliveries(count_bits(ranks), Delivery(group, box.place()));  // One for each block.
     std::array<u16, 1024> line{};  // A row has at most 256 elements of 8 bytes.
     auto* bytes = reinterpret_cast<u8*>(line.data());
     for (u32 row = 0; row < box.rows(); ++row) {
@@ -129,15 +133,21 @@ void load_tensor(const Op& op, Group& group) {
       for (u32 at = span.first; box.map().rounds_to_tf32 && at < span.end; at += 4) {
         store(bytes + at, low_word(convert(kTf32, kFp32, load<u32>(bytes + at)) << 13));
       }
+      auto delivery = deliveries.begin();
       for (const unsigned rank : SetBits(ranks)) {
         for (u32 at = 0; at < box.row_bytes(); at += kChunk) {
-          std::memcpy(box.chunk(in_block(rank, tile), row, at, AccessKind::kStore), bytes + at, kChunk);
+          const u32 to = box.chunk_address(in_block(rank, tile), row, at);
+          delivery->move_copy_of(box.chunk(to, AccessKind::kStore), bytes + at, kChunk);
+          if (group.launch.is_watched && at >= span.first && at < span.end)
+            delivery->tell({Space::kShared, Space::kGlobal, to, span.address + (at - span.first),
+                            std::min(kChunk, span.end - at)});
         }
+        ++delivery;
       }
     }
-    for (const unsigned rank : SetBits(ranks)) {
-      complete_transaction(group, in_block(rank, barrier), box.rows() * box.row_bytes(), box.place());
-    }
+    auto delivery = deliveries.begin();
+    for (const unsigned rank : SetBits(ranks))
+      (delivery++)->complete_on(in_block(rank, barrier), box.rows() * box.row_bytes());
   }
 }
 
@@ -157,15 +167,17 @@ void store_tensor(const Op& op, Group& group) {
   const auto copy = op.mode<TensorCopy>();
   for (const unsigned warp : SetBits(group.warps)) {
     const Box box(group, copy, warp, copy.arguments + 1);
-    const std::optional<Update> reduction = reduction_for(copy, box);
+    Delivery delivery(group, box.place(), reduction_for(copy, box));
     const u32 tile = in_block(group.block.rank, group.first_value(copy.arguments, warp));
     for (u32 row = 0; row < box.rows(); ++row) {
       const Box::Span span = box.span(row, AccessKind::kStore);
       for (u32 at = span.first; at < span.end; at += kChunk) {
-        deliver(span.global + (at - span.first), box.chunk(tile, row, at, AccessKind::kLoad),
-                std::min(kChunk, span.end - at), reduction);
+        const u32 from = box.chunk_address(tile, row, at), bytes = std::min(kChunk, span.end - at);
+        delivery.move(span.global + (at - span.first), box.chunk(from, AccessKind::kLoad), bytes);
+        delivery.tell({Space::kGlobal, Space::kShared, span.address + (at - span.first), from, bytes});
       }
     }
+    delivery.join_group(InFlight::Kind::kBulkStore);
   }
 }
 

@@ -1,9 +1,12 @@
 // Matrix multiplication by four warps, with B and perhaps A in shared memory. Each warp works out its own 16 rows.
+#include "machine/sm/isa/warpgroup_mma.h"
+
 #include "machine/sm/access.h"
 #include "machine/sm/isa/fragments.h"
 #include "machine/sm/isa/per_lane.h"
 #include "machine/sm/isa/tensor_vectors.h"
 #include "machine/sm/tensor_map.h"
+#include "machine/sm/values.h"
 
 namespace wg::sm {
 namespace {
@@ -21,6 +24,7 @@ struct WarpgroupMma {
   SharedOperand a, b;
   Fragment c;
   Sparsity sparsity;
+  Handler multiply = nullptr;
 };
 
 // A matrix as a descriptor lays it out: core matrices of eight 16-byte lines, whose lines a swizzle joins into rows
@@ -61,6 +65,14 @@ class SharedMatrix {
 #pragma GCC unroll 4
         for (unsigned j = 0; j < 4; ++j) take(i, word + j, words[j]);
       }
+    }
+  }
+
+  // Those of `count` rows or columns from `first`, which are multiples of eight.
+  void list_lines(unsigned first, unsigned count, unsigned depth, std::vector<u32>& lines) const {
+    const unsigned per_line = 128 / type_.bits;
+    for (unsigned index = first; index < first + count; index += operand_.transposed ? per_line : 1) {
+      for (unsigned k = 0; k < depth; k += operand_.transposed ? 1 : per_line) lines.push_back(address_of(index, k));
     }
   }
 
@@ -169,8 +181,9 @@ void multiply_in_vectors(const Op& op, Group& group) {
   u32 usable = 0;
   for (const unsigned warp : SetBits(group.warps)) {
     const u64 descriptor = group.first_pair(mode.descriptors + 2, warp);
-    if (std::exchange(widened, descriptor) != descriptor)
+    if (widened != descriptor)
       usable = widen_columns(mode, {group, size_t{warp} * kLanes, descriptor, shape.b, mode.b}, b);
+    widened = descriptor;
     u32 left = all_tiles(shape);
     for (const unsigned tile : SetBits(widen_rows(mode, group, warp, a) ? usable : 0)) {
       const auto out = static_cast<Row>(op.out[0] + tile * shape.sum_registers());
@@ -178,6 +191,35 @@ void multiply_in_vectors(const Op& op, Group& group) {
               << tile;
     }
     if (left != 0) multiply_tiles(op, group, warp, left);
+  }
+}
+
+// It keeps what its registers hold now, but for its sums. Those, and shared memory, it reads when it is waited for.
+void put_in_flight(const Op& op, Group& group, unsigned warp) {
+  const WarpgroupMma& mode = *op.mode<const WarpgroupMma*>();
+  const hooks::Effects& effects = op.detail->effects;
+  InFlight& in_flight = group.block.cluster.in_flight;
+  Group alone = group.narrowed_to(warp);
+  if (mode.c.first != op.out[0] && mode.c.first != kZeroRow) in_flight.complete_products(group.owner(warp), alone);
+  std::vector<hooks::Value> inputs = values_in(effects.reads, effects.predicates_read);
+  std::erase_if(inputs, [&](const hooks::Value& input) {
+    return input.kind == hooks::Value::Kind::kRegister && row_of(input) - u32{op.out[0]} < op.out_words;
+  });
+  for (hooks::Value& input : inputs) fetch(group, warp, input);
+  in_flight.add(InFlight::Kind::kProduct, group.owner(warp),
+                [&op, warp, inputs, run = mode.multiply](Group* waiting) mutable {
+                  exchange(*waiting, warp, inputs);
+                  run(op, *waiting);
+                  exchange(*waiting, warp, inputs);
+                });
+}
+
+void issue_product(const Op& op, Group& group) {
+  if (!group.launch.completes_late) return op.mode<const WarpgroupMma*>()->multiply(op, group);
+  for (const unsigned warp : SetBits(group.warps)) {
+    if (op.out[0] != kSinkRow) put_in_flight(op, group, warp);
+    if (op.detail->effects.sync.kind == Sync::Kind::kCommitProducts)
+      group.block.cluster.in_flight.commit(InFlight::Kind::kProduct, group.owner(warp));
   }
 }
 
@@ -216,11 +258,17 @@ void decode_warpgroup_mma(Decoder& decoder) {
                             out < mode.a_registers->first + shape.a_registers();
   const bool in_vectors =
       has_vector_form(shape) && !overwrites_a && (shape.a.bits == 16 || (!mode.a.transposed && !mode.b.transposed));
-  decoder.run_by_pointer(in_vectors ? multiply_in_vectors : multiply_matrices, mode);
+  mode.multiply = in_vectors ? multiply_in_vectors : multiply_matrices;
+  decoder.run_by_pointer(issue_product, mode);
 }
 
 // Once a warp has waited, the whole warpgroup's product is done: one thread may then hand the operands back.
-void wait_for_warpgroup(const Op& /*op*/, Group& group) {
+void wait_for_warpgroup(const Op& op, Group& group) {
+  for (const unsigned warp : SetBits(group.launch.completes_late ? group.warps : 0)) {
+    Group alone = group.narrowed_to(warp);
+    group.block.cluster.in_flight.wait(InFlight::Kind::kProduct, group.owner(warp), op.detail->effects.sync.may_remain,
+                                       alone);
+  }
   group.dissolve();
   for (const unsigned warp : SetBits(group.warps)) {
     const auto barrier = static_cast<u8>(Block::kWarpgroupBarrier + warp / 4);
@@ -240,6 +288,20 @@ void decode_warpgroup(Decoder& decoder) {
 }
 
 }  // namespace
+
+// ptxas closes an empty group with a product that has no result.
+void list_operand_lines(const Op& op, const Group& group, unsigned warp, std::vector<u32>& lines) {
+  if (op.out[0] == kSinkRow) return;
+  const WarpgroupMma& mode = *op.mode<const WarpgroupMma*>();
+  const MatrixShape& shape = mode.shape;
+  const size_t place = size_t{warp} * kLanes;
+  if (!mode.a_registers) {
+    const SharedMatrix a(group, place, group.first_pair(mode.descriptors, warp), shape.a, mode.a);
+    a.list_lines(warp % 4 * Tile::kRows, Tile::kRows, shape.sparse ? shape.depth / 2 : shape.depth, lines);
+  }
+  const SharedMatrix b(group, place, group.first_pair(mode.descriptors + 2, warp), shape.b, mode.b);
+  b.list_lines(0, shape.columns, shape.depth, lines);
+}
 
 Rows warpgroup_mma_rows() {
   return {

@@ -1,0 +1,36 @@
+#include "machine/sm/dispatch_view.h"
+
+#include "machine/sm/isa/warpgroup_mma.h"
+#include "machine/sm/values.h"
+
+namespace wg::sm {
+
+void DispatchView::operand_lines(unsigned warp, std::vector<u32>& lines) const {
+  lines.clear();
+  if (effects().memory.kind == hooks::MemoryUse::Kind::kWarpgroupOperands) list_operand_lines(op_, group_, warp, lines);
+}
+
+const hooks::Effects* DispatchView::effects_at(u32 pc) const {
+  const Code& code = *group_.launch.code;
+  const Function& function = code.function_at(op_.pc);
+  return u64{pc} * 16 - function.offset < function.size ? &code.ops()[pc].detail->effects : nullptr;
+}
+
+void DispatchView::suppose(unsigned warp, const hooks::Supposition& inputs, std::span<hooks::Value> results) const {
+  Group alone = group_.narrowed_to(warp);
+  hooks::Supposition other = inputs;
+  const auto exchange_inputs = [&] {
+    exchange(alone, warp, other.values);
+    for (auto& [offset, value] : other.shared) std::swap(value, alone.block.shared()[offset]);
+  };
+  exchange_inputs();
+  for (hooks::Value& result : results) fetch(alone, warp, result);
+  try {
+    op_.run(op_, alone);
+  } catch (const Fault&) {  // It comes again when the instruction really runs.
+  }
+  exchange(alone, warp, results);
+  exchange_inputs();
+}
+
+}  // namespace wg::sm
