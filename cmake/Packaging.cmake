@@ -36,7 +36,7 @@ set_target_properties(warpglass PROPERTIES INSTALL_RPATH $ORIGIN/../${WARPGLASS_
 foreach(program warpglass warpglass-line)
   target_link_options(${program} PRIVATE -Wl,--disable-new-dtags)
 endforeach()
-foreach(program warpglass warpglass-line nvidia-smi)
+foreach(program warpglass warpglass-line nvidia-smi compute-sanitizer)
   target_link_options(${program} PRIVATE -static-libstdc++ -static-libgcc)
 endforeach()
 

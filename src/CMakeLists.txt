@@ -57,6 +57,13 @@ target_link_libraries(nvidia-smi PRIVATE wg_gpus wg_records)
 set_target_properties(nvidia-smi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/bin)
 install(TARGETS nvidia-smi RUNTIME DESTINATION ${WARPGLASS_LIBRARY_FOLDER}/bin)
 
+add_executable(compute-sanitizer command/cli/sanitizer/main.cpp)
+target_link_libraries(compute-sanitizer PRIVATE wg_support)
+file(RELATIVE_PATH to_command /${WARPGLASS_LIBRARY_FOLDER}/bin /bin/warpglass)
+target_compile_definitions(compute-sanitizer PRIVATE WARPGLASS_COMMAND="${to_command}" WARPGLASS_VERSION="${PROJECT_VERSION}")
+set_target_properties(compute-sanitizer PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/bin)
+install(TARGETS compute-sanitizer RUNTIME DESTINATION ${WARPGLASS_LIBRARY_FOLDER}/bin)
+
 # Entry points register themselves, so nothing refers to them and the whole of api is linked.
 warpglass_loaded_library(warpglass-core "" "warpglass_*; InitializeInjectionNvtx2" in_program/api/core/core.cpp $<TARGET_OBJECTS:wg_api>)
 target_link_libraries(warpglass-core PRIVATE wg_api)
@@ -97,7 +104,7 @@ foreach(library cublas cublasLt)
   set_property(TARGET ${library}12 PROPERTY SOVERSION)
   set_target_properties(${library}12 PROPERTIES OUTPUT_NAME ${library} SUFFIX .so.12)
 endforeach()
-add_dependencies(warpglass warpglass-core warpglass-audit warpglass-line nvidia-smi)
+add_dependencies(warpglass warpglass-core warpglass-audit warpglass-line nvidia-smi compute-sanitizer)
 
 set(generator ${PROJECT_SOURCE_DIR}/scripts/generate_entry_points.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator} ${WARPGLASS_CUDA_HEADERS}/cuda.h

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <algorithm>
 
 #include "command/analysis/suppressions.h"
@@ -5,6 +7,7 @@
 #include "command/cli/session.h"
 #include "command/report/check_report.h"
 #include "records/settings.h"
+#include "support/quantities.h"
 
 namespace wg::cli {
 namespace {
@@ -19,6 +22,7 @@ struct CheckOptions {
   std::vector<std::string> suppressions;
   std::string tool = "all", leak_check, processes;
   std::optional<u64> error_status, print_limit, schedule;
+  bool has_error_summary = false;
 };
 
 void declare(Options& options, CheckOptions& chosen) {
@@ -37,6 +41,8 @@ void declare(Options& options, CheckOptions& chosen) {
   options.value("--print-limit", chosen.print_limit,
                 text("Print at most so many findings, or all for 0; by default, {}", kDefaultPrintLimit));
   options.choice("--target-processes", chosen.processes, {"all"}, "Every process that the program starts is checked");
+  options.flag("--error-summary", chosen.has_error_summary,
+               "Report on standard output, and end with the summary line of compute-sanitizer");
   options.refuse("--skip-repeats", "it judges every access, and a reused launch makes none", "leave it out");
   options.example("warpglass check ./app", "Every kind of finding");
   options.example("warpglass check --tool racecheck --schedule 7 ./app", "Races alone, in another order of execution");
@@ -89,6 +95,14 @@ int status_of(const analysis::CheckRun& run, const analysis::RunOutcome& outcome
   return outcome.exit_status == 0 && !run.limits.empty() ? Stop::kExitStatus : outcome.exit_status;
 }
 
+// Scripts look for "0 errors", so a check that is incomplete has one for each limit.
+std::string error_summary(const analysis::CheckRun& run, std::string_view tool) {
+  const size_t count = run.findings.empty() ? run.limits.size() : run.findings.size();
+  if (tool != "racecheck") return text("========= ERROR SUMMARY: {}\n", counted(count, "error"));
+  return text("========= RACECHECK SUMMARY: {} displayed ({}, 0 warnings)\n", counted(count, "hazard"),
+              counted(count, "error"));
+}
+
 int check(const CheckOptions& options) {
   if (options.error_status > 255)
     throw BadInput({"bad usage", "--error-exitcode is over 255", "give a status from 0 to 255"});
@@ -127,7 +141,12 @@ int check(const CheckOptions& options) {
   // They join the last line, which is the verdict.
   if (const std::string omissions = run.omissions(); !omissions.empty())
     words.insert(words.size() - 1, text("; {}", omissions));
-  log ? write_file(*log, words) : say(words);
+  if (options.has_error_summary) words += error_summary(run, options.tool);
+  if (log) {
+    write_file(*log, words);
+  } else if (!options.has_error_summary || !write_all(STDOUT_FILENO, words)) {
+    say(words);
+  }
   return outcome.exit_status;
 }
 
