@@ -13,8 +13,8 @@
 inline bool fixed = false;
 inline std::map<std::string, void (*)()> scenarios;
 
-#define SCENARIO(name)                                              \
-  void name();                                                      \
+#define SCENARIO(name)                                           \
+  void name();                                                   \
   const bool name##_is_listed = (scenarios[#name] = name, true); \
   void name()
 
@@ -52,7 +52,8 @@ inline cudaStream_t new_stream() {
 }
 
 template <class... Parameters, class... Arguments>
-void launch_dependent(void (*kernel)(Parameters...), int blocks, int threads, cudaStream_t stream, Arguments&&... arguments) {
+void launch_dependent(void (*kernel)(Parameters...), int blocks, int threads, cudaStream_t stream,
+                      Arguments&&... arguments) {
   cudaLaunchAttribute early{cudaLaunchAttributeProgrammaticStreamSerialization};
   early.val.programmaticStreamSerializationAllowed = 1;
   const cudaLaunchConfig_t config{dim3(blocks), dim3(threads), 0, stream, &early, 1};
@@ -63,13 +64,18 @@ __device__ inline uint32_t offset_of(const void* shared) { return __cvta_generic
 __device__ inline void fence_proxy() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
 
 struct Mbarrier {
-  __device__ void init(int count) { asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(offset_of(this)), "r"(count) : "memory"); }
+  __device__ void init(int count) {
+    asm volatile("mbarrier.init.shared.b64 [%0], %1;" ::"r"(offset_of(this)), "r"(count) : "memory");
+  }
   __device__ void arrive() { asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(offset_of(this)) : "memory"); }
   __device__ void expect(int bytes) {
     asm volatile("mbarrier.arrive.expect_tx.shared.b64 _, [%0], %1;" ::"r"(offset_of(this)), "r"(bytes) : "memory");
   }
   __device__ void wait(int parity) {
-    asm volatile("{ .reg .pred p; L: mbarrier.try_wait.parity.shared.b64 p, [%0], %1; @!p bra L; }" ::"r"(offset_of(this)), "r"(parity) : "memory");
+    asm volatile(
+        "{ .reg .pred p; L: mbarrier.try_wait.parity.shared.b64 p, [%0], %1; @!p bra L; }" ::"r"(offset_of(this)),
+        "r"(parity)
+        : "memory");
   }
 
   uint64_t word;
@@ -77,13 +83,16 @@ struct Mbarrier {
 
 __device__ inline void bulk_load(void* to, const void* from, int bytes, Mbarrier& done) {
   done.expect(bytes);
-  asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(offset_of(to)),
-               "l"(from), "r"(bytes), "r"(offset_of(&done)) : "memory");
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(offset_of(to)),
+      "l"(from), "r"(bytes), "r"(offset_of(&done))
+      : "memory");
 }
 
 __device__ inline void bulk_store(void* to, const void* from, int bytes) {
   asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2; cp.async.bulk.commit_group;" ::"l"(to),
-               "r"(offset_of(from)), "r"(bytes) : "memory");
+               "r"(offset_of(from)), "r"(bytes)
+               : "memory");
 }
 
 template <int kPending>
@@ -99,10 +108,13 @@ struct Product {
   __device__ static uint64_t describe(const void* tile) { return offset_of(tile) >> 4 | 8ULL << 16 | 16ULL << 32; }
 
   __device__ void add(const void* a, const void* b) {
-    asm volatile("wgmma.fence.sync.aligned;"
-                 "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0, %1, %2, %3}, %4, %5, 1, 1, 1, 0, 0;"
-                 "wgmma.commit_group.sync.aligned;"
-                 : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "l"(describe(a)), "l"(describe(b)) : "memory");
+    asm volatile(
+        "wgmma.fence.sync.aligned;"
+        "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0, %1, %2, %3}, %4, %5, 1, 1, 1, 0, 0;"
+        "wgmma.commit_group.sync.aligned;"
+        : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
+        : "l"(describe(a)), "l"(describe(b))
+        : "memory");
   }
   template <int kPending>
   __device__ void wait() {

@@ -1,8 +1,8 @@
-// Our reductions of public bug reports. Each comment names the report. See check_scenarios.cuh.
+// Our reductions of public bug reports. Each comment names the report. See check_scenarios.h.
 #include <cuda_pipeline.h>
 #include <mma.h>
 
-#include "check_scenarios.cuh"
+#include "check_scenarios.h"
 
 namespace wmma = nvcuda::wmma;
 
