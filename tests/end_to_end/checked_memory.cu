@@ -73,6 +73,23 @@ SCENARIO(spare_threads) {
   double_in_place<<<1, 128>>>(cells, copies, fixed ? 64 : 128);
 }
 
+// Every lane stores the warp's sum of squares, as Triton's do, and the two halves have rounded it differently.
+template <bool kFixed>
+__global__ void sum_squares(const int* in, int* out) {
+  __shared__ float total;
+  const float x = 1.0F / (3 + in[threadIdx.x]);
+  float sum = x * x;
+  if (kFixed) sum = fmaf(x, x, __shfl_xor_sync(~0U, sum, 16));
+  for (int step = 8; step != 0; step /= 2) sum += __shfl_xor_sync(~0U, sum, step);
+  total = sum;  // half_sums: shared-race
+  __syncthreads();
+  out[threadIdx.x] = __float_as_int(total);
+}
+SCENARIO(half_sums) {
+  Words in(32), out(32);
+  EITHER(sum_squares)<<<1, 32>>>(in, out);
+}
+
 template <bool kFixed>
 __global__ void add_to_last(__half* halves, int* out) {
   if (kFixed) atomicAdd(&halves[2], __float2half(1));

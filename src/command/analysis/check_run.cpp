@@ -182,7 +182,7 @@ CheckRun read_check(const Path& spool, records::Bookmark& bookmark, const RunOut
     if (finding.kind == records::FindingKind::kLeak && !finding.parties.empty() &&
         is_made_by_framework(finding.parties.front().stack))
       return;
-    if (const KnownDefect* defect = known_defect(finding)) {
+    if (const std::optional<LibraryDefect> defect = as_library_defect(finding)) {
       ++run.forgiven[std::string(defect->name)];
       if (!defect->warning.empty()) add_once(run.warnings, defect->warning);
       return;

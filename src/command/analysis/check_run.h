@@ -34,7 +34,7 @@ struct CheckRun {
   std::vector<Diagnostic> limits;          // Why some may be missing.
   std::vector<Diagnostic> blind_spots;     // Kinds of bug that the program has hidden. They leave the check complete.
   std::map<std::string, size_t> forgiven;  // How many pairs of places each rule, or known defect, has let pass.
-  std::vector<std::string_view> warnings;  // Of the known defects that can do harm.
+  std::vector<std::string> warnings;       // Of libraries' defects that may do harm.
   size_t suppressed = 0;
   size_t of_other_tools = 0;  // Findings that --tool leaves out, leaks aside.
   bool saw_device = false;

@@ -5,25 +5,47 @@
 #include <algorithm>
 
 #include "support/frameworks.h"
+#include "support/names.h"
+#include "support/text.h"
 
 namespace wg::analysis {
 namespace {
 
 using Kind = records::FindingKind;
 
+struct KnownDefect {
+  std::string_view name;
+  Kind kind;
+  const char *kernel, *summary;  // Patterns for the first party's kernel, and for the finding.
+  bool reads_in_first_thread = false;
+  std::string_view warning;
+};
+
 constexpr const char* kUnwrittenShared = "a kernel reads shared memory, which nothing has written*";
 
-// Each begins in the library's own shared memory, shuffles or scratch. A user's mistake begins in the user's memory,
+// Each begins in the library's own shared memory, scratch or results. A user's mistake begins in the user's memory,
 // and so has another summary.
 constexpr auto kKnownDefects = std::to_array<KnownDefect>({
     {"cub-merge-early-read", Kind::kStreamRace, "*cub::*DeviceMergeSortPartitionKernel<*", "a dependent launch reads*",
+     false,
      "this CUB's merge sort reads its partitions before it waits for them, which can fail on a card; "
      "update CCCL (NVIDIA/cccl, pull request 5456)"},
-    {"cub-merge-past-end", Kind::kUninitialized, "*cub::*Merge*Kernel<*", kUnwrittenShared},
+    {"cub-merge-past-end", Kind::kUninitialized, "*cub::*[Mm]erge*[Kk]ernel<*", kUnwrittenShared},
+    {"cub-merge-past-end", Kind::kUninitialized, "*thrust::*SetOpAgent<*", kUnwrittenShared},
+    {"thrust-unique-in-place", Kind::kGlobalRace, "*thrust::*Unique*", "one thread * nothing orders them", true},
+    {"thrust-unique-in-place", Kind::kGlobalRace, "*cub::*UniqueByKey*", "one thread * nothing orders them", true},
     {"torch-mode-padding", Kind::kUninitialized, "*at::native::*compute_mode<*", kUnwrittenShared},
-    {"torch-narrow-reduction", Kind::kBarrierDivergence, "*at::native::reduce_kernel<*", "a shuffle reads lane*"},
-    {"torch-kthvalue-minimum", Kind::kSharedRace, "*at::native::*gatherKthValue<*", "one thread *"},
+
+    {"torch-running-minimum", Kind::kSharedRace, "*at::native::*gatherKthValue<*", "one thread *"},
+    {"torch-running-minimum", Kind::kSharedRace, "*at::native::*gatherMedian<*", "one thread *"},
+    {"torch-attention-empty-row", Kind::kSharedRace, "fmha_cutlassF_*", "one thread *"},
+    {"torch-multilabel-gradient", Kind::kGlobalRace, "*at::native::*multilabel_margin_loss_backward_kernel<*",
+     "one thread *", false,
+     "PyTorch's multilabel_margin_loss scales its gradient with no barrier after the last update, so one of more than "
+     "32 classes can be wrong on a card"},
 });
+
+bool matches(const char* pattern, const std::string& words) { return fnmatch(pattern, words.c_str(), 0) == 0; }
 
 bool passes_through(const std::vector<records::Party>& parties, std::string_view package) {
   return std::ranges::any_of(parties, [&](const records::Party& party) {
@@ -33,19 +55,34 @@ bool passes_through(const std::vector<records::Party>& parties, std::string_view
   });
 }
 
+// No input can make a kernel misuse its own shared memory or lanes, and nobody's code is compiled into PyTorch's.
+bool is_within_pytorch(const records::Finding& finding) {
+  const records::Party& party = finding.parties.front();
+  const bool is_internal = finding.kind == Kind::kSharedRace || matches("a shuffle reads lane*", finding.summary) ||
+                           matches(kUnwrittenShared, finding.summary);
+  return is_internal && mentions(party.kernel, {"at::", "at_cuda_detail::"}) && !party.stack.empty() &&
+         mentions(party.stack.front().file, {"/libtorch_cuda"});
+}
+
 void replace(std::string& words, std::string_view old, std::string_view fresh) {
   if (const size_t at = words.find(old); at != std::string::npos) words.replace(at, old.size(), fresh);
 }
 
 }  // namespace
 
-const KnownDefect* known_defect(const records::Finding& finding) {
-  if (finding.parties.empty()) return nullptr;
+std::optional<LibraryDefect> as_library_defect(const records::Finding& finding) {
+  if (finding.parties.empty()) return std::nullopt;
+  const bool reads_in_first_thread = std::ranges::any_of(
+      finding.parties, [](const records::Party& party) { return party.action == "reads it" && party.thread.x == 0; });
   const auto found = std::ranges::find_if(kKnownDefects, [&](const KnownDefect& defect) {
-    return defect.kind == finding.kind && fnmatch(defect.kernel, finding.parties.front().kernel.c_str(), 0) == 0 &&
-           fnmatch(defect.summary, finding.summary.c_str(), 0) == 0;
+    if (defect.reads_in_first_thread && !reads_in_first_thread) return false;
+    return defect.kind == finding.kind && matches(defect.kernel, finding.parties.front().kernel) &&
+           matches(defect.summary, finding.summary);
   });
-  return found != kKnownDefects.end() ? &*found : nullptr;
+  if (found != kKnownDefects.end()) return LibraryDefect{found->name, std::string(found->warning)};
+  if (!is_within_pytorch(finding)) return std::nullopt;
+  return LibraryDefect{"torch-unsettled", text("PyTorch's own kernel {} has a defect that your code cannot cause: {}",
+                                               shortened(finding.parties.front().kernel), finding.summary)};
 }
 
 std::string remedy_in_users_words(const records::Finding& finding) {

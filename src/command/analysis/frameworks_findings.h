@@ -5,16 +5,13 @@
 
 namespace wg::analysis {
 
-// A true defect in a library's own kernel, which its users cannot mend. docs/check.md gives each one's reason.
-struct KnownDefect {
+// A true defect in a library's own kernel, which its users can neither cause nor mend. docs/check.md gives the reasons.
+struct LibraryDefect {
   std::string_view name;
-  records::FindingKind kind;
-  const char *kernel, *summary;  // Patterns for the first party's kernel, and for the finding.
-  std::string_view warning;      // Empty if it is harmless.
+  std::string warning;  // Empty if it is known to be harmless.
 };
 
-// Null if the finding is none.
-const KnownDefect* known_defect(const records::Finding& finding);
+std::optional<LibraryDefect> as_library_defect(const records::Finding& finding);
 
 // The finding's remedy, in the language that its kernel or its allocation was written in.
 std::string remedy_in_users_words(const records::Finding& finding);

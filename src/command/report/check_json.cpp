@@ -47,6 +47,7 @@ std::string check_json(const analysis::CheckRun& run, const analysis::RunOutcome
                    {"used_cuda", run.saw_device},
                    {"suppressed", run.suppressed},
                    {"forgiven", run.forgiven},
+                   {"library_warnings", run.warnings},
                    {"of_other_tools", run.of_other_tools},
                    {"blind_spots", Json::array()},
                    {"limits", Json::array()},

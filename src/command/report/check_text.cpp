@@ -99,7 +99,7 @@ std::string check_text(const analysis::CheckRun& run, std::string_view program, 
     result +=
         text("warpglass: {} more findings are left out; --print-limit 0 shows all\n", run.findings.size() - shown);
   for (const Diagnostic& limit_met : run.limits) result += render(limit_met);
-  for (const std::string_view warning : run.warnings) result += text("warpglass: {}\n", warning);
+  for (const std::string& warning : run.warnings) result += text("warpglass: {}\n", one_line(warning));
   return result + hint_on_lines(run) + verdict(run);
 }
 

@@ -112,7 +112,11 @@ void ClusterCheck::take(const Step& step) {
     default: break;
   }
   if (step.lanes == 0) return;
-  if (step.site.role == Role::kShuffle) return accesses_.taint().shuffle(step);
+  if (step.site.role == Role::kShuffle) {
+    if (effects.shuffle == hooks::Shuffle::kButterfly)
+      step.state().butterflies |= step.source(1, lowest_bit(step.lanes)) % 32;
+    return accesses_.taint().shuffle(step);
+  }
   if (step.site.role == Role::kProduct) return multiply(step);
   if (registers != nullptr) {
     if (step.site.role == Role::kBarrier)

@@ -66,6 +66,7 @@ struct WarpState {
   u64 loaded_address = 0;
   std::array<std::pair<const Site*, u32>, 4> stored{};
   u32 stores = 0;
+  u32 butterflies = 0;  // The bits of lane numbers across which it has shuffled so.
 
   bool has_just_fenced = false;
   std::pair<u64, std::array<NodeId, 2>> published;  // Where it last passed its fences on, and which.

@@ -109,7 +109,14 @@ bool Races::writes_agree(const Conflict& conflict) const {
                          ? access.dispatch.shared_memory(access.owner->rank) + access.offset(conflict.lane)
                          : launch_.process.memory.translate(access.addresses[conflict.lane], access.bytes);
   const bool may_be_same_dispatch = &conflict.other == &site && conflict.is_within_block();
-  return writes_same_value(access, conflict.lane,
+  // In Triton, every lane stores the sum of its warp, and a fused first step rounds it differently in each half. So
+  // the other thread is compared with the lane of its own number here, which in its own warp is itself.
+  const unsigned twin = conflict.other_thread % 32;
+  const bool is_gathered = may_be_same_dispatch && bit(access.lanes, twin) &&
+                           ((twin ^ conflict.lane) & ~access.state().butterflies) == 0 &&
+                           access.site.stores_butterfly_sum(access.dispatch);
+  if (is_gathered && conflict.other_thread / 32 == access.warp) return true;
+  return writes_same_value(access, is_gathered ? twin : conflict.lane,
                            may_be_same_dispatch ? std::optional(conflict.other_thread) : std::nullopt, memory);
 }
 

@@ -94,6 +94,10 @@ bool Site::outlasts_arrival(const hooks::Dispatch& dispatch) {
   return known_outlasting ? *known_outlasting : known_outlasting.emplace(check::outlasts_arrival(dispatch, pc));
 }
 
+bool Site::stores_butterfly_sum(const hooks::Dispatch& dispatch) {
+  return known_sum ? *known_sum : known_sum.emplace(holds_butterfly_sum(dispatch, data));
+}
+
 std::string_view Site::verb(bool writes) const {
   if (role == Role::kMbarrierInit) return "initialises";
   if (role == Role::kMbarrier || role == Role::kArriveAfterCopies) return "uses";

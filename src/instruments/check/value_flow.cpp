@@ -176,6 +176,22 @@ bool outlasts_arrival(const hooks::Dispatch& dispatch, u32 load) {
   return false;
 }
 
+bool holds_butterfly_sum(const hooks::Dispatch& dispatch, u32 index) {
+  using Computation = hooks::Arithmetic::Kind;
+  Slots wanted;
+  wanted.set(index);
+  bool has_added = false;
+  for (u32 pc = dispatch.pc() - 1; const Effects* effects = dispatch.effects_at(pc); --pc) {
+    const Slots written = slots_in(effects->writes);
+    if ((wanted & written).none()) continue;
+    if (effects->dataflow == Dataflow::kShuffles) return has_added && effects->shuffle == hooks::Shuffle::kButterfly;
+    has_added |= effects->arithmetic.kind == Computation::kAdd || effects->arithmetic.kind == Computation::kFused;
+    wanted &= ~written;
+    if (effects->accesses.empty()) wanted |= slots_in(effects->reads);
+  }
+  return false;
+}
+
 // It reads back through the instructions that the address depends on. A choice shows as a selection, a guard of its
 // own, a branch round one of them, or a load from a table that could hold pointers.
 bool has_one_origin(const hooks::Dispatch& dispatch) {

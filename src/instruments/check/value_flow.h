@@ -27,6 +27,9 @@ std::optional<ValueFlow> flow_from(const hooks::Dispatch& dispatch, u32 load);
 // Whether a load's thread goes on to arrive on an mbarrier with nothing that shows the load to have ended.
 bool outlasts_arrival(const hooks::Dispatch& dispatch, u32 load);
 
+// Whether a register, before this very dispatch, holds a sum of floats that butterfly shuffles have gathered.
+bool holds_butterfly_sum(const hooks::Dispatch& dispatch, u32 index);
+
 // Whether the code makes the address of this very dispatch from one pointer, with no choice among several.
 bool has_one_origin(const hooks::Dispatch& dispatch);
 
