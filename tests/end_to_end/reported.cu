@@ -87,6 +87,7 @@ SCENARIO(fragment_store) {
 }
 
 // deepseek-ai/DeepEP 642: a stage is handed back before its loads have ended, and refilled with no proxy fence.
+// It is not found: see "What it cannot see" in docs/check.md.
 template <bool kFixed>
 __global__ void combine(const int* in, int tokens, int* out) {
   __shared__ alignas(128) int stage[64];
@@ -101,7 +102,7 @@ __global__ void combine(const int* in, int tokens, int* out) {
       bulk_load(stage, in + token * 64, sizeof stage, full);
     } else if (threadIdx.x < 64) {
       full.wait(token % 2);
-      const int value = stage[threadIdx.x];  // refill_over_loads: shared-race
+      const int value = stage[threadIdx.x];
       empty.arrive();
       sum += value;
     }

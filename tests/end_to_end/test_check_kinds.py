@@ -50,7 +50,7 @@ class Kinds(unittest.TestCase):
                 self.assertEqual((done.returncode, done.stderr), (0, "warpglass: no findings\n"))
 
     def test_reductions_of_public_reports(self):
-        self.assertEqual(len(REPORTED.marks), 20)
+        self.assertEqual((len(REPORTED.marks), len(REPORTED.names)), (19, 20))
         self.assert_judged_rightly(REPORTED)
 
     def test_asynchronous_work_clusters_and_dependent_launches(self):

@@ -90,7 +90,8 @@ class Watch(unittest.TestCase):
 
     def test_a_budget_turns_a_hang_into_an_exception_and_the_gpu_goes_on(self):
         body = f"""
-            for kernel, words in ((gpu.hang, "more than 100000 .*watched.cu:{line_of("spin")}"), (gpu.deadlock, "deadlock")):
+            spin = "more than 100000 .*watched.cu:{line_of("spin")}"
+            for kernel, words in ((gpu.hang, spin), (gpu.deadlock, "deadlock")):
                 for time in (False, True):
                     with expect.assertRaisesRegex(warpglass.Hang, "(?s)" + words):
                         with warpglass.watch(time=time, budget=100_000) as seen:

@@ -25,6 +25,12 @@ records::Finding finding_at(const Access& access, FindingKind kind, const std::s
   return {kind, text("a kernel {} at {}", access.action(), where), std::move(remedy)};
 }
 
+bool adds_to_low_half(const Access& access, unsigned lane) {
+  constexpr u32 kHighMagnitude = 0x7fff'0000;
+  return is_half(access.dispatch.effects().memory.number) && access.site.data != sass::kZeroRegister &&
+         (access.dispatch.read_register(access.warp, false, access.site.data)[lane] & kHighMagnitude) == 0;
+}
+
 Manner manner_of(const Site& site) {
   return site.is_asynchronous() || site.role == Role::kSmallCopy ? Manner::kInFlight : Manner::kDirect;
 }
@@ -37,10 +43,10 @@ void Accesses::report(const Access& access, unsigned lane, records::Finding find
   launch_.process.findings.report(std::move(finding));
 }
 
-// An atomic on the last two bytes of an array loads and swaps their whole word.
+// An atomic on the last two bytes of an array loads and swaps their whole word, or adds zero to its other half.
 void Accesses::report_overrun(const Access& access, unsigned lane, u64 bytes_left, records::Finding finding) {
   const bool is_last_half_word = bytes_left == 2 && access.bytes == 4;
-  if (is_last_half_word && access.site.compares) {
+  if (is_last_half_word && (access.site.compares || adds_to_low_half(access, lane))) {
     half_outside_.erase(access.addresses[lane]);
     return launch_.process.findings.forgive(Exemption::kLastHalfWord, &access.site);
   }

@@ -56,8 +56,7 @@ records::Finding Races::finding_for(const Conflict& conflict, Problem problem) c
   std::string remedy = remedy_for(conflict);
   if (problem == Problem::kNoProxyFence) {
     cause = "no proxy fence lies between them";
-    remedy = access.writes ? "put fence.proxy.async after the load, before the arrival that hands the buffer back"
-                           : "put fence.proxy.async after the write, before the barrier that leads to the read";
+    remedy = "put fence.proxy.async after the write, before the barrier that leads to the read";
   } else if (problem == Problem::kStaleLine) {
     cause = "no acquire follows the flag between them, so the load may find an old line in L1";
     remedy = "put __threadfence() after the flag is read, or read the flag with acquire order";

@@ -162,11 +162,9 @@ bool Races::judge(const Conflict& conflict, Use use) {
 }
 
 // Bulk copies and wgmma read shared memory through another proxy, which a barrier alone does not order with plain
-// stores. CUTLASS has no such fence after cp.async. A copy can also overtake a load that was under way when its thread
-// handed the buffer back.
+// stores. CUTLASS has no such fence after cp.async.
 void Races::check_proxy(const Conflict& conflict) {
   if (conflict.other.role != Role::kAccess || !conflict.is_within_block()) return;
-  if (conflict.access.writes && !conflict.other.outlasts_arrival(conflict.access.dispatch)) return;
   const BlockOrder& order = conflict.access.block.order;
   const Tick tick = layout_.tick(conflict.earlier);
   if (order.has_fenced_proxy(conflict.other_thread / 32, tick) || order.has_fenced_proxy(conflict.access.warp, tick))

@@ -132,7 +132,7 @@ void Races::add(const Access& access) {
   const bool is_strong = use >= kStrongWrite;
   if (access.manner != Access::Manner::kOnMbarrier) has_strong_accesses_ = has_strong_accesses_ || is_strong;
   has_narrow_scopes_ = has_narrow_scopes_ || (site.scope == Scope::kBlock && access.used != nullptr);
-  if (access.manner == Access::Manner::kDirect && !access.actor) {
+  if (access.manner == Access::Manner::kDirect) {
     note_idioms(access, use);
     // A volatile load from shared memory looks plain.
     if (is_strong || (access.owner != nullptr && !access.writes)) synchronise(access, use);
@@ -197,10 +197,8 @@ inline u32 Races::overwrite(const Visit& plan, ShadowPage& page, const Cells& ce
 inline void Races::compare_with(const Visit& plan, Use earlier_use, const ShadowPage& page, const Cells& cells,
                                 u32 lanes) {
   const Access& access = plan.access;
-  const bool is_other_proxy = access.owner != nullptr &&
-                              (access.site.role == Role::kBulkCopy || access.site.role == Role::kProduct) &&
-                              access.manner == Access::Manner::kInFlight;
-  const bool needs_proxy_fence = is_other_proxy && earlier_use == (access.writes ? kRead : kWrite);
+  const bool needs_proxy_fence =
+      earlier_use == kWrite && access.manner == Access::Manner::kInFlight && access.owner != nullptr && !access.writes;
   for (const bool second : {false, true}) {
     const Stamp* others = page.find(earlier_use, second);
     if (others == nullptr) continue;

@@ -90,10 +90,6 @@ bool Site::has_one_origin(const hooks::Dispatch& dispatch) {
   return known_origin ? *known_origin : known_origin.emplace(check::has_one_origin(dispatch));
 }
 
-bool Site::outlasts_arrival(const hooks::Dispatch& dispatch) {
-  return known_outlasting ? *known_outlasting : known_outlasting.emplace(check::outlasts_arrival(dispatch, pc));
-}
-
 bool Site::stores_butterfly_sum(const hooks::Dispatch& dispatch) {
   return known_sum ? *known_sum : known_sum.emplace(holds_butterfly_sum(dispatch, data));
 }

@@ -75,13 +75,12 @@ struct Site {
   // What the code round it says. Each is worked out when it is first asked for.
   std::optional<std::optional<PureRegion>> known_region;
   std::optional<std::optional<ValueFlow>> known_flow;
-  std::optional<bool> known_origin, known_outlasting, known_sum;
+  std::optional<bool> known_origin, known_sum;
 
   const std::optional<PureRegion>& pure_region(const hooks::Dispatch& dispatch);
   const std::optional<ValueFlow>& flow(const hooks::Dispatch& dispatch);
   bool has_one_origin(const hooks::Dispatch& dispatch);
   bool stores_butterfly_sum(const hooks::Dispatch& dispatch);
-  bool outlasts_arrival(const hooks::Dispatch& dispatch);
 
   bool touches_no_state() const { return role <= Role::kBranch && !is_call && !follows_call; }
   // Whether the warp's own lanes are not what does it.

@@ -157,25 +157,6 @@ std::optional<ValueFlow> flow_from(const hooks::Dispatch& dispatch, u32 load) {
   return ForwardFlow(dispatch).from(load);
 }
 
-// Loads from shared memory end in their order, so the use of a later one's value will do. Only the code that follows
-// straight on is read.
-bool outlasts_arrival(const hooks::Dispatch& dispatch, u32 load) {
-  constexpr u32 kLongerThanLoad = 64;
-  Slots loaded;
-  for (u32 pc = load; pc - load < kLongerThanLoad; ++pc) {
-    const Effects* effects = dispatch.effects_at(pc);
-    if (effects == nullptr || (loaded & (read_by(*effects) | written_by(*effects))).any()) return false;
-    const SyncKind sync = effects->sync.kind;
-    if (sync == SyncKind::kMbarrierArrive) return true;
-    const bool is_brief = sync == SyncKind::kNone || sync == SyncKind::kConverged || sync == SyncKind::kWarp ||
-                          sync == SyncKind::kReconverge;
-    if (!is_brief || (effects->control != Control::kNone && !effects->is_conditional)) return false;
-    if (!effects->accesses.empty() && effects->accesses.front().space == hooks::Space::kShared)
-      loaded |= written_by(*effects);
-  }
-  return false;
-}
-
 bool holds_butterfly_sum(const hooks::Dispatch& dispatch, u32 index) {
   using Computation = hooks::Arithmetic::Kind;
   Slots wanted;

@@ -24,9 +24,6 @@ struct ValueFlow {
 };
 std::optional<ValueFlow> flow_from(const hooks::Dispatch& dispatch, u32 load);
 
-// Whether a load's thread goes on to arrive on an mbarrier with nothing that shows the load to have ended.
-bool outlasts_arrival(const hooks::Dispatch& dispatch, u32 load);
-
 // Whether a register, before this very dispatch, holds a sum of floats that butterfly shuffles have gathered.
 bool holds_butterfly_sum(const hooks::Dispatch& dispatch, u32 index);
 
