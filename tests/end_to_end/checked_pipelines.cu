@@ -71,7 +71,6 @@ __global__ void ring(const int* in, int steps, int* out) {
     product.add(tile, tile);
     if (kFixed) product.wait<0>();
     empty.arrive();
-    if (!kFixed && step + 1 < steps) full.wait(step % 2 ^ 1);
     product.wait<0>();
   }
   out[threadIdx.x] = product.result();

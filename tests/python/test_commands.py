@@ -125,7 +125,7 @@ def test_coverage_counts_the_lines_of_triton_and_numba(warpglass, tmp_path):
     [file] = result.json["files"]
     lines = {line["line"]: line for line in file["lines"]}
     assert {name: lines[line_of("covered.py", f":{name}")]["count"] for name in expected} == expected
-    assert sorted(lines[line_of("covered.py", ":triton_load")]["branches"][0].values()) == [56, 200]
+    assert sorted(lines[line_of("covered.py", ":triton_choice")]["branches"][0].values()) == [0, 256]
     assert {"never", "unused"} == {function["name"] for function in file["functions"] if function["count"] == 0}
     if shutil.which("genhtml"):
         command = ["genhtml", "--branch-coverage", "--output-directory", tmp_path / "pages", tmp_path / "device.info"]

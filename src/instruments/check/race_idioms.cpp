@@ -79,8 +79,8 @@ std::optional<Exemption> Races::idiom_of(const Conflict& conflict) const {
   const Site &site = access.site, &other = conflict.other;
   if (is_swap_loop(site, other)) return Exemption::kSwapLoop;
   if (access.owner != nullptr) {
-    // The reserved start of shared memory belongs to cooperative groups, whose scans rely on lanes running in step.
-    if (access.offset(conflict.lane) < launch_.shared.start) return Exemption::kReservedShared;
+    // The reserved part of shared memory belongs to cooperative groups, whose scans rely on lanes running in step.
+    if (access.offset(conflict.lane) - launch_.shared.start >= launch_.shared.bytes) return Exemption::kReservedShared;
     // A flag in shared memory is read with plain loads, whether a fenced store or an atomic set it.
     const Site &writer = access.writes ? site : other, &reader = access.writes ? other : site;
     if (access.writes != is_writing(conflict.earlier_use) && writer.is_flag_store && reader.role == Site::Role::kAccess)

@@ -216,13 +216,14 @@ void StreamOrder::report(const Allocation& allocation, const Footprint& earlier,
     return findings_.forgive(Exemption::kKernelFlags, first.site, second.site);
   if (!findings_.is_new(kind, place_of(first), place_of(second))) return;
   const bool has_two_gpus = one.device != other.device;
+  std::vector<Party> parties{party_of(first, address), party_of(second, address)};
+  parties[0].stream = one.stream_name(has_two_gpus);
+  parties[1].stream = other.stream_name(has_two_gpus);
   findings_.report(
       {kind,
        text("{} in {} and {} in {} both use {}, and nothing orders them", noun_for(one), one.stream_name(has_two_gpus),
             noun_for(other), other.stream_name(has_two_gpus), Allocations::describe(allocation, address)),
-       remedy_for(one, other),
-       {party_of(first, address), party_of(second, address)},
-       allocations_.history_of(allocation)});
+       remedy_for(one, other), std::move(parties), allocations_.history_of(allocation)});
 }
 
 // It looks at every footprint, so it waits until there are a quarter more.

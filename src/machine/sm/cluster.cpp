@@ -6,6 +6,7 @@
 
 #include "machine/hooks/schedule.h"
 #include "machine/sm/dispatch.h"
+#include "machine/sm/group.h"
 #include "machine/sm/waits.h"
 #include "support/text.h"
 
@@ -32,7 +33,7 @@ void Cluster::start(const Launch& launch, u64 index) {
   mbarrier_waits_ = 0;
   has_seen_outside_ = true;
   triggered_ = 0;
-  if (launch.completes_late) in_flight.clear();
+  if (launch.completes_late) in_flight.start(launch.shuffle + index);
   shuffle_ = launch.shuffle == 0 ? 0 : (launch.shuffle + 2 * index) | 1;
 
   const Dim3 grid = launch.info.grid, shape = launch.cluster;
@@ -169,6 +170,16 @@ void Cluster::release_if_complete() {
       blocks_[rank]->settle(warp);
     }
   }
+}
+
+void Cluster::hold(Group& group, u32 warps) {
+  const u32 pc = group.pc();
+  group.dissolve();
+  if (warps == 0) return;
+  for (const unsigned warp : SetBits(warps)) group.block.warps[warp].pc = pc;
+  group.block.resting |= warps;
+  note_other_wait();
+  note_outside();
 }
 
 void Cluster::wake_resting() {

@@ -52,6 +52,8 @@ class Cluster {
 
   // An mbarrier completed a phase, so resting warps have something new to see.
   void wake_resting();
+  // Ends a group's run. Those of its warps come back to the same instruction in the cluster's next turn.
+  void hold(Group& group, u32 warps);
   // Tells a wait on an mbarrier, which only this cluster can end, from a wait for the outside.
   void note_mbarrier_wait() {
     ++mbarrier_waits_;

@@ -7,10 +7,14 @@ namespace {
 
 // Long enough for any warp that does not wait to get to the data.
 constexpr u64 kLongestFlight = 200'000, kFlightOnceAwaited = 512;
+constexpr u64 kTurnsToLinger = 8;
 
 }  // namespace
 
-void InFlight::clear() {
+void InFlight::start(u64 shuffle) {
+  shuffle_ = shuffle;
+  turns_lingered_.clear();
+  last_arrivals_.clear();
   pieces_.clear();
   groups_.clear();
 }
@@ -49,6 +53,18 @@ void InFlight::complete_products(Owner owner, Group& waiting) {
   complete([&](const Piece& piece) { return piece.kind == Kind::kProduct && piece.owner == owner; }, &waiting);
 }
 
+bool InFlight::lingers(Owner owner) {
+  const auto product = std::ranges::find_if(
+      pieces_, [&](const Piece& piece) { return piece.kind == Kind::kProduct && piece.owner == owner; });
+  if (product == pieces_.end()) return false;
+  if (++turns_lingered_[owner] < kTurnsToLinger) return true;
+  turns_lingered_.erase(owner);
+  const u64 issued = product->number;
+  if (last_arrivals_[owner] >= issued || scramble(shuffle_) % 4 == 0)
+    complete([&](const Piece& piece) { return piece.kind != Kind::kProduct && piece.number > issued; });
+  return false;
+}
+
 void InFlight::await(const u8* mbarrier) {
   for (Piece& piece : pieces_) {
     if (piece.mbarrier != mbarrier) continue;
@@ -63,6 +79,7 @@ void InFlight::pass_time(u64 dispatches) {
 }
 
 void InFlight::hurry() {
+  if (!turns_lingered_.empty()) return;
   const bool any_awaited = std::ranges::any_of(pieces_, &Piece::is_awaited);
   complete([&](const Piece& piece) { return any_awaited ? piece.is_awaited : piece.kind == Kind::kOnMbarrier; });
 }
@@ -70,7 +87,7 @@ void InFlight::hurry() {
 // A product that nobody waited for has no reader.
 void InFlight::complete_all() {
   complete([](const Piece& piece) { return piece.kind != Kind::kProduct; });
-  clear();
+  pieces_.clear();
 }
 
 // An effect may complete other pieces, so each leaves the list first.

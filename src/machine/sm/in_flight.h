@@ -24,7 +24,7 @@ class InFlight {
   // Only a product is given a group, which is that of its wait.
   using Effect = std::function<void(Group* waiting)>;
 
-  void clear();
+  void start(u64 shuffle);
   bool is_empty() const { return pieces_.empty(); }
 
   void add(Kind kind, Owner owner, Effect effect, const u8* mbarrier = nullptr);
@@ -35,6 +35,11 @@ class InFlight {
   void commit(Kind kind, Owner owner);
   void wait(Kind kind, Owner owner, u32 may_remain, Group& waiting);
   void complete_products(Owner owner, Group& waiting);
+  // Whether a warp is to come back to its wait for products, so that others can get ahead of them. The copies that
+  // those others have started by then land first if the warp has arrived on an mbarrier meanwhile, and in some
+  // schedules otherwise too.
+  bool lingers(Owner owner);
+  void note_arrival(Owner owner) { last_arrivals_[owner] = issued_; }
   // A warp has found that this mbarrier's phase is not over.
   void await(const u8* mbarrier);
 
@@ -62,7 +67,8 @@ class InFlight {
 
   std::list<Piece> pieces_;
   std::map<std::pair<Owner, bool>, u64> groups_;
-  u64 issued_ = 0, now_ = 0;
+  std::map<Owner, u64> turns_lingered_, last_arrivals_;
+  u64 issued_ = 0, now_ = 0, shuffle_ = 0;
 };
 
 }  // namespace wg::sm

@@ -124,27 +124,18 @@ void wait_for_copies(const Op& op, Group& group) {
                                        op.detail->effects.sync.may_remain, group);
 }
 
-// The warps come back to this instruction in the cluster's next turn.
-void stay(Group& group) {
-  group.dissolve();
-  for (const unsigned warp : SetBits(group.warps)) group.block.warps[warp].pc = group.pc();
-  group.block.resting |= group.warps;
-  group.block.cluster.note_other_wait();
-  group.block.cluster.note_outside();
-}
-
 // Without a link, a dependent grid starts only when the one before it has ended.
 void wait_for_primary(const Op& /*op*/, Group& group) {
   GridLink* link = group.launch.link;
   if (link == nullptr || link->has_primary_ended()) return;
   link->note_wait();
-  stay(group);
+  group.block.cluster.hold(group, group.warps);
 }
 
 void launch_dependents(const Op& /*op*/, Group& group) {
   if (group.launch.link == nullptr) return;
   group.block.cluster.trigger(group.block);
-  if (group.launch.link->holds_back()) stay(group);
+  if (group.launch.link->holds_back()) group.block.cluster.hold(group, group.warps);
 }
 
 template <Handler kHandler>

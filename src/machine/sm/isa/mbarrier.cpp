@@ -84,6 +84,7 @@ void arrive(const Op& op, Group& group) {
   const auto mode = op.mode<Arrival>();
   const Words given = group.words(op, 0);
   for (const unsigned warp : SetBits(group.warps)) {
+    if (group.launch.completes_late) group.block.cluster.in_flight.note_arrival(group.owner(warp));
     for (u32 rest = group.lanes[warp]; rest != 0;) {
       const size_t first = warp * kLanes + lowest_bit(rest);
       const u32 address = low_word(group.address(op.address[0], first));

@@ -264,13 +264,18 @@ void decode_warpgroup_mma(Decoder& decoder) {
 
 // Once a warp has waited, the whole warpgroup's product is done: one thread may then hand the operands back.
 void wait_for_warpgroup(const Op& op, Group& group) {
+  u32 lingering = 0;
   for (const unsigned warp : SetBits(group.launch.completes_late ? group.warps : 0)) {
+    if (group.block.cluster.in_flight.lingers(group.owner(warp))) {
+      lingering |= 1U << warp;
+      continue;
+    }
     Group alone = group.narrowed_to(warp);
     group.block.cluster.in_flight.wait(InFlight::Kind::kProduct, group.owner(warp), op.detail->effects.sync.may_remain,
                                        alone);
   }
-  group.dissolve();
-  for (const unsigned warp : SetBits(group.warps)) {
+  group.block.cluster.hold(group, lingering);
+  for (const unsigned warp : SetBits(group.warps & ~lingering)) {
     const auto barrier = static_cast<u8>(Block::kWarpgroupBarrier + warp / 4);
     group.block.warps[warp].park({group.lanes[warp], group.pc() + 1, Wait::kBarrier, barrier});
     group.block.arrive(barrier, warp, group.lanes[warp], 4);
