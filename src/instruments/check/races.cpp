@@ -66,6 +66,9 @@ struct Races::Visit {
   u32 lane_bits;  // None if one lane acts for all.
 
   Stamp stamp_of(unsigned lane) const { return stamp + (lane & lane_bits); }
+  bool is_own(Stamp earlier, unsigned lane) const {
+    return ((earlier ^ (thread + (lane & lane_bits))) & thread_bits) == 0;
+  }
   bool is_plainly_ordered(Stamp earlier, unsigned lane) const {
     const Stamp difference = earlier ^ (thread + (lane & lane_bits));
     return earlier == 0 || (difference & thread_bits) == 0 || ((difference & block_bits) == 0 && earlier < floor);
@@ -113,15 +116,13 @@ Races::Visit Races::plan_for(const Access& access, Use use) const {
     stamp = layout_.make(named, site.number, block, access.state().flight) | Layout::kAsynchronous;
   }
   const Stamp block_bits = layout_.block_bits() | Layout::kAsynchronous;
-  // No barrier makes a store safe for a non-coherent load.
-  const Tick floor = site.is_non_coherent ? 0 : order.floor();
   return {access,
           use,
           stamp,
           layout_.make(thread, 0, block, 0),
           block_bits | Layout::kThread,
           block_bits,
-          layout_.make(0, 0, 0, floor),
+          layout_.make(0, 0, 0, order.floor()),
           access.actor ? 0U : 31U};
 }
 
@@ -199,13 +200,15 @@ inline void Races::compare_with(const Visit& plan, Use earlier_use, const Shadow
   const Access& access = plan.access;
   const bool needs_proxy_fence =
       earlier_use == kWrite && access.manner == Access::Manner::kInFlight && access.owner != nullptr && !access.writes;
+  const bool is_non_coherent = access.site.is_non_coherent;
   for (const bool second : {false, true}) {
     const Stamp* others = page.find(earlier_use, second);
     if (others == nullptr) continue;
     for (const unsigned lane : SetBits(lanes)) {
       for (const Stamp cell : std::span(others + cells.first[lane], cells.count)) {
         if (cell == 0 || is_known_to_have_landed(access, cell)) continue;
-        const bool is_known = plan.is_plainly_ordered(cell, lane) ||
+        // No barrier makes another thread's store safe for a non-coherent load.
+        const bool is_known = (is_non_coherent ? plan.is_own(cell, lane) : plan.is_plainly_ordered(cell, lane)) ||
                               (earlier_use == kStrongWrite && has_observed(access, lane, page, cells.first[lane]));
         if (!is_known) judge(conflict(access, lane, cell, earlier_use), plan.use);
         if (needs_proxy_fence) check_proxy(conflict(access, lane, cell, earlier_use));
