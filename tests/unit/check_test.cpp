@@ -4,9 +4,9 @@
 #include <bitset>
 #include <random>
 
-#include "instruments/check/causality.h"
-#include "instruments/check/definedness.h"
-#include "instruments/check/footprint.h"
+#include "instruments/check/kernel/causality.h"
+#include "instruments/check/process/definedness.h"
+#include "instruments/check/process/footprint.h"
 #include "machine/hooks/schedule.h"
 
 namespace wg::check {

@@ -1,6 +1,6 @@
 #include "instruments/check/checker.h"
 
-#include "instruments/check/launch_check.h"
+#include "instruments/check/kernel/launch_check.h"
 #include "instruments/check/leak_check.h"
 #include "instruments/check/stand_in_check.h"
 #include "instruments/check/transfer_check.h"

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "instruments/check/leaks.h"
-#include "instruments/check/process.h"
+#include "instruments/check/process/process.h"
 
 namespace wg::check {
 

@@ -1,7 +1,7 @@
 // Tells a leak from memory that the program still holds when it exits, as a pool or a global pointer does.
 #pragma once
 
-#include "instruments/check/allocations.h"
+#include "instruments/check/process/allocations.h"
 #include "machine/memory/address_space.h"
 
 namespace wg::check {

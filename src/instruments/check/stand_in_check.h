@@ -1,7 +1,7 @@
 // Follows one stand-in for a library's routine: its bounds, what it reads undefined, and the bytes that it touches.
 #pragma once
 
-#include "instruments/check/process.h"
+#include "instruments/check/process/process.h"
 #include "machine/hooks/operation_watcher.h"
 #include "machine/hooks/stand_in.h"
 

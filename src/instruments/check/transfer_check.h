@@ -1,7 +1,7 @@
 // Checks a copy, a fill, a host function, or a pool's allocation or free. Each is taken whole, as it ends.
 #pragma once
 
-#include "instruments/check/process.h"
+#include "instruments/check/process/process.h"
 #include "machine/hooks/operation_watcher.h"
 
 namespace wg::check {

@@ -1,0 +1,42 @@
+// Carries undefined values between a launch's registers and its memory, and reports those that decide something.
+#pragma once
+
+#include "instruments/check/kernel/step.h"
+#include "machine/hooks/cluster_watcher.h"
+
+namespace wg::check {
+
+class TaintFlow {
+ public:
+  explicit TaintFlow(LaunchState& launch) : launch_(launch) {}
+
+  void branch(const Step& step);
+  void shuffle(const Step& step);
+  // A wgmma, with the lines of shared memory that it reads.
+  void multiply(const Step& step, std::span<const u32> operands);
+  void copy(const Site& site, BlockState& block, u32 thread, const hooks::Moved& moved);
+  // `what` completes "the value reaches ...".
+  void insist_on_defined(const Step& step, const Tainted& value, u32 lanes, std::string_view what);
+
+  // An instruction's accesses come between these two. Each takes or leaves the taint of the words that it moves.
+  void begin_access(const Step& step);
+  void end_access(const Step& step);
+  // `base` is the address of the first byte that `definedness` describes.
+  void move(const Access& access, Definedness& definedness, u64 base);
+  // For lanes whose first word lies so many below the top of their stacks.
+  void move_local(const Access& access, u32 lanes, u64 depth);
+
+ private:
+  using Words = std::array<Tainted, 8>;
+
+  void load(const Access& access, const Definedness& definedness, u64 base);
+  void store(const Access& access, Definedness& definedness, u64 base, const Words& words);
+  Taint origin_of(const Site& site, const BlockState& block, u32 thread, const Allocation* allocation, u64 address,
+                  std::string_view elsewhere);
+  Taint absent_lane(const Step& step, unsigned lane, unsigned source);
+
+  LaunchState& launch_;
+  Words words_;
+};
+
+}  // namespace wg::check
