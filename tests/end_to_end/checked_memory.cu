@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <cstdlib>
+#include <future>
 #include <mutex>
 #include <thread>
 
@@ -322,6 +323,23 @@ SCENARIO(two_threads) {
         while (!is_done) {
         }
       });
+}
+SCENARIO(host_function_signals) {
+  Words scratch(32);
+  std::promise<void> done;
+  const std::future<void> result = done.get_future();
+  std::thread second([&] {
+    result.wait();
+    fill<<<1, 32, 0, new_stream()>>>(scratch, 2);
+  });
+  std::thread first([&] {
+    const cudaStream_t stream = new_stream();
+    fill<<<1, 32, 0, stream>>>(scratch, 1);
+    cudaLaunchHostFunc(
+        stream, [](void* promise) { static_cast<std::promise<void>*>(promise)->set_value(); }, &done);
+  });
+  second.join(), first.join();
+  cudaDeviceSynchronize();
 }
 SCENARIO(polled_flag) {
   std::atomic<bool> is_done = false;

@@ -73,6 +73,10 @@ class Kinds(unittest.TestCase):
             with self.subTest(name):
                 self.assertEqual(self.check(MEMORY.program(), name, "fixed")[1]["forgiven"], {rule: 1})
 
+    def test_a_debug_build_has_the_bounds_of_its_shared_variables(self):
+        _, report = self.check(Scenarios("checked_memory.cu", "-G").program(), "shared_variable")
+        self.assertEqual([found["kind"] for found in report["findings"]], ["out-of-bounds"])
+
     def test_the_devices_call_stack_is_given(self):
         done, report = self.check(MEMORY.program(), "second_caller")
         place = {"file": str(MEMORY.source), "line": MEMORY.marks["second_caller"][1]}

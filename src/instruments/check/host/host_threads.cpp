@@ -28,6 +28,8 @@ constexpr u64 kPolling = 2;
 struct Threads {
   pthread_key_t key{}, waits_key{};
   std::atomic<u64> exits = 0, exits_told = 0;
+  // Of threads that queue no work. One of those runs host functions, and so speaks for any stream.
+  std::atomic<u64> other_signals = 0;
   std::atomic<bool> misses_signals = false;
 };
 constinit Threads threads;  // NOLINT(cppcoreguidelines-avoid-non-const-global-variables)
@@ -36,7 +38,8 @@ HostThread* own_thread() { return static_cast<HostThread*>(pthread_getspecific(t
 
 // Whoever signals may have joined any thread that has ended.
 void note_signal() {
-  if (HostThread* own = own_thread()) ++own->signals;
+  HostThread* own = own_thread();
+  ++(own != nullptr ? own->signals : threads.other_signals);
   threads.exits_told = threads.exits.load();
 }
 
@@ -84,7 +87,7 @@ bool follow_signals() {
   return redirect_imports(redirections, Pointers::kChanged) && follow_output(Pointers::kChanged);
 }
 
-u64 signals_of(const HostThread& thread) { return thread.signals + writes_so_far(); }
+u64 signals_of(const HostThread& thread) { return thread.signals + threads.other_signals + writes_so_far(); }
 
 // It is never freed, as work refers to it.
 HostThread* add_this_thread(bool is_first) {

@@ -63,12 +63,15 @@ class LoadedFile {
     return pointer_to<T>(tags_[tag] < base_ ? base_ + tags_[tag] : tags_[tag]);
   }
 
-  bool write(u64 slot, u64 value) const {
-    const bool is_protected = slot >= read_only_.start && slot < read_only_.end;
-    void* page = pointer_to(round_down(slot, kHostPage));
+  // Another thread may be loading this file. So a slot that is not relocated yet is left alone, and no page is made
+  // read-only again.
+  bool write(u64 address, u64 value) const {
+    const std::atomic_ref slot(*pointer_to<u64>(address));
+    if (base_ != 0 && slot < end_ - base_) return false;
+    const bool is_protected = address >= read_only_.start && address < read_only_.end;
+    void* page = pointer_to(round_down(address, kHostPage));
     if (is_protected && mprotect(page, kHostPage, PROT_READ | PROT_WRITE) != 0) return false;
-    std::atomic_ref(*pointer_to<u64>(slot)).store(value);
-    if (is_protected) mprotect(page, kHostPage, PROT_READ);
+    slot = value;
     return true;
   }
 
