@@ -289,6 +289,19 @@ SCENARIO(freed_source) {
     cudaMemcpyAsync(to, fixed ? kept : own.data(), 128, cudaMemcpyDefault, stream);  // freed_source: use-after-free
   });
 }
+SCENARIO(freed_node_source) {
+  Words cells(32);
+  auto* source = new std::vector<int>(32);
+  cudaGraph_t graph;
+  cudaGraphNode_t node;
+  cudaGraphExec_t replay;
+  cudaGraphCreate(&graph, 0);
+  cudaGraphAddMemcpyNode1D(&node, graph, nullptr, 0, cells, source->data(), 128, cudaMemcpyHostToDevice);
+  cudaGraphInstantiate(&replay, graph);
+  if (!fixed) delete source;
+  cudaGraphLaunch(replay, nullptr);  // freed_node_source: use-after-free
+  fill<<<1, 32>>>(cells, 1);
+}
 SCENARIO(local_source) {
   static volatile auto enqueue = +[](int* to, const int* kept, cudaStream_t stream) {
     const int own[32] = {*kept};

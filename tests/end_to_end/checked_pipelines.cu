@@ -96,6 +96,34 @@ SCENARIO(product_proxy) {
   EITHER(multiply_stored)<<<1, 128>>>(in, out);
 }
 
+// A is in registers, which the next step loads again.
+template <bool kFixed>
+__global__ void multiply_from_registers(const int4* in, int steps, int* out) {
+  __shared__ alignas(128) int tile[128];
+  tile[threadIdx.x] = 0;
+  fence_proxy();
+  __syncthreads();
+  Product product;
+  float(&d)[4] = product.d;
+#pragma unroll 1
+  for (int step = 0; step < steps; ++step) {
+    const int4 a = in[step * 128 + threadIdx.x];  // operand_registers: shared-race
+    asm volatile(
+        "wgmma.fence.sync.aligned;"
+        "wgmma.mma_async.sync.aligned.m64n8k16.f32.f16.f16 {%0, %1, %2, %3}, {%4, %5, %6, %7}, %8, 1, 1, 1, 0;"
+        "wgmma.commit_group.sync.aligned;"
+        : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3])
+        : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "l"(Product::describe(tile))
+        : "memory");
+    product.wait<kFixed ? 0 : 1>();
+  }
+  out[threadIdx.x] = product.result();
+}
+SCENARIO(operand_registers) {
+  Words in(3 * kTile), out(128);
+  EITHER(multiply_from_registers)<<<1, 128>>>(reinterpret_cast<int4*>(in.at), 3, out);
+}
+
 // The tile's last rows were never written. They spoil only their own rows of the result.
 __global__ void multiply_loaded(const int* in, int rows, int* out) {
   __shared__ alignas(128) int tile[kTile];
@@ -206,6 +234,24 @@ __global__ void consume(const int* early, const int* late, int* out) {
   __syncthreads();
   out[threadIdx.x] = first + late[threadIdx.x];
 }
+template <bool kFixed>
+__global__ void copy_cells(const int* in, int* out) {
+  if (kFixed) cudaGridDependencySynchronize();
+  out[threadIdx.x] = in[threadIdx.x];  // dependent_in_graph: stream-race
+}
+SCENARIO(dependent_in_graph) {
+  Words first(64), out(64);
+  const cudaStream_t stream = new_stream();
+  cudaGraph_t graph;
+  cudaGraphExec_t replay;
+  cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+  produce<<<1, 64, 0, stream>>>(first);
+  launch_dependent(EITHER(copy_cells), 1, 64, stream, first, out);
+  cudaStreamEndCapture(stream, &graph);
+  cudaGraphInstantiate(&replay, graph);
+  cudaGraphLaunch(replay, stream);
+}
+
 SCENARIO(two_kernels_back) {
   Words first(64), second(64), out(64);
   const cudaStream_t stream = new_stream();

@@ -3,6 +3,7 @@
 #include "in_program/api/access_rights.h"
 #include "in_program/api/kernel_arguments.h"
 #include "in_program/api/newer_calls.h"
+#include "in_program/api/stream_work.h"
 #include "in_program/api/transfers.h"
 #include "machine/driver/launch.h"
 
@@ -15,6 +16,7 @@ using driver::Node;
 template <class Work>
 NodeContent with_extent(const Work& work, std::any parameters = {}) {
   require(!work.extent.empty());
+  note_kept_by_graph(work);
   return {work, std::move(parameters)};
 }
 

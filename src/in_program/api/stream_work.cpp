@@ -13,15 +13,19 @@ cudaStream_t create_stream(driver::Context& owner, unsigned flags, int priority)
   return simulator().streams.add<cudaStream_t>(stream);
 }
 
+void note_kept_by_graph(const driver::Work& work) {
+  const auto* copy = std::get_if<driver::Copy>(&work);
+  if (copy == nullptr) return;
+  for (const driver::Region& end : {copy->from, copy->to}) {
+    if (end.pageable) instruments().tell(&hooks::DriverWatcher::captured_pageable, end.address);
+  }
+}
+
 void issue(driver::Work work, driver::Stream& stream) {
   simulator().captures.check_use(stream);
   driver::CapturingStream* captured = simulator().captures.find(stream);
   if (captured == nullptr) return perform(work, stream);
-  if (const auto* copy = std::get_if<driver::Copy>(&work)) {
-    for (const driver::Region& end : {copy->from, copy->to}) {
-      if (end.pageable) instruments().tell(&hooks::DriverWatcher::captured_pageable, end.address);
-    }
-  }
+  note_kept_by_graph(work);
   auto* fill = std::get_if<driver::Fill>(&work);
   if (fill == nullptr) return captured->add(std::move(work));
   // A fill's node has two dimensions.

@@ -88,7 +88,7 @@ std::vector<HostGuard::Span> HostGuard::plan(Guarded& guarded) const {
     const Run first = footprint.runs.all().front(), last = footprint.runs.all().back();
     cuts.insert(round_up(first.start, kHostPage));
     edges.push_back(first.start);
-    edges.push_back(std::max(last.start, round_down(last.end - 1, kHostPage)));
+    edges.push_back(guarded.is_registered ? last.end - 1 : std::max(last.start, round_down(last.end - 1, kHostPage)));
   }
   const Runs reached = pages_reached_by(written),
              filled = guarded.is_registered ? Runs() : pages_filled_by(written, allocation);
