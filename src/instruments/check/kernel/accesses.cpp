@@ -31,9 +31,7 @@ bool adds_to_low_half(const Access& access, unsigned lane) {
          (access.dispatch.read_register(access.warp, false, access.site.data)[lane] & kHighMagnitude) == 0;
 }
 
-Manner manner_of(const Site& site) {
-  return site.is_asynchronous() || site.role == Role::kSmallCopy ? Manner::kInFlight : Manner::kDirect;
-}
+Manner manner_of(const Site& site) { return site.is_flight() ? Manner::kInFlight : Manner::kDirect; }
 
 }  // namespace
 
@@ -262,16 +260,16 @@ void Accesses::check_local(const Access& access) {
 
 // Only the program's own constants have a known size. Parameters lie among the driver's.
 void Accesses::check_constant(const Access& access) {
-  constexpr u32 kUserBank = 3;
   constexpr u64 kBankMask = 0xffff;
   const auto operand =
       std::ranges::find(access.dispatch.instruction().operands, sass::Operand::Kind::kConstant, &sass::Operand::kind);
-  if ((operand->bank != kUserBank && operand->bank != 0) || access.lanes == 0) return;
+  if ((operand->bank != sm::kUserConstantBank && operand->bank != 0) || access.lanes == 0) return;
   const u64 size = operand->bank == 0 ? launch_.info.constants.size() : launch_.constant_bytes;
   const u32 outside = access.lanes & lanes_where(access.addresses, [&](u64 address) {
                         return (address & kBankMask) + access.bytes > round_up(size, 4);
                       });
-  if (outside == 0 && operand->bank == kUserBank) variable_bounds_.add(access, launch_.variables.constant, kBankMask);
+  if (outside == 0 && operand->bank == sm::kUserConstantBank)
+    variable_bounds_.add(access, launch_.variables.constant, kBankMask);
   if (outside == 0) return;
   report(access, lowest_bit(outside),
          finding_at(access, FindingKind::kOutOfBounds,

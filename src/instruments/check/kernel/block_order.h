@@ -49,6 +49,10 @@ class BlockOrder {
     return {warps_[warp].fenced[for_any_block], fenced_[for_any_block]};
   }
 
+  bool has_fenced(unsigned warp, bool for_any_block) const {
+    return fenced(warp, for_any_block) != std::array<NodeId, 2>{};
+  }
+
   void fence_proxy(unsigned warp) { warps_[warp].proxy_fence = advance(warp); }
   bool has_fenced_proxy(unsigned warp, Tick since) const { return warps_[warp].proxy_fence > since; }
 

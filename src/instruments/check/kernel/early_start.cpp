@@ -11,7 +11,7 @@ void EarlyStart::wait(const Step& step) {
 }
 
 void EarlyStart::trigger(const Step& step) {
-  if (!step.block.has_triggered && step.block.order.fenced(step.warp, true) != std::array<NodeId, 2>{})
+  if (!step.block.has_triggered && step.block.order.has_fenced(step.warp, true))
     launch_.work->fences_before_trigger = true;
   step.block.has_triggered = true;
 }

@@ -7,7 +7,6 @@
 #include "instruments/check/kernel/mbarrier_order.h"
 #include "instruments/check/kernel/register_taint.h"
 #include "instruments/check/kernel/shadow.h"
-#include "instruments/check/kernel/variable_layout.h"
 #include "instruments/check/process/allocations.h"
 #include "instruments/check/process/process.h"
 #include "instruments/check/process/taint_sources.h"
@@ -157,7 +156,7 @@ struct LaunchState {
   u32 constant_bytes;
   std::shared_ptr<QueuedWork> work;
   Sites& sites;
-  VariableLayout variables;
+  const VariableLayout& variables;
   Causality causality;
   Flights flights;
   CallStacks call_stacks;

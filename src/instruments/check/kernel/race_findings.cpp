@@ -12,7 +12,7 @@ FindingKind kind_of(const Access& access) {
 
 std::string_view subject_for(const Site& site, std::string_view thread) {
   if (site.role == Role::kProduct) return "a wgmma";
-  return site.is_asynchronous() || site.role == Role::kSmallCopy ? "an asynchronous copy" : thread;
+  return site.is_flight() ? "an asynchronous copy" : thread;
 }
 
 std::string_view remedy_for_flight(const Site& site, bool is_store) {

@@ -15,7 +15,7 @@ bool is_loop_beside(const Site& site, const Site& other) {
 
 // A flag passes on the block's loads, and after a fence its stores.
 void note_flag(const Access& access) {
-  const bool has_fenced = access.block.order.fenced(access.warp, true) != std::array<NodeId, 2>{};
+  const bool has_fenced = access.block.order.has_fenced(access.warp, true);
   std::erase_if(access.block.unreleased, [&](const std::pair<Site*, bool>& entry) {
     const auto [site, writes] = entry;
     if (has_fenced || !writes) site->precedes_flag = true;

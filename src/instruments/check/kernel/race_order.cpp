@@ -32,7 +32,7 @@ void Races::publish(const Access& access, Released& released, u64 word) {
 void Races::synchronise(const Access& access, Use use) {
   BlockOrder& order = access.block.order;
   const bool acquires = !access.writes || access.site.gives_old_value;
-  const bool releases = use == kStrongWrite && order.fenced(access.warp, false) != std::array<NodeId, 2>{};
+  const bool releases = use == kStrongWrite && order.has_fenced(access.warp, false);
   // A flag with no fence still tells that the block's loads are done. Look-back scans work in place so.
   const bool is_lone_flag =
       use == kStrongWrite && !access.site.is_atomic && access.used != nullptr && count_bits(access.lanes) == 1;

@@ -66,11 +66,10 @@ struct Races::Visit {
   u32 lane_bits;  // None if one lane acts for all.
 
   Stamp stamp_of(unsigned lane) const { return stamp + (lane & lane_bits); }
-  bool is_own(Stamp earlier, unsigned lane) const {
-    return ((earlier ^ (thread + (lane & lane_bits))) & thread_bits) == 0;
-  }
+  Stamp difference_from(Stamp earlier, unsigned lane) const { return earlier ^ (thread + (lane & lane_bits)); }
+  bool is_own(Stamp earlier, unsigned lane) const { return (difference_from(earlier, lane) & thread_bits) == 0; }
   bool is_plainly_ordered(Stamp earlier, unsigned lane) const {
-    const Stamp difference = earlier ^ (thread + (lane & lane_bits));
+    const Stamp difference = difference_from(earlier, lane);
     return earlier == 0 || (difference & thread_bits) == 0 || ((difference & block_bits) == 0 && earlier < floor);
   }
 };

@@ -60,8 +60,7 @@ Value value_at(u32 slot) {
 // Zeros, then ones, which are NaN in every format of floats, and then a hash of `seed`.
 u32 pattern(u32 trial, u64 seed) {
   if (trial < 2) return trial == 0 ? 0 : kEveryBit;
-  const u64 product = (seed + 1) * 0x9e37'79b9'7f4a'7c15 + trial * 0xd1b5'4a32'd192'ed03;
-  return high_word((product ^ product >> 29) * 0xbf58'476d'1ce4'e5b9);
+  return low_word(scramble(scramble(seed) + trial));
 }
 
 // A few trials leave gaps, but a float is undefined as a whole, and so is an integer whose gaps are mere chance.

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "instruments/check/kernel/step.h"
-#include "instruments/check/kernel/variable_layout.h"
+#include "instruments/check/process/variable_layout.h"
 
 namespace wg::check {
 

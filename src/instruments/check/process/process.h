@@ -9,6 +9,7 @@
 #include "instruments/check/process/host_guard.h"
 #include "instruments/check/process/stream_order.h"
 #include "instruments/check/process/taint_sources.h"
+#include "instruments/check/process/variable_layout.h"
 
 namespace wg::check {
 
@@ -38,8 +39,9 @@ struct Process {
   HeapBlocks heap{findings};
   CapturedBuffers captured_buffers{findings};
 
-  std::map<u64, Sites> modules;          // By id.
-  std::map<u64, LaunchState*> launches;  // Those that are running, by id.
+  std::map<u64, Sites> modules;                                   // By id.
+  std::map<u64, LaunchState*> launches;                           // Those that are running, by id.
+  std::map<std::pair<u64, std::string>, VariableLayout> layouts;  // By module and kernel.
   u32 running_stand_ins = 0;
   bool has_faulted = false;
   std::atomic<u64> polls = 0;  // It is read without the lock.

@@ -87,6 +87,7 @@ struct Site {
   bool is_asynchronous() const {
     return role == Role::kBulkCopy || role == Role::kRemoteStore || role == Role::kProduct;
   }
+  bool is_flight() const { return is_asynchronous() || role == Role::kSmallCopy; }
   std::string_view verb(bool writes) const;
 };
 

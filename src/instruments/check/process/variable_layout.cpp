@@ -1,16 +1,15 @@
-#include "instruments/check/kernel/variable_layout.h"
+#include "instruments/check/process/variable_layout.h"
 
 #include <elf.h>
 
 #include <algorithm>
 
 #include "code/binary/cubin.h"
+#include "machine/sm/launch.h"
 #include "support/text.h"
 
 namespace wg::check {
 namespace {
-
-constexpr size_t kUserBank = 3;
 
 // A build with -G has them.
 std::vector<Variable> shared_by_symbols(const binary::Elf& elf, const binary::Section& section) {
@@ -71,7 +70,7 @@ std::vector<Variable> shared_variables(const hooks::LaunchFacts& facts) {
 
 VariableLayout layout_of(const hooks::LaunchFacts& facts) {
   VariableLayout layout{.shared = shared_variables(facts)};
-  const hooks::LaunchFacts::Bank& bank = facts.banks[kUserBank];
+  const hooks::LaunchFacts::Bank& bank = facts.banks[sm::kUserConstantBank];
   for (const auto& [address, name, size] : facts.module.variables) {
     layout.global.push_back({address, size, name});
     if (address - bank.address < bank.bytes) layout.constant.push_back({address - bank.address, size, name});
