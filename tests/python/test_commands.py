@@ -134,6 +134,6 @@ def test_coverage_counts_the_lines_of_triton_and_numba(warpglass, tmp_path):
 
 
 def test_a_copy_of_a_triton_kernel_has_its_own_lines_though_the_cache_is_shared(warpglass, tmp_path):
-    copy = shutil.copy(PROGRAMS / "triton_overrun.py", tmp_path / "copy.py")
+    copy = shutil.copy(PROGRAMS / "triton_overrun.py", tmp_path / "copied.py")
     for program in (PROGRAMS / "triton_overrun.py", copy):
         assert warpglass("check", sys.executable, program).json["findings"][0]["locations"][0]["file"] == str(program)
