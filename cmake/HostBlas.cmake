@@ -1,5 +1,4 @@
-# What the stand-ins for cuBLAS need: NVIDIA's headers, and BLIS, which is linked statically and hidden.
-find_path(WARPGLASS_CUBLAS_HEADERS cublasLt.h HINTS ${WARPGLASS_CUDA_HEADERS} ${fetched_tools}/../include REQUIRED)
+# BLIS, which the stand-ins compute with. It is linked statically and hidden.
 find_path(BLIS_HEADERS blis.h PATH_SUFFIXES blis-serial blis REQUIRED)
 find_library(BLIS_ARCHIVE libblis.a HINTS /usr/lib/${CMAKE_LIBRARY_ARCHITECTURE}/blis-serial REQUIRED)
 

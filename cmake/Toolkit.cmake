@@ -5,7 +5,7 @@ if(SKBUILD)
   foreach(prefix ${CMAKE_PREFIX_PATH})
     set(headers ${prefix}/nvidia/cu13/include)
     if(EXISTS ${headers}/cuda.h AND EXISTS ${headers}/crt AND EXISTS ${headers}/cccl AND EXISTS ${headers}/nvml.h
-       AND EXISTS ${headers}/cupti.h AND EXISTS ${headers}/cublasLt.h)
+       AND EXISTS ${headers}/cupti.h AND EXISTS ${headers}/cublasLt.h AND EXISTS ${headers}/cusolverDn.h)
       set(WARPGLASS_PACKAGES ${prefix})
     endif()
   endforeach()
@@ -34,3 +34,12 @@ endif()
 find_path(WARPGLASS_NVML_HEADERS nvml.h HINTS ${WARPGLASS_CUDA_HEADERS} ${fetched_tools}/../include REQUIRED)
 add_library(cuda_headers INTERFACE)
 target_include_directories(cuda_headers SYSTEM INTERFACE ${WARPGLASS_CUDA_HEADERS})
+
+# Those of the libraries that have stand-ins. NCCL's package has a folder of its own.
+set(WARPGLASS_LIBRARY_HEADERS "")
+foreach(header cublasLt cufft curand cusolverDn cusparse nccl)
+  find_path(WARPGLASS_${header}_FOLDER ${header}.h REQUIRED
+            HINTS ${WARPGLASS_CUDA_HEADERS} ${fetched_tools}/../include ${fetched_tools}/../../nccl/include)
+  list(APPEND WARPGLASS_LIBRARY_HEADERS ${WARPGLASS_${header}_FOLDER})
+endforeach()
+list(REMOVE_DUPLICATES WARPGLASS_LIBRARY_HEADERS)

@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 TABLES = Path(__file__).resolve().parents[1] / "src/in_program/inject/releases"
 DECLARATIONS_TABLE = TABLES / "declarations.txt"
 LAYOUTS_TABLE = TABLES / "runtime_layouts.txt"
+LIBRARIES_TABLE = TABLES.parents[2] / "code/binary/libraries.txt"
 
 # A kind, a name, and for some kinds a value:
-#   runtime, driver, nvml, cublas, cublasLt   a symbol of that library
+#   runtime, driver, nvml, a library's prefix a symbol of that library
 #   version                                   a function of the driver, and a CUDA version that brought a form of it
 #   per-thread                                a function of the driver, and the suffix of its per-thread symbols
 #   runtime-error, driver-error               an error's name, and its code
@@ -24,8 +26,30 @@ Layout = dict[str, int]
 ALIGNMENT = 16
 
 
+class Library(NamedTuple):
+    """A row of the table of libraries, which explains its columns."""
+
+    file: str
+    name: str
+    prefix: str
+    treatment: str
+    licence: str
+    numbers: list[str]
+    headers: list[str]
+
+
+def libraries() -> list[Library]:
+    def listed(cell: str) -> list[str]:
+        return [] if cell == "-" else cell.split(",")
+
+    return [
+        Library(file, name, prefix, treatment, licence, listed(numbers), listed(headers))
+        for file, name, prefix, treatment, licence, numbers, headers in rows_of(LIBRARIES_TABLE)
+    ]
+
+
 def source_of(path: Path) -> str:
-    return re.sub(r"/\*.*?\*/", "", path.read_text(errors="replace"), flags=re.DOTALL)
+    return re.sub(r"/\*.*?\*/|//[^\n]*", "", path.read_text(errors="replace"), flags=re.DOTALL)
 
 
 def sources_of(folder: Path, *patterns: str) -> str:
@@ -59,9 +83,9 @@ def runtime_declarations(folder: Path) -> Iterator[Declaration]:
 def library_declarations(folder: Path) -> Iterator[Declaration]:
     for name in re.findall(r"DECLDIR\s+(?:char\s*\*\s*)?(nvml\w+)\s*\(", sources_of(folder, "nvml.h")):
         yield "nvml", name
-    for library, headers in {"cublas": ["cublas_api.h", "cublas.h", "cublasXt.h"], "cublasLt": ["cublasLt.h"]}.items():
-        for name in re.findall(r"CUBLASWINAPI\s+(cublas\w+)\s*\(", sources_of(folder, *headers)):
-            yield library, name
+    for library in libraries():
+        for name in re.findall(rf"\b({library.prefix}[A-Z]\w*)(?<!_t)\s*\(", sources_of(folder, *library.headers)):
+            yield library.prefix, name
 
 
 def declared_in(folder: Path) -> set[Declaration]:

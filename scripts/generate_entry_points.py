@@ -8,10 +8,19 @@ from __future__ import annotations
 
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from cuda_declarations import Declaration, Layout, declared_in, numbers_of, recorded_declarations, recorded_layouts
+from cuda_declarations import (
+    Declaration,
+    Layout,
+    Library,
+    declared_in,
+    libraries,
+    numbers_of,
+    recorded_declarations,
+    recorded_layouts,
+)
 
 
 def driver_versions(declarations: set[Declaration]) -> list[tuple[str, int, str, str]]:
@@ -41,6 +50,22 @@ def layout_rows(layouts: dict[str, Layout], symbols: list[str]) -> Iterator[str]
         yield f"ReleasedLayout{{{major * 1000 + minor * 10}, {{{offsets}}}}},"
 
 
+def library_row(library: Library) -> str:
+    older, newer = [f"{library.file}.so.{number.lstrip('v')}" for number in library.numbers] or ["", ""]
+    treatment = f"Library::Treatment::k{library.treatment.title()}"
+    is_closed = "true" if library.licence == "closed" else "false"
+    return f'Library{{"{library.file}", "{library.name}", "{library.prefix}", {treatment}, {is_closed}, "{older}", "{newer}"}},'
+
+
+def forwarding_calls(library: Library) -> Iterator[str]:
+    """For src/CMakeLists.txt. One file serves both releases where they have one number."""
+    older, newer = library.numbers
+    for number, tag in {older: "/12", newer: ""}.items():
+        file = f"{library.file}.so.{number.lstrip('v')}"
+        version = file if number.startswith("v") else ""
+        yield f'forwarding_library({file} "{version}" "{library.prefix}*" {library.prefix} "{tag}")'
+
+
 def main() -> None:
     output, *folders = map(Path, sys.argv[1:])
     declarations = recorded_declarations().union(*map(declared_in, set(folders)))
@@ -52,13 +77,23 @@ def main() -> None:
     def symbols_of(library: str) -> list[str]:
         return sorted(row[1] for row in declarations if row[0] == library)
 
-    files = {
+    def replaced_row(library: Library) -> str:
+        # cuBLASLt's symbols have cuBLAS's prefix too.
+        alike = [other.prefix for other in replaced if other.prefix.startswith(library.prefix)]
+        symbols = " ".join(symbol for prefix in alike for symbol in symbols_of(prefix))
+        return f'Replaced{{"{library.file}", "{library.prefix}", " {symbols} "}},'
+
+    replaced = [library for library in libraries() if library.treatment == "replaced"]
+    files: dict[str, Iterable[str]] = {
+        "binary/libraries.inc": map(library_row, libraries()),
+        "inject/replaced_libraries.inc": map(replaced_row, replaced),
+        "inject/replaced_libraries.cmake": (call for library in replaced for call in forwarding_calls(library)),
         "inject/runtime_layouts.inc": layout_rows(layouts, symbols_of("runtime")),
         "api/runtime_errors.inc": error_rows(declarations, "runtime-error"),
         "api/driver_errors.inc": error_rows(declarations, "driver-error"),
         "api/driver_versions.inc": ('Version{{"{}", {}, "{}", "{}"}},'.format(*row) for row in versions),
     }
-    for library in ("runtime", "driver", "nvml", "cublas", "cublasLt"):
+    for library in ("runtime", "driver", "nvml", *(library.prefix for library in replaced)):
         files[f"inject/{library}_symbols.inc"] = (f"WG_SYMBOL({symbol})" for symbol in symbols_of(library))
     for name, lines in files.items():
         path, content = output / name, "\n".join(lines) + "\n"

@@ -32,7 +32,8 @@ warpglass_folder(instruments/census wg_hooks)
 
 # What loads into a program.
 warpglass_folder(in_program/blas wg_sm wg_gpus host_blas)
-warpglass_folder(in_program/api wg_repeats wg_check wg_trace wg_capture wg_coverage wg_watch wg_census wg_blas SUBFOLDERS calls cublas)
+warpglass_folder(in_program/api wg_repeats wg_check wg_trace wg_capture wg_coverage wg_watch wg_census wg_blas 
+                 SUBFOLDERS calls libraries cublas cufft cupti curand cusolver cusparse nccl)
 warpglass_folder(in_program/inject wg_toolkit wg_records wg_gpus)
 warpglass_folder(in_program/native wg_records wg_toolkit cuda_headers)
 
@@ -85,37 +86,43 @@ target_include_directories(warpglass-native SYSTEM PRIVATE ${WARPGLASS_CUPTI_HEA
 target_link_libraries(warpglass-native PRIVATE wg_records cuda_headers)
 add_dependencies(warpglass warpglass-native)
 
-# A library that has NVIDIA's file name and passes each symbol of a generated list on to the core. The core learns from
-# `tag` which release of the runtime was called.
-function(forwarding_library name soname version patterns list tag)
-  warpglass_loaded_library(${name} "${version}" "${patterns}" in_program/inject/stubs/stubs.S in_program/inject/forward.cpp)
-  set_target_properties(${name} PROPERTIES SOVERSION ${soname})
-  target_compile_definitions(${name} PRIVATE SYMBOLS="inject/${list}_symbols.inc" TAG="${tag}")
-  add_dependencies(warpglass ${name})
-endfunction()
-forwarding_library(cuda 1 "" "cu*" driver "")
-forwarding_library(nvidia-ml 1 "" "nvml*" nvml "")
-forwarding_library(cudart 13 libcudart.so.13 "cuda*; __cuda*" runtime "")
-forwarding_library(cudart12 12 libcudart.so.12 "cuda*; __cuda*" runtime "/12")
-# Only one of the two runtimes can have the link that has no number.
-set_property(TARGET cudart12 PROPERTY SOVERSION)
-set_target_properties(cudart12 PROPERTIES OUTPUT_NAME cudart SUFFIX .so.12)
-foreach(library cublas cublasLt)
-  forwarding_library(${library} 13 lib${library}.so.13 "cublas*" ${library} "")
-  forwarding_library(${library}12 12 lib${library}.so.12 "cublas*" ${library} "/12")
-  set_property(TARGET ${library}12 PROPERTY SOVERSION)
-  set_target_properties(${library}12 PROPERTIES OUTPUT_NAME ${library} SUFFIX .so.12)
-endforeach()
-add_dependencies(warpglass warpglass-core warpglass-audit warpglass-line nvidia-smi compute-sanitizer)
-
 set(generator ${PROJECT_SOURCE_DIR}/scripts/generate_entry_points.py)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator} ${WARPGLASS_CUDA_HEADERS}/cuda.h
              ${PROJECT_SOURCE_DIR}/scripts/cuda_declarations.py in_program/inject/releases/declarations.txt
-             in_program/inject/releases/runtime_layouts.txt)
+             in_program/inject/releases/runtime_layouts.txt code/binary/libraries.txt)
 execute_process(COMMAND ${Python3_EXECUTABLE} -B ${generator} ${WARPGLASS_GENERATED} ${WARPGLASS_CUDA_HEADERS}
-                        ${WARPGLASS_NVML_HEADERS} ${WARPGLASS_CUBLAS_HEADERS} COMMAND_ERROR_IS_FATAL ANY)
+                        ${WARPGLASS_NVML_HEADERS} ${WARPGLASS_LIBRARY_HEADERS} COMMAND_ERROR_IS_FATAL ANY)
 
-target_include_directories(wg_api SYSTEM PRIVATE ${WARPGLASS_NVML_HEADERS} ${WARPGLASS_CUBLAS_HEADERS})
+# A library that has NVIDIA's file name and passes each symbol of a generated list on to the core. The core learns from
+# `tag` which release was called. That for CUDA 12 has one, and leaves the link that has no number to the newer.
+function(forwarding_library file version patterns list tag)
+  string(REGEX MATCH "^lib(.+)[.]so[.]([0-9]+)$" parts ${file})
+  set(name ${CMAKE_MATCH_1})
+  set(number ${CMAKE_MATCH_2})
+  set(target ${name})
+  if(tag)
+    set(target ${name}${number})
+  endif()
+  warpglass_loaded_library(${target} "${version}" "${patterns}" in_program/inject/stubs/stubs.S)
+  target_link_libraries(${target} PRIVATE forward)
+  if(tag)
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SUFFIX .so.${number})
+  else()
+    set_target_properties(${target} PROPERTIES SOVERSION ${number})
+  endif()
+  target_compile_definitions(${target} PRIVATE SYMBOLS="inject/${list}_symbols.inc" TAG="${tag}")
+  add_dependencies(warpglass ${target})
+endfunction()
+add_library(forward OBJECT in_program/inject/forward.cpp)
+target_include_directories(forward PRIVATE ${PROJECT_SOURCE_DIR}/src)
+forwarding_library(libcuda.so.1 "" "cu*" driver "")
+forwarding_library(libnvidia-ml.so.1 "" "nvml*" nvml "")
+forwarding_library(libcudart.so.13 libcudart.so.13 "cuda*; __cuda*" runtime "")
+forwarding_library(libcudart.so.12 libcudart.so.12 "cuda*; __cuda*" runtime "/12")
+include(${WARPGLASS_GENERATED}/inject/replaced_libraries.cmake)
+add_dependencies(warpglass warpglass-core warpglass-audit warpglass-line nvidia-smi compute-sanitizer)
+
+target_include_directories(wg_api SYSTEM PRIVATE ${WARPGLASS_NVML_HEADERS} ${WARPGLASS_LIBRARY_HEADERS})
 target_include_directories(wg_native SYSTEM PRIVATE ${WARPGLASS_NVML_HEADERS})
 target_compile_definitions(wg_cli PRIVATE WARPGLASS_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(wg_inject PRIVATE WARPGLASS_LIBRARY_FOLDER="${WARPGLASS_LIBRARY_FOLDER}")

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import subprocess
 import unittest
 from pathlib import Path
@@ -31,6 +32,12 @@ def build(source, *flags):
         subprocess.run(command, check=True)
         partial.rename(program)
     return program
+
+
+def library_headers():
+    """The flags that find the headers of the libraries that have stand-ins."""
+    folders = re.findall(r"WARPGLASS_\w+_FOLDER:PATH=(.*)", (BUILD / "CMakeCache.txt").read_text())
+    return [f"-I{folder}" for folder in sorted(set(folders))]
 
 
 def target(architecture, code="sm"):

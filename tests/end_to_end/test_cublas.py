@@ -7,7 +7,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import BUILD, HERE, LIBRARIES, WARPGLASS, build, target, warpglass
+from harness import HERE, LIBRARIES, WARPGLASS, build, library_headers, target, warpglass
 
 SOURCE = HERE / "cublas.cu"
 LABEL = "warpglass: a stand-in ran cublasSgemm; its results and times are not the card's\n"
@@ -15,8 +15,7 @@ SUMS = r"=(\S+)/(\S+)"
 
 
 def linked(source, *flags):
-    headers = re.findall(r"WARPGLASS_CUBLAS_HEADERS:PATH=(.*)", (BUILD / "CMakeCache.txt").read_text())[0]
-    return build(source, f"-I{headers}", "-lcublas", "-lcublasLt", "-O0", *flags)
+    return build(source, *library_headers(), "-lcublas", "-lcublasLt", "-O0", *flags)
 
 
 def program():

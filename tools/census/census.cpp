@@ -11,9 +11,9 @@
 #include <set>
 #include <unordered_map>
 
-#include "code/binary/closed_libraries.h"
 #include "code/binary/cubin.h"
 #include "code/binary/device_code.h"
+#include "code/binary/libraries.h"
 #include "code/toolkit/disassembler.h"
 #include "machine/sm/decoder.h"
 #include "support/diagnostic.h"

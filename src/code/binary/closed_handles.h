@@ -8,34 +8,21 @@
 #include <array>
 #include <string_view>
 
-#include "support/bits.h"
+#include "code/binary/libraries.h"
 
 namespace wg::binary {
 
-// These bits of a handle say that it is ours. It fits cuFFT's 32 bits, and is odd, as no object's address is.
+// These bits of a handle say that it is ours. It is odd, as no object's address is.
 constexpr u32 kHandleTag = 0x5747'0001, kHandleTagMask = 0xffff'0001;
-
-// By their symbols' prefixes, of which a longer one comes before its own start.
-constexpr auto kDivertedLibraries = std::to_array<std::string_view>(
-    {"cudnn", "cudss", "cufft", "cupti", "curand", "cusolver", "cusparseLt", "cusparse", "cutensor", "nvjpeg"});
 
 // Each takes the place for the handle as its first argument.
 constexpr auto kHandleMakers = std::to_array<std::string_view>(
-    {"cudnnCreate", "cudssCreate", "cufftCreate", "curandCreateGenerator", "cusolverDnCreate", "cusolverSpCreate",
-     "cusparseCreate", "cusparseLtInit", "cutensorCreate", "nvjpegCreateSimple"});
+    {"cudnnCreate", "cudssCreate", "curandCreateGenerator", "cusparseLtInit", "cutensorCreate", "nvjpegCreateSimple"});
 
-// As "cudnn" is of cudnnCreate, and "cu" is not.
-constexpr bool has_api_prefix(std::string_view symbol, std::string_view prefix) {
-  if (symbol.size() <= prefix.size() || !symbol.starts_with(prefix)) return false;
-  return symbol[prefix.size()] >= 'A' && symbol[prefix.size()] <= 'Z';
-}
-
-// Of those above; empty for any other.
+// The prefix of a diverted library; empty for any other.
 constexpr std::string_view library_of(std::string_view symbol) {
-  for (const std::string_view library : kDivertedLibraries) {
-    if (has_api_prefix(symbol, library)) return library;
-  }
-  return {};
+  const Library* library = library_of_symbol(symbol);
+  return library != nullptr && library->treatment == Library::Treatment::kDiverted ? library->prefix : "";
 }
 
 // When a call of a closed library's function goes to the core.
@@ -57,7 +44,7 @@ constexpr Diversion diversion_of(std::string_view symbol) {
     return Diversion::kAlways;
   // Most of these take no argument, and the first one's register may still hold a handle.
   const bool asks_version = symbol.find("Version") != std::string_view::npos;
-  return asks_version && symbol != "cusparseGetVersion" ? Diversion::kNever : Diversion::kWithHandle;
+  return asks_version ? Diversion::kNever : Diversion::kWithHandle;
 }
 
 }  // namespace wg::binary

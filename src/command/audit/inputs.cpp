@@ -9,8 +9,8 @@
 #include <set>
 #include <utility>
 
-#include "code/binary/closed_libraries.h"
 #include "code/binary/elf.h"
+#include "code/binary/libraries.h"
 #include "code/listing/names.h"
 #include "command/audit/package.h"
 #include "support/files.h"

@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "code/binary/closed_libraries.h"
+#include "code/binary/libraries.h"
 #include "code/binary/unpacking.h"
 #include "support/host_limits.h"
 

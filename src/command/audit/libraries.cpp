@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "code/binary/closed_libraries.h"
 #include "code/binary/elf.h"
+#include "code/binary/libraries.h"
 #include "support/diagnostic.h"
 #include "support/process.h"
 

@@ -15,7 +15,6 @@ namespace {
 // What a program may read back. Other settings matter only to computing, and are dropped.
 struct Settings {
   cudaStream_t stream = nullptr;
-  int pointer_mode = 0;
 };
 
 std::map<u32, Settings>& handles() {
@@ -29,8 +28,7 @@ Settings& settings_of(u32 handle) {
   return found->second;
 }
 
-template <class Handle>
-void create(Handle* handle) {
+void create(u64* handle) {
   simulator().hardware();
   u32 free = binary::kHandleTag;
   while (handles().contains(free)) free += 2;
@@ -42,8 +40,6 @@ void create(Handle* handle) {
 void destroy(u32 handle) { require(handles().erase(handle) != 0); }
 void set_stream(u32 handle, cudaStream_t stream) { settings_of(handle).stream = stream; }
 void get_stream(u32 handle, cudaStream_t* stream) { out(stream) = settings_of(handle).stream; }
-void set_pointer_mode(u32 handle, int mode) { settings_of(handle).pointer_mode = mode; }
-void get_pointer_mode(u32 handle, int* mode) { out(mode) = settings_of(handle).pointer_mode; }
 void set_other(u32 handle) { settings_of(handle); }
 
 // The libraries number their errors differently, but 1 is one in each: "not initialised" in most.
@@ -80,7 +76,6 @@ int version_from_parts(const std::string& library, int* version) noexcept {
   *version = major * 1000 + minor * 100 + patch;
   return 0;
 }
-int sparse_version(const void* /*handle*/, int* version) noexcept { return version_from_parts("cusparse", version); }
 int sparse_lt_version(const void* /*handle*/, int* version) noexcept {
   return version_from_parts("cusparseLt", version);
 }
@@ -91,21 +86,16 @@ void cupti_version(u32* version) { out(version) = loaded_file_with("/libcupti.so
 void destroy_at(const u32* handle) { destroy(out(handle)); }
 
 void* implementation_of(std::string_view symbol, std::string_view library) {
-  if (symbol == "cufftCreate") return entry_point<create<u32>>();
-  if (std::ranges::count(binary::kHandleMakers, symbol) != 0) return entry_point<create<u64>>();
-  if (symbol == "cusparseGetVersion") return reinterpret_cast<void*>(sparse_version);
+  if (std::ranges::count(binary::kHandleMakers, symbol) != 0) return entry_point<create>();
   if (symbol == "cusparseLtGetVersion") return reinterpret_cast<void*>(sparse_lt_version);
   if (symbol == "cusparseLtDestroy") return entry_point<destroy_at>();
   if (symbol == "cuptiGetVersion") return entry_point<cupti_version>();
   if (binary::diversion_of(symbol) == binary::Diversion::kAlways) return nullptr;
 
-  std::string_view action = symbol.substr(library.size());
-  if (library == "cusolver") action.remove_prefix(2);  // Dn or Sp.
+  const std::string_view action = symbol.substr(library.size());
   if (action == "Destroy" || action == "DestroyGenerator") return entry_point<destroy>();
   if (action == "SetStream") return entry_point<set_stream>();
   if (action == "GetStream") return entry_point<get_stream>();
-  if (action == "SetPointerMode") return entry_point<set_pointer_mode>();
-  if (action == "GetPointerMode") return entry_point<get_pointer_mode>();
   // cuDNN's fill tensors and descriptors.
   if (action.starts_with("Set") && library != "cudnn") return entry_point<set_other>();
   return nullptr;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "code/binary/libraries.h"
 #include "in_program/api/nvml_calls.h"
 #include "records/spool.h"
 
@@ -47,10 +48,11 @@ void unsupported_on(nvmlDevice_t device) {
 
 Stop refusal_of_symbol(std::string_view symbol) {
   const std::string_view name = symbol.substr(0, symbol.find('/'));
-  if (!name.starts_with("cublas")) return not_modelled(text("the API call {}", name));
-  return Stop({text("the cuBLAS call {} is not modelled", name),
-               "NVIDIA's cuBLAS is never simulated, and warpglass has no stand-in for this call",
-               "use a routine of cublas_v2.h or cublasLt.h that docs/cublas.md lists, or run on a real GPU"});
+  const binary::Library* library = binary::library_of_symbol(name);
+  if (library == nullptr) return not_modelled(text("the API call {}", name));
+  return Stop({text("the {} call {} is not modelled", library->name, name),
+               text("NVIDIA's {} is never simulated, and warpglass has no stand-in for this call", library->name),
+               "use a routine that docs/libraries.md lists, or run on a real GPU"});
 }
 
 void* stopping_function(const std::string& name) {

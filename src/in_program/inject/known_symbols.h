@@ -16,10 +16,6 @@ constexpr std::string_view kDriverSymbols = " "
 constexpr std::string_view kNvmlSymbols = " "
 #include "inject/nvml_symbols.inc"
     ;
-constexpr std::string_view kCublasSymbols = " "
-#include "inject/cublasLt_symbols.inc"
-#include "inject/cublas_symbols.inc"
-    ;
 #undef WG_SYMBOL
 
 inline bool is_listed(std::string_view list, std::string_view symbol) {

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "code/binary/closed_handles.h"
+#include "code/binary/libraries.h"
 #include "in_program/inject/known_symbols.h"
 #include "support/text.h"
 

@@ -1,6 +1,7 @@
 // The core library's exports. The thin CUDA libraries and the patched static runtimes all come through here.
 #include "in_program/api/closed_handles.h"
 #include "in_program/api/entry.h"
+#include "in_program/api/libraries/entry.h"
 #include "in_program/api/runtime_release.h"
 #include "in_program/api/unmodelled_calls.h"
 #include "records/spool.h"
@@ -12,6 +13,7 @@ extern "C" __attribute__((visibility("default"))) void* warpglass_entry_point(co
     const std::string_view whole = symbol, with_major = whole.substr(0, whole.find('.'));
     if (void* function = entry_point_of_minor_release(whole)) return function;
     if (void* function = find_entry_point(with_major)) return function;
+    if (void* function = libraries::find_entry_point(with_major)) return function;
     if (void* function = closed_library_entry_point(whole)) return function;
     if (void* function = unsupported_nvml_call(whole)) return function;
     throw refusal_of_symbol(whole);
@@ -32,5 +34,5 @@ extern "C" __attribute__((visibility("default"))) void warpglass_stop(const char
 
 // For the table of coverage in the docs.
 extern "C" __attribute__((visibility("default"))) bool warpglass_is_modelled(const char* symbol) {
-  return wg::api::find_entry_point(symbol) != nullptr;
+  return wg::api::find_entry_point(symbol) != nullptr || wg::api::libraries::find_entry_point(symbol) != nullptr;
 }

@@ -50,6 +50,6 @@ void get_capability(const void* algorithm, int attribute, void* buffer, size_t b
 
 }  // namespace
 
-WG_CUBLAS(cublasLtMatmulAlgoCapGetAttribute, get_capability);
+WG_LIBRARY(cublasLtMatmulAlgoCapGetAttribute, get_capability);
 
 }  // namespace wg::api::cublas

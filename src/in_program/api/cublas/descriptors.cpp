@@ -169,17 +169,17 @@ struct Life<Opaque, kMake> {
 
 }  // namespace
 
-#define WG_DESCRIPTOR(stem, Descriptor, make)                               \
-  WG_CUBLAS(stem##Init_internal, (Life<stem##Opaque_t, make>::initialise)); \
-  WG_CUBLAS(stem##Create, (Life<stem##Opaque_t, make>::create));            \
-  WG_CUBLAS(stem##Destroy, (Life<stem##Opaque_t, make>::destroy));          \
-  WG_CUBLAS(stem##SetAttribute, set<Descriptor>);                           \
-  WG_CUBLAS(stem##GetAttribute, get<Descriptor>)
+#define WG_DESCRIPTOR(stem, Descriptor, make)                                \
+  WG_LIBRARY(stem##Init_internal, (Life<stem##Opaque_t, make>::initialise)); \
+  WG_LIBRARY(stem##Create, (Life<stem##Opaque_t, make>::create));            \
+  WG_LIBRARY(stem##Destroy, (Life<stem##Opaque_t, make>::destroy));          \
+  WG_LIBRARY(stem##SetAttribute, set<Descriptor>);                           \
+  WG_LIBRARY(stem##GetAttribute, get<Descriptor>)
 WG_DESCRIPTOR(cublasLtMatrixLayout, Layout, layout_of);
 WG_DESCRIPTOR(cublasLtMatmulDesc, Matmul, matmul_of);
 WG_DESCRIPTOR(cublasLtMatrixTransformDesc, Transform, transform_of);
 WG_DESCRIPTOR(cublasLtMatmulPreference, Preference, any_preference);
-WG_CUBLAS(cublasLtMatmulAlgoConfigSetAttribute, set<Algorithm>);
-WG_CUBLAS(cublasLtMatmulAlgoConfigGetAttribute, get<Algorithm>);
+WG_LIBRARY(cublasLtMatmulAlgoConfigSetAttribute, set<Algorithm>);
+WG_LIBRARY(cublasLtMatmulAlgoConfigGetAttribute, get<Algorithm>);
 
 }  // namespace wg::api::cublas

@@ -141,37 +141,33 @@ Library& library_at(const void* handle) {
   refuse(CUBLAS_STATUS_NOT_INITIALIZED, "its handle was never created, or has been destroyed");
 }
 
-WG_CUBLAS(cublasCreate_v2, create<cublasHandle_t>);
-WG_CUBLAS(cublasLtCreate, create<cublasLtHandle_t>);
-WG_CUBLAS(cublasDestroy_v2, destroy);
-WG_CUBLAS(cublasLtDestroy, destroy);
-WG_CUBLAS(cublasSetStream_v2, set_stream);
-WG_CUBLAS(cublasGetStream_v2, (get<&Library::stream, cudaStream_t>));
-WG_CUBLAS(cublasSetWorkspace_v2, set_workspace);
-WG_CUBLAS(cublasSetMathMode, set_math);
-WG_CUBLAS(cublasGetMathMode, (get<&Library::math, cublasMath_t>));
-WG_CUBLAS(cublasSetPointerMode_v2, (set<&Library::pointer_mode, CUBLAS_POINTER_MODE_DEVICE, cublasPointerMode_t>));
-WG_CUBLAS(cublasGetPointerMode_v2, (get<&Library::pointer_mode, cublasPointerMode_t>));
-WG_CUBLAS(cublasSetAtomicsMode, (set<&Library::atomics, CUBLAS_ATOMICS_ALLOWED, cublasAtomicsMode_t>));
-WG_CUBLAS(cublasGetAtomicsMode, (get<&Library::atomics, cublasAtomicsMode_t>));
-WG_CUBLAS_AS(cublasStatus_t (*)(cublasHandle_t, cublasEmulationStrategy_t), cublasSetEmulationStrategy,
-             (set<&Library::emulation, CUBLAS_EMULATION_STRATEGY_EAGER, cublasEmulationStrategy_t>));
-WG_CUBLAS_AS(cublasStatus_t (*)(cublasHandle_t, cublasEmulationStrategy_t*), cublasGetEmulationStrategy,
-             (get<&Library::emulation, cublasEmulationStrategy_t>));
-WG_CUBLAS(cublasSetSmCountTarget, (set<&Library::sm_count_target, INT_MAX, int>));
-WG_CUBLAS(cublasGetSmCountTarget, (get<&Library::sm_count_target, int>));
+WG_LIBRARY(cublasCreate_v2, create<cublasHandle_t>);
+WG_LIBRARY(cublasLtCreate, create<cublasLtHandle_t>);
+WG_LIBRARY(cublasDestroy_v2, destroy);
+WG_LIBRARY(cublasLtDestroy, destroy);
+WG_LIBRARY(cublasSetStream_v2, set_stream);
+WG_LIBRARY(cublasGetStream_v2, (get<&Library::stream, cudaStream_t>));
+WG_LIBRARY(cublasSetWorkspace_v2, set_workspace);
+WG_LIBRARY(cublasSetMathMode, set_math);
+WG_LIBRARY(cublasGetMathMode, (get<&Library::math, cublasMath_t>));
+WG_LIBRARY(cublasSetPointerMode_v2, (set<&Library::pointer_mode, CUBLAS_POINTER_MODE_DEVICE, cublasPointerMode_t>));
+WG_LIBRARY(cublasGetPointerMode_v2, (get<&Library::pointer_mode, cublasPointerMode_t>));
+WG_LIBRARY(cublasSetAtomicsMode, (set<&Library::atomics, CUBLAS_ATOMICS_ALLOWED, cublasAtomicsMode_t>));
+WG_LIBRARY(cublasGetAtomicsMode, (get<&Library::atomics, cublasAtomicsMode_t>));
+WG_LIBRARY_AS(cublasStatus_t (*)(cublasHandle_t, cublasEmulationStrategy_t), cublasSetEmulationStrategy,
+              (set<&Library::emulation, CUBLAS_EMULATION_STRATEGY_EAGER, cublasEmulationStrategy_t>));
+WG_LIBRARY_AS(cublasStatus_t (*)(cublasHandle_t, cublasEmulationStrategy_t*), cublasGetEmulationStrategy,
+              (get<&Library::emulation, cublasEmulationStrategy_t>));
+WG_LIBRARY(cublasSetSmCountTarget, (set<&Library::sm_count_target, INT_MAX, int>));
+WG_LIBRARY(cublasGetSmCountTarget, (get<&Library::sm_count_target, int>));
 
-WG_CUBLAS(cublasGetVersion_v2, get_version<kVersion>);
-WG_CUBLAS(cublasGetProperty, get_property<kVersion>);
-WG_CUBLAS(cublasLtGetProperty, get_property<kVersion>);
-static const Symbol kOlderVersion(
-    "cublasGetVersion_v2/12",
-    reinterpret_cast<void*>(enter<kOlderVersion, get_version<kVersion12>, cublasHandle_t, int*>), {});
-static const Symbol kOlderProperty(
-    "cublasGetProperty/12",
-    reinterpret_cast<void*>(enter<kOlderProperty, get_property<kVersion12>, libraryPropertyType, int*>), {});
+WG_LIBRARY(cublasGetVersion_v2, get_version<kVersion>);
+WG_LIBRARY(cublasGetProperty, get_property<kVersion>);
+WG_LIBRARY(cublasLtGetProperty, get_property<kVersion>);
+WG_OLDER_LIBRARY(cublasGetVersion_v2, get_version<kVersion12>);
+WG_OLDER_LIBRARY(cublasGetProperty, get_property<kVersion12>);
+WG_OLDER_LIBRARY(cublasLtGetProperty, get_property<kVersion12>);
 static const std::array kPlainRegistrars{
-    Registrar("cublasLtGetProperty/12", "cublasGetProperty/12"),
     Registrar("cublasLtGetVersion", reinterpret_cast<void*>(constant<kVersion>)),
     Registrar("cublasLtGetVersion/12", reinterpret_cast<void*>(constant<kVersion12>)),
     Registrar("cublasGetCudartVersion", reinterpret_cast<void*>(constant<kCudaVersion>)),

@@ -23,7 +23,7 @@ Type type_numbered(i32 type) { return type_of(static_cast<cudaDataType>(type)); 
 Operand operand_of(std::string_view name, const void* first, const void* opaque, i32 operation = CUBLAS_OP_N) {
   const Layout& layout = described<Layout>(opaque);
   if (layout.order > CUBLASLT_ORDER_ROW || layout.plane_offset != 0)
-    throw not_modelled(text("a tiled or planar layout in {}", called().name));
+    throw not_modelled(text("a tiled or planar layout in {}", called().name()));
   const cublasOperation_t order = layout.order == CUBLASLT_ORDER_ROW ? CUBLAS_OP_T : CUBLAS_OP_N;
   Operand operand = matrix(name, first, layout.rows, layout.columns, layout.leading, order, type_numbered(layout.type));
   operand.batch_step = layout.batch_stride;
@@ -62,7 +62,7 @@ std::optional<BlockScale> scale_of(std::string_view name, const Scaling& scaling
     case CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F:
       return BlockScale{factors(blocks(inner), blocks(outer), (blocks(inner) + 3) / 4 * 4).transposed(), kScaleBlock,
                         kScaleBlock};
-    default: throw not_modelled(text("scaling by blocks of 16 or 32 in {}", called().name));
+    default: throw not_modelled(text("scaling by blocks of 16 or 32 in {}", called().name()));
   }
 }
 
@@ -161,7 +161,7 @@ class Plan {
     if (const std::optional<BlockScale> scale = scale_of("B's scale", matmul_.b_scale, n_, k_))
       product_.b_scale = BlockScale{scale->factors.transposed(), scale->columns, scale->rows};
     if (matmul_.d_scale.mode != CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F || matmul_.d_out_scale.factors != nullptr)
-      throw not_modelled(text("scaling D by blocks in {}", called().name));
+      throw not_modelled(text("scaling D by blocks in {}", called().name()));
     if (const std::optional<Operand> factor = single_at("C's scale", matmul_.c_scale.factors))
       product_.c_scale = BlockScale{*factor};
     product_.epilogue.d_scale = single_at("D's scale", matmul_.d_scale.factors);
@@ -317,7 +317,7 @@ void transform(cublasLtHandle_t handle, const void* descriptor, const void* alph
                      operand});
   };
   if (how.pointer_mode > CUBLASLT_POINTER_MODE_DEVICE)
-    throw not_modelled(text("a vector of factors in {}", called().name));
+    throw not_modelled(text("a vector of factors in {}", called().name()));
   if (a_layout != nullptr) add_term("alpha", alpha, operand_of("A", a, a_layout, how.on_a));
   if (b_layout != nullptr) add_term("beta", beta, operand_of("B", b, b_layout, how.on_b));
   queue(blas::add(terms, sum, batch_of({c_layout, a_layout, b_layout})), stream);
@@ -325,11 +325,11 @@ void transform(cublasLtHandle_t handle, const void* descriptor, const void* alph
 
 }  // namespace
 
-WG_CUBLAS(cublasLtMatmul, matmul);
-WG_CUBLAS(cublasLtMatmulAlgoGetHeuristic, suggest_algorithms);
-WG_CUBLAS(cublasLtMatmulAlgoCheck, check_algorithm);
-WG_CUBLAS(cublasLtMatmulAlgoGetIds, list_algorithms);
-WG_CUBLAS(cublasLtMatmulAlgoInit, initialise_algorithm);
-WG_CUBLAS(cublasLtMatrixTransform, transform);
+WG_LIBRARY(cublasLtMatmul, matmul);
+WG_LIBRARY(cublasLtMatmulAlgoGetHeuristic, suggest_algorithms);
+WG_LIBRARY(cublasLtMatmulAlgoCheck, check_algorithm);
+WG_LIBRARY(cublasLtMatmulAlgoGetIds, list_algorithms);
+WG_LIBRARY(cublasLtMatmulAlgoInit, initialise_algorithm);
+WG_LIBRARY(cublasLtMatrixTransform, transform);
 
 }  // namespace wg::api::cublas

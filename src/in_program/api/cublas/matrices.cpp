@@ -194,11 +194,11 @@ WG_EVERY_TYPE(WG_BOTH_WIDTHS, trsmBatched, solve);
 WG_EVERY_TYPE(WG_BOTH_WIDTHS, geam, geam);
 WG_EVERY_TYPE(WG_BOTH_WIDTHS, dgmm, dgmm);
 
-WG_EVERY_TYPE(WG_CUBLAS, getrfBatched, getrf);
-WG_EVERY_TYPE(WG_CUBLAS, getrsBatched, getrs);
-WG_EVERY_TYPE(WG_CUBLAS, getriBatched, getri);
-WG_EVERY_TYPE(WG_CUBLAS, matinvBatched, matinv);
-WG_EVERY_TYPE(WG_CUBLAS, geqrfBatched, geqrf);
-WG_EVERY_TYPE(WG_CUBLAS, gelsBatched, gels);
+WG_EVERY_TYPE(WG_LIBRARY, getrfBatched, getrf);
+WG_EVERY_TYPE(WG_LIBRARY, getrsBatched, getrs);
+WG_EVERY_TYPE(WG_LIBRARY, getriBatched, getri);
+WG_EVERY_TYPE(WG_LIBRARY, matinvBatched, matinv);
+WG_EVERY_TYPE(WG_LIBRARY, geqrfBatched, geqrf);
+WG_EVERY_TYPE(WG_LIBRARY, gelsBatched, gels);
 
 }  // namespace wg::api::cublas

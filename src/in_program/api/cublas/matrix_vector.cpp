@@ -210,7 +210,7 @@ WG_COMPLEX(WG_BOTH_WIDTHS, her2_v2, syr2, true);
 WG_REAL(WG_BOTH_WIDTHS, spr2_v2, spr2);
 WG_COMPLEX(WG_BOTH_WIDTHS, hpr2_v2, spr2, true);
 
-WG_EVERY_TYPE(WG_CUBLAS, tpttr, tpttr);
-WG_EVERY_TYPE(WG_CUBLAS, trttp, trttp);
+WG_EVERY_TYPE(WG_LIBRARY, tpttr, tpttr);
+WG_EVERY_TYPE(WG_LIBRARY, trttp, trttp);
 
 }  // namespace wg::api::cublas

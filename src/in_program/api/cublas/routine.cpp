@@ -1,41 +1,9 @@
 #include "in_program/api/cublas/routine.h"
 
-#include "in_program/api/array_formats.h"
+#include "in_program/api/simulator.h"
 #include "in_program/api/stream_work.h"
-#include "records/stand_ins.h"
 
 namespace wg::api::cublas {
-namespace {
-
-const blas::Roofline& roofline_of(const driver::Context& context) {
-  static auto* const by_device = new std::map<u32, blas::Roofline>;
-  return by_device->try_emplace(context.ordinal(), context.gpu()).first->second;
-}
-
-// The card's library would crash on device memory here.
-void check_on_host(std::string_view name, const void* pointer) {
-  if (pointer == nullptr) refuse(CUBLAS_STATUS_INVALID_VALUE, text("{} is null", name));
-  if (simulator().memory().space().is_on_host(address_of(pointer))) return;
-  refuse(CUBLAS_STATUS_INVALID_VALUE,
-         text("{} is in device memory, and the pointer mode says that it is the host's", name));
-}
-
-}  // namespace
-
-void queue(blas::Job job, cudaStream_t stream, bool allows_tf32) {
-  if (job.batch == 0 || job.parts == 0) return;
-  const std::shared_ptr<driver::Stream> target = simulator().stream(stream);
-  driver::Context& context = target->context();
-  records::note_stand_in(called().name);
-  const auto stand_in =
-      std::make_shared<hooks::StandIn>(roofline_of(context).stand_in(called().name, std::move(job), allows_tf32));
-  issue(driver::StandInCall{stand_in, &context}, *target);
-}
-
-Operand host_scalar(std::string_view name, const void* value, Type type, i64 length) {
-  check_on_host(name, value);
-  return Operand::on_host(type, length, value);
-}
 
 Operand Routine::scalar(std::string_view name, const void* value, Type type, i64 length) const {
   if (!has_device_pointers()) return host_scalar(name, value, type, length);
@@ -57,26 +25,8 @@ void Routine::run(blas::Job job, bool allows_tf32) const {
   if (waited_for != nullptr) waited_for->drain();
   for (const auto& [result, place] : awaited_) {
     std::ranges::copy(*result.host_bytes, static_cast<u8*>(place));
-    instruments().tell(&hooks::DriverWatcher::returned, called().name, result.type.name(), address_of(place),
+    instruments().tell(&hooks::DriverWatcher::returned, called().name(), result.type.name(), address_of(place),
                        result.host_bytes->size());
-  }
-}
-
-Type type_of(cudaDataType type) {
-  switch (type) {
-    case CUDA_R_64F: return kDouble;
-    case CUDA_C_64F: return kDoubleComplex;
-    case CUDA_R_32F: return kSingle;
-    case CUDA_C_32F: return kSingleComplex;
-    case CUDA_R_16F: return kHalf;
-    case CUDA_R_16BF: return kBfloat;
-    case CUDA_R_8F_E4M3: return {Number::kE4m3};
-    case CUDA_R_8F_E5M2: return {Number::kE5m2};
-    case CUDA_R_8I: return kInt8;
-    case CUDA_C_8I: return {Number::kInt8, true};
-    case CUDA_R_32I: return kInt32;
-    case CUDA_R_4F_E2M1: throw not_modelled(text("FP4 in {}", called().name));
-    default: refuse(CUBLAS_STATUS_NOT_SUPPORTED, text("it takes no data of type {}", static_cast<int>(type)));
   }
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "in_program/api/cublas/symbols.h"
-#include "in_program/blas/job.h"
+#include "in_program/api/libraries/work.h"
 
 namespace wg::api::cublas {
 
@@ -20,9 +20,6 @@ struct Library {
 
 // cuBLASLt takes cuBLAS's handles too.
 Library& library_at(const void* handle);
-
-// Gives the job to a stream, or to the capture that the stream is part of.
-void queue(blas::Job job, cudaStream_t stream, bool allows_tf32 = false);
 
 // One call of a routine on a handle.
 class Routine {
@@ -42,10 +39,7 @@ class Routine {
   std::vector<std::pair<Operand, void*>> awaited_;
 };
 
-Operand host_scalar(std::string_view name, const void* value, Type type, i64 length = 1);
-
 // These refuse the call if an argument is invalid.
-Type type_of(cudaDataType type);
 void check_sizes(std::initializer_list<i64> sizes);
 // The operand is `rows` by `columns` after the operation.
 Operand matrix(std::string_view name, const void* first, i64 rows, i64 columns, i64 leading,

@@ -209,6 +209,6 @@ WG_BOTH_WIDTHS(cublasCsrot_v2, rot, kSingleComplex, false, kSingle);
 WG_BOTH_WIDTHS(cublasZdrot_v2, rot, kDoubleComplex, false, kDouble);
 WG_BOTH_WIDTHS(cublasRotEx, rot_ex);
 WG_REAL(WG_BOTH_WIDTHS, rotm_v2, rotm);
-WG_EVERY_TYPE(WG_CUBLAS, rotg_v2, rotg);
+WG_EVERY_TYPE(WG_LIBRARY, rotg_v2, rotg);
 
 }  // namespace wg::api::cublas

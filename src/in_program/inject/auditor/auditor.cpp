@@ -6,7 +6,7 @@
 
 #include <string>
 
-#include "code/binary/closed_libraries.h"
+#include "code/binary/libraries.h"
 #include "in_program/inject/auditor/follow_exec.h"
 #include "in_program/inject/auditor/patch.h"
 #include "records/settings.h"
@@ -26,22 +26,25 @@ const std::string& own_folder() {
   return *folder;
 }
 
-// Wheels rename what they bundle, as in libcudart-09529672.so.13.
-const char* replacement_for(std::string_view path) {
+// Of our files for CUDA 12 and 13, the one with the same number. A name with no number means the newer.
+std::string_view with_number_of(std::string_view name, std::string_view older, std::string_view newer) {
+  if (name.ends_with(".so")) return newer;
+  for (const std::string_view ours : {newer, older}) {
+    if (name.find(ours.substr(ours.find(".so."))) != std::string_view::npos) return ours;
+  }
+  return {};
+}
+
+// Empty if there is none. Wheels rename what they bundle, as in libcudart-09529672.so.13.
+std::string_view replacement_for(std::string_view path) {
   const std::string_view name = path.substr(path.rfind('/') + 1);
   if (name == "libcuda.so" || name.starts_with("libcuda.so.")) return "libcuda.so.1";
   if (name == "libnvidia-ml.so" || name.starts_with("libnvidia-ml.so.")) return "libnvidia-ml.so.1";
-  // These have a library for each of two releases. A name with no number means the newer.
-  constexpr auto kReleases =
-      std::to_array<std::array<const char*, 3>>({{"libcudart", "libcudart.so.12", "libcudart.so.13"},
-                                                 {"libcublas", "libcublas.so.12", "libcublas.so.13"},
-                                                 {"libcublasLt", "libcublasLt.so.12", "libcublasLt.so.13"}});
-  for (const auto& [stem, older, newer] : kReleases) {
-    if (name.substr(0, std::min(name.find('-'), name.find(".so"))) != stem) continue;
-    if (name.find(".so.12") != std::string_view::npos) return older;
-    return name.ends_with(".so") || name.find(".so.13") != std::string_view::npos ? newer : nullptr;
-  }
-  return nullptr;
+  const std::string_view stem = name.substr(0, std::min(name.find('-'), name.find(".so")));
+  if (stem == "libcudart") return with_number_of(name, "libcudart.so.12", "libcudart.so.13");
+  const binary::Library* library = binary::library_of_file(name);
+  if (library == nullptr || library->file != stem || library->newer_file.empty()) return {};
+  return with_number_of(name, library->older_file, library->newer_file);
 }
 
 void patch(const link_map& object) noexcept {
@@ -82,8 +85,10 @@ unsigned la_objopen(link_map* object, Lmid_t /*name_space*/, uintptr_t* /*cookie
 // This comes before RPATH and LD_LIBRARY_PATH, and sees full paths too. The loader holds a lock while it calls.
 char* la_objsearch(const char* name, uintptr_t* /*cookie*/, unsigned flag) {
   static auto* const path = new std::string;
-  const char* replacement = flag == LA_SER_ORIG ? wg::inject::replacement_for(name) : nullptr;
-  return replacement == nullptr ? const_cast<char*>(name) : (*path = wg::inject::own_folder() + replacement).data();
+  const std::string_view replacement = flag == LA_SER_ORIG ? wg::inject::replacement_for(name) : "";
+  if (replacement.empty()) return const_cast<char*>(name);
+  *path = wg::inject::own_folder() + std::string(replacement);
+  return path->data();
 }
 }
 #pragma GCC visibility pop

@@ -42,10 +42,12 @@ struct Replaced {
   }
 };
 
-constexpr auto kReplaced = std::to_array<Replaced>({{"libcudart", "cuda", kRuntimeSymbols},
-                                                    {"libcuda.so", "cu", kDriverSymbols},
-                                                    {"libnvidia-ml.so", "nvml", kNvmlSymbols},
-                                                    {"libcublas", "cublas", kCublasSymbols}});
+constexpr std::array kReplaced{
+    Replaced{"libcudart", "cuda", kRuntimeSymbols},
+    Replaced{"libcuda.so", "cu", kDriverSymbols},
+    Replaced{"libnvidia-ml.so", "nvml", kNvmlSymbols},
+#include "inject/replaced_libraries.inc"
+};
 
 }  // namespace
 
@@ -67,7 +69,7 @@ void redirect(const LoadedFile& file, const std::vector<EntryPoint>& entry_point
 
 void supply_unknown_imports(const LoadedFile& file, std::string_view name) {
   // One search rules out nearly every file.
-  if (!file.mentions("libcu") && !file.mentions("libnvidia-ml")) return;
+  if (!file.mentions("libcu") && !file.mentions("libnvidia-ml") && !file.mentions("libnccl")) return;
   std::vector<Replaced> needed;
   std::ranges::copy_if(kReplaced, std::back_inserter(needed),
                        [&](const Replaced& replaced) { return file.mentions(replaced.library); });
