@@ -1,6 +1,8 @@
 """The stand-ins for cuBLAS and cuBLASLt: their answers against a card's, and what each command makes of them."""
 
+import itertools
 import json
+import os
 import re
 import subprocess
 import tempfile
@@ -44,6 +46,30 @@ class Cublas(unittest.TestCase):
                 self.assertEqual(re.sub(SUMS, "", ours), re.sub(SUMS, "", theirs))
                 for (total, _), (expected, size) in zip(re.findall(SUMS, ours), re.findall(SUMS, theirs)):
                     self.assertAlmostEqual(float(total), float(expected), delta=1e-3 * float(size))
+
+    def test_products_have_the_bits_of_the_card_but_for_those_marked(self):
+        recorded = (HERE / "cublas_roundings.txt").read_text()
+        command = [WARPGLASS, "run", "--gpu", "h200", linked(HERE / "cublas_roundings.cpp")]
+        done = subprocess.run(command, input=recorded, capture_output=True, text=True, check=True)
+        pairs = zip(done.stdout.splitlines(), recorded.splitlines(), strict=True)
+        self.assertEqual([theirs for ours, theirs in pairs if (ours != theirs.split(" #")[0]) != ("#" in theirs)], [])
+
+    def test_products_have_the_bits_of_each_generations_tensor_cores_at_every_vector_width(self):
+        built = linked(HERE / "cublas_tensor_kernel.cu", *map(target, (75, 80, 89, 90, 120)))
+        wide = ["f16", "f16-sums", "bf16", "tf32"]
+        forms = {"t4": ["f16"], "a100": wide, "l4": [*wide, "fp8"], "h100": wide, "rtx5090": [*wide, "fp8"]}
+        for (gpu, names), width in itertools.product(forms.items(), ("ssse3", "avx2", "avx512")):
+            with self.subTest(gpu, width=width):
+                done = warpglass("run", "--gpu", gpu, built, *names, WARPGLASS_SIMD=width)
+                self.assertEqual(done.stdout.splitlines(), [f"{name} 0" for name in names], done.stderr)
+
+    def test_the_environment_can_turn_tf32_off(self):
+        command = [WARPGLASS, "run", linked(HERE / "cublas_roundings.cpp")]
+        for override, alike in (({}, False), ({"NVIDIA_TF32_OVERRIDE": "0"}, True)):
+            questions = "Ex f32 f32 32f TN 8 8 8\nEx f32 f32 tf32 TN 8 8 8\n"
+            done = subprocess.run(command, input=questions, capture_output=True, text=True, env=os.environ | override)
+            exact, lowered = re.findall(r": (\w{8})$", done.stdout, re.MULTILINE)
+            self.assertEqual(exact == lowered, alike)
 
     def test_it_refuses_what_the_card_refuses(self):
         recorded = (HERE / "cublas_refusals.txt").read_text()

@@ -35,7 +35,7 @@ i64 whole(double value, double lowest, double highest) {
 
 }  // namespace
 
-void widen(Number number, const u8* from, double* to, u64 count) {
+[[gnu::flatten]] void widen(Number number, const u8* from, double* to, u64 count) {
   constexpr std::identity kSame;
   switch (number) {
     case Number::kFp64: return widen_each<double>(from, to, count, kSame);
@@ -51,7 +51,7 @@ void widen(Number number, const u8* from, double* to, u64 count) {
   }
 }
 
-void narrow(Number number, const double* from, u8* to, u64 count) {
+[[gnu::flatten]] void narrow(Number number, const double* from, u8* to, u64 count) {
   constexpr std::identity kSame;
   constexpr auto kWrapped = [](double value) { return whole(value, -0x1p62, 0x1p62); };
   switch (number) {

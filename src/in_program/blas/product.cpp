@@ -35,14 +35,21 @@ class Computation {
     const Factors alpha = factors_for(product_.alpha, tile), beta = factors_for(product_.beta, tile);
     const Matrix result(tile.rows, tile.columns, product_.d.type.is_complex);
     if (!alpha.are_zero()) {
-      accumulate(tile, result);
+      if (arithmetic_.kind == Arithmetic::Kind::kFp64) {
+        accumulate(tile, result);
+      } else {
+        accumulate_as_on_card(tile, alpha, result);
+      }
       result.update([&](i64 row, i64 /*column*/, Complex sum) { return times(alpha[row], sum); });
       if (product_.adds_transpose) add_transpose(tile, alpha[0], result);
     }
     if (!beta.are_zero()) {
       const Matrix c = scaled(product_.c, product_.c_scale, tile);
-      result.update([&](i64 row, i64 column, Complex sum) { return sum + times(beta[row], c.at(row, column)); });
+      result.update([&](i64 row, i64 column, Complex sum) {
+        return sum + arithmetic_.rounded(times(beta[row], c.at(row, column)));
+      });
     }
+    round(result);  // The product with alpha is fused with that sum.
     apply_epilogue(tile, result);
     member_.store(product_.d, result, tile.row, tile.column);
   }
@@ -109,6 +116,25 @@ class Computation {
     }
   }
 
+  // Scales of whole matrices are multiplied into alpha.
+  void accumulate_as_on_card(const Tile& tile, const Factors& alpha, const Matrix& sum) const {
+    double factor = 1;
+    const auto side = [&](const Operand& operand, const std::optional<BlockScale>& scale) {
+      if (!scale || !scale->is_one_factor()) return Side{operand, scale ? &*scale : nullptr};
+      factor = arithmetic_.rounded(factor * member_.scalar(scale->factors).real());
+      return Side{operand, nullptr};
+    };
+    const Side a = side(product_.a, product_.a_scale), b = side(product_.b, product_.b_scale);
+    alpha.values.scale(factor);
+    round(alpha.values);
+    sum_as_on_card(arithmetic_, member_, a, b, tile, sum);
+  }
+
+  void round(const Matrix& values) const {
+    if (arithmetic_.kind == Arithmetic::Kind::kFp64) return;
+    values.update([&](i64 /*row*/, i64 /*column*/, Complex value) { return arithmetic_.rounded(value); });
+  }
+
   void add_transpose(const Tile& tile, Complex alpha, const Matrix& result) const {
     const Matrix mirror(tile.columns, tile.rows, result.is_complex());
     accumulate(tile.transposed(), mirror);
@@ -161,18 +187,24 @@ class Computation {
     const Epilogue& epilogue = product_.epilogue;
     if (epilogue.bias) {
       const Matrix bias = member_.load(*epilogue.bias, {tile.row, 0, tile.rows, 1});
-      for_each(values, [&](i64 row, i64 /*column*/, double& x) { x += *bias.data(row); });
+      for_each(values, [&](i64 row, i64 /*column*/, double& x) { x = arithmetic_.rounded(x + *bias.data(row)); });
     }
-    if (epilogue.activation != Activation::kNone) activate(tile, values);
+    if (epilogue.activation != Activation::kNone) {
+      activate(tile, values);
+      round(values);
+    }
     if (epilogue.summed == Summed::kD) {
       row_sums_.resize(std::max(row_sums_.size(), static_cast<size_t>(tile.row + tile.rows)));
       for_each(values, [&](i64 row, i64 /*column*/, double x) { row_sums_[static_cast<size_t>(tile.row + row)] += x; });
     }
     if (epilogue.d_largest) note_largest(values, d_largest_);
-    if (epilogue.d_scale) values.scale(member_.scalar(*epilogue.d_scale));
+    if (!epilogue.d_scale) return;
+    values.scale(member_.scalar(*epilogue.d_scale));
+    round(values);
   }
 
   const Product& product_;
+  const Arithmetic& arithmetic_ = product_.arithmetic;
   const Member& member_;
   double d_largest_ = 0, aux_largest_ = 0;
   std::vector<double> row_sums_;

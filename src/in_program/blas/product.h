@@ -3,15 +3,10 @@
 
 #include <optional>
 
+#include "in_program/blas/arithmetic.h"
 #include "in_program/blas/job.h"
 
 namespace wg::blas {
-
-// One factor for each block of `rows` by `columns` elements of a matrix.
-struct BlockScale {
-  Operand factors;
-  i64 rows = Operand::kAll, columns = Operand::kAll;
-};
 
 // What cuBLASLt can do on the way out, in this order.
 struct Epilogue {
@@ -38,6 +33,7 @@ struct Product {
   enum class Overwrites : u8 { kNeither, kA, kB } overwrites = Overwrites::kNeither;
   std::optional<BlockScale> a_scale, b_scale, c_scale;
   Epilogue epilogue;
+  Arithmetic arithmetic;
 };
 
 Job multiply(Product product);

@@ -38,11 +38,19 @@ struct Gemm {
     check_alignments(product, {address_of(a), address_of(b), 0, 0});
     product.alpha = routine.scalar("alpha", alpha, precision.scalar);
     product.beta = routine.scalar("beta", beta, precision.scalar);
-    routine.run(blas::multiply(std::move(product)), precision.allows_tf32);
+    const Library& library = library_at(handle);
+    queue_product(std::move(product), under_math_mode(precision.compute, library.math), library.stream);
   }
 };
 
-Precision as_named() { return {called().type, called().type, called().type, called().type}; }
+Precision as_named() {
+  const Type type = called().type;
+  const bool is_double = type.number == Number::kFp64;
+  return precision_of(type, type, type,
+                      type == kHalf ? CUBLAS_COMPUTE_16F
+                      : is_double   ? CUBLAS_COMPUTE_64F
+                                    : CUBLAS_COMPUTE_32F);
+}
 
 // Programs in C may still give the compute type as a type of data, as before CUDA 11.
 cublasComputeType_t modernised(cublasComputeType_t compute) {
@@ -188,40 +196,6 @@ void gemm_grouped_ex(cublasHandle_t handle, const cublasOperation_t* on_a, const
 }
 
 }  // namespace
-
-bool computes_in_single(cublasComputeType_t compute) {
-  constexpr std::array kVariants{CUBLAS_COMPUTE_32F,           CUBLAS_COMPUTE_32F_PEDANTIC,
-                                 CUBLAS_COMPUTE_32F_FAST_16F,  CUBLAS_COMPUTE_32F_FAST_16BF,
-                                 CUBLAS_COMPUTE_32F_FAST_TF32, CUBLAS_COMPUTE_32F_EMULATED_16BFX9};
-  return std::ranges::count(kVariants, compute) != 0;
-}
-
-Precision precision_of(Type a, Type b, Type c, cublasComputeType_t compute) {
-  Precision precision{a, b, c, c};
-  bool is_listed = false;
-  switch (compute) {
-    case CUBLAS_COMPUTE_16F:
-    case CUBLAS_COMPUTE_16F_PEDANTIC: is_listed = a == kHalf && c == kHalf; break;
-    case CUBLAS_COMPUTE_32I:
-    case CUBLAS_COMPUTE_32I_PEDANTIC: is_listed = a == kInt8 && c == kInt32; break;
-    case CUBLAS_COMPUTE_64F:
-    case CUBLAS_COMPUTE_64F_PEDANTIC:
-    case CUBLAS_COMPUTE_64F_EMULATED_FIXEDPOINT: is_listed = a.number == Number::kFp64 && c == a; break;
-    case CUBLAS_COMPUTE_32F_FAST_16F:
-    case CUBLAS_COMPUTE_32F_FAST_16BF:
-    case CUBLAS_COMPUTE_32F_FAST_TF32: precision.allows_tf32 = true; [[fallthrough]];
-    case CUBLAS_COMPUTE_32F:
-    case CUBLAS_COMPUTE_32F_PEDANTIC:
-    case CUBLAS_COMPUTE_32F_EMULATED_16BFX9:
-      precision.scalar = {Number::kFp32, a.is_complex};
-      is_listed = a == kHalf || a == kBfloat
-                      ? c == a || c == kSingle
-                      : (a.number == Number::kFp32 || a.number == Number::kInt8) && c == precision.scalar;
-      break;
-  }
-  require_supported(is_listed && a == b, "cuBLAS has no product with these types of matrix and this compute type");
-  return precision;
-}
 
 #define WG_GEMM(stem, suffix, body)                          \
   WG_BOTH_WIDTHS(cublasHgemm##stem, body, kHalf);            \

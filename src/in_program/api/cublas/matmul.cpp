@@ -132,17 +132,11 @@ class Plan {
                         : host_scalar("beta", beta, scalar_);
     check_addresses();
     check_workspace(product_, workspace_bytes);
-    const bool is_tf32 = allows_tf32();
-    queue(blas::multiply(std::move(product_)), stream, is_tf32);
+    product_.arithmetic.accumulates_fast = matmul_.accumulates_fast != 0;
+    queue_product(std::move(product_), static_cast<cublasComputeType_t>(matmul_.compute_type), stream);
   }
 
  private:
-  bool allows_tf32() const {
-    const Type a = product_.a.type;
-    const auto compute = static_cast<cublasComputeType_t>(matmul_.compute_type);
-    return a.number == Number::kFp32 && precision_of(a, a, a, compute).allows_tf32;
-  }
-
   // C is not read if beta is 0.
   void check_addresses() const {
     const auto& beta = product_.beta.host_bytes;

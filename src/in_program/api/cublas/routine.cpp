@@ -17,11 +17,9 @@ Operand Routine::result(std::string_view name, void* place, Type type, bool is_r
   return awaited_.emplace_back(Operand::on_host(type, 1, is_read_too ? place : nullptr), place).first;
 }
 
-void Routine::run(blas::Job job, bool allows_tf32) const {
+void Routine::run(blas::Job job) const {
   const std::shared_ptr<driver::Stream> waited_for = awaited_.empty() ? nullptr : uncaptured_stream(library_.stream);
-  const int math = library_.math & ~CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION;
-  queue(std::move(job), library_.stream,
-        allows_tf32 || math == CUBLAS_TF32_TENSOR_OP_MATH || math == CUBLAS_TENSOR_OP_MATH);
+  queue(std::move(job), library_.stream);
   if (waited_for != nullptr) waited_for->drain();
   for (const auto& [result, place] : awaited_) {
     std::ranges::copy(*result.host_bytes, static_cast<u8*>(place));

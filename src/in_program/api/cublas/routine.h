@@ -32,7 +32,7 @@ class Routine {
   Operand result(std::string_view name, void* place, Type type, bool is_read_too = false);
   bool has_device_pointers() const { return library_.pointer_mode == CUBLAS_POINTER_MODE_DEVICE; }
 
-  void run(blas::Job job, bool allows_tf32 = false) const;
+  void run(blas::Job job) const;
 
  private:
   Library library_;

@@ -1,29 +1,14 @@
-// A product of two elements is exact as a float, and a step's aligned terms are whole numbers that fit a word.
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "machine/sm/isa/tensor_vectors.cpp"
 #include "machine/sm/isa/tensor_vectors.h"
 
 #include <hwy/foreach_target.h>
 
-#include "machine/sm/isa/narrow_floats-inl.h"
+#include "machine/sm/isa/tensor_step-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace wg::sm::HWY_NAMESPACE {
 namespace {
-
-// Within these exponents no step overflows or is subnormal.
-constexpr int kFactorLimit = 50, kSumLimit = 2 * kFactorLimit;
-
-struct Factor {
-  Vector value, scale;
-};
-
-template <Format kFormat>
-HWY_INLINE Factor factor_of(Vector bits) {
-  const Vector value = kFormat == kFp32 ? bits : widened<kFormat>(bits);
-  const Vector scale = hn::Max(value & splat(kFloatExponent), splat(float_power(kFormat.min_exponent())));
-  return {value, hn::IfThenZeroElse(value + value == splat(0), scale)};
-}
 
 // Calls `take(index in the word, factor)` for each element of a vector of words.
 template <Format kFormat, class Take>
@@ -97,70 +82,12 @@ bool widen_columns(const MatrixShape& shape, const ColumnWords& words, bool nega
   });
 }
 
-// Highway's conversion also saturates, which would double the work.
-HWY_INLINE Vector truncated(Floats value) {
-  using Integers = i32 __attribute__((vector_size(sizeof value)));
-  return Vector{reinterpret_cast<decltype(Vector::raw)>(__builtin_convertvector(value.raw, Integers))};
-}
-
-// A lane's four sums: two columns of its upper row, and of its lower one.
-using Sums = std::array<Vector, 4>;
-
-// Calls `visit(sum, product)` for one term of each.
+// A lane's four sums are two columns of its upper row, and of its lower one.
 template <class Visit>
 HWY_INLINE void for_each_product(const float* a, const float* b, Visit visit) {
   const Floats upper = hn::Load(kF32, a), lower = hn::Load(kF32, a + kLanes);
   const Floats even = hn::LoadDup128(kF32, b), odd = hn::LoadDup128(kF32, b + 4);
   visit(0, upper * even), visit(1, upper * odd), visit(2, lower * even), visit(3, lower * odd);
-}
-
-HWY_INLINE bool step(const Accumulation& mode, const RowFactors& a, const ColumnFactors& b, size_t lane, size_t first,
-                     size_t end, Sums& sums) {
-  Mask usable = hn::FirstN(kU32, kWidth);
-  std::array<Floats, 4> largest{}, to_fixed{};
-  Sums evens{}, odds{};
-  const Vector least_scale = splat(float_power(std::max<int>(mode.least_exponent, -kSumLimit)));
-#pragma GCC unroll 4
-  for (size_t i = 0; i < sums.size(); ++i) {
-    const Factor addend = mode.to_half ? factor_of<kFp16>(sums[i]) : factor_of<kFp32>(sums[i]);
-    usable = hn::And(usable, is_moderate(sums[i] = addend.value, -kSumLimit, kSumLimit));
-    largest[i] = as_floats(hn::Max(addend.scale, least_scale));
-  }
-  for (size_t term = first; term < end; ++term) {
-    for_each_product(&a.scales[term][lane], b.scales[term].data(),
-                     [&](size_t i, Floats scale) WG_INLINE { largest[i] = hn::Max(largest[i], scale); });
-  }
-  const u32 fraction = u32{mode.fraction_bits} << 23;
-#pragma GCC unroll 4
-  for (size_t i = 0; i < sums.size(); ++i) {
-    to_fixed[i] = as_floats(splat(2 * float_power(0) + fraction) - as_words(largest[i]));
-    evens[i] = truncated(as_floats(sums[i]) * to_fixed[i]);
-  }
-  // Half of the terms cannot overflow a word.
-  for (size_t term = first; term < end; term += 2) {
-    for_each_product(&a.values[term][lane], b.values[term].data(), [&](size_t i, Floats product) WG_INLINE {
-      evens[i] = evens[i] + truncated(product * to_fixed[i]);
-    });
-    for_each_product(&a.values[term + 1][lane], b.values[term + 1].data(),
-                     [&](size_t i, Floats product) WG_INLINE { odds[i] = odds[i] + truncated(product * to_fixed[i]); });
-  }
-#pragma GCC unroll 4
-  for (size_t i = 0; i < sums.size(); ++i) {
-    // Where they overflow together, the sign comes from either half and the size still fits.
-    const Vector total = evens[i] + odds[i];
-    const Vector negative = sign_fill((evens[i] & odds[i]) | (total & (evens[i] ^ odds[i])));
-    const Vector size = (total ^ negative) - negative;
-    // Both parts convert exactly, which shows whether their sum was rounded up.
-    const Floats high = hn::ConvertTo(kF32, as_signed(hn::ShiftRight<8>(size))) * hn::Set(kF32, 256);
-    const Floats low = hn::ConvertTo(kF32, as_signed(size & splat(0xff))), nearest = high + low;
-    const Floats kept_low = nearest - high;
-    Vector cut = as_words(nearest) + hn::VecFromMask(kU32, word_mask(kept_low > low));
-    if (mode.to_half) cut = cut | hn::IfThenZeroElse(word_mask(kept_low == low), splat(1));  // Rounded to odd.
-    const Vector result = as_words(as_floats(cut) * as_floats(as_words(largest[i]) - splat(fraction)));
-    sums[i] = mode.to_half ? narrowed<kFp16>(result) : result & splat(low_word(~low_mask(23U - mode.result_bits)));
-    sums[i] = hn::IfThenZeroElse(sums[i] == splat(0), sums[i] | (negative & splat(mode.to_half ? 0x8000 : kFloatSign)));
-  }
-  return hn::AllTrue(kU32, usable);
 }
 
 bool multiply(const MatrixShape& shape, const RowFactors& a, const ColumnFactors& b, const Group& group, unsigned warp,
@@ -174,8 +101,12 @@ bool multiply(const MatrixShape& shape, const RowFactors& a, const ColumnFactors
     };
     Sums sums = mode.to_half ? Sums{read(0), hn::ShiftRight<16>(read(0)), read(1), hn::ShiftRight<16>(read(1))}
                              : Sums{read(0), read(1), read(2), read(3)};
+    const auto scales = [&](size_t term, auto visit)
+                            WG_INLINE { for_each_product(&a.scales[term][lane], b.scales[term].data(), visit); };
+    const auto values = [&](size_t term, auto visit)
+                            WG_INLINE { for_each_product(&a.values[term][lane], b.values[term].data(), visit); };
     for (size_t first = 0; first < depth; first += mode.step) {
-      if (!step(mode, a, b, lane, first, std::min(first + mode.step, depth), sums)) return false;
+      if (!step(mode, scales, values, first, std::min(first + mode.step, depth), sums)) return false;
     }
     if (mode.to_half) sums = {sums[0] | hn::ShiftLeft<16>(sums[1]), sums[2] | hn::ShiftLeft<16>(sums[3])};
     results[lane / kWidth] = sums;
