@@ -13,3 +13,12 @@ foreach(unused skx knl sandybridge penryn zen zen2 zen3 excavator steamroller pi
     target_link_options(host_blas INTERFACE -Wl,--defsym=bli_cntx_init_${unused}${part}=bli_cntx_init_generic${part})
   endforeach()
 endforeach()
+
+# The reference LAPACK and its C interface, over BLIS. The plain liblapack.a may be another implementation's.
+find_path(LAPACKE_HEADERS lapacke.h REQUIRED)
+find_library(LAPACKE_ARCHIVE liblapacke.a REQUIRED)
+find_library(LAPACK_ARCHIVE NAMES liblapack_pic.a liblapack.a REQUIRED)
+
+add_library(host_lapack INTERFACE)
+target_include_directories(host_lapack SYSTEM INTERFACE ${LAPACKE_HEADERS})
+target_link_libraries(host_lapack INTERFACE ${LAPACKE_ARCHIVE} ${LAPACK_ARCHIVE} ${BLIS_ARCHIVE} host_blas)

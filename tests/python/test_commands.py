@@ -102,7 +102,6 @@ def test_compare_finds_the_line_that_rounds_differently(warpglass):
     ("code", "library", "way_round"),
     [
         ("import torch; torch.fft.fft(torch.ones(8).cuda())", "cuFFT", "x.cpu()"),
-        ("import torch; torch.linalg.svd(torch.eye(8).cuda())", "cuSOLVER", "a.cpu()"),
         ("import torch; torch.eye(4).cuda().to_sparse_csr() @ torch.eye(4).cuda()", "cuSPARSE", "to_dense()"),
         ("import torch\nwith torch.profiler.profile(): torch.ones(8).cuda()", "CUPTI", "warpglass trace"),
         ("import torch.cuda.nccl; torch.cuda.nccl.all_reduce([torch.ones(8).cuda()])", "NCCL", "gloo"),

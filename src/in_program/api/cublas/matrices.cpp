@@ -3,6 +3,8 @@
 #include "in_program/blas/elementwise.h"
 #include "in_program/blas/product.h"
 #include "in_program/blas/solvers.h"
+#include "in_program/lapack/lu.h"
+#include "in_program/lapack/reflectors.h"
 
 namespace wg::api::cublas {
 namespace {
@@ -123,7 +125,8 @@ void getrf(cublasHandle_t handle, i64 n, const void* a, i64 lda, int* pivots, in
   const Routine routine(handle);
   check_sizes({batch});
   const Operand factored = matrix("A", a, n, n, lda).listed();
-  if (n != 0) routine.run(blas::factor_lu(factored, integers("the pivots", pivots, n), integers("info", info), batch));
+  if (n != 0)
+    routine.run(lapack::factor_lu(factored, integers("the pivots", pivots, n), {batch, integers("info", info)}));
 }
 
 void getrs(cublasHandle_t handle, cublasOperation_t operation, i64 n, i64 count, const void* a, i64 lda,
@@ -137,8 +140,8 @@ void getrs(cublasHandle_t handle, cublasOperation_t operation, i64 n, i64 count,
                     {8, ldb >= least},
                     {10, batch >= 0}});
   if (n == 0 || count == 0) return;
-  routine.run(blas::solve_lu(matrix("A", a, n, n, lda, operation).listed(), integers("the pivots", pivots, n),
-                             matrix("B", b, n, count, ldb).listed(), batch));
+  routine.run(lapack::solve_lu(matrix("A", a, n, n, lda, operation).listed(), integers("the pivots", pivots, n),
+                               matrix("B", b, n, count, ldb).listed(), {batch}));
 }
 
 void getri(cublasHandle_t handle, i64 n, const void* a, i64 lda, const int* pivots, const void* c, i64 ldc, int* info,
@@ -147,7 +150,8 @@ void getri(cublasHandle_t handle, i64 n, const void* a, i64 lda, const int* pivo
   check_sizes({batch});
   const Operand factors = matrix("A", a, n, n, lda).listed(), inverse = matrix("C", c, n, n, ldc).listed();
   if (n != 0)
-    routine.run(blas::invert_lu(factors, integers("the pivots", pivots, n), inverse, integers("info", info), batch));
+    routine.run(
+        lapack::invert_lu(factors, integers("the pivots", pivots, n), inverse, {batch, integers("info", info)}));
 }
 
 void matinv(cublasHandle_t handle, i64 n, const void* a, i64 lda, const void* result, i64 leading, int* info,
@@ -156,7 +160,7 @@ void matinv(cublasHandle_t handle, i64 n, const void* a, i64 lda, const void* re
   check_sizes({batch});
   require_valid(n <= kLargestInverted, "it inverts matrices of at most 32 rows");
   const Operand input = matrix("A", a, n, n, lda).listed(), inverse = matrix("Ainv", result, n, n, leading).listed();
-  if (n != 0) routine.run(blas::invert(input, inverse, integers("info", info), batch));
+  if (n != 0) routine.run(lapack::invert(input, inverse, {batch, integers("info", info)}));
 }
 
 void geqrf(cublasHandle_t handle, i64 m, i64 n, const void* a, i64 lda, const void* tau, int* info, i64 batch) {
@@ -164,7 +168,7 @@ void geqrf(cublasHandle_t handle, i64 m, i64 n, const void* a, i64 lda, const vo
   check_each(info, {{1, m >= 0}, {2, n >= 0}, {4, lda >= std::max<i64>(m, 1)}, {7, batch >= 0}});
   if (m == 0 || n == 0) return;
   routine.run(
-      blas::factor_qr(matrix("A", a, m, n, lda).listed(), vector("tau", tau, std::min(m, n), 1).listed(), batch));
+      lapack::factor_qr(matrix("A", a, m, n, lda).listed(), vector("tau", tau, std::min(m, n), 1).listed(), {batch}));
 }
 
 void gels(cublasHandle_t handle, cublasOperation_t operation, i64 m, i64 n, i64 count, const void* a, i64 lda,
@@ -174,8 +178,8 @@ void gels(cublasHandle_t handle, cublasOperation_t operation, i64 m, i64 n, i64 
   check_each(info, {{2, m >= 0}, {3, n >= 0}, {4, count >= 0}, {6, lda >= least}, {8, ldc >= least}, {11, batch >= 0}});
   require_supported(operation == CUBLAS_OP_N && m >= n, "A must not be transposed, nor have more columns than rows");
   if (n == 0 || count == 0) return;
-  routine.run(blas::solve_least_squares(matrix("A", a, m, n, lda).listed(), matrix("C", c, m, count, ldc).listed(),
-                                        integers("devInfoArray", ranks), batch));
+  routine.run(lapack::solve_least_squares(matrix("A", a, m, n, lda).listed(), matrix("C", c, m, count, ldc).listed(),
+                                          {batch, integers("devInfoArray", ranks)}));
 }
 
 }  // namespace
