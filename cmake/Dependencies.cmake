@@ -11,6 +11,7 @@ find_library(LZ4_ARCHIVE liblz4.a REQUIRED)
 find_path(FMT_HEADERS fmt/core.h REQUIRED)
 find_path(TOML_HEADERS toml++/toml.h REQUIRED)
 find_path(XXHASH_HEADERS xxhash.h REQUIRED)
+find_path(KISSFFT_HEADERS kissfft/kissfft.hh REQUIRED)
 
 # For the command alone. libarchive.so would load libxml2 and ICU at every start, so the readers that we use are linked
 # statically. Nettle, which libarchive's zip reader calls, is under the LGPL and so stays shared.

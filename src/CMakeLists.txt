@@ -33,7 +33,8 @@ warpglass_folder(instruments/census wg_hooks)
 # What loads into a program.
 warpglass_folder(in_program/blas wg_sm wg_gpus host_blas)
 warpglass_folder(in_program/lapack wg_blas host_lapack)
-warpglass_folder(in_program/api wg_repeats wg_check wg_trace wg_capture wg_coverage wg_watch wg_census wg_blas wg_lapack 
+warpglass_folder(in_program/fft wg_blas)
+warpglass_folder(in_program/api wg_repeats wg_check wg_trace wg_capture wg_coverage wg_watch wg_census wg_blas wg_lapack wg_fft
                  SUBFOLDERS calls libraries cublas cufft cupti curand cusolver cusparse nccl)
 warpglass_folder(in_program/inject wg_toolkit wg_records wg_gpus)
 warpglass_folder(in_program/native wg_records wg_toolkit cuda_headers)
@@ -124,6 +125,7 @@ include(${WARPGLASS_GENERATED}/inject/replaced_libraries.cmake)
 add_dependencies(warpglass warpglass-core warpglass-audit warpglass-line nvidia-smi compute-sanitizer)
 
 target_include_directories(wg_api SYSTEM PRIVATE ${WARPGLASS_NVML_HEADERS} ${WARPGLASS_LIBRARY_HEADERS})
+target_include_directories(wg_fft SYSTEM PRIVATE ${KISSFFT_HEADERS})
 target_include_directories(wg_native SYSTEM PRIVATE ${WARPGLASS_NVML_HEADERS})
 target_compile_definitions(wg_cli PRIVATE WARPGLASS_VERSION="${PROJECT_VERSION}")
 target_compile_definitions(wg_inject PRIVATE WARPGLASS_LIBRARY_FOLDER="${WARPGLASS_LIBRARY_FOLDER}")

@@ -101,11 +101,9 @@ def test_compare_finds_the_line_that_rounds_differently(warpglass):
 @pytest.mark.parametrize(
     ("code", "library", "way_round"),
     [
-        ("import torch; torch.fft.fft(torch.ones(8).cuda())", "cuFFT", "x.cpu()"),
         ("import torch; torch.eye(4).cuda().to_sparse_csr() @ torch.eye(4).cuda()", "cuSPARSE", "to_dense()"),
         ("import torch\nwith torch.profiler.profile(): torch.ones(8).cuda()", "CUPTI", "warpglass trace"),
         ("import torch.cuda.nccl; torch.cuda.nccl.all_reduce([torch.ones(8).cuda()])", "NCCL", "gloo"),
-        pytest.param("import cupy; cupy.random.rand(8)", "cuRAND", "default_rng", marks=pytest.mark.quick),
     ],
 )
 def test_closed_library_stops_by_name(warpglass, code, library, way_round):

@@ -93,7 +93,7 @@ void* implementation_of(std::string_view symbol, std::string_view library) {
   if (binary::diversion_of(symbol) == binary::Diversion::kAlways) return nullptr;
 
   const std::string_view action = symbol.substr(library.size());
-  if (action == "Destroy" || action == "DestroyGenerator") return entry_point<destroy>();
+  if (action == "Destroy") return entry_point<destroy>();
   if (action == "SetStream") return entry_point<set_stream>();
   if (action == "GetStream") return entry_point<get_stream>();
   // cuDNN's fill tensors and descriptors.

@@ -48,6 +48,8 @@ bool is_sticky(driver::Status code) {
 bool refuses_work(std::string_view call, driver::Status code) {
   if (call.starts_with("cusolver"))
     return code == cudaErrorInvalidValue && !mentions(call, {"Get", "Set", "Create", "Destroy", "bufferSize"});
+  if (call.starts_with("cufft") || call.starts_with("curand"))
+    return code == cudaErrorInvalidValue && mentions(call, {"Exec", "Memcpy", "curandGenerate"});
   if (!call.starts_with("cublas")) return submits_work(call) && !is_sticky(code) && code != cudaErrorInsufficientDriver;
   const bool is_copy = mentions(call, {"etMatrix", "etVector"});
   const bool is_routine = !mentions(call, {"cublasLt", "cublasGet", "cublasSet", "Create", "Destroy", "Logger"});
@@ -75,6 +77,8 @@ Function* entry_point(std::string_view symbol) {
 std::string name_of(Api api, std::string_view call, driver::Status code) {
   if (call.starts_with("cublas")) return "CUBLAS_STATUS_INVALID_VALUE";
   if (call.starts_with("cusolver")) return "CUSOLVER_STATUS_INVALID_VALUE";
+  if (call.starts_with("cufft")) return "CUFFT_INVALID_VALUE";
+  if (call.starts_with("curand")) return "CURAND_STATUS_OUT_OF_RANGE";
   const char* name = nullptr;
   if (api == Api::kDriver) entry_point<decltype(cuGetErrorName)>("cuGetErrorName")(static_cast<CUresult>(code), &name);
   return name != nullptr ? name : entry_point<decltype(cudaGetErrorName)>("cudaGetErrorName")(code);

@@ -22,9 +22,7 @@ constexpr auto kWaysRound = std::to_array<WayRound>({
          "torch.cudnn_*",
      .in_jax = "do convolutions on the CPU, under jax.default_device(jax.devices('cpu')[0]), and give attention "
                "implementation='xla'"},
-    {.prefix = "libcurand",
-     .anywhere = "draw the numbers in a kernel, with curand_kernel.h, or from curandCreateGeneratorHost's generator",
-     .in_cupy = "draw the numbers with cupy.random.default_rng()"},
+    {.prefix = "libcurand", .anywhere = "use a routine that docs/curand.md lists"},
     {.prefix = "libcusparseLt", .anywhere = "multiply dense matrices"},
     {.prefix = "libcudss", .anywhere = "solve the system on the CPU"},
     {.prefix = "libcutensor",

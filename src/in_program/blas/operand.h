@@ -56,6 +56,9 @@ class Member {
  public:
   Member(hooks::StandInMemory& memory, i64 index) : memory_(memory), index_(index) {}
 
+  // For operands of other forms.
+  hooks::StandInMemory& memory() const { return memory_; }
+
   Matrix load(const Operand& operand, const Tile& tile) const;
   Matrix load(const Operand& operand) const { return load(operand, operand.whole()); }
   Complex scalar(const Operand& operand) const { return load(operand, {0, 0, 1, 1}).at(0, 0); }
