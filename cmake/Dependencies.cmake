@@ -13,6 +13,12 @@ find_path(TOML_HEADERS toml++/toml.h REQUIRED)
 find_path(XXHASH_HEADERS xxhash.h REQUIRED)
 find_path(KISSFFT_HEADERS kissfft/kissfft.hh REQUIRED)
 
+# For the stand-in for cuSPARSE. Only the parts under the MPL may be included.
+find_path(EIGEN_HEADERS Eigen/SparseCore PATH_SUFFIXES eigen3 REQUIRED)
+add_library(eigen INTERFACE)
+target_include_directories(eigen SYSTEM INTERFACE ${EIGEN_HEADERS})
+target_compile_definitions(eigen INTERFACE EIGEN_MPL2_ONLY)
+
 # For the command alone. libarchive.so would load libxml2 and ICU at every start, so the readers that we use are linked
 # statically. Nettle, which libarchive's zip reader calls, is under the LGPL and so stays shared.
 add_library(package_formats INTERFACE)

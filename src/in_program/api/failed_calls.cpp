@@ -50,6 +50,8 @@ bool refuses_work(std::string_view call, driver::Status code) {
     return code == cudaErrorInvalidValue && !mentions(call, {"Get", "Set", "Create", "Destroy", "bufferSize"});
   if (call.starts_with("cufft") || call.starts_with("curand"))
     return code == cudaErrorInvalidValue && mentions(call, {"Exec", "Memcpy", "curandGenerate"});
+  if (call.starts_with("cusparse"))
+    return !mentions(call, {"Get", "Set", "Create", "Destroy", "Descr", "bufferSize"}) && code == cudaErrorInvalidValue;
   if (!call.starts_with("cublas")) return submits_work(call) && !is_sticky(code) && code != cudaErrorInsufficientDriver;
   const bool is_copy = mentions(call, {"etMatrix", "etVector"});
   const bool is_routine = !mentions(call, {"cublasLt", "cublasGet", "cublasSet", "Create", "Destroy", "Logger"});

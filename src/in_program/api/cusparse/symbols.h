@@ -18,7 +18,7 @@ inline constexpr Dialect kDialect<cusparseStatus_t>{.name = "cuSPARSE",
                                                     .not_supported = CUSPARSE_STATUS_NOT_SUPPORTED,
                                                     .not_initialised = CUSPARSE_STATUS_NOT_INITIALIZED,
                                                     .out_of_memory = CUSPARSE_STATUS_ALLOC_FAILED,
-                                                    .not_while_capturing = CUSPARSE_STATUS_INTERNAL_ERROR,
+                                                    .not_while_capturing = CUSPARSE_STATUS_EXECUTION_FAILED,
                                                     .failed = CUSPARSE_STATUS_EXECUTION_FAILED};
 
 }  // namespace wg::api::libraries
