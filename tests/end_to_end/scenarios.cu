@@ -61,6 +61,8 @@ __global__ void read_clock(int* out) {
   out[1] = static_cast<int>(clock64() - start);
 }
 
+__global__ void fetch(cudaTextureObject_t texture, int* out) { out[1] = tex1Dfetch<int>(texture, 0); }
+
 int* cells() {
   static int* memory = nullptr;
   if (memory == nullptr && cudaMallocHost(&memory, 64) == cudaSuccess) memory[0] = memory[1] = 0;
@@ -79,7 +81,28 @@ cudaStream_t new_stream() {
   return stream;
 }
 
+cudaTextureObject_t texture_holding(int value) {
+  cudaResourceDesc resource{cudaResourceTypeLinear};
+  resource.res.linear = {device_memory(), cudaCreateChannelDesc<int>(), sizeof value};
+  cudaMemcpy(resource.res.linear.devPtr, &value, sizeof value, cudaMemcpyHostToDevice);
+  const cudaTextureDesc sampler{};
+  cudaTextureObject_t texture = 0;
+  cudaCreateTextureObject(&texture, &resource, &sampler, nullptr);
+  return texture;
+}
+
 const std::map<std::string, std::function<void()>> kScenarios{
+    {"destroyed_texture",
+     [] {
+       cudaStream_t stream;
+       cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking);
+       const cudaTextureObject_t texture = texture_holding(7);
+       wait_for<<<1, 1, 0, stream>>>(cells());
+       fetch<<<1, 1, 0, stream>>>(texture, cells());
+       cudaDestroyTextureObject(texture);
+       texture_holding(8);
+       cells()[0] = 1;
+     }},
     {"last_block",
      [] {
        int per_sm = 0, sms = 0;

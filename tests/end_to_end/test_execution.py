@@ -106,6 +106,9 @@ class Faults(unittest.TestCase):
             for part in parts:
                 self.assertIn(part, done.stderr)
 
+    def test_a_queued_kernel_reads_a_texture_that_has_been_destroyed_since(self):
+        self.assertEqual(run("destroyed_texture").stdout, "cudaSuccess 7\n")
+
     def test_a_forked_child_has_no_context(self):
         self.assertEqual(run("fork").stdout, "cudaSuccess 3\n")
 

@@ -19,7 +19,10 @@ std::map<std::pair<u64, u64>, Description>& descriptions() {
   return *all;
 }
 
-std::pair<u64, u64> key_of(u64 handle) { return {address_of(context().handle), handle}; }
+// A primary context keeps its handle when it is reset, but gets a new legacy stream.
+u64 context_number() { return context().legacy_stream().id(); }
+
+std::pair<u64, u64> key_of(u64 handle) { return {context_number(), handle}; }
 
 const Description& description_of(u64 handle) {
   const auto found = descriptions().find(key_of(handle));
@@ -90,7 +93,28 @@ TextureHeader header_of(const cudaResourceDesc& resource, const cudaTextureDesc&
   return header;
 }
 
+bool is_known_to_be_idle(const driver::Context& owner) {
+  using Kind = driver::Stream::Kind;
+  return std::ranges::all_of(std::array{Kind::kLegacy, Kind::kBlocking, Kind::kNonBlocking}, [&](Kind kind) {
+    return std::ranges::all_of(owner.streams(kind), &driver::Stream::is_known_to_be_drained);
+  });
+}
+
+// Programs, NVIDIA's samples among them, destroy an object as soon as they have launched the kernel that reads it. So
+// its entry is not given to another until the host has waited for the GPU, or half of the pool is held back.
+std::deque<u64>& held_back() {
+  static auto* const by_context = new std::map<u64, std::deque<u64>>;
+  return (*by_context)[context_number()];
+}
+
+void release_held_back() {
+  const size_t most = is_known_to_be_idle(context()) ? 0 : sm::kTexturePoolEntries / 2;
+  for (std::deque<u64>& handles = held_back(); handles.size() > most; handles.pop_front())
+    context().textures().remove(handles.front());
+}
+
 u64 add_object(const TextureHeader& header, const cudaResourceDesc& resource, const cudaTextureDesc& sampler) {
+  release_held_back();
   const u64 handle = context().textures().add(header);
   Description& kept = descriptions()[key_of(handle)] = {.sampler = sampler};
   // CUDA 12's struct ends with its largest member.
@@ -158,8 +182,9 @@ WG_DRIVER(cuSurfObjectCreate, CUsurfObject* surface, const CUDA_RESOURCE_DESC* g
 }
 WG_BOTH(cudaDestroyTextureObject, cuTexObjectDestroy, cudaTextureObject_t texture) {
   if (texture == 0) return;
-  context().textures().remove(texture);
-  descriptions().erase(key_of(texture));
+  require(descriptions().erase(key_of(texture)) != 0);
+  held_back().push_back(texture);
+  release_held_back();
 }
 WG_BOTH(cudaDestroySurfaceObject, cuSurfObjectDestroy, cudaSurfaceObject_t surface) {
   cudaDestroyTextureObject_body(surface);
