@@ -61,8 +61,7 @@ void set_seed(curandGenerator_t handle, unsigned long long seed) {
 
 void set_offset(curandGenerator_t handle, unsigned long long offset) {
   Generator& generator = generator_at(handle);
-  // Frameworks try it on every type, so this gets no message.
-  if (generator.is_twister()) refuse(CURAND_STATUS_TYPE_ERROR);
+  require_supported(!generator.is_twister(), "a Mersenne twister has no offset");
   pass_on(generator, WG_REAL_CURAND(curandSetGeneratorOffset), offset);
 }
 
