@@ -18,7 +18,6 @@ struct Stored {
 
   Stored transposed(bool conjugates = false) const;
 
-  std::string_view name;
   Format format = Format::kCsr;
   i64 stored_rows = 0, stored_columns = 0;  // In blocks.
   i64 count = 0;                            // The blocks that the arrays hold, padding included.

@@ -78,8 +78,7 @@ Operand Dense::operand(std::string_view name) const {
 
 Stored SparseVector::stored() const {
   require_wide(index_type);
-  return {.name = kX.whole,
-          .format = Stored::Format::kVector,
+  return {.format = Stored::Format::kVector,
           .stored_rows = size,
           .stored_columns = 1,
           .count = count,

@@ -94,8 +94,7 @@ Stored csr(const Names& names, i64 rows, i64 columns, i64 count, const void* val
            const int* indices, cusparseIndexBase_t base) {
   check_sizes({rows, columns, count});
   check_choice("the index base", base, CUSPARSE_INDEX_BASE_ONE);
-  return {.name = names.whole,
-          .stored_rows = rows,
+  return {.stored_rows = rows,
           .stored_columns = columns,
           .count = count,
           .base = base,

@@ -37,14 +37,14 @@ class Routine {
   std::vector<std::pair<Operand, void*>> awaited_;
 };
 
-// What messages call a sparse operand and its arrays.
+// What messages call a sparse operand's arrays.
 struct Names {
-  std::string_view whole, offsets, rows, indices, values;
+  std::string_view offsets, rows, indices, values;
 };
-constexpr Names kA{"A", "A's offsets", "A's rows", "A's indices", "A's values"};
-constexpr Names kB{"B", "B's offsets", "B's rows", "B's indices", "B's values"};
-constexpr Names kC{"C", "C's offsets", "C's rows", "C's indices", "C's values"};
-constexpr Names kX{"x", {}, {}, "x's indices", "x's values"};
+constexpr Names kA{"A's offsets", "A's rows", "A's indices", "A's values"};
+constexpr Names kB{"B's offsets", "B's rows", "B's indices", "B's values"};
+constexpr Names kC{"C's offsets", "C's rows", "C's indices", "C's values"};
+constexpr Names kX{{}, {}, "x's indices", "x's values"};
 
 // These refuse the call if an argument is invalid.
 void check_sizes(std::initializer_list<i64> sizes);

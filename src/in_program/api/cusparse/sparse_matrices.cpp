@@ -182,8 +182,7 @@ Stored SparseMatrix::stored(const Names& names) const {
   const auto array = [&](std::string_view name, Type element, const void* first, i64 stride) {
     return Operand::vector(name, element, first, count).strided(batch == 1 ? 0 : stride);
   };
-  Stored a{.name = names.whole,
-           .stored_rows = rows,
+  Stored a{.stored_rows = rows,
            .stored_columns = columns,
            .count = count,
            .base = base,
