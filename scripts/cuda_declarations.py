@@ -17,6 +17,7 @@ LIBRARIES_TABLE = TABLES.parents[2] / "code/binary/libraries.txt"
 #   version                                   a function of the driver, and a CUDA version that brought a form of it
 #   per-thread                                a function of the driver, and the suffix of its per-thread symbols
 #   runtime-error, driver-error               an error's name, and its code
+#   cupti-runtime, cupti-driver, cupti-result CUPTI's name for a call or a result, and its number
 Declaration = tuple[str, ...]
 
 # Each entry point's distance in bytes from a runtime's first.
@@ -88,9 +89,24 @@ def library_declarations(folder: Path) -> Iterator[Declaration]:
             yield library.prefix, name
 
 
+def cupti_declarations(folder: Path) -> Iterator[Declaration]:
+    for kind, header, pattern in (
+        ("cupti-runtime", "cupti_runtime_cbid.h", r"CUPTI_RUNTIME_TRACE_CBID_(?!SIZE)(\w+)"),
+        ("cupti-driver", "cupti_driver_cbid.h", r"CUPTI_DRIVER_TRACE_CBID_(?!SIZE)(\w+)"),
+        ("cupti-result", "cupti_result.h", r"(CUPTI_\w+)"),
+    ):
+        for name, number in re.findall(pattern + r"\s*=\s*(\d+)\b", sources_of(folder, header)):
+            yield kind, name, number
+
+
 def declared_in(folder: Path) -> set[Declaration]:
     """From whichever of the headers the folder has."""
-    return {*driver_declarations(folder), *runtime_declarations(folder), *library_declarations(folder)}
+    return {
+        *driver_declarations(folder),
+        *runtime_declarations(folder),
+        *library_declarations(folder),
+        *cupti_declarations(folder),
+    }
 
 
 def rows_of(table: Path) -> list[list[str]]:

@@ -54,7 +54,8 @@ def library_row(library: Library) -> str:
     older, newer = [f"{library.file}.so.{number.lstrip('v')}" for number in library.numbers] or ["", ""]
     treatment = f"Library::Treatment::k{library.treatment.title()}"
     is_closed = "true" if library.licence == "closed" else "false"
-    return f'Library{{"{library.file}", "{library.name}", "{library.prefix}", {treatment}, {is_closed}, "{older}", "{newer}"}},'
+    names = f'"{library.file}", "{library.name}", "{library.prefix}"'
+    return f'Library{{{names}, {treatment}, {is_closed}, "{older}", "{newer}"}},'
 
 
 def forwarding_calls(library: Library) -> Iterator[str]:
@@ -95,6 +96,10 @@ def main() -> None:
     }
     for library in ("runtime", "driver", "nvml", *(library.prefix for library in replaced)):
         files[f"inject/{library}_symbols.inc"] = (f"WG_SYMBOL({symbol})" for symbol in symbols_of(library))
+    for kind in ("runtime", "driver", "result"):
+        files[f"api/cupti_{kind}_names.inc"] = sorted(
+            f'"{row[2]} {row[1]} "' for row in declarations if row[0] == f"cupti-{kind}"
+        )
     for name, lines in files.items():
         path, content = output / name, "\n".join(lines) + "\n"
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -96,7 +96,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator} ${WA
              ${PROJECT_SOURCE_DIR}/scripts/cuda_declarations.py in_program/inject/releases/declarations.txt
              in_program/inject/releases/runtime_layouts.txt code/binary/libraries.txt)
 execute_process(COMMAND ${Python3_EXECUTABLE} -B ${generator} ${WARPGLASS_GENERATED} ${WARPGLASS_CUDA_HEADERS}
-                        ${WARPGLASS_NVML_HEADERS} ${WARPGLASS_LIBRARY_HEADERS} COMMAND_ERROR_IS_FATAL ANY)
+                        ${WARPGLASS_NVML_HEADERS} ${WARPGLASS_LIBRARY_HEADERS} ${WARPGLASS_CUPTI_HEADERS} COMMAND_ERROR_IS_FATAL ANY)
 
 # A library that has NVIDIA's file name and passes each symbol of a generated list on to the core. The core learns from
 # `tag` which release was called. That for CUDA 12 has one, and leaves the link that has no number to the newer.
@@ -127,7 +127,7 @@ forwarding_library(libcudart.so.12 libcudart.so.12 "cuda*; __cuda*" runtime "/12
 include(${WARPGLASS_GENERATED}/inject/replaced_libraries.cmake)
 add_dependencies(warpglass warpglass-core warpglass-audit warpglass-line nvidia-smi compute-sanitizer)
 
-target_include_directories(wg_api SYSTEM PRIVATE ${WARPGLASS_NVML_HEADERS} ${WARPGLASS_LIBRARY_HEADERS})
+target_include_directories(wg_api SYSTEM PRIVATE ${WARPGLASS_NVML_HEADERS} ${WARPGLASS_LIBRARY_HEADERS} ${WARPGLASS_CUPTI_HEADERS})
 target_include_directories(wg_fft SYSTEM PRIVATE ${KISSFFT_HEADERS})
 target_include_directories(wg_native SYSTEM PRIVATE ${WARPGLASS_NVML_HEADERS})
 target_compile_definitions(wg_cli PRIVATE WARPGLASS_VERSION="${PROJECT_VERSION}")

@@ -101,7 +101,6 @@ def test_compare_finds_the_line_that_rounds_differently(warpglass):
 @pytest.mark.parametrize(
     ("code", "library", "way_round"),
     [
-        ("import torch\nwith torch.profiler.profile(): torch.ones(8).cuda()", "CUPTI", "warpglass trace"),
         ("import torch.cuda.nccl; torch.cuda.nccl.all_reduce([torch.ones(8).cuda()])", "NCCL", "gloo"),
     ],
 )

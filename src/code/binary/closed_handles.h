@@ -33,8 +33,6 @@ constexpr Diversion diversion_of(std::string_view symbol) {
   if (std::ranges::count(kHandleMakers, symbol) != 0) return Diversion::kAlways;
   // These would allocate on the GPU, and take no generator.
   if (symbol == "curandCreatePoissonDistribution" || symbol == "curandDestroyDistribution") return Diversion::kAlways;
-  // CUPTI has no handles, but goes to the driver even for its version.
-  if (library_of(symbol) == "cupti") return symbol == "cuptiGetVersion" ? Diversion::kAlways : Diversion::kNever;
   // cuSPARSELt's handle is a structure of the program's, and all but these take its address.
   if (library_of(symbol) == "cusparseLt") {
     const bool is_plain = symbol.starts_with("cusparseLtGetError") || symbol == "cusparseLtGetProperty";

@@ -80,16 +80,12 @@ int sparse_lt_version(const void* /*handle*/, int* version) noexcept {
   return version_from_parts("cusparseLt", version);
 }
 
-// The file's name gives the major version of CUDA, so this is the number that CUPTI had in its first release.
-void cupti_version(u32* version) { out(version) = loaded_file_with("/libcupti.so.12") ? 18 : 130000; }
-
 void destroy_at(const u32* handle) { destroy(out(handle)); }
 
 void* implementation_of(std::string_view symbol, std::string_view library) {
   if (std::ranges::count(binary::kHandleMakers, symbol) != 0) return entry_point<create>();
   if (symbol == "cusparseLtGetVersion") return reinterpret_cast<void*>(sparse_lt_version);
   if (symbol == "cusparseLtDestroy") return entry_point<destroy_at>();
-  if (symbol == "cuptiGetVersion") return entry_point<cupti_version>();
   if (binary::diversion_of(symbol) == binary::Diversion::kAlways) return nullptr;
 
   const std::string_view action = symbol.substr(library.size());

@@ -119,12 +119,18 @@ Call::~Call() {
 }
 
 driver::Status Call::make(Api api, bool per_thread_stream, const void* caller, void (*body)(const void*),
-                          const void* arguments, const void* entry_point) noexcept {
-  driver::Status status = api == Api::kNvml ? cudaSuccess : refusal();
+                          const void* arguments, const void* entry_point, PackArguments pack) noexcept {
   const void* inside = entry_point != nullptr ? entry_point : __builtin_return_address(0);
-  if (status != cudaSuccess) {
-    record_failure(api, entry_point_name(inside), status, std::nullopt);
-  } else {
+  const auto returned = [&](driver::Status status) {
+    if (api == Api::kRuntime && status != cudaSuccess && status != cudaErrorNotReady) this_thread().last_error = status;
+    return api == Api::kDriver ? for_driver_api(status) : status;
+  };
+  if (const driver::Status refused = api == Api::kNvml ? cudaSuccess : refusal(); refused != cudaSuccess) {
+    record_failure(api, entry_point_name(inside), refused, std::nullopt);
+    return returned(refused);
+  }
+  return observed({inside, per_thread_stream, arguments, pack}, [&] {
+    driver::Status status = cudaSuccess;
     const TimedCall timed(inside);
     const Call call(api, per_thread_stream, caller);
     current_entry_point = inside;
@@ -135,9 +141,8 @@ driver::Status Call::make(Api api, bool per_thread_stream, const void* caller, v
       note_failure(status);
     }
     if (instruments().needs().settled_calls) settle_devices();
-  }
-  if (api == Api::kRuntime && status != cudaSuccess && status != cudaErrorNotReady) this_thread().last_error = status;
-  return api == Api::kDriver ? for_driver_api(status) : status;
+    return returned(status);
+  });
 }
 
 const Call& Call::current() { return *current_call; }

@@ -16,6 +16,7 @@
 #include <tuple>
 #include <type_traits>
 
+#include "in_program/api/observed_call.h"
 #include "machine/driver/error.h"
 
 namespace wg::api {
@@ -38,7 +39,8 @@ class Call {
 
   // Runs `body(arguments)` as a call, and returns its code. A trace names it after `entry_point`, or else the caller.
   static driver::Status make(Api api, bool per_thread_stream, const void* caller, void (*body)(const void*),
-                             const void* arguments, const void* entry_point = nullptr) noexcept;
+                             const void* arguments, const void* entry_point = nullptr,
+                             PackArguments pack = nullptr) noexcept;
   static const Call& current();
   // Why this thread may not call CUDA at all; cudaSuccess if it may.
   static driver::Status refusal();
@@ -52,6 +54,18 @@ class Call {
 
 inline bool is_runtime_call() { return Call::current().api == Api::kRuntime; }
 
+template <class... Parameters>
+void pack_arguments(const void* arguments, u8* packed) {
+  static_assert((sizeof(Parameters) + ... + 0) <= kMostArgumentBytes / 2);  // NOLINT(bugprone-sizeof-expression)
+  u64 end = 0;
+  [[maybe_unused]] const auto add = [&]<class T>(const T& argument) {
+    end = round_up(end, alignof(T)) + sizeof(T);  // NOLINT(bugprone-sizeof-expression)
+    store(packed + end - sizeof(T), argument);    // NOLINT(bugprone-sizeof-expression)
+  };
+  std::apply([&](const auto&... each) { (add(each), ...); },
+             *static_cast<const std::tuple<Parameters&...>*>(arguments));
+}
+
 template <auto kBody, class... Parameters>
 struct Guarded {
   static void apply(const void* arguments) {
@@ -60,7 +74,8 @@ struct Guarded {
   template <Api kApi, bool kPerThread>
   static driver::Status enter(Parameters... arguments) noexcept {
     const std::tuple<Parameters&...> packed(arguments...);
-    return Call::make(kApi, kPerThread, __builtin_return_address(0), apply, &packed);
+    return Call::make(kApi, kPerThread, __builtin_return_address(0), apply, &packed, nullptr,
+                      pack_arguments<Parameters...>);
   }
 };
 

@@ -1,6 +1,7 @@
 // The only file that knows which instruments exist.
 #include "in_program/api/instruments.h"
 
+#include "in_program/api/cupti/instrument.h"
 #include "instruments/capture/capturer.h"
 #include "instruments/census/form_log.h"
 #include "instruments/check/checker.h"
@@ -32,6 +33,7 @@ struct Chosen {
       if (settings.has(name)) instruments.add(make(settings, sink));
     }
     instruments.add(perf::make_event_clock());
+    instruments.add(cupti::make_instrument());
     if (const std::optional<std::string> path = environment(census::kFormLogVariable))
       instruments.add(census::make_form_log(*path));
   }

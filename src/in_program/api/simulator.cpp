@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include "in_program/api/cupti/instrument.h"
 #include "machine/driver/graph/instance.h"
 #include "machine/driver/host.h"
 #include "machine/driver/library.h"
@@ -166,6 +167,7 @@ driver::Context& Simulator::start_context(const Device& device, void* handle, un
   const auto made = std::make_shared<driver::Context>(device.card.gpu, memory(), options);
   made->handle = contexts.add_at(handle, made);
   made->flags = flags;
+  cupti::note_context(*made);
   return *made;
 }
 

@@ -79,6 +79,8 @@ class Simulator {
   // Every card, whatever CUDA_VISIBLE_DEVICES says. Asking starts nothing, so a process may still fork.
   const gpus::Machine& machine();
   bool is_initialised() const { return hardware_ != nullptr; }
+  // Those that it can see, once it is initialised.
+  const std::vector<Device>& devices() const { return hardware_->devices; }
   // Throws Error if CUDA_VISIBLE_DEVICES hides every GPU.
   void initialise();
   // These initialise for the runtime API; the driver API must have called cuInit.

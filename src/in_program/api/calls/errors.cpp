@@ -98,8 +98,13 @@ CUresult give_text(const char** result, const char* text) {
 
 }  // namespace
 
-WG_PLAIN(cudaError_t, cudaGetLastError) { return std::exchange(this_thread().last_error, cudaSuccess); }
-WG_PLAIN(cudaError_t, cudaPeekAtLastError) { return this_thread().last_error; }
+WG_PLAIN(cudaError_t, cudaGetLastError) {
+  return observed({reinterpret_cast<void*>(plain_cudaGetLastError)},
+                  [] { return std::exchange(this_thread().last_error, cudaSuccess); });
+}
+WG_PLAIN(cudaError_t, cudaPeekAtLastError) {
+  return observed({reinterpret_cast<void*>(plain_cudaPeekAtLastError)}, [] { return this_thread().last_error; });
+}
 WG_PLAIN(const char*, cudaGetErrorName, int code) { return look_up(kRuntimeNames, code, kUnknownCode); }
 WG_PLAIN(const char*, cudaGetErrorString, int code) {
   return look_up(kDescriptions, code, look_up(kRuntimeNames, code, kUnknownCode));
