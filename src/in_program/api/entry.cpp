@@ -45,6 +45,7 @@ bool forked_after_use = false;
     [] { driver::driver_mutex().unlock(); },
     [] {
       forked_after_use = Simulator::get().is_initialised();
+      if (forked_after_use) call_observer = nullptr;  // A device's thread may have held one of its locks.
       driver::driver_mutex().unlock();
     });
 
