@@ -53,18 +53,37 @@ bool append_line(const Path& folder, const std::string& line) {
 
 const char* name_of(Record::Kind kind) { return kKindNames.at(static_cast<size_t>(kind)); }
 
+nlohmann::json json_of(const std::vector<HostFrame>& frames) {
+  nlohmann::json stack = nlohmann::json::array();
+  for (const HostFrame& frame : frames)
+    stack.push_back({{"file", frame.file}, {"offset", frame.offset}, {"line", frame.line}, {"in", frame.function}});
+  return stack;
+}
+
+std::vector<HostFrame> stack_in(const nlohmann::json& holder) {
+  std::vector<HostFrame> frames;
+  const auto stack = holder.find("stack");
+  if (stack == holder.end()) return frames;
+  for (const nlohmann::json& frame : *stack) {
+    frames.push_back({field_of<std::string>(frame, "file"), field_of<u64>(frame, "offset"),
+                      field_of<u32>(frame, "line"), field_of<std::string>(frame, "in")});
+  }
+  return frames;
+}
+
 // The line before may have been cut short, so this one starts with a line feed.
 std::string line_of(const Record& record) {
-  nlohmann::json stack = nlohmann::json::array();
-  for (const HostFrame& frame : record.stack)
-    stack.push_back({{"file", frame.file}, {"offset", frame.offset}, {"line", frame.line}, {"in", frame.function}});
+  nlohmann::json places = nlohmann::json::array();
+  for (const Record::Place& place : record.places)
+    places.push_back({{"what", place.what}, {"stack", json_of(place.stack)}});
   const nlohmann::json line{{"kind", name_of(record.kind)},
                             {"time", std::chrono::steady_clock::now().time_since_epoch().count()},
                             {"command", record.command},
                             {"process", getpid()},
                             {"call", record.call},
                             {"error", record.error},
-                            {"stack", stack},
+                            {"stack", json_of(record.stack)},
+                            {"places", places},
                             {"quiet", record.is_quiet ? 1 : 0},
                             {"what", record.diagnostic.what},
                             {"cause", record.diagnostic.cause},
@@ -80,13 +99,12 @@ Record record_of(const nlohmann::json& line) {
                 .process = field_of<u64>(line, "process"),
                 .call = words("call"),
                 .error = words("error"),
+                .stack = stack_in(line),
                 .is_quiet = field_of<int>(line, "quiet") != 0};
-  const auto stack = line.find("stack");
-  if (stack == line.end()) return record;
-  for (const nlohmann::json& frame : *stack) {
-    record.stack.push_back({field_of<std::string>(frame, "file"), field_of<u64>(frame, "offset"),
-                            field_of<u32>(frame, "line"), field_of<std::string>(frame, "in")});
-  }
+  const auto places = line.find("places");
+  if (places == line.end()) return record;
+  for (const nlohmann::json& place : *places)
+    record.places.push_back({field_of<std::string>(place, "what"), stack_in(place)});
   return record;
 }
 

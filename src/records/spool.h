@@ -30,6 +30,14 @@ struct Record {
     kLaunch,   // It launched its first kernel or stand-in, or its first since kNoImage. This one has no words.
   };
 
+  // A call or an access that has a part in it, perhaps another process's.
+  struct Place {
+    std::string what;
+    std::vector<HostFrame> stack;
+
+    bool operator==(const Place&) const = default;
+  };
+
   Kind kind = Kind::kNotice;
   Diagnostic diagnostic;
   std::string command;                     // The process that wrote it,
@@ -38,6 +46,7 @@ struct Record {
   std::vector<HostFrame> stack;            // Only for a stop and a refusal.
   bool is_quiet = false;                   // It counts in verdicts, and the code says all that there is to say.
   std::shared_ptr<const Timeout> timeout;  // Only in the stop that the command adds when the time is up.
+  std::vector<Place> places;
 
   bool operator==(const Record&) const = default;
 };

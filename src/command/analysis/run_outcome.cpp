@@ -82,7 +82,7 @@ void add_loose_ends(std::vector<Flaw>& flaws, const Ending& ending, const Path& 
 
 Flaw nothing_launched() {
   return {Kind::kNoLaunch,
-          {"no kernel was launched", "no process of the run gave the GPU a kernel or a cuBLAS routine",
+          {"no kernel was launched", "no process of the run gave the GPU a kernel or a library's routine",
            "see whether the program skipped its GPU work, or add --allow no-launch if it has none"}};
 }
 

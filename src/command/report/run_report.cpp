@@ -43,7 +43,7 @@ Json repeats_json(const records::RepeatCounts& counts) {
 }
 
 bool says_the_same(const Record& one, const Record& other) {
-  return one.diagnostic == other.diagnostic && one.command == other.command;
+  return one.diagnostic == other.diagnostic && one.command == other.command && one.places == other.places;
 }
 
 std::string labelled_line(std::string_view label, std::string_view words) {
@@ -65,6 +65,25 @@ std::string where_it_stopped(const Record& stop) {
   return lines;
 }
 
+std::string place_lines(const Record& record) {
+  std::string lines;
+  for (const Record::Place& place : record.places) {
+    const std::optional<debug_info::SourceLine> line = analysis::own_line_of(place.stack);
+    const std::string at = line ? text(", at {}:{} in {}", line->file, line->line, line->function) : "";
+    lines += labelled_line(lines.empty() ? "where:" : "", place.what + at);
+  }
+  return lines;
+}
+
+Json place_json(const Record::Place& place) {
+  Json entry{{"what", place.what}};
+  if (const std::optional<debug_info::SourceLine> line = analysis::own_line_of(place.stack)) {
+    entry["file"] = line->file;
+    entry["line"] = line->line;
+  }
+  return entry;
+}
+
 Json message_json(const Record& record) {
   Json message{{"kind", record.kind == Record::Kind::kStop      ? "stop"
                         : record.kind == Record::Kind::kStandIn ? "stand-in"
@@ -74,6 +93,7 @@ Json message_json(const Record& record) {
                {"remedy", record.diagnostic.remedy},
                {"command", record.command}};
   if (!record.call.empty()) message["call"] = record.call;
+  for (const Record::Place& place : record.places) message["places"].push_back(place_json(place));
   return message;
 }
 
@@ -98,6 +118,7 @@ std::string render_records(const std::vector<Record>& records, std::string_view 
   for (const Record& record : distinct) {
     result += render(record.diagnostic);
     if (record.kind == Record::Kind::kStop) result += where_it_stopped(record);
+    result += place_lines(record);
     result += process_line(record.command, program);
   }
   if (left_out != 0) result += text("warpglass: {} more messages are left out; --json has them all\n", left_out);
