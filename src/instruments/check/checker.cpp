@@ -15,6 +15,11 @@ using Kind = hooks::Operation::Kind;
 using Lock = Process::Lock;
 using Moment = HostGuard::Moment;
 
+bool is_shared(const Process& process, u64 semaphore) {
+  const std::shared_ptr<Allocation> allocation = process.allocations.at(semaphore);
+  return allocation != nullptr && allocation->is_shared;
+}
+
 class CheckedDevice final : public hooks::DeviceWatcher {
  public:
   explicit CheckedDevice(Process& process) : process_(process) {}
@@ -39,6 +44,7 @@ class CheckedDevice final : public hooks::DeviceWatcher {
   void released(u32 channel, u64 semaphore, hooks::Nanoseconds /*time*/) override {
     const Lock lock(process_.mutex);
     process_.order.release(channel, semaphore);
+    if (is_shared(process_, semaphore)) process_.order.release_outside(channel);
     const std::shared_ptr<Allocation> allocation = process_.allocations.at(semaphore);
     if (allocation == nullptr || allocation->kind == Allocation::Kind::kDriver) return;
 
@@ -53,6 +59,7 @@ class CheckedDevice final : public hooks::DeviceWatcher {
   void acquired(u32 channel, u64 semaphore, hooks::Nanoseconds /*time*/) override {
     const Lock lock(process_.mutex);
     process_.order.acquire(channel, semaphore);
+    if (is_shared(process_, semaphore)) process_.order.acquire_outside(channel);
   }
 
  private:
@@ -120,6 +127,13 @@ class Checker final : public hooks::Instrument {
     process_->remove(*allocation, by == hooks::FreedBy::kDriver ? 0 : process_->findings.capture_stack());
   }
 
+  // What others write is not seen, so all of it counts as written.
+  void exported(u64 address) override {
+    const Lock lock(process_->mutex);
+    if (const std::shared_ptr<Allocation> allocation = process_->allocations.at(address))
+      allocation->definedness.set(0, allocation->size, {});
+  }
+
   void pitched(u64 address, u64 width, u64 pitch) override {
     const Lock lock(process_->mutex);
     const std::shared_ptr<Allocation> allocation = process_->allocations.at(address);
@@ -154,6 +168,7 @@ class Checker final : public hooks::Instrument {
     const Lock lock(process_->mutex);
     process_->host_guard.look(Moment::kInCall);
     process_->order.tell_host(semaphore);
+    if (is_shared(*process_, semaphore)) process_->order.tell_host_of_outside();
     process_->host_guard.refresh();
   }
 

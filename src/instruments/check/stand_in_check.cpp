@@ -14,6 +14,7 @@ std::string action_of(const hooks::Lines& lines) {
 void StandInCheck::fetched(const hooks::Entry& /*entry*/) {
   const Process::Lock lock(process_.mutex);
   process_.order.begin(*work_);
+  if (work_->is_exchange) process_.order.begin_exchange(*work_);
   ++process_.running_stand_ins;
 }
 
@@ -30,6 +31,7 @@ void StandInCheck::stand_in_booked(bool is_complete, const hooks::Booking& /*boo
     used.insert(allocation);
   }
   for (const std::shared_ptr<Allocation>& allocation : used) process_.guard(allocation, *work_);
+  if (work_->is_exchange) process_.order.end_exchange(*work_);
   process_.order.end(*work_);
   --process_.running_stand_ins;
   touched_.clear();
@@ -62,7 +64,7 @@ void StandInCheck::stand_in_reached(const hooks::Lines& lines) {
       const u64 bytes = std::min(end - from, holder->address + holder->size - from);
       if (lines.written) {
         holder->definedness.set(from - holder->address, bytes, {});
-      } else if (!holder->definedness.is_defined(from - holder->address, bytes)) {
+      } else if (!lines.is_only_moved && !holder->definedness.is_defined(from - holder->address, bytes)) {
         see_host_writes(*holder);
         insist_on_defined(*holder, lines, {from, from + bytes});
       }

@@ -55,6 +55,7 @@ Booking CycleModel::finish_copy(Nanoseconds ready, const hooks::CopyRun& copy) {
 
 // The roofline takes the whole GPU, for all but the time of the launch.
 Booking CycleModel::finish_stand_in(Nanoseconds ready, const hooks::StandIn& stand_in) {
+  if (!stand_in.fills_gpu()) return {ready, ready, ready + stand_in.time, stand_in.time};
   const double share = 1 - machine_.figures.launch_ns / static_cast<double>(stand_in.time);
   return engines_.run_kernel(ready, stand_in.time, share);
 }

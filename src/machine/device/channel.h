@@ -44,6 +44,11 @@ class Channel {
   // Whether it has released a semaphore since it was last asked.
   bool take_released() { return std::exchange(released_, false); }
 
+  // Whether it is acquiring a semaphore that the program or another process writes. The driver's own have one form.
+  bool awaits_program() const {
+    return acquiring_ && semaphore_.operation != (host::kAcquireAtLeast | host::kWidePayload | host::kTimestamp);
+  }
+
   u32 id() const { return id_; }
   u64 order() const { return order_; }
   // Those of the work that it has halted for. They last until it advances.

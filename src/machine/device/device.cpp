@@ -116,8 +116,9 @@ void Device::detach_code(const sm::Code& code) {
 }
 
 u32 Device::hand_over(std::shared_ptr<const hooks::StandIn> stand_in) {
+  std::unique_ptr<hooks::Exchange> exchange = stand_in->make_exchange ? stand_in->make_exchange() : nullptr;
   const std::scoped_lock lock(mutex_);
-  stand_ins_[++last_stand_in_] = std::move(stand_in);
+  stand_ins_[++last_stand_in_] = {std::move(stand_in), std::move(exchange)};
   return last_stand_in_;
 }
 
@@ -135,16 +136,21 @@ bool Device::wait_until(const std::function<bool()>& done) {
   return !failed_;
 }
 
+bool Device::has_only_parked_tasks() const {
+  return std::ranges::all_of(tasks_, [](const Running& running) { return running.task->is_parked(); });
+}
+
 // A task that is merely slow stalls too. One that waits has also polled since the last look, whose count is `polled`.
 bool Device::has_settled(u64& polled) const {
   if (failed_) return tasks_.empty();
-  if (tasks_.empty()) return !has_news_;
+  if (has_only_parked_tasks()) return !has_news_;
 
   const u64 polls = instruments_.polls();
   const bool has_polled = polls != polled;
   polled = polls;
   // A task's first stall may have come before its last change.
-  const bool all_stall = std::ranges::all_of(tasks_, [](const Running& running) { return running.stalls >= 2; });
+  const bool all_stall = std::ranges::all_of(
+      tasks_, [](const Running& running) { return running.stalls >= 2 || running.task->is_parked(); });
   return has_polled && all_stall && !has_news_;
 }
 
@@ -155,6 +161,22 @@ void Device::settle() {
   u64 polled = instruments_.polls();
   interrupt_.wait(lock, [&] { return has_settled(polled); });
   --settling_;
+}
+
+bool Device::is_blocked() {
+  const std::scoped_lock lock(mutex_);
+  const auto waits_for_program = [&](u32 token) { return channels_.at(token).awaits_program(); };
+  return !has_news_ && has_only_parked_tasks() && std::ranges::none_of(awake_, waits_for_program);
+}
+
+// The threads that stood back go on when the lock is free.
+std::unique_lock<std::mutex> Device::pause() {
+  Lock lock(mutex_);
+  ++pausing_;
+  interrupt_.wait(lock, [&] { return turns_ == 0; });
+  --pausing_;
+  work_arrived_.notify_all();
+  return lock;
 }
 
 void Device::hurry() {

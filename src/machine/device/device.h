@@ -7,10 +7,10 @@
 // One lock guards everything but a task's turn. Every wait rests on these invariants:
 //
 // - A channel is in at most one of two sets. It is awake while it may have methods to run, and busy while it has a
-//   task. One that stays awake after it was served is acquiring a semaphore, which may change with no doorbell. So
-//   threads sleep for good only while none is awake, and otherwise poll.
+//   task. One that stays awake after it was served is acquiring a semaphore, which may change with no doorbell, as may
+//   what a parked task waits for. So threads sleep for good only while there is neither, and otherwise poll.
 // - `has_news_` is set whenever a channel is woken, and cleared once the channels have been served. With no news and no
-//   task, the device has done all that it can.
+//   task but parked ones, the device has done all that it can.
 // - A host is interrupted after the release that it waits for, and when the device fails. A failure shows only once no
 //   task is left, as the host may then free what the tasks use.
 // - While a task that is watched in turn has its turn, no other thread serves a channel or runs a task. So the calls to
@@ -32,6 +32,7 @@
 #include "machine/device/estimated_timing.h"
 #include "machine/device/grid.h"
 #include "machine/device/launch_cache.h"
+#include "machine/device/stand_in_task.h"
 #include "machine/hooks/schedule.h"
 
 namespace wg::device {
@@ -104,6 +105,10 @@ class Device {
   void interrupt_host();
   // Blocks until it is idle, or can go on only by waiting.
   void settle();
+  // Whether all that it has left to do waits for parked tasks, or for other devices' streams.
+  bool is_blocked();
+  // No task has a turn for as long as the result is held.
+  [[nodiscard]] std::unique_lock<std::mutex> pause();
   // Under a shuffled schedule, lets it run until it is idle, for a host that asks and does not wait.
   void hurry();
   bool is_shuffled() const { return options_.schedule->seed() != 0; }
@@ -125,6 +130,7 @@ class Device {
   static bool is_only_device();
 
   bool has_settled(u64& polled) const;
+  bool has_only_parked_tasks() const;
   void fail();
 
   void work_or_stop();
@@ -164,7 +170,7 @@ class Device {
   Tasks tasks_;  // By order.
   u64 next_order_ = 0;
   std::map<u64, std::shared_ptr<sm::Code>> code_;
-  std::map<u32, std::shared_ptr<const hooks::StandIn>> stand_ins_;
+  std::map<u32, QueuedStandIn> stand_ins_;
   u32 last_stand_in_ = 0;
 
   // The device's own threads.
@@ -180,6 +186,7 @@ class Device {
   // The hosts that wait for it.
   std::list<const std::function<bool()>*> awaited_;  // By those in `wait_until`.
   u32 settling_ = 0;                                 // Those in `settle`.
+  u32 pausing_ = 0;                                  // Those in `pause`.
 
   // A shuffled schedule.
   u64 shuffle_ = 0;

@@ -41,6 +41,7 @@ hooks::Booking EstimatedTiming::finish_copy(hooks::Nanoseconds ready, const hook
 }
 
 hooks::Booking EstimatedTiming::finish_stand_in(hooks::Nanoseconds ready, const hooks::StandIn& stand_in) {
+  if (!stand_in.fills_gpu()) return book(ready, ready, stand_in.time);
   const hooks::Booking booking = book(ready, sms_free_, stand_in.time);
   sms_free_ = booking.end;
   return booking;

@@ -12,15 +12,30 @@ struct Abandoned : std::exception {};
 
 // A task that is aborted between two turns needs one more, in which it ends.
 bool StandInTask::claim() {
-  if (is_dealt_out() && running_ != 0) return false;
+  const bool must_run_alone = is_dealt_out() || exchange_ != nullptr;
+  if ((must_run_alone && running_ != 0) || is_parked()) return false;
   ++claimed_;
   ++running_;
   return true;
 }
 
+bool StandInTask::is_parked() const {
+  return exchange_ != nullptr && claimed_ == 1 && running_ == 0 && !aborted_ && !exchange_->has_arrived();
+}
+
+void StandInTask::run_part(u64 part) {
+  if (exchange_ == nullptr) {
+    stand_in_->run(part, *this);
+  } else if (part == 0) {
+    exchange_->post(*this, ready_);
+  } else {
+    ready_ = std::max(ready_, exchange_->complete(*this));
+  }
+}
+
 Task::Turn StandInTask::run() {
   try {
-    if (const u64 part = started_++; part < stand_in_->parts && !aborted_) stand_in_->run(part, *this);
+    if (const u64 part = started_++; part < parts_ && !aborted_) run_part(part);
   } catch (const sm::Fault& fault) {
     const std::scoped_lock lock(error_mutex_);
     if (!error_) error_ = {fault.kind, text("the stand-in for {}", stand_in_->name), fault.cause};
@@ -53,7 +68,7 @@ u8* StandInTask::reach(const hooks::Lines& lines) {
 }
 
 hooks::Nanoseconds StandInTask::finish(hooks::Timing& timing, hooks::Nanoseconds ready) {
-  const hooks::Booking booking = timing.finish_stand_in(ready, *stand_in_);
+  const hooks::Booking booking = timing.finish_stand_in(std::max(ready, ready_), *stand_in_);
   for (const auto& watcher : watchers_.of_transfer) watcher->stand_in_booked(!aborted_, booking);
   return booking.end;
 }

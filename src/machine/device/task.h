@@ -36,6 +36,8 @@ class Task {
   // After each run. Returns true when the task has ended, which it does once.
   virtual bool release() = 0;
   virtual void abort() = 0;
+  // Whether it can take no turn until something outside the device happens.
+  virtual bool is_parked() const { return false; }
   // When the time is up, and no thread is in `run`.
   virtual void record_standing(records::Sink& /*sink*/) {}
 

@@ -1,13 +1,8 @@
 // What a device's own threads do. device.h states the invariants.
-#include <pthread.h>
-
-#include <cfenv>
-#include <csignal>
-
 #include "machine/device/device.h"
 #include "machine/device/launch_setup.h"
-#include "machine/device/stand_in_task.h"
 #include "records/spool.h"
+#include "support/own_thread.h"
 #include "support/text.h"
 
 namespace wg::device {
@@ -19,16 +14,6 @@ constexpr std::chrono::microseconds kSemaphorePoll{500};
 // Made beforehand and never destroyed: there may be no memory left to make it with.
 const Diagnostic& kOutOfMemory = *new Diagnostic{"the host has run out of memory", "the simulator was refused more",
                                                  "free some memory, raise the limit on it, or choose a smaller GPU"};
-
-// The program's signals and floating-point mode are its own, and a new thread would inherit both.
-void isolate_thread() {
-  std::fesetenv(FE_DFL_ENV);
-  sigset_t blocked;
-  sigfillset(&blocked);
-  for (const int synchronous : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&blocked, synchronous);
-  pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
-  pthread_setname_np(pthread_self(), "warpglass");
-}
 
 }  // namespace
 
@@ -49,6 +34,11 @@ void Device::work() {
   isolate_thread();
   Lock lock(mutex_);
   while (!stopping_ || !tasks_.empty()) {
+    if (pausing_ != 0) {
+      interrupt_.notify_all();
+      work_arrived_.wait(lock);
+      continue;
+    }
     if (is_turn_alone_) {
       has_turned_away_ = true;
       work_arrived_.wait(lock);
@@ -65,9 +55,12 @@ void Device::work() {
       continue;
     }
 
+    // Asked before the claim: a task may cease to be parked at any moment.
+    const bool has_parked_task =
+        std::ranges::any_of(tasks_, [](const Running& each) { return each.task->is_parked(); });
     if (const auto claimed = claim_task(); claimed != tasks_.end()) {
       take_turn(claimed, lock);
-    } else if (awake_.empty()) {
+    } else if (awake_.empty() && !has_parked_task) {
       is_hurried_ = false;
       work_arrived_.wait(lock);
     } else {
@@ -203,13 +196,14 @@ std::unique_ptr<Task> Device::make_grid(const Channel& channel, const Channel::G
 }
 
 std::unique_ptr<Task> Device::make_stand_in(const Channel& channel, u32 token) {
-  const auto kept = stand_ins_.extract(token);
+  auto kept = stand_ins_.extract(token);
   if (kept.empty()) {
     throw Stop({text("channel {} holds a malformed command", channel.id()), "it names no stand-in",
                 "look for a wild write to pinned memory, by the host or by a kernel"});
   }
-  if (kept.mapped()->parts > 1) work_arrived_.notify_all();
-  return std::make_unique<StandInTask>(kept.mapped(), memory_, options_.ordinal, channel.watchers());
+  if (kept.mapped().routine->parts > 1) work_arrived_.notify_all();
+  return std::make_unique<StandInTask>(std::move(kept.mapped()), channel.time, memory_, options_.ordinal,
+                                       channel.watchers());
 }
 
 // A cycle model books work in the order in which it ends, so that order must not depend on timing either.
@@ -225,8 +219,8 @@ Device::Tasks::iterator Device::claim_task() {
   if (turns_ == 0 || !takes_tasks_in_order()) return std::ranges::find_if(tasks_, claim);
 
   // In order, a thread may only join the oldest task, and only while no other is running.
-  const bool may_join = tasks_.front().turns == turns_;
-  if (may_join && claim(tasks_.front())) return tasks_.begin();
+  const auto oldest = std::ranges::find_if(tasks_, [](const Running& running) { return !running.task->is_parked(); });
+  if (oldest != tasks_.end() && oldest->turns == turns_ && claim(*oldest)) return oldest;
   has_turned_away_ = true;
   return tasks_.end();
 }

@@ -13,6 +13,7 @@ namespace wg::driver {
 
 class Context;
 struct Kernel;
+struct MarkerState;
 
 // Whether a cluster or shared memory must stay within what every GPU has. Unset, the kernel's attributes decide.
 enum class Portability : u8 { kUnset, kRequired, kWaived };
@@ -73,10 +74,16 @@ struct HostCall {
   std::function<void(Status)> function;
 };
 
+// Work that runs in the order in which it was queued, whatever its streams.
+struct Sequence {
+  std::shared_ptr<const MarkerState> latest;
+};
+
 // A routine of a closed library, which the host computes.
 struct StandInCall {
   std::shared_ptr<const hooks::StandIn> stand_in;
   Context* context = nullptr;
+  std::vector<std::shared_ptr<Sequence>> sequences;
 };
 
 // Values that the stream writes, or waits for, in turn.

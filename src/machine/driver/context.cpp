@@ -69,7 +69,7 @@ void Context::wait_until(const std::function<bool()>& done) {
   bool is_done = done();
 #endif
   if (!is_done) {
-    const Unlocked unlocked;
+    const Waiting waiting;
     is_done = device_.wait_until(done);
   }
   check();
@@ -77,6 +77,12 @@ void Context::wait_until(const std::function<bool()>& done) {
 }
 
 void Context::wait_for(const Marker& marker) {
+  // No interrupt tells of another process's release.
+  while (marker->is_shared && !marker->is_reached() && status() == cudaSuccess) {
+    device_.hurry();
+    const Unlocked unlocked;
+    std::this_thread::sleep_for(std::chrono::microseconds(200));
+  }
   wait_until([&] { return marker->is_reached(); });
   host_clock::catch_up_with(marker->semaphore.time());
   instruments().tell(&hooks::DriverWatcher::saw, marker->semaphore.address);

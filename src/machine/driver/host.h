@@ -20,6 +20,27 @@ class Unlocked {
   ~Unlocked() { driver_mutex().lock(); }
 };
 
+// As Unlocked, for a thread that waits for a GPU.
+class Waiting {
+ public:
+  Waiting() {
+    ++count_;
+    driver_mutex().unlock();
+  }
+  Waiting(const Waiting&) = delete;
+  Waiting& operator=(const Waiting&) = delete;
+  ~Waiting() {
+    driver_mutex().lock();
+    --count_;
+  }
+
+  // How many threads do. It needs the lock.
+  static u32 count() { return count_; }
+
+ private:
+  static inline u32 count_ = 0;
+};
+
 // The calling thread's simulated time. It moves by the modelled cost of calls, and by waiting for the device.
 namespace host_clock {
 

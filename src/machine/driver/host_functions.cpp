@@ -2,6 +2,7 @@
 
 #include "machine/driver/context.h"
 #include "machine/driver/host.h"
+#include "support/own_thread.h"
 
 namespace wg::driver {
 namespace {
@@ -29,6 +30,7 @@ void HostFunctions::add(Marker ready, HostCall call, Marker done) {
 
 void HostFunctions::serve() {
   in_host_function = true;
+  pthread_setname_np(pthread_self(), kOwnThreadName);
   device::Device& device = context_.device();
   std::list<Pending> taken;
   const auto take_if = [&](auto is_due) {
@@ -43,11 +45,13 @@ void HostFunctions::serve() {
          take_if([](const Pending&) { return true; })) {
     const Pending& next = taken.front();
     host_clock::set(next.ready->semaphore.time());
+    is_running_ = true;
     next.call.function(context_.status());
     auto& semaphore = *pointer_to<device::Semaphore>(next.done->semaphore.address);
     std::atomic_ref(semaphore.nanoseconds).store(host_clock::now());
     std::atomic_ref(semaphore.payload).store(next.done->value);
     device.ring_doorbell(0, 0);
+    is_running_ = false;
     const std::scoped_lock lock(driver_mutex());  // Markers go back to their pool.
     taken.clear();
   }

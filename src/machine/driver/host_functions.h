@@ -20,6 +20,7 @@ class HostFunctions {
   // Runs the call once `ready` is reached, and then releases `done`.
   void add(Marker ready, HostCall call, Marker done);
 
+  bool is_running() const { return is_running_; }
   // CUDA forbids a host function to call it.
   static bool is_running_on_this_thread();
 
@@ -35,6 +36,7 @@ class HostFunctions {
   Context& context_;
   std::mutex mutex_;  // Guards `pending_`, which the device's threads also cause to be read.
   std::list<Pending> pending_;
+  std::atomic<bool> is_running_ = false;
   std::thread thread_;
 };
 

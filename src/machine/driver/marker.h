@@ -8,6 +8,7 @@ namespace wg::driver {
 struct MarkerState {
   SemaphoreView semaphore;
   u64 value = 0;
+  bool is_shared = false;  // Another process may be the one that releases it.
 
   bool is_reached() const { return semaphore.payload() >= value; }
 };

@@ -31,7 +31,7 @@ u64 bytes_needed(const std::vector<gpus::Gpu>& devices) {
 
 hooks::AllocationInfo info_of(const Allocation& allocation) {
   using enum hooks::AllocationInfo::Kind;
-  constexpr std::array kKinds{kDevice, kManaged, kPinned, kOther, kPooled, kOther, kOther};
+  constexpr std::array kKinds{kDevice, kManaged, kPinned, kOther, kOther, kPooled, kOther, kOther, kOther};
   return {.address = allocation.address,
           .size = allocation.size,
           .kind = kKinds[static_cast<size_t>(allocation.kind)],

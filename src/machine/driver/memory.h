@@ -30,8 +30,18 @@ struct Advice {
 };
 
 struct Allocation {
-  // The last three are supplied by a pool, by virtual memory and by a graph, and belong to no context.
-  enum class Kind : u8 { kDevice, kManaged, kPinned, kRegistered, kPooled, kMapped, kGraph };
+  enum class Kind : u8 {
+    kDevice,
+    kManaged,
+    kPinned,
+    kRegistered,
+    kImported,  // Another process's, through an IPC handle.
+    // These belong to no context.
+    kPooled,
+    kMapped,
+    kGraph,
+    kImportedFromPool,
+  };
 
   u64 address = 0, size = 0;
   Kind kind = Kind::kDevice;
@@ -39,11 +49,12 @@ struct Allocation {
   const Context* owner = nullptr;
   bool is_variable = false;  // It belongs to a module, and the program cannot free it.
   Location location;
-  // Keeps the memory there. For the last three kinds it is the Pool, the PhysicalMemory or nothing.
+  // Keeps the memory there. For kPooled it is the Pool, for kMapped the PhysicalMemory, and when imported the Import.
   std::shared_ptr<void> source;
   u64 id = 0;
-  bool has_blocking_copies = false;  // Copies within the device wait for their end, as those to the host do.
-  std::map<u64, Advice> advice;      // From each address on.
+  bool has_blocking_copies = false;      // Copies within the device wait for their end, as those to the host do.
+  std::map<u64, Advice> advice;          // From each address on.
+  std::shared_ptr<const void> exported;  // Keeps its handle valid, once it has one.
 
   bool is_on_host() const { return kind == Kind::kPinned || kind == Kind::kRegistered || location.on_host; }
   bool holds(u64 from, u64 bytes) const { return from - address <= size && bytes <= size - (from - address); }

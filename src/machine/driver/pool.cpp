@@ -31,6 +31,15 @@ void Pool::set_rights(memory::Rights rights) {
   rights_ = rights;
   checked_heap_.set_rights(rights);
   for (const u64 granule : backed_) memory_.space().set_rights(granule, kGranule, rights);
+  for (const std::weak_ptr<Import>& import : imports_) {
+    if (const std::shared_ptr<Import> live = import.lock()) live->set_rights(rights);
+  }
+}
+
+void Pool::add_import(const std::shared_ptr<Import>& import) {
+  std::erase_if(imports_, [](const std::weak_ptr<Import>& each) { return each.expired(); });
+  imports_.push_back(import);
+  import->pool = handle;
 }
 
 std::optional<u64> Pool::take_backed(u64 size) {

@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "machine/driver/exports.h"
 #include "machine/driver/redzones.h"
 #include "machine/driver/stream.h"
 
@@ -35,6 +36,9 @@ class Pool : public std::enable_shared_from_this<Pool> {
   // For memory that no queued work uses. The card goes on counting it as used.
   void free_now(u64 address);
 
+  // An imported pool stands for another process's, and has only what is imported through it.
+  void add_import(const std::shared_ptr<Import>& import);
+
   // Gives unused memory back, but keeps at least this much.
   void trim_to(u64 bytes);
   // What a synchronisation does.
@@ -42,6 +46,8 @@ class Pool : public std::enable_shared_from_this<Pool> {
   bool is_waiting_for_streams() const { return !freed_.empty(); }
 
   void* handle = nullptr;
+  u64 shared_name = 0;  // What other processes know it by, once it is exported or imported.
+  bool is_imported = false;
   u64 release_threshold = 0;
   // Whether to follow events, to reuse when a free happens to be done, and to add dependencies between streams.
   std::array<bool, 3> reuse_policies{true, true, true};
@@ -68,6 +74,7 @@ class Pool : public std::enable_shared_from_this<Pool> {
   std::set<u64> backed_;
   memory::RangeAllocator free_;
   std::map<u64, Freed> freed_;  // By stream.
+  std::vector<std::weak_ptr<Import>> imports_;
 
   // With Needs::redzones, an allocation lies apart from the room that it takes in the pool.
   memory::Heap checked_heap_;

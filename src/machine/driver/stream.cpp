@@ -50,7 +50,8 @@ Marker Stream::release(Marker marker, device::Escort escort) {
 void Stream::acquire(const Marker& marker) {
   make_room();
   Methods methods;
-  methods.semaphore(marker->semaphore.address, marker->value, kAcquireAtLeast | kWidePayload | kTimestamp);
+  const u32 test = marker->is_shared ? kAcquireCircular : kAcquireAtLeast;  // See Channel::awaits_program.
+  methods.semaphore(marker->semaphore.address, marker->value, test | kWidePayload | kTimestamp);
   channel_.submit(std::move(methods), marker);
 }
 
@@ -226,11 +227,17 @@ void Stream::submit_grid(const KernelLaunch& launch, device::Escort escort) {
 }
 
 void Stream::submit(const StandInCall& call) {
+  for (const std::shared_ptr<Sequence>& sequence : call.sequences) {
+    if (const Marker latest = sequence->latest; latest != nullptr) acquire(latest);
+  }
   make_room();
   Methods methods;
   methods.add(device::kSoftware, device::software::kRunStandIn, {context_.device().hand_over(call.stand_in)});
   channel_.submit(std::move(methods), nullptr,
-                  {watch({.kind = OperationKind::kStandIn, .stand_in = call.stand_in->name})});
+                  {watch({.kind = OperationKind::kStandIn,
+                          .stand_in = call.stand_in->name,
+                          .is_exchange = !call.stand_in->fills_gpu()})});
+  for (const std::shared_ptr<Sequence>& sequence : call.sequences) sequence->latest = release();
 }
 
 void Stream::submit(const SemaphoreBatch& batch) {

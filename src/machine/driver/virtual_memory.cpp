@@ -49,6 +49,7 @@ PhysicalMemory::PhysicalMemory(Memory& memory, Location location, u64 size, bool
 PhysicalMemory::PhysicalMemory(Memory& memory, Location location, int exported) : memory_(memory), location_(location) {
   struct stat file {};
   require(fstat(exported, &file) == 0 && is_whole_pages(size_ = static_cast<u64>(file.st_size)));
+  memory.space().note_sharing();
   descriptor_ = fcntl(exported, F_DUPFD_CLOEXEC, 0);
   require(descriptor_ >= 0, cudaErrorOperatingSystem);
 }
@@ -65,6 +66,7 @@ PhysicalMemory::~PhysicalMemory() {
 
 int PhysicalMemory::export_descriptor() const {
   require(is_exportable_);
+  memory_.space().note_sharing();
   const int copy = fcntl(descriptor_, F_DUPFD_CLOEXEC, 0);
   require(copy >= 0, cudaErrorOperatingSystem);
   return copy;

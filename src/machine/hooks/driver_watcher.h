@@ -33,6 +33,7 @@ struct AllocationInfo {
   bool is_on_host = false;   // The host can reach it, as it can managed memory.
   bool is_variable = false;  // It belongs to a module.
   u64 id = 0;                // Later allocations have higher ones. The driver's own have none.
+  bool is_shared = false;    // It holds the semaphores of events that other processes have too.
 };
 
 enum class FreedBy : u8 { kProgram, kContext, kDriver };
@@ -63,6 +64,8 @@ class DriverWatcher {
   // Memory.
   virtual void allocated(const AllocationInfo& /*allocation*/) {}
   virtual void freed(u64 /*address*/, FreedBy /*by*/) {}
+  // From now on, other processes may write this allocation.
+  virtual void exported(u64 /*address*/) {}
   // The padding of its rows is nobody's to initialise.
   virtual void pitched(u64 /*address*/, u64 /*width*/, u64 /*pitch*/) {}
   // The driver refused a copy or fill of these bytes, or with no bytes, to free this address.

@@ -37,6 +37,7 @@ struct Operation {
   bool starts_early = false;
   u64 pageable = 0;  // The address of a copy's end in the host's ordinary memory, if it has one.
   u32 device = 0;
+  bool is_exchange = false;  // A stand-in that waits for other GPUs.
 };
 
 // It lives until the last launch of its kernels has ended.

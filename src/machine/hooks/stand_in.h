@@ -3,6 +3,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <string_view>
 
 #include "machine/hooks/timing.h"
@@ -16,7 +17,8 @@ struct Lines {
   u64 address = 0, bytes = 0, count = 1;
   u64 pitch = 0;  // It wraps round, so lines may go backwards.
   u32 alignment = 1;
-  std::string_view type;  // Of its numbers, as "f32".
+  std::string_view type;       // Of its numbers, as "f32".
+  bool is_only_moved = false;  // What is read is passed on as it is, so it need not be initialised.
 };
 
 // The only way from a stand-in to the program's memory.
@@ -29,6 +31,19 @@ class StandInMemory {
   ~StandInMemory() = default;
 };
 
+// One run of a routine that other GPUs have a part in. The device does other work while it waits for them.
+class Exchange {
+ public:
+  virtual ~Exchange() = default;
+
+  // Gives the others what they need. `ready` is when its stream got this far.
+  virtual void post(StandInMemory& memory, Nanoseconds ready) = 0;
+  // Polled with the device's lock.
+  virtual bool has_arrived() const = 0;
+  // Stores the results. Returns when the last of the others was ready.
+  virtual Nanoseconds complete(StandInMemory& memory) = 0;
+};
+
 // It keeps no state, so a graph may replay it.
 struct StandIn {
   std::string_view name;  // Of the entry point. It lives as long as the process.
@@ -36,6 +51,11 @@ struct StandIn {
   // Parts are independent. They may run in any order, and on several threads at once.
   u64 parts = 1;
   std::function<void(u64 part, StandInMemory& memory)> run;
+  // In place of `run`. It is called, with the driver's lock, each time that the routine is given to a stream.
+  std::function<std::unique_ptr<Exchange>()> make_exchange;
+
+  // An exchange takes few SMs, so kernels run beside it.
+  bool fills_gpu() const { return make_exchange == nullptr; }
 };
 
 }  // namespace wg::hooks

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "support/diagnostic.h"
+#include "support/files.h"
 #include "support/host_limits.h"
 
 namespace wg::memory {
@@ -100,6 +101,7 @@ void AddressSpace::publish(Page& page) const {
 void AddressSpace::set_pages(u64 address, u64 size, Page value) {
   const std::scoped_lock lock(mutex_);
   for (Page& page : pages(address, size)) publish(page = value);
+  shared_pages_.erase(shared_pages_.lower_bound(address), shared_pages_.lower_bound(address + size));
 }
 
 void AddressSpace::set_rights(u64 address, u64 size, Rights rights) {
@@ -173,7 +175,43 @@ void AddressSpace::unmap(u64 address, u64 size) {
   map_at(address, size, PROT_NONE, kAnonymous);
 }
 
+bool AddressSpace::move_to_file(u64 address, u64 size) {
+  const auto file = std::make_shared<const Descriptor>(memfd_create("warpglass", MFD_CLOEXEC));
+  if (!write_all(file->number(), {pointer_to<const char>(address + size_), size})) return false;
+  if (!map_at(address + size_, size, kReadWrite, MAP_SHARED, file->number())) return false;
+  for (u64 offset = 0; offset < size; offset += kPageSize) {
+    Page& page = pages(address + offset, 1).front();
+    page.in_file = true;
+    publish(page);
+    shared_pages_[address + offset] = {file, offset, kPageSize};
+  }
+  return true;
+}
+
+std::vector<AddressSpace::FileRange> AddressSpace::share(u64 address, u64 size) {
+  note_sharing();
+  if (translate(address, size) == nullptr) return {};  // This fills fresh pages.
+  const std::scoped_lock lock(mutex_);
+  const u64 end = round_up(address + size, kPageSize);
+  std::vector<FileRange> ranges;
+  for (u64 page = round_down(address, kPageSize); page < end; page += kPageSize) {
+    const auto next_shared = shared_pages_.lower_bound(page);
+    const u64 private_end = next_shared == shared_pages_.end() ? end : std::min(end, next_shared->first);
+    if (private_end != page && !move_to_file(page, private_end - page)) return {};
+
+    const FileRange& place = shared_pages_.at(page);
+    if (!ranges.empty() && ranges.back().file == place.file) {
+      ranges.back().size += kPageSize;
+    } else {
+      ranges.push_back(place);
+    }
+  }
+  return ranges;
+}
+
+// The program may have mapped it in other processes too.
 void AddressSpace::add_host_range(u64 address, u64 size) {
+  note_sharing();
   const std::scoped_lock lock(host_ranges_mutex_);
   host_ranges_[address] = size;
 }

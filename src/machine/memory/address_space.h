@@ -5,13 +5,17 @@
 // touch device memory, and no address that a kernel makes up reaches the simulator's own data.
 #pragma once
 
+#include <atomic>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <shared_mutex>
 #include <span>
+#include <vector>
 
 #include "machine/memory/range_allocator.h"
+#include "support/descriptor.h"
 
 namespace wg::memory {
 
@@ -53,6 +57,18 @@ class AddressSpace {
   // Backs them with part of a file, which may be mapped more than once. No device has rights to them yet.
   [[nodiscard]] bool map_file(u64 address, u64 size, int descriptor, u64 offset, bool on_host);
   void unmap(u64 address, u64 size);
+
+  // Whole pages that follow each other in one file.
+  struct FileRange {
+    std::shared_ptr<const Descriptor> file;
+    u64 offset = 0, size = 0;
+  };
+  // Moves the pages of a range of device memory into files, where they are not there yet, so that other processes can
+  // map them. No device may be at work meanwhile. Returns them in order, or nothing if the host refuses.
+  std::vector<FileRange> share(u64 address, u64 size);
+  // Whether another process may be using some of the memory. Once true, it stays so.
+  bool is_shared() const { return is_shared_.load(std::memory_order_relaxed); }
+  void note_sharing() { is_shared_ = true; }
 
   void set_rights(u64 address, u64 size, Rights rights);
   // The rights that every page of a range gives.
@@ -114,6 +130,7 @@ class AddressSpace {
   std::span<Page> pages(u64 address, u64 size) const;
   void publish(Page& page) const;
   void set_pages(u64 address, u64 size, Page value);
+  bool move_to_file(u64 address, u64 size);
   u8* translate_slowly(u64 address, u64 size, Rights needed, bool overwrite) const;
   u8* translate_host_range(u64 address, u64 size) const;
 
@@ -121,9 +138,11 @@ class AddressSpace {
   // Two tables by page, which cost nothing where no page was ever mapped. `ready_` has the rights of filled pages.
   Rights* ready_ = nullptr;
   Page* pages_ = nullptr;
-  mutable std::mutex mutex_;  // Guards `pages_`, the next two, and the filling of fresh pages.
+  mutable std::mutex mutex_;  // Guards `pages_`, the next three, and the filling of fresh pages.
   mutable u64 stamps_ = 0;
   RangeAllocator unreserved_;
+  std::map<u64, FileRange> shared_pages_;  // Those that `share` has moved, by address.
+  std::atomic<bool> is_shared_ = false;
   mutable std::shared_mutex host_ranges_mutex_;
   std::map<u64, u64> host_ranges_;
 };

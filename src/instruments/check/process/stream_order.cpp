@@ -138,6 +138,20 @@ void StreamOrder::acquire(u32 channel, u64 semaphore) {
   }
 }
 
+void StreamOrder::begin_exchange(const QueuedWork& work) {
+  Clock before = work.clock;
+  --before.channels[work.channel];
+  Clock& all = before_exchanges_[work.device];
+  all.join(before);
+  std::erase_if(all.channels, [&](const auto& entry) { return !channels_.contains(entry.first); });
+}
+
+void StreamOrder::end_exchange(const QueuedWork& work) {
+  for (const auto& [device, clock] : before_exchanges_) {
+    if (device != work.device) channels_[work.channel].clock.join(clock);
+  }
+}
+
 void StreamOrder::tell_host(const Clock& clock) {
   for (const auto& [channel, work] : clock.channels) {
     const auto open = channels_.find(channel);

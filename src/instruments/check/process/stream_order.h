@@ -25,6 +25,13 @@ class StreamOrder {
 
   void release(u32 channel, u64 semaphore) { semaphores_[semaphore] = channels_[channel].clock; }
   void acquire(u32 channel, u64 semaphore);
+  // What follows a release to another process is not seen, and may lead to any acquire from one.
+  void release_outside(u32 channel) { outside_.join(channels_[channel].clock); }
+  void acquire_outside(u32 channel) { channels_[channel].clock.join(outside_); }
+  void tell_host_of_outside() { tell_host(outside_); }
+  // What follows an exchange comes after all that the process's other GPUs did before theirs.
+  void begin_exchange(const QueuedWork& work);
+  void end_exchange(const QueuedWork& work);
   void tell_host(const Clock& clock);
   void tell_host(u64 semaphore) { tell_host(semaphores_[semaphore]); }
   // The same, but for the last piece of work of one channel.
@@ -58,6 +65,8 @@ class StreamOrder {
   const Allocations& allocations_;
   std::unordered_map<u32, Channel> channels_;
   std::unordered_map<u64, Clock> semaphores_;
+  Clock outside_;
+  std::map<u32, Clock> before_exchanges_;  // By device.
   HostThreads threads_;
   std::set<u64> unfinished_;
   u64 last_work_ = 0;

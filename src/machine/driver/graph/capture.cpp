@@ -101,7 +101,7 @@ void Captures::fail_if(const std::function<bool(const CapturingStream&)>& is_bro
 void Captures::join(Stream& stream, const Event& event) {
   CapturingStream* member = find(stream);
   if (event.capture == nullptr) {
-    if (event.marker != nullptr) member->fail(cudaErrorStreamCaptureIsolation);
+    if (event.latest() != nullptr) member->fail(cudaErrorStreamCaptureIsolation);
     return;
   }
   if (event.capture->graph == nullptr || event.capture->is_invalid) {

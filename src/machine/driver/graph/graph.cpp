@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "machine/driver/module.h"
+#include "machine/driver/shared_event.h"
 
 namespace wg::driver {
 namespace {
@@ -51,6 +52,8 @@ std::span<const std::shared_ptr<Graph>> inner_graphs(const Work& work) {
   if (const auto* conditional = std::get_if<Conditional>(&work)) return conditional->bodies;
   return {};
 }
+
+Marker Event::latest() const { return shared != nullptr ? shared->latest() : marker; }
 
 Context* context_of(const Work& work) {
   if (const auto* launch = std::get_if<KernelLaunch>(&work)) return &launch->kernel->module.context();

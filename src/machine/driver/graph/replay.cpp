@@ -2,6 +2,7 @@
 
 #include "machine/driver/context.h"
 #include "machine/driver/host.h"
+#include "machine/driver/shared_event.h"
 #include "records/launch_counts.h"
 #include "records/spool.h"
 
@@ -46,11 +47,15 @@ struct Performer {
   }
   void operator()(const ChildGraph& child) const { queue_nodes(*child.graph, stream); }
   void operator()(const EventWait& wait) const {
-    if (const Marker marker = wait.event->marker) stream.wait_for(marker);
+    if (const Marker marker = wait.event->latest()) stream.wait_for(marker);
   }
   void operator()(const EventRecord& record) const {
     if ((record.event->flags & cudaEventDisableTiming) == 0) stream.context().device().time_submissions();
-    record.event->marker = stream.record();
+    if (record.event->shared != nullptr) {
+      stream.signal(record.event->shared->next());
+    } else {
+      record.event->marker = stream.record();
+    }
     record.event->capture = nullptr;
   }
   // The launch has backed the memory.

@@ -9,6 +9,7 @@
 namespace wg::driver {
 
 class Graph;
+class SharedEvent;
 struct Capture;
 
 // A dependency as the program gives it.
@@ -25,6 +26,10 @@ struct Event {
   // In place of the marker, if it was last recorded in a capture.
   std::shared_ptr<const Capture> capture;
   std::vector<Predecessor> captured;
+  std::shared_ptr<SharedEvent> shared;  // If other processes may have it too.
+
+  // What a wait for it waits for now; null for nothing.
+  Marker latest() const;
 };
 
 // The value that a conditional node tests. Kernels set it, through a handle that is its address.

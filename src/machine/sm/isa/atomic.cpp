@@ -2,7 +2,6 @@
 #include "machine/sm/isa/atomic.h"
 
 #include <atomic>
-#include <mutex>
 
 #include "machine/sm/isa/addresses.h"
 #include "machine/sm/isa/mbarrier.h"
@@ -79,6 +78,16 @@ T apply_as(const Update& update, u8* memory, u128 operand, u128 expected, bool c
   for (T old = cell.load();;) {
     const T result = combine(update, old, static_cast<T>(operand), static_cast<T>(expected));
     if (result == old || cell.compare_exchange_weak(old, result)) return old;
+  }
+}
+
+// With the processor's own instruction, as a lock would not keep another process out.
+[[gnu::target("cx16")]] u128 apply_widest(const Update& update, u8* memory, u128 operand, u128 expected) {
+  auto* const cell = reinterpret_cast<u128*>(memory);
+  for (u128 old = expected;;) {
+    const u128 found = __sync_val_compare_and_swap(cell, old, combine(update, old, operand, expected));
+    if (found == old) return old;
+    old = found;
   }
 }
 
@@ -159,7 +168,8 @@ template <WordUpdate kKind>
 void atomic_on_words(const Op& op, Group& group) {
   const auto mode = op.mode<Atomic>();
   const LaneAccess access{mode.space, AccessKind::kAtomic, 4};
-  const bool contended = mode.space != Space::kShared && (mode.reaches_system || !group.launch.is_alone);
+  const bool is_alone = group.launch.is_alone && !group.launch.memory->is_shared();
+  const bool contended = mode.space != Space::kShared && (mode.reaches_system || !is_alone);
   const Windows windows(group, access, op.address[0]);
   for (const unsigned warp : SetBits(group.warps)) {
     const size_t first = size_t{warp} * kLanes;
@@ -318,9 +328,7 @@ u128 apply(const Update& update, u8* memory, u128 operand, u128 expected, bool c
     const u64 low = apply_as<u64>(update, memory, operand, 0, contended);
     return (u128{apply_as<u64>(update, memory + 8, operand >> 64, 0, contended)} << 64) | low;
   }
-  static std::mutex widest;
-  const std::scoped_lock lock(widest);
-  return apply_plainly<u128>(update, memory, operand, expected);
+  return apply_widest(update, memory, operand, expected);
 }
 
 Rows atomic_rows() {
