@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "in_program/api/cupti/instrument.h"
+#include "in_program/api/host_faults.h"
 #include "machine/driver/graph/instance.h"
 #include "machine/driver/host.h"
 #include "machine/driver/library.h"
@@ -135,6 +136,7 @@ void Simulator::initialise() {
   options_ = device_options();
   if (!instrument_settings().instruments.empty()) sink().open_early();
   hardware_ = std::make_unique<Hardware>(*visible, number_from(records::kSeedVariable, 0, 0, ~u64{0}));
+  watch_host_faults();
 }
 
 Hardware& Simulator::hardware() {

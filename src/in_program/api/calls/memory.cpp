@@ -1,4 +1,5 @@
 // Allocating and freeing memory.
+#include "in_program/api/host_faults.h"
 #include "in_program/api/simulator.h"
 #include "support/host_mappings.h"
 
@@ -59,6 +60,7 @@ WG_BOTH(cudaMalloc, cuMemAlloc, void** pointer, size_t bytes) {
   void*& result = out(pointer);
   if (is_runtime_call()) result = nullptr;  // It stays so if the call fails.
   result = allocate(bytes, Kind::kDevice);
+  if (result != nullptr) note_allocating_call(address_of(result));
 }
 WG_RUNTIME(cudaMallocPitch, void** pointer, size_t* pitch, size_t width, size_t height) {
   const u128 padded = (u128{width} + kPitchAlignment - 1) / kPitchAlignment * kPitchAlignment;
@@ -89,7 +91,7 @@ WG_BOTH(cudaMallocManaged, cuMemAllocManaged, void** pointer, size_t bytes, unsi
   result = allocate(bytes, Kind::kManaged);
 }
 WG_BOTH(cudaFree, cuMemFree, void* pointer) {
-  free(pointer, {Kind::kDevice, Kind::kManaged, Kind::kPooled, Kind::kGraph});
+  free(pointer, {Kind::kDevice, Kind::kManaged, Kind::kPooled, Kind::kGraph, Kind::kImportedFromPool});
 }
 WG_BOTH(cudaFreeHost, cuMemFreeHost, void* pointer) { free(pointer, {Kind::kPinned}); }
 

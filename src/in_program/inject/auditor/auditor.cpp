@@ -9,6 +9,7 @@
 #include "code/binary/libraries.h"
 #include "in_program/inject/auditor/follow_exec.h"
 #include "in_program/inject/auditor/patch.h"
+#include "in_program/inject/auditor/share_faults.h"
 #include "records/settings.h"
 #include "support/diagnostic.h"
 #include "support/files.h"
@@ -57,7 +58,10 @@ void patch(const link_map& object) noexcept {
                                                : pointer_to<const char>(getauxval(AT_EXECFN));
   try {
     const LoadedFile file(path, object.l_addr);
-    if (name.ends_with("/libc.so.6")) return follow_exec(file, own_folder().substr(0, own_folder().size() - 1));
+    if (name.ends_with("/libc.so.6")) {
+      share_faults(file);
+      return follow_exec(file, own_folder().substr(0, own_folder().size() - 1));
+    }
     supply_unknown_imports(file, name);
     if (binary::is_closed_library(name)) {
       divert_handles(file);

@@ -14,6 +14,7 @@
 
 #include <cerrno>
 
+#include "in_program/inject/auditor/c_library.h"
 #include "in_program/inject/auditor/inheritance.h"
 #include "records/alarm.h"
 #include "records/settings.h"
@@ -22,7 +23,7 @@
 namespace wg::inject {
 namespace {
 
-constexpr u64 kPage = 4 * kKiB, kJumpBytes = 12, kMostOnStack = 12 * kKiB;
+constexpr u64 kMostOnStack = 12 * kKiB;
 
 struct Follower {
   Inheritance inheritance;
@@ -129,40 +130,13 @@ int followed_fexecve(int file, char* const* arguments, char* const* environment)
   return execute_followed({file, "", arguments, environment, AT_EMPTY_PATH});
 }
 
-// All zeros if the library has no such function.
-Elf64_Sym function_named(const binary::Elf& library, std::string_view name) {
-  const binary::Section* table = library.find(".dynsym");
-  if (table == nullptr) return {};
-  const ByteReader entries(table->bytes, "ELF file");
-  const std::string_view names = as_text(library.section(table->link).bytes);
-  for (u64 at = 0; at + sizeof(Elf64_Sym) <= entries.size(); at += sizeof(Elf64_Sym)) {
-    const auto entry = entries.at<Elf64_Sym>(at);
-    if (entry.st_name >= names.size() || names.substr(entry.st_name, name.size()) != name) continue;
-    if (names.substr(entry.st_name + name.size()).starts_with('\0')) return entry;
-  }
-  return {};
-}
-
-void replace(const LoadedFile& library, std::string_view name, u64 replacement) {
-  const Elf64_Sym function = function_named(library.elf(), name);
-  const u64 address = library.base() + function.st_value, first = round_down(address, kPage);
-  const u64 length = address + kJumpBytes - first;
-  if (function.st_size < kJumpBytes || mprotect(pointer_to(first), length, PROT_READ | PROT_WRITE) != 0) return;
-  u8* code = pointer_to<u8>(address);
-  store(code, std::array<u8, 2>{0x48, 0xb8});  // movabs $replacement, %rax
-  store(code + 2, replacement);
-  store(code + 10, std::array<u8, 2>{0xff, 0xe0});  // jmp *%rax
-  mprotect(pointer_to(first), length, PROT_READ | PROT_EXEC);
-}
-
 }  // namespace
 
 void follow_exec(const LoadedFile& c_library, const std::string& folder) {
   if (follower != nullptr || !environment(records::kSpoolVariable)) return;
-  const u64 errno_location = function_named(c_library.elf(), "__errno_location").st_value;
+  const u64 errno_location = address_in(c_library, "__errno_location");
   if (errno_location == 0) return;
-  follower =
-      new Follower{Inheritance(folder), reinterpret_cast<int* (*)()>(pointer_to(c_library.base() + errno_location))};
+  follower = new Follower{Inheritance(folder), reinterpret_cast<int* (*)()>(pointer_to(errno_location))};
   replace(c_library, "execve", reinterpret_cast<u64>(followed_execve));
   replace(c_library, "execveat", reinterpret_cast<u64>(followed_execveat));
   replace(c_library, "fexecve", reinterpret_cast<u64>(followed_fexecve));
