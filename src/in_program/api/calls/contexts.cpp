@@ -114,7 +114,7 @@ WG_DRIVER(cuCtxWaitEvent, CUcontext handle, CUevent event_handle) {
   const std::shared_ptr<Event> event = simulator().event(event_handle);
   simulator().captures.check_synchronising(chosen);
   require(event->capture == nullptr, cudaErrorStreamCaptureUnsupported);
-  if (event->marker != nullptr) chosen.hold_back(event->marker);
+  if (const driver::Marker marker = event->latest()) chosen.hold_back(marker);
 }
 
 // The driver API has more limits than the runtime names. They are for contexts that share a GPU with graphics.

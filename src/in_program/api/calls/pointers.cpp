@@ -1,6 +1,7 @@
 // What an address says of itself.
 #include "in_program/api/access_rights.h"
 #include "in_program/api/newer_calls.h"
+#include "in_program/api/shared_memory.h"
 #include "machine/driver/copies.h"
 
 namespace wg::api {
@@ -10,6 +11,11 @@ using driver::Allocation;
 using Kind = Allocation::Kind;
 
 constexpr u32 kLocalityDomainOrdinal = 22;
+
+void* pool_of(const Allocation& allocation) {
+  if (allocation.kind == Kind::kImportedFromPool) return import_of(allocation).pool;
+  return allocation.kind == Kind::kPooled ? std::static_pointer_cast<driver::Pool>(allocation.source)->handle : nullptr;
+}
 
 // `known` is null for an address that CUDA has no memory at. Returns false if the attribute has no value there.
 bool write_attribute(void* place, CUpointer_attribute attribute, u64 address, const Allocation* known) {
@@ -54,9 +60,7 @@ bool write_attribute(void* place, CUpointer_attribute attribute, u64 address, co
       narrow(is_known ? access_of(rights, found.location, {device}) : 0);
       break;
     }
-    case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
-      wide(found.kind == Kind::kPooled ? address_of(std::static_pointer_cast<driver::Pool>(found.source)->handle) : 0);
-      break;
+    case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE: wide(address_of(pool_of(found))); break;
     case CU_POINTER_ATTRIBUTE_MAPPING_SIZE: wide(found.size); break;
     case CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR: wide(found.address); break;
     default:

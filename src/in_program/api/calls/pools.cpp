@@ -1,40 +1,14 @@
 // Stream-ordered allocation, and its pools.
 #include "in_program/api/access_rights.h"
 #include "in_program/api/newer_calls.h"
+#include "in_program/api/pool_table.h"
 
 namespace wg::api {
 namespace {
 
 using driver::Pool;
+using Place = PoolTable::Place;
 using Kind = driver::Allocation::Kind;
-
-// The pools of one device, or of the host.
-struct Place {
-  std::shared_ptr<Pool> standard, current;
-};
-
-struct Pools {
-  Handles<Pool> handles;
-  std::map<const void*, cudaMemPoolProps> properties;  // By handle.
-  std::map<int, Place> places;                         // The host is -1.
-};
-
-Pools& pools() {
-  static auto* const all = new Pools;
-  return *all;
-}
-
-std::shared_ptr<Pool> pool_at(cudaMemPool_t handle) {
-  simulator().hardware();
-  return pools().handles.get(handle, cudaErrorInvalidValue);
-}
-
-std::shared_ptr<Pool> add_pool(const cudaMemPoolProps& properties) {
-  const auto pool = std::make_shared<Pool>(simulator().memory(), location_of(properties.location), properties.maxSize);
-  pool->handle = pools().handles.add<void*>(pool);
-  pools().properties[pool->handle] = properties;
-  return simulator().hardware().pools.emplace_back(pool);
-}
 
 Place& place_at(driver::Location location) {
   Place& place = pools().places[location.on_host ? -1 : static_cast<int>(location.device)];
@@ -59,6 +33,7 @@ Place& place_at(const cudaMemLocation* location, cudaMemAllocationType type) {
 }
 
 void* allocate(u64 bytes, Pool& pool, driver::Stream& stream) {
+  require(!pool.is_imported);
   if (bytes == 0) return nullptr;
   simulator().captures.check_use(stream);
   if (driver::CapturingStream* captured = simulator().captures.find(stream)) {
@@ -147,6 +122,7 @@ WG_BOTH(cudaFreeAsync, cuMemFreeAsync, void* pointer, cudaStream_t handle) {
   switch (found->kind) {
     case Kind::kPooled: return std::static_pointer_cast<Pool>(found->source)->free(address, *stream);
     case Kind::kDevice:
+    case Kind::kImportedFromPool:
       stream->announce_use(hooks::Operation::Kind::kFree, address, found->size);
       return stream->keep_until_done(hardware.memory.remove(address).source);
     case Kind::kGraph: {
@@ -176,7 +152,10 @@ WG_BOTH(cudaMemPoolDestroy, cuMemPoolDestroy, cudaMemPool_t handle) {
   pool->release_threshold = 0;
   pool->trim_to(0);
 }
-WG_BOTH(cudaMemPoolTrimTo, cuMemPoolTrimTo, cudaMemPool_t pool, size_t bytes) { pool_at(pool)->trim_to(bytes); }
+WG_BOTH(cudaMemPoolTrimTo, cuMemPoolTrimTo, cudaMemPool_t pool, size_t bytes) {
+  require(!pool_at(pool)->is_imported);
+  pool_at(pool)->trim_to(bytes);
+}
 WG_BOTH(cudaMemPoolGetAttribute, cuMemPoolGetAttribute, cudaMemPool_t handle, cudaMemPoolAttr attribute, void* value) {
   Pool& pool = *pool_at(handle);
   require(value != nullptr);
@@ -225,7 +204,7 @@ WG_BOTH(cudaMemSetMemPool, cuMemSetMemPool, cudaMemLocation* location, cudaMemAl
         cudaMemPool_t handle) {
   Place& place = place_at(location, type);
   const std::shared_ptr<Pool> pool = pool_at(handle);
-  require(&place == &place_at(pool->location()));
+  require(&place == &place_at(pool->location()) && !pool->is_imported);
   place.current = pool;
 }
 WG_BOTH(cudaDeviceGetDefaultMemPool, cuDeviceGetDefaultMemPool, cudaMemPool_t* pool, int device) {

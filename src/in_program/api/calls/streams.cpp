@@ -4,6 +4,7 @@
 #include "in_program/api/stream_work.h"
 #include "in_program/api/transfers.h"
 #include "machine/driver/host.h"
+#include "machine/driver/shared_event.h"
 
 namespace wg::api {
 namespace {
@@ -25,6 +26,7 @@ Event asked_about(cudaEvent_t handle) {
   Event event = *simulator().event(handle);
   simulator().captures.check_asking(event);
   simulator().check_unsafe_call();
+  event.marker = event.latest();
   return event;
 }
 
@@ -130,6 +132,7 @@ WG_BOTH(cudaEventCreateWithFlags, cuEventCreate, cudaEvent_t* handle, unsigned f
   require(handle != nullptr && flags <= (cudaEventBlockingSync | cudaEventDisableTiming | cudaEventInterprocess));
   require((flags & cudaEventInterprocess) == 0 || (flags & cudaEventDisableTiming) != 0);
   const auto event = std::make_shared<Event>(Event{&context(), flags});
+  if ((flags & cudaEventInterprocess) != 0) event->shared = std::make_shared<driver::SharedEvent>(simulator().memory());
   *handle = event->handle = simulator().events.add<cudaEvent_t>(event);
 }
 WG_RUNTIME(cudaEventCreate, cudaEvent_t* event) { cudaEventCreateWithFlags_body(event, 0); }
@@ -148,7 +151,7 @@ WG_BOTH(cudaEventRecordWithFlags, cuEventRecordWithFlags, cudaEvent_t handle, cu
   require(event->context == &stream->context(), cudaErrorInvalidResourceHandle);
   if (captured == nullptr || flags != 0) return issue(driver::EventRecord{event}, *stream);
   captured->graph();
-  *event = {event->context, event->flags, handle, nullptr, captured->capture, captured->frontier};
+  *event = {event->context, event->flags, handle, nullptr, captured->capture, captured->frontier, event->shared};
 }
 WG_BOTH(cudaEventRecord, cuEventRecord, cudaEvent_t event, cudaStream_t stream) {
   cudaEventRecordWithFlags_body(event, stream, 0);
