@@ -36,8 +36,9 @@ warpglass_folder(in_program/lapack wg_blas host_lapack)
 warpglass_folder(in_program/fft wg_blas)
 warpglass_folder(in_program/sparse wg_lapack)
 target_link_libraries(wg_sparse PRIVATE eigen)
+warpglass_folder(in_program/collectives wg_blas wg_driver)
 warpglass_folder(in_program/api wg_repeats wg_check wg_trace wg_capture wg_coverage wg_watch wg_census wg_blas wg_lapack wg_fft
-                 wg_sparse
+                 wg_sparse wg_collectives
                  SUBFOLDERS calls libraries cublas cufft cupti curand cusolver cusparse nccl)
 warpglass_folder(in_program/inject wg_toolkit wg_records wg_gpus)
 warpglass_folder(in_program/native wg_records wg_toolkit cuda_headers)

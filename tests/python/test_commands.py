@@ -98,17 +98,11 @@ def test_compare_finds_the_line_that_rounds_differently(warpglass):
     assert f"rounds the product before adding at {name}:{line_of(name, '# The store.')}" in result.stderr
 
 
-@pytest.mark.parametrize(
-    ("code", "library", "way_round"),
-    [
-        ("import torch.cuda.nccl; torch.cuda.nccl.all_reduce([torch.ones(8).cuda()])", "NCCL", "gloo"),
-    ],
-)
-def test_closed_library_stops_by_name(warpglass, code, library, way_round):
-    result = warpglass("run", sys.executable, "-c", code)
+def test_closed_library_stops_by_name(warpglass):
+    result = warpglass("run", sys.executable, "-c", "import jax.numpy as n; n.convolve(n.ones(9), n.ones(3)).tolist()")
     assert result.returncode == 125
-    assert f"the program uses {library} " in result.stderr
-    assert way_round in result.stderr
+    assert "the program uses cuDNN " in result.stderr
+    assert "jax.default_device" in result.stderr
 
 
 @pytest.mark.quick

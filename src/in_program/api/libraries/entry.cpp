@@ -20,6 +20,12 @@ struct Refusal : driver::Error {
   int code;
 };
 
+struct Answer : std::exception {
+  explicit Answer(int with) : code(with) {}
+
+  int code;
+};
+
 struct Attempt {
   void (*body)(const void*);
   const void* arguments;
@@ -43,6 +49,8 @@ void attempt(const void* what) {
   try {
     call.body(call.arguments);
     call.status = 0;
+  } catch (const Answer& given) {
+    call.status = given.code;
   } catch (const Refusal& refusal) {
     Call::handle_exception();
     call.status = refusal.code;
@@ -95,6 +103,8 @@ void refuse(int status, const std::string& cause, std::string_view remedy) {
   }
   throw Refusal(status, std::move(explanation));
 }
+
+void answer(int status) { throw Answer(status); }
 
 int make_call(const Symbol& symbol, const Dialect& library, void (*body)(const void*), const void* arguments) noexcept {
   current_symbol = &symbol;

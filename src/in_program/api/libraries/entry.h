@@ -72,6 +72,9 @@ const Dialect& dialect();
 // Ends the call with a status. A cause is shown to the user, once.
 [[noreturn]] void refuse(int status, const std::string& cause = {}, std::string_view remedy = {});
 
+// Ends the call with a status that is no error.
+[[noreturn]] void answer(int status);
+
 inline void require_valid(bool holds, std::string_view cause = {}) {
   if (!holds) refuse(dialect().invalid_value, std::string(cause));
 }
