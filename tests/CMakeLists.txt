@@ -42,7 +42,7 @@ target_link_libraries(reader_tests PRIVATE wg_audit wg_memory)
 
 add_unit_tests(unit_tests unit ${unit_sources})
 target_compile_definitions(unit_tests PRIVATE CARD_ROUNDS="${PROJECT_SOURCE_DIR}/benchmarks/compare/h100/rounds.txt")
-target_link_libraries(unit_tests PRIVATE wg_driver wg_check wg_compare wg_perf wg_report wg_blas wg_fft wg_capture wg_inject)
+target_link_libraries(unit_tests PRIVATE wg_driver wg_check wg_compare wg_perf wg_report wg_lapack wg_fft wg_collectives wg_capture wg_inject)
 
 function(add_python_test name)
   add_test(NAME ${name} COMMAND ${Python3_EXECUTABLE} -B ${ARGN} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/end_to_end)

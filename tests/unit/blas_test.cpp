@@ -8,6 +8,8 @@
 #include "in_program/blas/elementwise.h"
 #include "in_program/blas/product.h"
 #include "in_program/blas/solvers.h"
+#include "in_program/lapack/lu.h"
+#include "in_program/lapack/reflectors.h"
 #include "machine/gpus/catalog.h"
 
 namespace wg::blas {
@@ -277,13 +279,13 @@ TEST_F(Blas, LuSolvesAndInverts) {
     const i64 n = between(1, 12);
     Sample a = sample(n, n, Form::kFull, 0.37), b = sample(n, between(1, 3)), inverse = sample(n, n);
     const Operand pivots = Operand::on_host({Number::kInt32}, n), info = Operand::on_host({Number::kInt32}, 1);
-    run(factor_lu(a.operand, pivots, info, 1));
+    run(lapack::factor_lu(a.operand, pivots, {1, info}));
     EXPECT_EQ(content(info)(0, 0), 0.0);
     const bool transposes = coin(), conjugates = coin();
-    run(solve_lu(transposes ? a.operand.transposed(conjugates) : a.operand, pivots, b.operand, 1));
+    run(lapack::solve_lu(transposes ? a.operand.transposed(conjugates) : a.operand, pivots, b.operand, {}));
     EXPECT_LT(distance((transposes ? a.dense.transposed(conjugates) : a.dense) * content(b.operand), b.dense), 1e-8)
         << "seed " << seed;
-    run(invert_lu(a.operand, pivots, inverse.operand, info, 1));
+    run(lapack::invert_lu(a.operand, pivots, inverse.operand, {1, info}));
     EXPECT_LT(distance(content(inverse.operand) * a.dense * b.dense, b.dense), 1e-8) << "seed " << seed;
   }
 }
@@ -293,7 +295,7 @@ TEST_F(Blas, LeastSquaresSatisfiesTheNormalEquations) {
     start(seed);
     const i64 n = between(1, 6), m = n + between(0, 6);
     Sample a = sample(m, n, Form::kFull, 0.37), b = sample(m, 2);
-    run(solve_least_squares(a.operand, b.operand, std::nullopt, 1));
+    run(lapack::solve_least_squares(a.operand, b.operand, {}));
     b.operand.stored_rows = n;
     const Dense adjoint = a.dense.transposed(true);
     EXPECT_LT(distance(adjoint * a.dense * content(b.operand), adjoint * b.dense), 1e-8) << "seed " << seed;
