@@ -101,7 +101,8 @@ void StandInCheck::insist_on_defined(const Allocation& allocation, const hooks::
       report({FindingKind::kUninitialized,
               text("{} {} at {}, which nothing has written", work_->stand_in, action_of(lines),
                    Allocations::describe(allocation, allocation.address + offset)),
-              "fill the memory first, or pass a factor of 0 for an operand that is not to be read",
+              work_->is_exchange ? "fill the memory first"
+                                 : "fill the memory first, or pass a factor of 0 for an operand that is not to be read",
               {},
               process_.allocations.history_of(allocation)},
              lines);

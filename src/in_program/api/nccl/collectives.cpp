@@ -73,7 +73,7 @@ void enqueue(const Arguments& given, ncclComm_t handle, cudaStream_t stream, con
   choose_reduction(given, communicator, call, grouped.request);
   if (call.reduces() && call.element >= Element::kE4m3) {
     check_argument(communicator.device->card.gpu.sm >= 90, "reducing FP8 needs compute capability 9.0");
-    check_argument(call.reduction < Reduction::kAverage, "FP8 can be neither averaged nor scaled");
+    check_argument(ranks > 1 || call.reduction < Reduction::kAverage, "a rank that is alone cannot scale FP8");
   }
   choose_stream(grouped, stream);
   // NCCL drops an empty collective, so the other ranks need not make it.
