@@ -20,14 +20,34 @@ constexpr u32 swizzled(u32 shared_address, unsigned mode) {
 struct TensorMap {
   static constexpr unsigned kMaxRank = 5;
   static constexpr u32 kBytes = 128;
-  enum Type : u8 { kU8, kU16, kU32, kS32, kU64, kS64, kF16, kF32, kF32Ftz, kF64, kBf16, kTypes };
+  enum Type : u8 {
+    kU8,
+    kU16,
+    kU32,
+    kS32,
+    kU64,
+    kS64,
+    kF16,
+    kF32,
+    kF32Ftz,
+    kF64,
+    kBf16,
+    kU4,
+    kPaddedU4,
+    kPaddedU6,
+    kTypes
+  };
+  // What the 128-byte swizzle keeps together.
+  enum class Atom : u8 { k16, k32, k32Flipped, k64 };
 
   u64 address = 0;
   unsigned rank = 1;
   Type type = kU8;
   bool rounds_to_tf32 = false, fills_with_nan = false;
   unsigned interleave = 0, swizzle = 0;
-  std::array<u64, kMaxRank> sizes{}, strides{};  // strides[0] is the size of an element.
+  Atom atom = Atom::k16;
+  bool has_96_byte_swizzle = false;
+  std::array<u64, kMaxRank> sizes{}, strides{};  // strides[0] is the size of an element, or 0 if that is packed.
   std::array<u32, kMaxRank> box{}, steps{};
 
   // In im2col mode, a box is `pixels` rows of box[0] channels. Its pixels walk a window, whose corners are offsets from
@@ -46,6 +66,22 @@ struct TensorMap {
   }
 
   static constexpr u32 element_bytes(Type type) { return std::array<u8, 16>{1, 2, 4, 4, 8, 8, 2, 4, 4, 8, 2}[type]; }
+  constexpr bool is_packed() const { return type >= kU4; }
+  // Sixteen such elements take 16 bytes of a tile.
+  constexpr bool is_padded() const { return type >= kPaddedU4; }
+  constexpr u32 element_bits() const { return type == kPaddedU6 ? 6 : is_packed() ? 4 : 8 * element_bytes(type); }
+  constexpr u64 bytes_of(u64 elements) const { return elements * element_bits() / 8; }
+  // Of the tensor, in 16 bytes of a tile.
+  constexpr u32 bytes_in_chunk() const { return is_padded() ? 2 * element_bits() : 16; }
+  constexpr u32 tile_row_bytes() const { return is_padded() ? box[0] : low_word(bytes_of(box[0])); }
+
+  // Where a chunk goes. Larger atoms move as wholes, by the same rule.
+  constexpr u32 swizzled(u32 shared_address) const {
+    if (swizzle != 3 || atom == Atom::k16) return sm::swizzled(shared_address, swizzle);
+    return shared_address ^ (atom == Atom::k64 ? (shared_address >> 1) & 0x40 : (shared_address >> 2) & 0x60);
+  }
+  // The halves of each chunk then change places in odd 128-byte lines.
+  constexpr bool flips_halves() const { return swizzle == 3 && atom == Atom::k32Flipped; }
 
   using Words = std::array<u32, kBytes / 4>;
   static constexpr u32 kIm2col = 1;  // In word 2.
@@ -53,7 +89,8 @@ struct TensorMap {
   constexpr Words encode() const {
     Words words{low_word(address), high_word(address)};
     words[2] = ((rank - 1) << 4) | (u32{type} << 7) | (interleave << 11) | (swizzle << 13) |
-               (u32{fills_with_nan} << 15) | (u32{rounds_to_tf32} << 16);
+               (u32{fills_with_nan} << 15) | (u32{rounds_to_tf32} << 16) | (static_cast<u32>(atom) << 19) |
+               (u32{has_96_byte_swizzle} << 22);
     u64 tail = 0;
     for (unsigned i = 0; i < rank; ++i) {
       words[8 + i] = low_word(sizes[i] - 1);
@@ -74,9 +111,15 @@ struct TensorMap {
 
   static constexpr TensorMap decode(const Words& words) {
     const auto control = [&](unsigned high, unsigned low) { return low_word(field(words[2], high, low)); };
-    TensorMap map{join(words[0], words[1]), control(6, 4) + 1, static_cast<Type>(control(10, 7)),
-                  bit(words[2], 16),        bit(words[2], 15), control(12, 11),
-                  control(14, 13)};
+    TensorMap map{join(words[0], words[1]),
+                  control(6, 4) + 1,
+                  static_cast<Type>(control(10, 7)),
+                  bit(words[2], 16),
+                  bit(words[2], 15),
+                  control(12, 11),
+                  control(14, 13),
+                  static_cast<Atom>(control(20, 19)),
+                  bit(words[2], 22)};
     const u64 tail = join(words[13], words[14]);
     for (unsigned i = 0; i < kMaxRank; ++i) {
       map.sizes[i] = u64{words[8 + i]} + 1;

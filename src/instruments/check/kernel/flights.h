@@ -5,6 +5,7 @@
 // is ordered after one of its waits or phases.
 #pragma once
 
+#include <algorithm>
 #include <vector>
 
 #include "instruments/check/kernel/causality.h"
@@ -21,6 +22,11 @@ struct Flight {
     Event completion;
     u32 rank = 0;
   };
+
+  // The two-block form of TMA may tell the mbarrier of the peer of the block that it writes.
+  u32 rank_told_for(u32 written) const {
+    return std::ranges::count(phases, written, &Phase::rank) != 0 ? written : written ^ 1;
+  }
 
   std::vector<Wait> waits;
   std::vector<Phase> phases;

@@ -90,8 +90,8 @@ bool Races::has_landed(const Conflict& conflict) {
   const Tick tick = layout_.tick(conflict.earlier);
   const Flight& flight = launch_.flights.at(conflict.other_block, tick);
   for (const auto& [completion, rank] : flight.phases) {
-    const bool is_for_these_bytes =
-        access.owner == nullptr || access.owner->rank == rank || !is_writing(conflict.earlier_use);
+    const bool is_for_these_bytes = access.owner == nullptr || flight.rank_told_for(access.owner->rank) == rank ||
+                                    !is_writing(conflict.earlier_use);
     if (is_for_these_bytes && order.has_learnt(access.warp, completion)) return for_every_lane();
   }
 

@@ -68,13 +68,31 @@ void decode_copy_to_shared(Decoder& decoder) {
 }
 
 struct BulkCopy {
-  bool to_shared, from_shared, multicast;
+  bool to_shared, from_shared, multicast, is_masked;
   Row to, from, control;
   std::optional<Update> reduction;
 };
 
-// The control word holds the size in 16-byte units, under the multicast mask. A shared destination is followed by
-// the address of its mbarrier.
+// Bit i of the mask chooses byte i of every 16.
+void store_chosen_bytes(const Group& group, size_t place, u16 mask, u64 to, u32 source, u32 bytes) {
+  if (to % 16 != 0) throw Fault(Fault::Kind::kMisalignedAddress, "its destination is not aligned to 16 bytes", place);
+  if (source % 16 != 0) throw Fault(Fault::Kind::kMisalignedAddress, "its source is not aligned to 16 bytes", place);
+  Delivery delivery(group, place);
+  for (u32 at = 0; at < bytes; ++at) {
+    u32 run = 0;
+    while (at + run < bytes && bit(mask, (at + run) % 16)) ++run;
+    if (run == 0) continue;
+    delivery.move(locate_indirect(group, {Space::kGlobal, AccessKind::kStore, run, 1}, to + at, place),
+                  locate_in_bulk(group, {Space::kShared, AccessKind::kLoad, run, 1}, source + at, place), run);
+    delivery.tell({Space::kGlobal, Space::kShared, to + at, source + at, run});
+    group.work.global_bytes += run;
+    at += run;
+  }
+  delivery.join_group(InFlight::Kind::kBulkStore);
+}
+
+// The control word holds the size in 16-byte units, under the multicast or byte mask. A shared destination is followed
+// by the address of its mbarrier.
 void copy_in_bulk(const Op& op, Group& group) {
   const auto mode = op.mode<BulkCopy>();
   for (const unsigned warp : SetBits(group.warps)) {
@@ -84,10 +102,14 @@ void copy_in_bulk(const Op& op, Group& group) {
     const LaneAccess read{mode.from_shared ? Space::kShared : Space::kGlobal, AccessKind::kLoad, bytes, 16};
     const u64 source = mode.from_shared ? in_block(group.block.rank, group.first_value(mode.from, warp))
                                         : group.first_pair(mode.from, warp);
+    const u64 to = group.first_pair(mode.to, warp);
+    if (mode.is_masked) {
+      store_chosen_bytes(group, place, static_cast<u16>(control >> 16), to, low_word(source), bytes);
+      continue;
+    }
     const u8* from = mode.from_shared ? locate_in_bulk(group, read, low_word(source), place)
                                       : locate_indirect(group, read, source, place);
     const LaneAccess write{mode.to_shared ? Space::kShared : Space::kGlobal, AccessKind::kStore, bytes, 16};
-    const u64 to = group.first_pair(mode.to, warp);
     Delivery delivery(group, place, mode.reduction);
     if (!mode.to_shared) {
       delivery.move(locate_indirect(group, write, to, place), from, bytes);
@@ -111,6 +133,7 @@ void decode_bulk_copy(Decoder& decoder) {
   mode.to_shared = is_shared();
   mode.from_shared = is_shared();
   mode.multicast = decoder.flag("MULTICAST");
+  mode.is_masked = !kReduces && !mode.to_shared && mode.from_shared && decoder.flag("DST_G_BYTE_MASK");
   if (kReduces) mode.reduction = decode_update(decoder);
   mode.to = decoder.in_bracketed(2);
   mode.from = decoder.in_bracketed(mode.from_shared ? 1 : 2);

@@ -15,6 +15,17 @@ constexpr u32 in_block(u32 rank, u32 shared_address) {
   return (rank << kSharedOffsetBits) | (shared_address & kSharedOffsetMask);
 }
 
+// The blocks that a copy to shared memory fills.
+struct Receivers {
+  u32 ranks = 0, address = 0, mbarrier = 0;
+  bool in_pair = false;  // .cta_group::2
+
+  // Within a pair, the mbarrier's own address says whether the even or the odd block is told.
+  constexpr u32 mbarrier_of(u32 rank) const {
+    return in_block(in_pair ? (rank & ~1U) | ((mbarrier >> kSharedOffsetBits) & 1) : rank, mbarrier);
+  }
+};
+
 // Takes a trailing `desc[UR]`, if there is one.
 void decode_cache_policy(Decoder& decoder);
 

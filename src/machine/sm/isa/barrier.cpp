@@ -168,8 +168,8 @@ void decode_fence(Decoder& decoder) {
 
 // .RML2 discards lines, which leaves their content undefined; keeping it is one legal outcome.
 void decode_cache_control(Decoder& decoder) {
-  decoder.hints({"E",    "PF",   "PF1", "PF2", "IV",   "IVALL", "IVALLP", "WB", "WBALL", "RML2", "DML2",
-                 "PML2", "DEEP", "L2",  "C",   "LDCU", "1D",    "2D",     "3D", "4D",    "5D",   "IM2COL"});
+  decoder.hints({"E",  "PF", "PF1",  "PF2", "IV", "IVALL", "IVALLP", "WB", "WBALL",  "RML2",    "DML2", "PML2", "DEEP",
+                 "L2", "C",  "LDCU", "1D",  "2D", "3D",    "4D",     "5D", "IM2COL", "GATHER4", "W",    "W128"});
   decode_no_effect(decoder);
 }
 

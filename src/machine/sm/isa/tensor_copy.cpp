@@ -1,153 +1,88 @@
 // TMA: copies between a box of a tensor in global memory and a dense, perhaps swizzled, tile in shared memory.
-#include <utility>
-
 #include "machine/sm/isa/async_copy.h"
-#include "machine/sm/isa/mbarrier.h"
 #include "machine/sm/isa/per_lane.h"
-#include "machine/sm/tensor_map.h"
+#include "machine/sm/isa/tensor_box.h"
 
 namespace wg::sm {
 namespace {
 
-constexpr u32 kChunk = 16;  // What swizzling keeps together.
-
 struct TensorCopy {
-  unsigned rank = 1;
-  bool multicast = false, im2col = false;
+  Traversal traversal = Traversal::kTiled;
+  u8 rank = 1;
+  bool multicast = false, in_pair = false;
   Row arguments = kZeroRow, map = kZeroRow, control = kZeroRow;
   std::optional<Update::Operator> reduction;
 };
 
-class Box {
- public:
-  Box(const Group& group, const TensorCopy& copy, unsigned warp, Row first_coordinate)
-      : group_(group), place_(warp * kLanes + lowest_bit(group.lanes[warp])) {
-    const LaneAccess access{Space::kGeneric, AccessKind::kLoad, TensorMap::kBytes, 64};
-    const u64 address = group.first_pair(copy.map, warp);
-    if (space_of(group, address) != Space::kGlobal) fail("its tensor map is not in global or constant memory");
-    map_ = TensorMap::decode(load<TensorMap::Words>(locate(group, access, address, place_).data));
-    if (map_.rank != copy.rank || map_.type >= TensorMap::kTypes || map_.box[0] * map_.strides[0] % kChunk != 0) {
-      fail(text("its tensor map is not a valid one of rank {}", copy.rank));
+BoxRequest request_of(const TensorCopy& copy, const Group& group, unsigned warp, unsigned first_coordinate) {
+  BoxRequest request{copy.traversal, copy.rank, group.first_pair(copy.map, warp)};
+  for (unsigned i = 0; i < request.coordinates(); ++i)
+    request.corner[i] =
+        static_cast<i32>(group.first_value(static_cast<Row>(copy.arguments + first_coordinate + i), warp));
+  request.offsets = static_cast<u16>(group.first_value(copy.control, warp));
+  return request;
+}
+
+void check_tile(u32 address, size_t place) {
+  if (address % 128 != 0) throw Fault(Fault::Kind::kMisalignedAddress, "its tile is not aligned to 128 bytes", place);
+}
+
+using Line = std::array<u16, 1024>;  // A row has at most 256 elements of 8 bytes.
+
+void read_row(const Box& box, const Box::Span& span, Line& line) {
+  constexpr u16 kNanFill = 0x7ff7;  // A NaN in every float format, when repeated.
+  auto* bytes = reinterpret_cast<u8*>(line.data());
+  std::fill_n(line.begin(), box.global_row_bytes() / 2, box.map().fills_with_nan ? kNanFill : 0);
+  if (span.global != nullptr) std::memcpy(bytes + span.first, span.global, span.end - span.first);
+  for (u32 at = span.first; box.map().rounds_to_tf32 && at < span.end; at += 4)
+    store(bytes + at, low_word(convert(kTf32, kFp32, load<u32>(bytes + at)) << 13));
+}
+
+// A padded chunk has its sixteen elements at its start. The mbarrier does not count the padding.
+void load_box(const Group& group, size_t place, const BoxRequest& request, const Receivers& receivers) {
+  const Box box(group, place, request, AccessKind::kLoad);
+  check_tile(receivers.address, place);
+  const u32 payload = box.map().bytes_in_chunk(), chunks = box.global_row_bytes() / payload;
+  const bool flips = box.map().flips_halves();
+  std::vector<Delivery> deliveries(count_bits(receivers.ranks), Delivery(group, place));  // One for each block.
+  Line line{};
+  for (u32 row = 0; row < box.rows(); ++row) {
+    const Box::Span span = box.span(row);
+    read_row(box, span, line);
+    auto delivery = deliveries.begin();
+    for (const unsigned rank : SetBits(receivers.ranks)) {
+      for (u32 chunk = 0, at = 0; chunk < chunks; ++chunk, at += payload) {
+        const u32 to = box.chunk_address(in_block(rank, receivers.address), row, chunk);
+        const u32 flip = flips && bit(to, 7) ? 8 : 0;
+        std::array<u8, kChunk> bytes{};
+        std::memcpy(bytes.data(), reinterpret_cast<const u8*>(line.data()) + at, kChunk);
+        if (payload != kChunk) std::fill(bytes.begin() + payload, bytes.end(), 0);
+        if (flip != 0) std::rotate(bytes.begin(), bytes.begin() + flip, bytes.end());
+        delivery->move_copy_of(locate_in_bulk(group, {Space::kShared, AccessKind::kStore, kChunk}, to, place),
+                               bytes.data(), kChunk);
+        if (!group.launch.is_watched || at < span.first) continue;
+        const u32 piece = flips ? 8 : payload;
+        for (u32 part = 0; part < payload && at + part < span.end; part += piece) {
+          delivery->tell({Space::kShared, Space::kGlobal, to + (part ^ flip), span.address + (at + part - span.first),
+                          std::min(piece, span.end - at - part)});
+        }
+      }
+      ++delivery;
     }
-    if (copy.im2col != (map_.pixels != 0)) fail("its tensor map is for the other of the tiled and im2col modes");
-    if (copy.im2col) filter_offsets_ = group.first_value(copy.control, warp);
-    if (map_.interleave != 0) throw Fault(Fault::Kind::kNotModelled, "its tensor map has an interleaved layout");
-    for (unsigned i = 0; i < map_.rank; ++i)
-      corner_[i] = static_cast<i32>(group.first_value(static_cast<Row>(first_coordinate + i), warp));
-    if (corner_[0] * static_cast<i64>(map_.strides[0]) % kChunk != 0)
-      fail("its box does not start on a 16-byte boundary");
   }
-
-  const TensorMap& map() const { return map_; }
-  size_t place() const { return place_; }
-  u32 row_bytes() const { return map_.box[0] * low_word(map_.strides[0]); }
-  // A swizzled row always takes the whole span of its swizzle.
-  u32 row_pitch() const { return map_.swizzle == 0 ? row_bytes() : kChunk << map_.swizzle; }
-  u32 rows() const {
-    if (map_.pixels != 0) return map_.pixels;
-    u64 count = 1;
-    for (unsigned i = 1; i < map_.rank; ++i) count *= divide_up(map_.box[i], map_.steps[i]);
-    return low_word(std::min<u64>(count, kSharedOffsetMask));
-  }
-
-  // The part of a row that lies inside the tensor.
-  struct Span {
-    u8* global = nullptr;
-    u32 first = 0, end = 0;  // Bytes into the row.
-    u64 address = 0;         // Of `global`.
-  };
-  Span span(u32 row, AccessKind kind) const {
-    u64 address = map_.address;
-    u64 rest = row;
-    for (unsigned i = 1; i < map_.rank; ++i) {
-      const auto index = static_cast<u64>(map_.pixels != 0 ? pixel_index(i, rest) : tile_index(i, rest));
-      if (index >= map_.sizes[i]) return {};
-      address += index * map_.strides[i];
-    }
-    const i64 first = std::max<i64>(corner_[0], 0),
-              end = std::min(corner_[0] + map_.box[0], static_cast<i64>(map_.sizes[0]));
-    if (first >= end) return {};
-    const auto bytes = [&](i64 elements) { return static_cast<u64>(elements) * map_.strides[0]; };
-    const LaneAccess access{Space::kGlobal, kind, low_word(bytes(end - first)), kChunk};
-    group_.work.global_bytes += access.bytes;
-    return {locate_indirect(group_, access, address + bytes(first), place_), low_word(bytes(first - corner_[0])),
-            low_word(bytes(end - corner_[0])), address + bytes(first)};
-  }
-
-  u32 chunk_address(u32 tile_address, u32 row, u32 offset) const {
-    if (tile_address % 128 != 0)
-      throw Fault(Fault::Kind::kMisalignedAddress, "its tile is not aligned to 128 bytes", place_);
-    return swizzled(tile_address + row * row_pitch() + offset, map_.swizzle);
-  }
-  u8* chunk(u32 address, AccessKind kind) const {
-    return locate_in_bulk(group_, {Space::kShared, kind, kChunk}, address, place_);
-  }
-
-  [[noreturn]] void fail(const std::string& cause) const {
-    throw Fault(Fault::Kind::kIllegalInstruction, cause, place_);
-  }
-
- private:
-  // These take a number of steps along a dimension, and leave what carries into the next.
-  i64 tile_index(unsigned dimension, u64& steps) const {
-    const u64 count = divide_up(map_.box[dimension], map_.steps[dimension]);
-    return corner_[dimension] + static_cast<i64>(std::exchange(steps, steps / count) % count * map_.steps[dimension]);
-  }
-
-  // A walk that leaves the window starts again at the window's lower corner, not at the box's.
-  i64 pixel_index(unsigned dimension, u64& steps) const {
-    const u64 step = map_.steps[dimension];
-    if (dimension == map_.rank - 1) return corner_[dimension] + static_cast<i64>(steps * step);
-    const i64 end = static_cast<i64>(map_.sizes[dimension]) + map_.corner_in(map_.upper_corner, dimension);
-    const auto steps_from = [&](i64 start) { return divide_up(static_cast<u64>(std::max<i64>(end - start, 1)), step); };
-    const i64 offset = map_.offset_in(filter_offsets_, dimension), lower = map_.corner_in(map_.lower_corner, dimension);
-    const u64 first_pass = steps_from(corner_[dimension]), later_pass = steps_from(lower);
-    if (steps < first_pass) return corner_[dimension] + offset + static_cast<i64>(std::exchange(steps, 0) * step);
-    const u64 later = steps - first_pass;
-    steps = 1 + later / later_pass;
-    return lower + offset + static_cast<i64>(later % later_pass * step);
-  }
-
-  const Group& group_;
-  size_t place_;
-  TensorMap map_;
-  u32 filter_offsets_ = 0;
-  std::array<i64, TensorMap::kMaxRank> corner_{};
-};
+  auto delivery = deliveries.begin();
+  for (const unsigned rank : SetBits(receivers.ranks))
+    (delivery++)->complete_on(receivers.mbarrier_of(rank), box.rows() * box.global_row_bytes());
+}
 
 // The arguments are the tile, its mbarrier and the corner of the box.
 void load_tensor(const Op& op, Group& group) {
   const auto copy = op.mode<TensorCopy>();
   for (const unsigned warp : SetBits(group.warps)) {
-    const Box box(group, copy, warp, copy.arguments + 2);
-    const u32 tile = group.first_value(copy.arguments, warp), barrier = group.first_value(copy.arguments + 1, warp);
+    const u32 tile = group.first_value(copy.arguments, warp), mbarrier = group.first_value(copy.arguments + 1, warp);
     const u32 ranks = receiving_ranks(copy.multicast, group.first_value(copy.control, warp), tile);
-    std::vector<Delivery> deliveries(count_bits(ranks), Delivery(group, box.place()));  // One for each block.
-    std::array<u16, 1024> line{};  // A row has at most 256 elements of 8 bytes.
-    auto* bytes = reinterpret_cast<u8*>(line.data());
-    for (u32 row = 0; row < box.rows(); ++row) {
-      constexpr u16 kNanFill = 0x7ff7;  // A NaN in every float format, when repeated.
-      std::fill_n(line.begin(), box.row_bytes() / 2, box.map().fills_with_nan ? kNanFill : 0);
-      const Box::Span span = box.span(row, AccessKind::kLoad);
-      if (span.global != nullptr) std::memcpy(bytes + span.first, span.global, span.end - span.first);
-      for (u32 at = span.first; box.map().rounds_to_tf32 && at < span.end; at += 4) {
-        store(bytes + at, low_word(convert(kTf32, kFp32, load<u32>(bytes + at)) << 13));
-      }
-      auto delivery = deliveries.begin();
-      for (const unsigned rank : SetBits(ranks)) {
-        for (u32 at = 0; at < box.row_bytes(); at += kChunk) {
-          const u32 to = box.chunk_address(in_block(rank, tile), row, at);
-          delivery->move_copy_of(box.chunk(to, AccessKind::kStore), bytes + at, kChunk);
-          if (group.launch.is_watched && at >= span.first && at < span.end)
-            delivery->tell({Space::kShared, Space::kGlobal, to, span.address + (at - span.first),
-                            std::min(kChunk, span.end - at)});
-        }
-        ++delivery;
-      }
-    }
-    auto delivery = deliveries.begin();
-    for (const unsigned rank : SetBits(ranks))
-      (delivery++)->complete_on(in_block(rank, barrier), box.rows() * box.row_bytes());
+    load_box(group, warp * kLanes + lowest_bit(group.lanes[warp]), request_of(copy, group, warp, 2),
+             {ranks, tile, mbarrier, copy.in_pair});
   }
 }
 
@@ -156,24 +91,40 @@ std::optional<Update> reduction_for(const TensorCopy& copy, const Box& box) {
   using enum TensorMap::Type;
   const TensorMap::Type type = box.map().type;
   Update update{*copy.reduction, static_cast<u8>(box.map().strides[0]), type == kS32 || type == kS64, type == kF32Ftz};
-  if (type == kU8 || type == kU16) box.fail("its tensor's type has no reductions");
+  if (type == kU8 || type == kU16 || box.map().is_packed()) box.fail("its tensor's type has no reductions");
   if (type >= kF16)
     update.format = type == kF16 ? kFp16 : type == TensorMap::kBf16 ? sm::kBf16 : type == kF64 ? kFp64 : kFp32;
   return update;
+}
+
+// FP6 is stored from another layout than it is loaded to: each element is in the low bits of a byte of its own.
+u128 pack_sixes(const u8* chunk) {
+  u128 packed = 0;
+  for (unsigned i = 0; i < kChunk; ++i) packed |= u128{chunk[i] & 63U} << (6 * i);
+  return packed;
 }
 
 // The arguments are the tile and the corner of the box. What lies outside the tensor is dropped.
 void store_tensor(const Op& op, Group& group) {
   const auto copy = op.mode<TensorCopy>();
   for (const unsigned warp : SetBits(group.warps)) {
-    const Box box(group, copy, warp, copy.arguments + 1);
-    Delivery delivery(group, box.place(), reduction_for(copy, box));
+    const size_t place = warp * kLanes + lowest_bit(group.lanes[warp]);
+    const Box box(group, place, request_of(copy, group, warp, 1), AccessKind::kStore);
+    Delivery delivery(group, place, reduction_for(copy, box));
     const u32 tile = in_block(group.block.rank, group.first_value(copy.arguments, warp));
+    check_tile(tile, place);
+    const u32 payload = box.map().bytes_in_chunk();
     for (u32 row = 0; row < box.rows(); ++row) {
-      const Box::Span span = box.span(row, AccessKind::kStore);
-      for (u32 at = span.first; at < span.end; at += kChunk) {
-        const u32 from = box.chunk_address(tile, row, at), bytes = std::min(kChunk, span.end - at);
-        delivery.move(span.global + (at - span.first), box.chunk(from, AccessKind::kLoad), bytes);
+      const Box::Span span = box.span(row);
+      for (u32 at = span.first; at < span.end; at += payload) {
+        const u32 from = box.chunk_address(tile, row, at / payload), bytes = std::min(payload, span.end - at);
+        const u8* chunk = locate_in_bulk(group, {Space::kShared, AccessKind::kLoad, kChunk}, from, place);
+        if (box.map().is_padded()) {
+          const u128 packed = pack_sixes(chunk);
+          delivery.move_copy_of(span.global + (at - span.first), reinterpret_cast<const u8*>(&packed), bytes);
+        } else {
+          delivery.move(span.global + (at - span.first), chunk, bytes);
+        }
         delivery.tell({Space::kGlobal, Space::kShared, span.address + (at - span.first), from, bytes});
       }
     }
@@ -181,17 +132,26 @@ void store_tensor(const Op& op, Group& group) {
   }
 }
 
+Traversal decode_traversal(Decoder& decoder, unsigned rank, bool loads) {
+  using enum Traversal;
+  if (rank == 2 && decoder.flag(loads ? "GATHER4" : "SCATTER4")) return kFourRows;
+  if (rank < 3) return kTiled;
+  return decoder.choice<Traversal>({{"IM2COL", kIm2col}, {"W", kWide}, {"W128", kWide128}}).value_or(kTiled);
+}
+
 template <Handler kHandler, bool kReduces>
 void decode_tensor_copy(Decoder& decoder) {
+  constexpr bool kLoads = kHandler == load_tensor;
   TensorCopy copy;
-  copy.rank = decoder.required<unsigned>({{"1D", 1}, {"2D", 2}, {"3D", 3}, {"4D", 4}, {"5D", 5}});
-  copy.multicast = kHandler == load_tensor && decoder.flag("MULTICAST");
-  copy.im2col = copy.rank >= 3 && decoder.flag("IM2COL");
+  copy.rank = decoder.required<u8>({{"1D", 1}, {"2D", 2}, {"3D", 3}, {"4D", 4}, {"5D", 5}});
+  copy.traversal = decode_traversal(decoder, copy.rank, kLoads);
+  copy.multicast = kLoads && decoder.flag("MULTICAST");
+  copy.in_pair = kLoads && decoder.flag("2CTA");
   if (kReduces) copy.reduction = decode_operation(decoder);
-  copy.arguments = decoder.in_bracketed(copy.rank + (kHandler == load_tensor ? 2 : 1));
+  copy.arguments = decoder.in_bracketed(BoxRequest{copy.traversal, copy.rank}.coordinates() + (kLoads ? 2 : 1));
   if (copy.arguments == kZeroRow) Decoder::refuse("it has no arguments");
   copy.map = decoder.in_bracketed(2);
-  if (copy.multicast || (copy.im2col && kHandler == load_tensor)) copy.control = decoder.in_registers(1);
+  if (copy.multicast || (kLoads && copy.traversal >= Traversal::kIm2col)) copy.control = decoder.in_registers(1);
   decode_cache_policy(decoder);
   decoder.run(kHandler, copy);
 }
