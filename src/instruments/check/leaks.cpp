@@ -44,7 +44,7 @@ class Search {
     while (!queue_.empty() && !unreached_.empty()) {
       const Run run = queue_.back();
       queue_.pop_back();
-      for (u64 at = round_up(run.start, 8); at + 8 <= run.end; at += 8) follow(peek(at));
+      scan(run);
     }
     return unreached_;
   }
@@ -53,6 +53,18 @@ class Search {
   bool is_simulated(u64 address) const {
     const memory::AddressSpace::PageTable table = memory_.page_table(0);
     return address - table.base < table.size + table.distance;
+  }
+
+  // Blocks whose sizes are guessed overlap, and an interpreter has millions of them. So a whole page is read only once.
+  void scan(Run run) {
+    constexpr u64 kPage = 4096;
+    for (u64 at = round_up(run.start, 8), end = 0; at + 8 <= run.end; at = end) {
+      end = std::min(round_down(at, kPage) + kPage, run.end);
+      if (end - at == kPage && !scanned_pages_.insert(at).second) continue;
+      for (; at + 8 <= end; at += 8) {
+        if (const u64 word = peek(at); word >= kPage) follow(word);
+      }
+    }
   }
 
   void follow(u64 pointer) {
@@ -93,7 +105,7 @@ class Search {
   std::vector<Run> writable_, queue_;
   Run heap_;
   std::vector<u64> chunks_;
-  std::unordered_set<u64> visited_;
+  std::unordered_set<u64> visited_, scanned_pages_;
 };
 
 // The C library and the loader point at free chunks, and at our own variables.
