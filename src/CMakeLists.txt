@@ -76,6 +76,9 @@ install(PROGRAMS ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/bin/ncu DESTINATION ${WARPGLA
 # Entry points register themselves, so nothing refers to them and the whole of api is linked.
 warpglass_loaded_library(warpglass-core "" "warpglass_*; InitializeInjectionNvtx2" in_program/api/core/core.cpp $<TARGET_OBJECTS:wg_api>)
 target_link_libraries(warpglass-core PRIVATE wg_api)
+set(constructors ${CMAKE_CURRENT_SOURCE_DIR}/in_program/api/core/constructors.ld)
+target_link_options(warpglass-core PRIVATE -Wl,-T,${constructors})
+set_target_properties(warpglass-core PROPERTIES LINK_DEPENDS ${constructors})
 
 # Every process of a run loads the auditor, so it brings no other library with it.
 file(GLOB auditor_sources CONFIGURE_DEPENDS in_program/inject/auditor/*.cpp)
