@@ -11,8 +11,9 @@ RUN apt-get update && apt-get install -y --no-install-recommends g++ make cmake 
 COPY --from=build /opt/warpglass /opt/warpglass
 # NVIDIA's licence applies to this folder, and says whether you may pass the image on.
 COPY --from=build /source/.deps/nvidia/cu13 /usr/local/cuda
-# The linker finds libcuda where a toolkit keeps its stub.
-RUN mkdir /usr/local/cuda/lib/stubs && ln -s /opt/warpglass/lib/warpglass/libcuda.so /usr/local/cuda/lib/stubs/
+# The linker finds libcuda and the stand-ins where a toolkit keeps its stubs. The loader finds the real cuRAND and NVRTC.
+RUN mkdir /usr/local/cuda/lib/stubs && ln -s /opt/warpglass/lib/warpglass/lib[cn]*.so /usr/local/cuda/lib/stubs/ && \
+    rm /usr/local/cuda/lib/stubs/libcudart.so && echo /usr/local/cuda/lib >/etc/ld.so.conf.d/cuda.conf && ldconfig
 ENV PATH=/opt/warpglass/bin:/usr/local/cuda/bin:$PATH
 WORKDIR /project
 ENTRYPOINT ["warpglass"]

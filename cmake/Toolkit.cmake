@@ -3,9 +3,13 @@
 if(SKBUILD)
   # The environment that is being installed into is searched too, and a framework may have put some of them there.
   foreach(prefix ${CMAKE_PREFIX_PATH})
-    set(headers ${prefix}/nvidia/cu13/include)
-    if(EXISTS ${headers}/cuda.h AND EXISTS ${headers}/crt AND EXISTS ${headers}/cccl AND EXISTS ${headers}/nvml.h
-       AND EXISTS ${headers}/cupti.h AND EXISTS ${headers}/cublasLt.h AND EXISTS ${headers}/cusolverDn.h)
+    set(has_all ON)
+    foreach(header cuda.h crt cccl nvml.h cupti.h cublasLt.h cufft.h curand.h cusolverDn.h cusparse.h ../../nccl/include/nccl.h)
+      if(NOT EXISTS ${prefix}/nvidia/cu13/include/${header})
+        set(has_all OFF)
+      endif()
+    endforeach()
+    if(has_all)
       set(WARPGLASS_PACKAGES ${prefix})
     endif()
   endforeach()

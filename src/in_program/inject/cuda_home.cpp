@@ -99,6 +99,7 @@ void offer_cuda_home(std::map<std::string, std::string>& variables) {
   variables["CUDA_HOME"] = *home;
   append("PATH", *home / "bin");
   append("LIBRARY_PATH", *home / "lib64" / "stubs");
+  append("LD_RUN_PATH", *home / "lib64");  // The linker writes it into what it links, so that finds cuRAND and NVRTC.
 }
 
 Path linking_compiler() {
