@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <fstream>
 #include <map>
 #include <random>
 #include <string>
@@ -277,6 +278,16 @@ void overlap(Rank rank) {
   MUST(cudaDeviceSynchronize());
 }
 
+// The option is the count.
+void unfilled(Rank rank) {
+  int* data;
+  MUST(cudaMalloc(&data, 8));
+  MUST(ncclAllReduce(data, data, option, ncclInt, ncclSum, rank.comm, rank.stream));
+  add<<<1, 1, 0, rank.stream>>>(data, 1);
+  MUST(cudaStreamSynchronize(rank.stream));
+  MUST(cudaFree(data));
+}
+
 int polled() {
   ncclUniqueId id;
   ncclComm_t comms[2];
@@ -296,6 +307,66 @@ int polled() {
   return 0;
 }
 
+// Rank 0 does not poll until rank 1, which blocks, has its communicator.
+int unpolled() {
+  ncclUniqueId id;
+  MUST(ncclGetUniqueId(&id));
+  return in_two_processes(
+      [&](Line line) {
+        ncclComm_t comm;
+        ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
+        config.blocking = 0;
+        printf("%d\n", ncclCommInitRankConfig(&comm, 2, id, 0, &config));
+        line.meet();
+        line.meet();
+      },
+      [&](Line line) {
+        line.meet();
+        joined(1, 2, id);
+        puts("formed");
+        line.meet();
+      });
+}
+
+// With NCCL_COMM_ID, every communicator has the same id.
+void same_id(Rank rank) {
+  setenv("NCCL_COMM_ID", ("127.0.0.1:" + std::to_string(getppid())).c_str(), 1);
+  for (int round = 0; round < 40; ++round) {
+    ncclUniqueId id;
+    MUST(ncclGetUniqueId(&id));
+    joined(rank.number, rank.count, id);
+  }
+  if (rank.number == 0) puts("done");
+}
+
+// Rank 0 sends as many values as the option says, before rank 1 takes the first. Linux allows 65,530 mappings.
+void backlog(Rank rank) {
+  const Buffer buffer(Values(1, 7 + rank.number), rank.stream);
+  ncclComm_t other;
+  MUST(ncclCommSplit(rank.comm, 0, 0, &other, nullptr));
+  for (int sent = 0; rank.number == 0 && sent < option; ++sent)
+    MUST(ncclSend(buffer.data, 1, ncclInt, 1, rank.comm, rank.stream));
+  MUST(ncclBcast(buffer.data, 1, ncclInt, 1, other, rank.stream));
+  if (rank.number == 0) return;
+  MUST(ncclRecv(buffer.data, 1, ncclInt, 0, rank.comm, rank.stream));
+  const int received = buffer.read()[0];
+  std::ifstream maps("/proc/self/maps");
+  const auto mappings = std::count(std::istreambuf_iterator<char>(maps), {}, '\n');
+  printf("%d %s\n", received, mappings < option ? "few mappings" : "a mapping for each");
+}
+
+// Rank 1 is killed, and a worker that it forked lives for as long as the launcher.
+void orphan(Rank rank) {
+  const Buffer buffer(Values(1, 1), rank.stream);
+  if (const pid_t launcher = getppid(); rank.number == 1) {
+    if (fork() != 0) raise(SIGKILL);
+    while (kill(launcher, 0) == 0) usleep(10'000);
+    _exit(0);
+  }
+  for (int sent = 0; sent < 1000; ++sent) MUST(ncclSend(buffer.data, 1, ncclInt, 1, rank.comm, rank.stream));
+  ncclRecv(buffer.data, 1, ncclInt, 1, rank.comm, rank.stream);  // orphan
+}
+
 }  // namespace
 
 int main(int count, char** arguments) {
@@ -311,6 +382,11 @@ int main(int count, char** arguments) {
                                                    {"short_receive", [] { return in_processes(2, short_receive); }},
                                                    {"loss", [] { return in_processes(3, loss); }},
                                                    {"overlap", [] { return in_processes(2, overlap); }},
+                                                   {"same_id", [] { return in_processes(4, same_id); }},
+                                                   {"backlog", [] { return in_processes(2, backlog); }},
+                                                   {"orphan", [] { return in_processes(2, orphan); }},
+                                                   {"unfilled", [] { return in_processes(2, unfilled); }},
+                                                   {"unpolled", unpolled},
                                                    {"polled", polled}};
   return scenarios.at(arguments[1])();
 }

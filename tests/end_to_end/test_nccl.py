@@ -60,6 +60,15 @@ class Nccl(unittest.TestCase):
     def test_a_communicator_that_does_not_block_forms_as_it_is_polled(self):
         self.prints("7\n0\n0\n", "polled", commands=["run"])
 
+    def test_it_also_forms_while_nobody_polls_it(self):
+        self.prints("7\nformed\n", "unpolled", commands=["run"])
+
+    def test_communicators_may_have_one_id_in_turn(self):
+        self.prints("done\n", "same_id", commands=["run"])
+
+    def test_a_sender_may_be_far_ahead(self):
+        self.prints("7 few mappings\n", "backlog", 2000, commands=["run"])
+
     def test_trace_times_a_collective_by_the_link(self):
         times = {}
         for gpu in ("h100", "h100-pcie"):
@@ -114,6 +123,10 @@ class Nccl(unittest.TestCase):
             {name for name in os.listdir("/dev/shm") if "nccl" in name or "warpglass" in name} - before, set()
         )
 
+    def test_a_lost_rank_is_told_though_its_forked_worker_lives(self):
+        what, places = self.stop_of("orphan")
+        self.assertEqual((what, places[0][1]), ("rank 1 of 2 has ended, and another waits for it", line_of("orphan")))
+
     def test_a_program_may_go_on_without_a_lost_rank(self):
         self.prints("6 2\n" * 2, "loss", 2, commands=["run"])
 
@@ -122,3 +135,8 @@ class Nccl(unittest.TestCase):
         self.assertEqual((done.returncode, {finding["kind"] for finding in report["findings"]}), (1, {"stream-race"}))
         self.assertIn(line_of("held"), [place["line"] for place in report["findings"][0]["locations"]])
         self.prints("", "overlap", 1)
+
+    def test_check_wants_a_reduction_filled_unless_it_may_be_a_barrier(self):
+        done, report = self.report("check", "unfilled", 2)
+        self.assertEqual((done.returncode, {finding["kind"] for finding in report["findings"]}), (1, {"uninitialized"}))
+        self.prints("", "unfilled", 1, commands=["check"])

@@ -74,6 +74,11 @@ class Part {
     return !only_root_gives(call().kind) || team().rank == call().peer;
   }
 
+  // NCCL has no barrier. Programs, PyTorch among them, reduce one element in place and never fill or read it.
+  bool may_be_barrier() const {
+    return call().kind == Kind::kAllReduce && call().count == 1 && request_.input == request_.output;
+  }
+
   // Any alignment will do for what is only moved.
   u8* reach(StandInMemory& memory, std::string_view operand, bool written, u64 address, u64 bytes) const {
     const ElementFacts& element = facts_of(call().element);
@@ -83,7 +88,7 @@ class Part {
                          .bytes = bytes,
                          .alignment = call().reduces() ? element.bytes() : 1,
                          .type = element.short_name,
-                         .is_only_moved = !call().reduces()});
+                         .is_only_moved = !call().reduces() || may_be_barrier()});
   }
 
   std::shared_ptr<Payload> read_input(StandInMemory& memory) const {

@@ -58,7 +58,7 @@ class Joining final : public Forming {
     } else if (!has_announced_) {
       announce();
     }
-    // Rank 0 closes its mailbox after it has sent the rosters, and this one may still be with the proxy.
+    // Rank 0 closes its mailbox before it sends the rosters, so this one may still be on its way.
     const std::optional<Message> roster = proxy_.take(roster_key(own_.rank));
     if (!roster) {
       if (!has_announced_ || Mailbox::exists(id_.name)) last_sign_of_life_ = Clock::now();
@@ -99,9 +99,10 @@ class Joining final : public Forming {
     }
     if (members.size() < own_.ranks) return;
     const std::shared_ptr<Payload> roster = payload_of(Roster{random_name(), members});
+    // A rank that has its roster may announce itself again at once, for another communicator with the same id.
+    meeting_place_.reset();
     for (const auto& [rank, member] : arrived_)
       proxy_.send({.key = roster_key(rank), .payload = roster}, member.process);
-    meeting_place_.reset();
   }
 
   // A rank that has not been heard from may be slow or dead, and nothing tells which.

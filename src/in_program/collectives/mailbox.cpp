@@ -17,7 +17,7 @@
 namespace wg::collectives {
 namespace {
 
-constexpr size_t kLongestDatagram = 64 * kKiB;
+constexpr size_t kLongestDatagram = 64 * kKiB, kLargestCopied = 64 * kKiB;
 
 Stop refusal_of(std::string_view what) {
   return Stop({text("the host refuses {} for NCCL's stand-in", what), system_error_text(),
@@ -46,23 +46,28 @@ struct alignas(cmsghdr) Control {
 Payload::Payload(Bytes content) : file_(memfd_create("warpglass", MFD_CLOEXEC)) {
   claim_host_memory(content.size());
   if (!file_.is_open() || !write_all(file_.number(), as_text(content))) throw refusal_of("memory");
-  map(file_);
+  load_from(file_);
 }
 
-Payload::Payload(const Descriptor& file) { map(file); }
+Payload::Payload(const Descriptor& file) { load_from(file); }
 
-void Payload::map(const Descriptor& file) {
+void Payload::load_from(const Descriptor& file) {
   struct stat status {};
   if (fstat(file.number(), &status) != 0) throw refusal_of("a file");
   const auto size = static_cast<size_t>(status.st_size);
-  if (size == 0) return;
+  if (size <= kLargestCopied) {
+    copy_.resize(size);
+    if (pread(file.number(), copy_.data(), size, 0) != status.st_size) throw refusal_of("a file");
+    bytes_ = copy_;
+    return;
+  }
   const void* data = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.number(), 0);
   if (data == MAP_FAILED) throw refusal_of("memory");
   bytes_ = {static_cast<const u8*>(data), size};
 }
 
 Payload::~Payload() {
-  if (!bytes_.empty()) munmap(const_cast<u8*>(bytes_.data()), bytes_.size());
+  if (bytes_.size() > kLargestCopied) munmap(const_cast<u8*>(bytes_.data()), bytes_.size());
 }
 
 std::optional<Mailbox> Mailbox::open(u64 name) {

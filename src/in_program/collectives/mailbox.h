@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "support/bytes.h"
 #include "support/descriptor.h"
@@ -14,7 +15,7 @@ namespace wg::collectives {
 // Bytes that stay as they are for as long as any process holds them.
 class Payload {
  public:
-  // These throw Stop. The first copies, and the second maps a file that has come.
+  // These throw Stop. The first copies, and the second takes a file that has come.
   explicit Payload(Bytes content);
   explicit Payload(const Descriptor& file);
   Payload(const Payload&) = delete;
@@ -27,9 +28,10 @@ class Payload {
   void close_file() { file_ = Descriptor(); }
 
  private:
-  void map(const Descriptor& file);
+  void load_from(const Descriptor& file);
 
   Descriptor file_;
+  std::vector<u8> copy_;  // Of a small one, as a process has only so many mappings.
   Bytes bytes_;
 };
 
@@ -47,6 +49,7 @@ class Mailbox {
   // False if there is no such mailbox, or if it is full and `may_wait` is false.
   bool send(u64 to, const Datagram& datagram, bool may_wait = true) const;
   std::optional<Datagram> receive(int patience_ms) const;
+  void close() { socket_ = Descriptor(); }
 
  private:
   explicit Mailbox(Descriptor socket) : socket_(std::move(socket)) {}

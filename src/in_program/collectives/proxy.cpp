@@ -1,5 +1,7 @@
 #include "in_program/collectives/proxy.h"
 
+#include <pthread.h>
+
 #include "records/packing.h"
 #include "support/own_thread.h"
 
@@ -31,6 +33,9 @@ Datagram datagram_of(const Message& message) {
 
 Proxy::Proxy(Probe probe)
     : probe_(std::move(probe)), self_{random_name(), getpid()}, mailbox_(open_own(self_.mailbox)) {
+  // A forked child would keep the mailbox open after this process has ended, and senders would wait for room in it.
+  static Mailbox* const inherited = &mailbox_;
+  pthread_atfork(nullptr, nullptr, [] { inherited->close(); });
   start_own_thread([this] {
     try {
       serve();

@@ -27,7 +27,7 @@ class Proxy {
   // How the host stands, if every GPU of the process is blocked. It is called on the proxy's thread, with no lock.
   using Probe = std::function<std::optional<HostState>()>;
 
-  // It must never be destroyed. Throws Stop.
+  // A process has one, which must never be destroyed. Throws Stop.
   explicit Proxy(Probe probe);
 
   Process self() const { return self_; }
@@ -72,7 +72,7 @@ class Proxy {
 
   const Probe probe_;
   const Process self_;
-  const Mailbox mailbox_;
+  Mailbox mailbox_;
 
   std::mutex mutex_;  // Guards the rest. Nothing is sent, and no other lock is taken, while it is held.
   std::set<Process> peers_;

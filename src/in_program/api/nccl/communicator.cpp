@@ -30,6 +30,17 @@ std::optional<HostState> state_if_blocked() {
   return driver::Waiting::count() == threads_of_program() ? HostState::kHeld : HostState::kLongHeld;
 }
 
+constexpr std::chrono::milliseconds kFormingStep{2};
+
+void form_all() {
+  const auto is_forming = [](const auto& entry) { return entry.second->forming != nullptr; };
+  while (std::any_of(communicators().begin(), communicators().end(), is_forming)) {
+    have_formed({});
+    const driver::Unlocked unlocked;
+    std::this_thread::sleep_for(kFormingStep);
+  }
+}
+
 // It has a fixed place, as another thread may be reading it.
 std::array<char, 1024> last_cause{};
 
@@ -87,13 +98,27 @@ bool have_formed(const std::vector<std::shared_ptr<Communicator>>& wanted) {
 void wait_until_formed(const std::vector<std::shared_ptr<Communicator>>& wanted) {
   while (!have_formed(wanted)) {
     const driver::Waiting waiting;
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    std::this_thread::sleep_for(kFormingStep);
   }
   for (const std::shared_ptr<Communicator>& each : wanted) {
     if (each->status != ncclSuccess)
       fail(each->status, each->problem,
            "give each rank a GPU of its own, with cudaSetDevice and warpglass's --devices");
   }
+}
+
+void form_in_background() {
+  static bool is_running = false;
+  if (std::exchange(is_running, true)) return;
+  start_own_thread([] {
+    const std::scoped_lock lock(driver::driver_mutex());
+    try {
+      form_all();
+    } catch (const Failure& failure) {
+      records::stop_process(failure.diagnostic());
+    }
+    is_running = false;
+  });
 }
 
 // Placing a stack's frames is slow, and a program calls from few places.

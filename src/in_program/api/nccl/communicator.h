@@ -66,6 +66,8 @@ std::shared_ptr<Communicator> ready_communicator(ncclComm_t handle);
 bool have_formed(const std::vector<std::shared_ptr<Communicator>>& wanted);
 // Refuses the call if one of them could not form.
 void wait_until_formed(const std::vector<std::shared_ptr<Communicator>>& wanted);
+// A thread of ours lets them go on until all have ended. Other ranks wait for that, and the program need not poll.
+void form_in_background();
 // Takes the team of its `forming`, or that which is given.
 void adopt(Communicator& communicator, std::shared_ptr<Team> team);
 

@@ -118,7 +118,7 @@ void launch(const Batch& batch) {
   for (const auto& [id, other] : by_stream) order(first, *other);
 }
 
-// One that does not block is left to form while the program polls it.
+// One that does not block is left to form while the program goes on.
 void finish_forming(const std::vector<Newcomer>& newcomers) {
   std::vector<std::shared_ptr<Communicator>> all, blocking;
   for (const Newcomer& each : newcomers) {
@@ -131,7 +131,9 @@ void finish_forming(const std::vector<Newcomer>& newcomers) {
     communicators().remove(*each.handle);
     *each.handle = nullptr;
   }
-  if (!have_formed(all)) answer(ncclInProgress);
+  if (have_formed(all)) return;
+  form_in_background();
+  answer(ncclInProgress);
 }
 
 void run(Group group) {
