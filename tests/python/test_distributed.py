@@ -8,19 +8,19 @@ import pytest
 from test_commands import COMMAND, PROGRAMS, line_of
 
 
-def run(*arguments, devices=1):
-    words = [*COMMAND, "run", "--devices", str(devices), sys.executable, *map(str, arguments)]
+def run(*arguments, devices=1, command="run"):
+    words = [*COMMAND, command, "--devices", str(devices), sys.executable, *map(str, arguments)]
     return subprocess.run(words, capture_output=True, text=True)
 
 
-def torchrun(ranks, *arguments):
+def torchrun(ranks, *arguments, command="run", program="sharded.py"):
     options = [
         f"--nproc-per-node={ranks}",
         "--rdzv-backend=c10d",
         "--rdzv-endpoint=127.0.0.1:0",
         "--local-addr=127.0.0.1",
     ]
-    return run("-m", "torch.distributed.run", *options, PROGRAMS / "sharded.py", *arguments, devices=ranks)
+    return run("-m", "torch.distributed.run", *options, PROGRAMS / program, *arguments, devices=ranks, command=command)
 
 
 @pytest.mark.parametrize(
@@ -33,6 +33,11 @@ def test_training_has_the_losses_of_one_gpu(ranks, ways):
     assert losses["alone"][-1] < losses["alone"][0] - 0.1
     for way in ways:
         assert losses[way] == pytest.approx(losses["alone"], rel=1e-5)
+
+
+def test_check_finds_nothing_in_sound_training():
+    done = torchrun(2, command="check", program="checked_ranks.py")
+    assert done.returncode == 0, done.stderr
 
 
 def test_a_mismatch_is_told_at_each_ranks_line():
