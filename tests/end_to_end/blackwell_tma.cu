@@ -10,7 +10,7 @@ using Byte = unsigned char;
 constexpr int kPitch = 256, kRows = 64, kTile = 4096;
 constexpr Byte kUnwritten = 0xee;
 
-enum Form { kTiled, kGather, kWide, kPair, kPairMulticast, kMulticast, kToNeighbour, kBulkMulticast };
+enum Form { kTiled, kGather, kWide, kPair, kPairMulticast, kMulticast, kToNeighbour, kPixelMulticast, kBulkMulticast };
 struct Copy {
   int at[5];
   unsigned bytes;  // That each mbarrier waits for.
@@ -37,6 +37,10 @@ __device__ void issue(const CUtensorMap* map, const Byte* source, const int* at,
   }
   if (kForm == kMulticast && rank == 1)
     LOAD(".tensor.2d.shared::cluster.global.multicast::cluster", "[%0], [%1, {%2, %3}], [%4], 15", XY);
+  if (kForm == kPixelMulticast && rank == 0) {
+    LOAD(".tensor.4d.shared::cluster.global.im2col.multicast::cluster", "[%0], [%1, {%2, %3, 0, 0}], [%4], {2, 1}, 15",
+         XY);
+  }
   if (kForm == kBulkMulticast && rank == 2) {
     LOAD(".shared::cluster.global.multicast::cluster", "[%0], [%1], 256, [%2], 15", "r"(tile), "l"(source),
          "r"(mbarrier));
@@ -155,6 +159,11 @@ static void clusters() {
   try_load<kMulticast>("multicast", {{32, 3}, 512}, 512, plain_box);
   try_load<kToNeighbour>("neighbour", {{32, 3}, 512}, 512, plain_box);
   try_load<kBulkMulticast>("bulk multicast", {{}, 256}, 256, pattern);
+  const cuuint64_t sizes[] = {64, 8, 2, 4}, strides[] = {kPitch, 8 * kPitch, 16 * kPitch};
+  const cuuint32_t steps[] = {1, 1, 1, 1};
+  const int corner[] = {0, 0};
+  cuTensorMapEncodeIm2col(&map, kBytes, 4, tensor, sizes, strides, corner, corner, 64, 4, steps, {}, {}, {}, {});
+  try_load<kPixelMulticast>("pixel multicast", {{0, 1}, 256}, 256, [](int i) { return element(11 + i / 64, i % 64); });
 }
 
 static void pairs() {

@@ -23,7 +23,10 @@ class Copies(Forms):
         self.assert_right("b200", copies("100a"), "pairs", 2)
 
     def test_copies_reach_other_blocks(self):
-        self.assert_right("b200", copies("100a"), "clusters", 3)
+        self.assert_right("b200", copies("100a"), "clusters", 4)
+
+    def test_sm_120_reaches_other_blocks_through_the_driver(self):
+        self.assert_right("rtx5090", copies("120f"), "clusters", 4)
 
     def test_chosen_rows_bytes_and_pixels(self):
         self.assert_right("b200", copies("100a"), "rows", 4)
@@ -48,3 +51,17 @@ class Copies(Forms):
             done = warpglass("run", "--gpu", "b200", copies("100a"), scenario)
             self.assertEqual(done.stdout, ": error 715\n")
             self.assertIn(words, done.stderr)
+
+
+def products():
+    return build(HERE / "blackwell_mma.cu", target("120a"))
+
+
+class Products(Forms):
+    def test_every_kind_finds_its_elements_and_scales(self):
+        self.assert_right("rtx5090", products(), "layouts", 8)
+
+    def test_sums_are_cut_below_the_largest_scaled_exponent(self):
+        printed = warpglass("run", "--gpu", "rtx5090", products(), "edges").stdout.split()
+        fp4 = ["0x1p-35", "0x0p+0", "0x1.fffffep+1", "inf", "nan", "0x1p-125"]
+        self.assertEqual(printed, [*fp4, "0x1p-24", "0x0p+0", "nan"])

@@ -24,6 +24,13 @@ __global__ void new_forms(unsigned long long a, unsigned long long b, unsigned l
   asm("cvt.rn.scaled::n2::ue8m0.bf16x2.s2f6x2 %0, %1, %2;" : "=r"(fixed) : "h"(elements), "h"(scales));
   asm("add.sat.u32 %0, %1, %2;" : "=r"(sum) : "r"(x + threadIdx.x), "r"(y));
   printf("%08x %08x %08x %08x\n", plain, scaled, fixed, sum);
+
+  unsigned short packed[3];
+  const float one = 1 + threadIdx.x;
+  asm("cvt.rn.satfinite.s2f6x2.f32 %0, %1, %2;" : "=h"(packed[0]) : "f"(5 * one), "f"(-2.5F / 64 * one));
+  asm("cvt.rn.satfinite.scaled::n2::ue8m0.s2f6x2.bf16x2 %0, %1, %2;" : "=h"(packed[1]) : "r"(fixed), "h"(scales));
+  asm("cvt.rn.satfinite.relu.s2f6x2.f32 %0, %1, %2;" : "=h"(packed[2]) : "f"(-one), "f"(one));
+  printf("%04x %04x %04x\n", packed[0], packed[1], packed[2]);
 #endif
 }
 

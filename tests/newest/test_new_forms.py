@@ -9,7 +9,7 @@ import pytest
 # CLMAD's results are an H200's.
 EVERYWHERE = "clmad e733c4c6d5ee4b57 56497972f03a73cf\nlayout 1\n"
 # The bytes are -2 and 1 in E4M3, or -1 and 7/8 in S2F6. The scales are 4 and 1/2.
-BLACKWELL = "c0003f80 c1003f00 c0803ee0 ffffffff\n"
+BLACKWELL = "c0003f80 c1003f00 c0803ee0 ffffffff\n7ffe c038 0040\n"
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,6 @@ constexpr auto kAbsent = std::to_array<AbsentOpcodes>({
     // Compute code for Blackwell can hold these.
     {"LDT LDTM STT STTM UTCATOMSWS UTCBAR UTCCP UTCHMMA UTCIMMA UTCOMMA UTCQMMA UTCSHIFT UVIRTCOUNT",
      "uses tensor memory (tcgen05), which is not modelled"},
-    {"OMMA", "is a block-scaled FP4 product, which is not modelled"},
     {"UGETNEXTWORKID", "is cluster launch control, which is not modelled"},
 });
 

@@ -4,6 +4,7 @@
 
 #include "code/toolkit/disassembler.h"
 #include "code/toolkit/line_helper.h"
+#include "machine/sm/called_copies.h"
 #include "machine/sm/decoder.h"
 #include "support/bytes.h"
 #include "support/diagnostic.h"
@@ -116,6 +117,7 @@ void Code::decode(size_t index) {
 
   auto* ops = reinterpret_cast<Op*>(ops_.data());
   CycleEstimate estimate;
+  CalledCopies copies(cubin_);
   u32 cycles = 0;
   const auto place = [&](Op op, u32 cost) {
     op.pc = position.pc;
@@ -126,7 +128,8 @@ void Code::decode(size_t index) {
   for (const std::string_view line : split(listing_of(index), '\n')) {
     OpDetail& detail = details_.emplace_back();
     detail.instruction = sass::parse(line, load<sass::Encoding>(&bytes_[position.pc * kInstructionBytes]));
-    const Op op = sm::decode(detail, position);
+    const std::optional<Op> copy = copies.decode(details_, position);
+    const Op op = copy ? *copy : sm::decode(detail, position);
     place(op, estimate.next(detail));
   }
   place(end_of_function(), 0);

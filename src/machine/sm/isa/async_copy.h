@@ -26,6 +26,9 @@ struct Receivers {
   }
 };
 
+struct BoxRequest;
+void load_box(const Group& group, size_t place, const BoxRequest& request, const Receivers& receivers);
+
 // Takes a trailing `desc[UR]`, if there is one.
 void decode_cache_policy(Decoder& decoder);
 

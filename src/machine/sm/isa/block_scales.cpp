@@ -1,5 +1,7 @@
 #include "machine/sm/isa/block_scales.h"
 
+#include <cmath>
+
 #include "machine/sm/isa/per_lane.h"
 
 namespace wg::sm {
@@ -35,6 +37,18 @@ u32 unpack_scaled(u32 elements, u32 scales, Scaling mode) {
   return pair;
 }
 
+// Each number is divided by its scale, which c holds in its high half. NaN gives the largest number.
+u32 pack_fixed(u32 a, u32 b, u32 c, Conversion mode) {
+  const auto fixed = [&](u32 bits, u32 scale) {
+    const double units = as_float(bits) / widen(kBf16, scale_to_bf16(scale & 0xff)) * 64;
+    if (std::isnan(units)) return 127U;
+    return static_cast<u32>(std::lrint(std::clamp(units, mode.relu ? 0.0 : -127.0, 127.0))) & 0xff;
+  };
+  return fixed(b, c >> 16) | (fixed(a, c >> 24) << 8) | (c << 16);
+}
+
+u32 repack_fixed(u32 pair, u32 c, Conversion mode) { return pack_fixed(pair & 0xffff'0000, pair << 16, c, mode); }
+
 }  // namespace
 
 void decode_pack_scales(Decoder& decoder) {
@@ -54,6 +68,17 @@ void decode_pack_scales(Decoder& decoder) {
   decoder.in(from_floats ? Type::kF32 : Type::kBits);
   decoder.in(Type::kF32);
   decoder.run(from_floats ? per_lane<pack_scales> : per_lane<repack_scales>, mode);
+}
+
+void decode_pack_fixed(Decoder& decoder) {
+  decoder.require("SATFINITE");
+  const bool from_floats = decoder.required<bool>({{"F32", true}, {"BF16", false}});
+  decoder.require(from_floats ? "PACK_AB_MERGE_C" : "UNPACK_B_MERGE_C");
+  decoder.out();
+  if (from_floats) decoder.in(Type::kF32);
+  decoder.in(from_floats ? Type::kF32 : Type::kBits);
+  decoder.in(Type::kF32);
+  decoder.run(from_floats ? per_lane<pack_fixed> : per_lane<repack_fixed>, Conversion{.relu = decoder.flag("RELU")});
 }
 
 void decode_unpack_scaled(Decoder& decoder) {

@@ -207,6 +207,7 @@ void decode_pack(Decoder& decoder) {
   if (decoder.flag("E8")) return decode_pack_scales(decoder);
   if (has_modifier(decoder.instruction(), "UNPACK_B") && decoder.operands_left() == 3)
     return decode_unpack_scaled(decoder);
+  if (decoder.flag("S2_6")) return decode_pack_fixed(decoder);
   Conversion mode;
   mode.to = decode_format(decoder).value_or(kFp16);
   mode.from = decode_format(decoder).value_or(kFp32);

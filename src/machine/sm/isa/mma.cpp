@@ -4,6 +4,7 @@
 #include "machine/sm/isa/fragments.h"
 #include "machine/sm/isa/per_lane.h"
 #include "machine/sm/isa/quad_pair_mma.h"
+#include "machine/sm/isa/scaled_mma.h"
 #include "machine/sm/isa/tensor_vectors.h"
 
 namespace wg::sm {
@@ -13,6 +14,7 @@ struct WarpMma {
   MatrixShape shape;
   Fragment a, b, c;
   Sparsity sparsity;
+  ScaleOperands scales;
   Rounding rounding = Rounding::kNearest;
 };
 
@@ -23,6 +25,7 @@ bool multiply_in_vectors(const WarpMma& mode, const Group& group, unsigned warp,
   ColumnFactors b;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   return vectors.widen_columns(shape, column_words(shape, group, warp, mode.b.first), mode.b.negated, b) &&
          vectors.widen_rows(shape, row_words(shape, group, warp, mode.a.first), mode.a.negated, a) &&
+         (mode.scales.count == 0 || vectors.scale(ScaleWords(mode.scales, group, warp), shape.depth, a, b)) &&
          vectors.multiply(shape, a, b, group, warp, mode.c.first, out);
 }
 
@@ -35,6 +38,7 @@ void multiply_matrices(const Op& op, Group& group) {
     registers.read_a(mode.a);
     registers.read_b(mode.b);
     registers.read_sums(mode.c);
+    if (mode.scales.count != 0) apply_scales(ScaleWords(mode.scales, group, warp), mode.shape.depth, registers.tile);
     multiply(registers.tile, mode.shape.accumulation);
     registers.write_sums(op.out[0]);
   }
@@ -51,11 +55,26 @@ void decode_shape(Decoder& decoder, MatrixShape& shape) {
   if (shape.depth == 0) Decoder::refuse("its row does not know its shape");
 }
 
+// The scales of a sparse A follow its metadata, as a pair of registers.
+void decode_scale_operands(Decoder& decoder, WarpMma& mode) {
+  const Row first = decoder.in_registers(mode.shape.sparse ? 2 : 1);
+  mode.scales.a = mode.shape.sparse && first != kZeroRow ? static_cast<Row>(first + 1) : first;
+  mode.scales.b = decoder.in_registers(1);
+  mode.scales.selectors = decoder.in_registers(1);
+  if (!mode.shape.sparse) return;
+  mode.sparsity.metadata = first;
+  if (decoder.number() != 0) Decoder::refuse("its row takes metadata from every lane");
+}
+
 template <MatrixFamily kFamily>
 void decode_mma(Decoder& decoder) {
   if (kFamily == MatrixFamily::kHalf && decoder.flag("884")) return decode_quad_pair_mma(decoder);
   WarpMma mode;
   mode.shape.sparse = decoder.flag("SP");
+  if (kFamily == MatrixFamily::kQuarter && decoder.flag("SF")) {
+    decoder.require("E8");
+    mode.scales.count = 1;
+  }
   decode_shape(decoder, mode.shape);
   decode_matrix_types(decoder, kFamily, mode.shape);
   decoder.out(mode.shape.sum_registers());
@@ -64,8 +83,37 @@ void decode_mma(Decoder& decoder) {
   mode.b = decode_fragment(decoder, mode.shape.b_registers());
   decoder.suffix("COL");
   mode.c = decode_fragment(decoder, mode.shape.sum_registers());
-  if (mode.shape.sparse) mode.sparsity = decode_sparsity(decoder);
+  if (mode.scales.count != 0) {
+    decode_scale_operands(decoder, mode);
+  } else if (mode.shape.sparse) {
+    mode.sparsity = decode_sparsity(decoder);
+  }
   decoder.run_by_pointer(multiply_matrices, mode);
+}
+
+void multiply_nibbles(const Op& op, Group& group) {
+  for (const unsigned warp : SetBits(group.whole_warps)) multiply_fp4(*op.mode<const Fp4Product*>(), group, warp);
+}
+
+void decode_fp4_mma(Decoder& decoder) {
+  WarpMma mode;
+  mode.shape.sparse = decoder.flag("SP");
+  decode_shape(decoder, mode.shape);
+  if (mode.shape.rows != Tile::kRows || mode.shape.terms() != 64) Decoder::refuse("its row does not know its shape");
+  for (const char* modifier : {"SF", "F32", "E2M1", "E2M1"}) decoder.require(modifier);
+  mode.shape.a = mode.shape.b = {4, false, kE2m1};
+  declare_product(decoder, mode.shape, Number::kNarrow, Number::kF32);
+  mode.scales.is_ue4m3 = decoder.required<bool>({{"E8", false}, {"UE4M3", true}});
+  mode.scales.count = decoder.flag("4X") ? 4 : 2;
+  Fp4Product product;
+  product.out = decoder.out(4);
+  product.a = decoder.in_registers(mode.shape.a_registers());
+  product.b = decoder.in_registers(mode.shape.b_registers());
+  product.c = decoder.in_registers(4);
+  decode_scale_operands(decoder, mode);
+  product.scales = mode.scales;
+  if (mode.shape.sparse) product.metadata = mode.sparsity.metadata;
+  decoder.run_by_pointer(multiply_nibbles, product);
 }
 
 // A NaN comes through as in DFMA.
@@ -144,6 +192,7 @@ Rows mma_rows() {
          89!: mma.sync.aligned.m16n8k16.row.col.<f32.e4m3.e5m2.f32 {#f4}|f16.e4m3.e4m3.f16 {#x2}>, {$Q2}, {$Q}, {$<=F4|X2>};<| /* whole */>
          89!: mma.sp::ordered_metadata.sync.aligned.m16n8k64.row.col.f32.e4m3.e4m3.f32 {#f4}, {$Q4}, {$Q4}, {$F4}, $z, 0;<| /* whole */>
          120a: mma.sync.aligned.m16n8k32.row.col.kind::f8f6f4.f32.<e3m2|e2m3|e2m1>.<e4m3|e2m1>.f32 {#f4}, {$Q4}, {$Q2}, {$F4};)"},
+      {"OMMA", decode_fp4_mma, means::on_matrices(Pipe::kTensor)},
       {"IMMA", decode_mma<MatrixFamily::kInteger>, means::on_matrices(Pipe::kTensor), R"(
          mma.sync.aligned.<m8n8k16|m8n8k32>.row.col<|.satfinite>.s32.<0=s8.u8|u4.s4>.s32 {#r2}, {$R}, {$R}, {$R2};
          80: mma.sync.aligned.<m16n8k16|m16n8k32|m16n8k32|m16n8k64>.row.col<|.satfinite>.s32.<0=s8.s8|u8.s8|s4.s4|s4.u4>.s32 {#r4}, {$R<0=2|4|2|4>}, {$R<0=1|2|1|2>}, {$R4};

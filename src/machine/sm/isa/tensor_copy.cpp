@@ -38,43 +38,6 @@ void read_row(const Box& box, const Box::Span& span, Line& line) {
     store(bytes + at, low_word(convert(kTf32, kFp32, load<u32>(bytes + at)) << 13));
 }
 
-// A padded chunk has its sixteen elements at its start. The mbarrier does not count the padding.
-void load_box(const Group& group, size_t place, const BoxRequest& request, const Receivers& receivers) {
-  const Box box(group, place, request, AccessKind::kLoad);
-  check_tile(receivers.address, place);
-  const u32 payload = box.map().bytes_in_chunk(), chunks = box.global_row_bytes() / payload;
-  const bool flips = box.map().flips_halves();
-  std::vector<Delivery> deliveries(count_bits(receivers.ranks), Delivery(group, place));  // One for each block.
-  Line line{};
-  for (u32 row = 0; row < box.rows(); ++row) {
-    const Box::Span span = box.span(row);
-    read_row(box, span, line);
-    auto delivery = deliveries.begin();
-    for (const unsigned rank : SetBits(receivers.ranks)) {
-      for (u32 chunk = 0, at = 0; chunk < chunks; ++chunk, at += payload) {
-        const u32 to = box.chunk_address(in_block(rank, receivers.address), row, chunk);
-        const u32 flip = flips && bit(to, 7) ? 8 : 0;
-        std::array<u8, kChunk> bytes{};
-        std::memcpy(bytes.data(), reinterpret_cast<const u8*>(line.data()) + at, kChunk);
-        if (payload != kChunk) std::fill(bytes.begin() + payload, bytes.end(), 0);
-        if (flip != 0) std::rotate(bytes.begin(), bytes.begin() + flip, bytes.end());
-        delivery->move_copy_of(locate_in_bulk(group, {Space::kShared, AccessKind::kStore, kChunk}, to, place),
-                               bytes.data(), kChunk);
-        if (!group.launch.is_watched || at < span.first) continue;
-        const u32 piece = flips ? 8 : payload;
-        for (u32 part = 0; part < payload && at + part < span.end; part += piece) {
-          delivery->tell({Space::kShared, Space::kGlobal, to + (part ^ flip), span.address + (at + part - span.first),
-                          std::min(piece, span.end - at - part)});
-        }
-      }
-      ++delivery;
-    }
-  }
-  auto delivery = deliveries.begin();
-  for (const unsigned rank : SetBits(receivers.ranks))
-    (delivery++)->complete_on(receivers.mbarrier_of(rank), box.rows() * box.global_row_bytes());
-}
-
 // The arguments are the tile, its mbarrier and the corner of the box.
 void load_tensor(const Op& op, Group& group) {
   const auto copy = op.mode<TensorCopy>();
@@ -157,6 +120,43 @@ void decode_tensor_copy(Decoder& decoder) {
 }
 
 }  // namespace
+
+// A padded chunk has its sixteen elements at its start. The mbarrier does not count the padding.
+void load_box(const Group& group, size_t place, const BoxRequest& request, const Receivers& receivers) {
+  const Box box(group, place, request, AccessKind::kLoad);
+  check_tile(receivers.address, place);
+  const u32 payload = box.map().bytes_in_chunk(), chunks = box.global_row_bytes() / payload;
+  const bool flips = box.map().flips_halves();
+  std::vector<Delivery> deliveries(count_bits(receivers.ranks), Delivery(group, place));  // One for each block.
+  Line line{};
+  for (u32 row = 0; row < box.rows(); ++row) {
+    const Box::Span span = box.span(row);
+    read_row(box, span, line);
+    auto delivery = deliveries.begin();
+    for (const unsigned rank : SetBits(receivers.ranks)) {
+      for (u32 chunk = 0, at = 0; chunk < chunks; ++chunk, at += payload) {
+        const u32 to = box.chunk_address(in_block(rank, receivers.address), row, chunk);
+        const u32 flip = flips && bit(to, 7) ? 8 : 0;
+        std::array<u8, kChunk> bytes{};
+        std::memcpy(bytes.data(), reinterpret_cast<const u8*>(line.data()) + at, kChunk);
+        if (payload != kChunk) std::fill(bytes.begin() + payload, bytes.end(), 0);
+        if (flip != 0) std::rotate(bytes.begin(), bytes.begin() + flip, bytes.end());
+        delivery->move_copy_of(locate_in_bulk(group, {Space::kShared, AccessKind::kStore, kChunk}, to, place),
+                               bytes.data(), kChunk);
+        if (!group.launch.is_watched || at < span.first) continue;
+        const u32 piece = flips ? 8 : payload;
+        for (u32 part = 0; part < payload && at + part < span.end; part += piece) {
+          delivery->tell({Space::kShared, Space::kGlobal, to + (part ^ flip), span.address + (at + part - span.first),
+                          std::min(piece, span.end - at - part)});
+        }
+      }
+      ++delivery;
+    }
+  }
+  auto delivery = deliveries.begin();
+  for (const unsigned rank : SetBits(receivers.ranks))
+    (delivery++)->complete_on(receivers.mbarrier_of(rank), box.rows() * box.global_row_bytes());
+}
 
 Rows tensor_copy_rows() {
   return {

@@ -13,12 +13,13 @@ namespace {
 // Calls `take(index in the word, factor)` for each element of a vector of words.
 template <Format kFormat, class Take>
 HWY_INLINE bool widen_words(Vector words, bool negated, Take take) {
-  constexpr unsigned kPerWord = kFormat == kTf32 ? 1 : 32 / kFormat.width();
+  constexpr unsigned kSlot = std::bit_ceil(std::max(kFormat.width(), 8U)), kPerWord = 32 / kSlot;
+  // TF32 lies at the top of its word, and FP4 in the middle of its byte.
+  constexpr unsigned kPadding = kFormat == kTf32 ? 13 : kFormat == kE2m1 ? 2 : 0;
   Mask moderate = hn::FirstN(kU32, kWidth);
 #pragma GCC unroll 4
   for (unsigned i = 0; i < kPerWord; ++i) {
-    const Factor factor =
-        factor_of<kFormat>(hn::ShiftRightSame(words, static_cast<int>(32 - (kPerWord - i) * kFormat.width())));
+    const Factor factor = factor_of<kFormat>(hn::ShiftRightSame(words, static_cast<int>(i * kSlot + kPadding)));
     moderate = hn::And(moderate, is_moderate(factor.value, -kFactorLimit, kFactorLimit));
     take(i, kPerWord, Factor{factor.value ^ splat(negated ? kFloatSign : 0), factor.scale});
   }
@@ -31,7 +32,10 @@ HWY_INLINE bool with_format(Format format, Widen widen) {
          : format == kBf16 ? widen.template operator()<kBf16>()
          : format == kTf32 ? widen.template operator()<kTf32>()
          : format == kE4m3 ? widen.template operator()<kE4m3>()
-                           : widen.template operator()<kE5m2>();
+         : format == kE5m2 ? widen.template operator()<kE5m2>()
+         : format == kE3m2 ? widen.template operator()<kE3m2>()
+         : format == kE2m3 ? widen.template operator()<kE2m3>()
+                           : widen.template operator()<kE2m1>();
 }
 
 // The four lanes of a quad share their rows, and each holds a quarter of them.
@@ -82,6 +86,31 @@ bool widen_columns(const MatrixShape& shape, const ColumnWords& words, bool nega
   });
 }
 
+// `by` repeats along the terms. Even the least scale leaves an element exact, as a subnormal float.
+template <size_t kLength, size_t kPeriod>
+HWY_INLINE bool scale_factors(Factors<kLength>& factors, size_t depth, const std::array<u32, kPeriod>& by) {
+  Mask moderate = hn::FirstN(kU32, kWidth);
+  for (size_t at = 0; at < depth * kLength; at += kWidth) {
+    const Vector exponent = hn::LoadU(kU32, &by[at % kPeriod]) & splat(0xff);
+    const Floats power = as_floats(hn::Max(hn::ShiftLeft<23>(exponent), splat(1U << 22)));
+    float *values = &factors.values[at / kLength][at % kLength], *scales = &factors.scales[at / kLength][at % kLength];
+    const Floats value = hn::Load(kF32, values) * power;
+    moderate = hn::And(moderate, is_moderate(as_words(value), -kFactorLimit, kFactorLimit));
+    hn::Store(value, kF32, values);
+    hn::Store(hn::Load(kF32, scales) * power, kF32, scales);
+  }
+  return hn::AllTrue(kU32, moderate);
+}
+
+bool scale(const ScaleWords& scales, size_t depth, RowFactors& a, ColumnFactors& b) {
+  std::array<u32, size_t{2} * kLanes> of_rows{};
+  std::array<u32, size_t{2} * Tile::kColumns> of_columns{};  // Twice over, to fill the widest vector.
+  for (unsigned at = 0; at < of_rows.size(); ++at) of_rows[at] = scales.rows[at / 4];
+  for (unsigned column = 0; column < Tile::kColumns; ++column)
+    of_columns[column_place(column)] = of_columns[Tile::kColumns + column_place(column)] = scales.columns[column];
+  return scale_factors(a, depth, of_rows) && scale_factors(b, depth, of_columns);
+}
+
 // A lane's four sums are two columns of its upper row, and of its lower one.
 template <class Visit>
 HWY_INLINE void for_each_product(const float* a, const float* b, Visit visit) {
@@ -121,7 +150,7 @@ bool multiply(const MatrixShape& shape, const RowFactors& a, const ColumnFactors
 }  // namespace
 
 const TensorVectors* tensor_vectors_for_width() {
-  static constexpr TensorVectors kFunctions{widen_rows, widen_columns, multiply};
+  static constexpr TensorVectors kFunctions{widen_rows, widen_columns, scale, multiply};
   return &kFunctions;
 }
 
@@ -136,15 +165,11 @@ HWY_EXPORT(tensor_vectors_for_width);
 const TensorVectors& tensor_vectors() { return *HWY_DYNAMIC_DISPATCH(tensor_vectors_for_width)(); }
 
 bool has_vector_form(const MatrixShape& shape) {
-  const auto is_common = [](const ElementType& type) {
-    return type.format == kFp16 || type.format == kBf16 || type.format == kTf32 || type.format == kE4m3 ||
-           type.format == kE5m2;
-  };
-  // An aligned product is below 2^(fraction_bits + 2).
+  // An aligned product is below 2^(fraction_bits + 2). Those of bytes are so far below it that twice as many fit.
   const u64 step = std::min<u64>(shape.accumulation.step, shape.depth);
-  return is_common(shape.a) && is_common(shape.b) && !shape.sparse && shape.rows == Tile::kRows && shape.depth != 0 &&
+  return shape.a.format && shape.b.format && !shape.sparse && shape.rows == Tile::kRows && shape.depth != 0 &&
          shape.depth * shape.a.bits <= 32 * kMostTileWords &&
-         step << (shape.accumulation.fraction_bits + 2) <= u64{1} << 31;
+         step << (shape.accumulation.fraction_bits + 2) <= u64{1} << (shape.a.bits == 8 ? 32 : 31);
 }
 
 RowWords row_words(const MatrixShape& shape, const Group& group, unsigned warp, Row first) {

@@ -2,7 +2,7 @@
 // Each function says whether its operands are such. If not, it has changed no register.
 #pragma once
 
-#include "machine/sm/isa/fragments.h"
+#include "machine/sm/isa/scaled_mma.h"
 
 namespace wg::sm {
 
@@ -30,6 +30,7 @@ constexpr unsigned column_place(unsigned column) { return column % 2 * 4 + colum
 struct TensorVectors {
   bool (*widen_rows)(const MatrixShape& shape, const RowWords& words, bool negated, RowFactors& a);
   bool (*widen_columns)(const MatrixShape& shape, const ColumnWords& words, bool negated, ColumnFactors& b);
+  bool (*scale)(const ScaleWords& scales, size_t depth, RowFactors& a, ColumnFactors& b);
   bool (*multiply)(const MatrixShape& shape, const RowFactors& a, const ColumnFactors& b, const Group& group,
                    unsigned warp, Row sums, Row out);
 };
