@@ -87,18 +87,19 @@ Action action_of(const Meaning& meaning) {
   return meaning.dataflow == hooks::Dataflow::kMatches ? Action::kMatch : Action::kShuffle;
 }
 
-// How many of its products take the time of one in FP16. Floats narrower than a byte run as FP8.
+// How many of its products take the time of one in FP16. FP6, and FP4 that lies in bytes, run as FP8.
 double speed_over_fp16(const hooks::Arithmetic& product) {
-  const double dense = 16.0 / (product.in == Number::kNarrow ? 8 : product.element_bits);
+  const double dense = 16.0 / product.element_bits;
   return product.is_sparse ? 2 * dense : dense;
 }
 
-void decode_product(const Meaning& meaning, const TimedGpu& machine, MicroOp& uop) {
+void decode_product(const sass::Instruction& instruction, const Meaning& meaning, const TimedGpu& machine,
+                    MicroOp& uop) {
   const double products = meaning.arithmetic.products;
   const bool warpgroup = uop.action == Action::kWarpgroupProduct, doubles = meaning.arithmetic.in == Number::kF64;
-  // GeForce cards halve their rate when the sums are FP32.
-  const double warp_rate = meaning.arithmetic.out == Number::kF32 ? machine.figures.mma_products_per_cycle
-                                                                  : machine.narrow_sum_products_per_cycle();
+  // GeForce cards halve their rate when the sums are FP32, unless the product is block-scaled.
+  const bool is_halved = meaning.arithmetic.out == Number::kF32 && !has_modifier(instruction, "SF");
+  const double warp_rate = is_halved ? machine.figures.mma_products_per_cycle : machine.narrow_sum_products_per_cycle();
   const double fp16_rate = warpgroup ? machine.warpgroup_products_per_cycle() : warp_rate;
   // FP64 tensor cores double the rate of the FP64 pipe, except that Hopper needs its larger shapes for that.
   const bool is_doubled = machine.gpu.sm == 80 || products > 256;
@@ -214,14 +215,14 @@ MicroOp MicroOpDecoder::decode(const sass::Instruction& instruction, const hooks
   switch (uop.action) {
     case Action::kFixed:
       if (effects.arithmetic.kind == Computation::kProduct) {
-        decode_product(effects, machine_, uop);
+        decode_product(instruction, effects, machine_, uop);
       } else if (uop.unit != Unit::kNone) {
         decode_arithmetic(instruction, effects, machine_, uop);
         if (uop.unit != Unit::kUniform) count_bank_reads(instruction, effects, uop);
       }
       break;
     case Action::kWarpgroupProduct:
-      decode_product(effects, machine_, uop);
+      decode_product(instruction, effects, machine_, uop);
       decode_warpgroup_operands(instruction, uop);
       break;
     case Action::kSpecial: decode_special_function(effects.arithmetic, machine_, uop); break;
