@@ -195,6 +195,24 @@ void lone_nan() {
   print(word);
 }
 
+// The warps share 32 bytes, but no word.
+__global__ void store_some_words(unsigned* words, unsigned one) {
+  if (threadIdx.x == 0) {
+    asm volatile("st.global.v8.b32 [%0], {%1, _, %2, %3, _, %4, _, _};" ::"l"(words), "r"(one), "r"(3 * one),
+                 "r"(4 * one), "r"(6 * one)
+                 : "memory");
+  }
+  if (threadIdx.x == 32)
+    asm volatile("st.global.v8.b32 [%0], {_, _, _, _, %1, _, _, %2};" ::"l"(words), "r"(5 * one), "r"(8 * one)
+                 : "memory");
+}
+
+void chosen_words() {
+  Buffer<unsigned> words(std::vector<unsigned>(8, 9));
+  store_some_words<<<1, 64>>>(words, 1);
+  print(words);
+}
+
 int main(int, char** arguments) {
   const std::map<std::string, void (*)()> scenarios{
       {"stochastic", stochastic},
@@ -203,6 +221,7 @@ int main(int, char** arguments) {
       {"bulk_zero_unsynchronised", [] { bulk_zero(false); }},
       {"release", release},
       {"lone_nan", lone_nan},
+      {"chosen_words", chosen_words},
   };
   scenarios.at(arguments[1])();
 }

@@ -64,6 +64,9 @@ class Blackwell(unittest.TestCase):
     def test_an_asynchronous_release_hands_data_over_and_counts_each_thread(self):
         self.assertEqual(self.output_of("release"), [f"{42:08x} {1:08x} {42:08x} {80:08x}"])
 
+    def test_a_wide_store_leaves_the_words_that_it_skips(self):
+        self.assertEqual(self.output_of("chosen_words"), [" ".join(f"{n:08x}" for n in [1, 9, 3, 4, 5, 6, 9, 8])])
+
     def test_a_reduction_of_one_nan_is_the_canonical_nan(self):
         self.assertEqual(self.output_of("lone_nan"), ["7fffffff"])
 

@@ -220,6 +220,31 @@ void decode_load_of_chosen_words(Decoder& decoder) {
   decoder.run(load_chosen_words, wanted);
 }
 
+// The other words may be another thread's, so the watchers are told of each word and not of the 32 bytes.
+void store_chosen_words(const Op& op, Group& group) {
+  group.for_each_lane([&](unsigned /*warp*/, size_t place) {
+    const u64 address = group.address(op.address[0], place);
+    if (address % (2 * sizeof(Quad)) != 0)  // This words the fault.
+      locate(group, {Space::kGlobal, AccessKind::kStore, 2 * sizeof(Quad)}, address, place);
+    std::array<Row, 2> next = op.out;
+    for (const unsigned word : SetBits(op.mode<u32>())) {
+      constexpr LaneAccess kWord{Space::kGlobal, AccessKind::kStore, sizeof(u32)};
+      store(locate_indirect(group, kWord, address + word * sizeof(u32), place), group.read(next[word / 4]++)[place]);
+      group.work.global_bytes += kWord.bytes;
+    }
+  });
+}
+
+void decode_store_of_chosen_words(Decoder& decoder) {
+  const u32 wanted = static_cast<u8>(decoder.instruction().operands.back().value);
+  decoder.address(true, {});
+  decoder.effects().accesses.clear();
+  decoder.effects().memory.kind = MemoryUse::Kind::kBulkFill;
+  decoder.op().out = {decoder.in_registers(count_bits(wanted & 0xf)), decoder.in_registers(count_bits(wanted >> 4))};
+  decoder.number();
+  decoder.run(store_chosen_words, wanted);
+}
+
 template <class T, bool kStore>
 Handler handler_for(Space space) {
   return space == Space::kLocal ? transfer_local<T, kStore> : transfer<T, kStore>;
@@ -247,7 +272,8 @@ void decode_transfer(Decoder& decoder) {
   decode_ordering(decoder);
   decoder.hints({"U"});  // A promise that the lanes share addresses.
   const bool double_quad = kSpace == Space::kGlobal && decoder.flag("256");
-  if (double_quad && !kStore && decoder.operands_left() == 4) return decode_load_of_chosen_words(decoder);
+  if (double_quad && decoder.operands_left() == 4)
+    return kStore ? decode_store_of_chosen_words(decoder) : decode_load_of_chosen_words(decoder);
   const ElementSize size = double_quad ? ElementSize{16} : decode_element_size(decoder);
   const size_t runs = double_quad ? 2 : 1;
   Op& op = decoder.op();
