@@ -213,6 +213,23 @@ void chosen_words() {
   print(words);
 }
 
+// Every lane copies to one word. CUTLASS's scaled products do so from one source.
+__global__ void copy_one_word(unsigned* words, unsigned step) {
+  __shared__ unsigned word;
+  asm volatile(
+      "cp.async.ca.shared.global [%0], [%1], 4; cp.async.wait_all;" ::"r"(unsigned(__cvta_generic_to_shared(&word))),
+      "l"(words + threadIdx.x * step)
+      : "memory");
+  __syncthreads();
+  words[threadIdx.x] += word;
+}
+
+void shared_scale(unsigned step) {
+  Buffer<unsigned> words(std::vector<unsigned>{3, 4});
+  copy_one_word<<<1, 2>>>(words, step);
+  print(words);
+}
+
 int main(int, char** arguments) {
   const std::map<std::string, void (*)()> scenarios{
       {"stochastic", stochastic},
@@ -222,6 +239,8 @@ int main(int, char** arguments) {
       {"release", release},
       {"lone_nan", lone_nan},
       {"chosen_words", chosen_words},
+      {"one_source", [] { shared_scale(0); }},
+      {"two_sources", [] { shared_scale(1); }},
   };
   scenarios.at(arguments[1])();
 }

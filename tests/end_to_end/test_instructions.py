@@ -67,6 +67,12 @@ class Blackwell(unittest.TestCase):
     def test_a_wide_store_leaves_the_words_that_it_skips(self):
         self.assertEqual(self.output_of("chosen_words"), [" ".join(f"{n:08x}" for n in [1, 9, 3, 4, 5, 6, 9, 8])])
 
+    def test_lanes_that_copy_to_one_place_race_only_if_their_sources_differ(self):
+        self.assertEqual(self.output_of("one_source"), [f"{6:08x} {7:08x}"])
+        done = warpglass("check", "--gpu", "b200", build(HERE / "blackwell_forms.cu", target("100a")), "two_sources")
+        self.assertEqual(done.returncode, 1)
+        self.assertIn("shared-race", done.stderr)
+
     def test_a_reduction_of_one_nan_is_the_canonical_nan(self):
         self.assertEqual(self.output_of("lone_nan"), ["7fffffff"])
 

@@ -43,6 +43,16 @@ bool writes_same_value(const Access& access, unsigned lane, std::optional<u32> o
   return memory != nullptr && std::memcmp(value_in(own).data(), memory, access.bytes) == 0;
 }
 
+// Whether two lanes of one cp.async move the same bytes to the same place, as CUTLASS's do with a shared scale.
+// Lanes are visited in order, so a stamp of a later lane is from an earlier copy.
+bool copy_alike(const Access& access, unsigned lane, unsigned other) {
+  if (other >= lane || !bit(access.lanes, other) || access.addresses[lane] != access.addresses[other]) return false;
+  Addresses sources{};
+  access.dispatch.addresses(access.warp, 1, sources);
+  const u32 reading = access.dispatch.source_predicate(0, access.warp);
+  return sources[lane] == sources[other] && bit(reading, lane) == bit(reading, other);
+}
+
 }  // namespace
 
 void Races::note_idioms(const Access& access, Use use) {
@@ -100,6 +110,11 @@ std::optional<Exemption> Races::idiom_of(const Conflict& conflict) const {
 bool Races::writes_agree(const Conflict& conflict) const {
   const Access& access = conflict.access;
   const Site& site = access.site;
+  if (site.role == Site::Role::kSmallCopy) {
+    const bool is_of_this_warp =
+        &conflict.other == &site && conflict.is_within_block() && conflict.other_thread / 32 == access.warp;
+    return access.writes && is_of_this_warp && copy_alike(access, conflict.lane, conflict.other_thread % 32);
+  }
   const bool are_stores =
       access.writes && is_writing(conflict.earlier_use) && !site.is_atomic && !conflict.other.is_atomic;
   const bool is_from_registers = site.role == Site::Role::kAccess && !access.actor &&
