@@ -9,6 +9,7 @@
 #include "instruments/perf/floor_plan.h"
 #include "instruments/perf/metrics.h"
 #include "machine/gpus/catalog.h"
+#include "machine/sm/decoder.h"
 #include "rig.h"
 
 namespace wg::perf {
@@ -86,6 +87,21 @@ TEST(SectorCache, EvictsTheLeastRecentlyUsedLineOfASet) {
 TEST(MicroOp, AnInstructionThatDeclaresNothingHasNoTiming) {
   const TimedGpu machine(gpus::find("h100"));
   EXPECT_THROW(MicroOpDecoder(machine).decode(sass::parse("UTCMMA"), {}), Stop);
+}
+
+// NVIDIA gives the RTX 5090 419 dense TFLOPS of FP8 with FP32 sums, and 1,676 of FP4.
+TEST(MicroOp, ProductsRunAtAGeForceCardsPublishedRates) {
+  const TimedGpu machine(gpus::find("rtx5090"));
+  const auto teraflops = [&](std::string_view line) {
+    sm::OpDetail detail{.instruction = sass::parse(line)};
+    sm::decode(detail, {.sm = 120, .end = 16});
+    const double interval = MicroOpDecoder(machine).decode(detail.instruction, detail.effects).interval;
+    return 2.0 * detail.effects.arithmetic.products / interval * gpus::kSchedulersPerSm * 170 * 2.407e-3;
+  };
+  EXPECT_NEAR(teraflops("QMMA.16832.F32.E4M3.E2M1 R8, R8, R12, R4"), 419, 1);
+  EXPECT_NEAR(teraflops("QMMA.SF.16832.F32.E4M3.E4M3.E8 R8, R8, R12, R4, R0, R15, URZ"), 838, 1);
+  EXPECT_NEAR(teraflops("OMMA.SF.16864.F32.E2M1.E2M1.UE4M3.4X R8, R8, R12, R4, R0, R15, URZ"), 1676, 1);
+  EXPECT_NEAR(teraflops("OMMA.SF.SP.168128.F32.E2M1.E2M1.E8 R8, R8, R12, R4, R16, R0, URZ, 0x0"), 3352, 1);
 }
 
 TEST(FloorPlan, OverfillsNoSmAndKeepsAClusterInOneGpc) {
