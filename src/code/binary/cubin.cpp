@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "code/binary/cubin_records.h"
+#include "code/binary/device_runtime.h"
 #include "support/diagnostic.h"
 
 namespace wg::binary {
@@ -119,9 +120,10 @@ const Symbol& Cubin::symbol(u64 index) const {
 
 void Cubin::read_kernels() {
   std::unordered_map<u32, size_t> by_section, by_symbol;
+  const std::set<u32> closed = device_runtime_sections(elf_);
   for (u32 index = 0; index < symbols_.size(); ++index) {
     const Symbol& entry = symbols_[index];
-    if (!is_kernel(entry)) continue;
+    if (!is_kernel(entry) || closed.contains(entry.section)) continue;
     const Section& code = elf_.section(entry.section);
     if (placement(code).space != Placement::Space::kCode) throw_corrupt(kKind, "a kernel lies outside the code");
     by_section[entry.section] = by_symbol[index] = kernels_.size();

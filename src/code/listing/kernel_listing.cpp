@@ -4,6 +4,7 @@
 #include <set>
 
 #include "code/binary/cubin_records.h"
+#include "code/binary/device_runtime.h"
 #include "code/debug_info/line_table.h"
 #include "code/listing/names.h"
 #include "code/toolkit/disassembler.h"
@@ -92,8 +93,8 @@ void annotate(KernelListing& listing) {
 KernelListing list_kernel(const FoundKernel& kernel) {
   if (const u32 sm = kernel.cubin->target().sm; sm < 70) throw not_modelled(text("the machine code of sm_{}", sm));
   const binary::Section& section = kernel.cubin->elf().section(kernel.info->text_section);
-  const std::vector<toolkit::ListedInstruction> listed =
-      toolkit::list_function(kernel.cubin->content(), kernel.info->symbol, section.name, section.bytes.size());
+  const std::vector<toolkit::ListedInstruction> listed = toolkit::list_function(
+      binary::without_device_runtime(kernel.cubin->content()), kernel.info->symbol, section.name, section.bytes.size());
   const size_t count = without_padding(listed);
   const debug_info::LineTable table(as_bytes(kernel.cubin->content()));
   KernelListing listing{.kernel = kernel, .padding = low_word(listed.size() - count)};

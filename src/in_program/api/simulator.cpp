@@ -4,6 +4,7 @@
 
 #include "in_program/api/cupti/instrument.h"
 #include "in_program/api/host_faults.h"
+#include "in_program/api/runtime_facts.h"
 #include "machine/driver/graph/instance.h"
 #include "machine/driver/host.h"
 #include "machine/driver/library.h"
@@ -169,6 +170,7 @@ driver::Context& Simulator::start_context(const Device& device, void* handle, un
   const auto made = std::make_shared<driver::Context>(device.card.gpu, memory(), options);
   made->handle = contexts.add_at(handle, made);
   made->flags = flags;
+  made->runtime_facts = [](u32 /*ordinal*/) { return runtime_facts(); };
   cupti::note_context(*made);
   return *made;
 }

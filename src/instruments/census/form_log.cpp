@@ -5,6 +5,7 @@
 #include <mutex>
 #include <unordered_set>
 
+#include "machine/hooks/parent_watcher.h"
 #include "support/diagnostic.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -51,7 +52,7 @@ class LoggedCluster final : public hooks::ClusterWatcher {
   Executed own_;
 };
 
-class LoggedLaunch final : public hooks::LaunchWatcher {
+class LoggedLaunch final : public hooks::LaunchWatcher, hooks::ParentWatcher {
  public:
   explicit LoggedLaunch(Forms& forms) : forms_(forms) {}
 
@@ -64,6 +65,12 @@ class LoggedLaunch final : public hooks::LaunchWatcher {
   std::optional<hooks::Demand> finish(const hooks::LaunchEnding& /*ending*/) override {
     for (const sass::Instruction* instruction : executed_) forms_.add(*instruction);
     return std::nullopt;
+  }
+
+  hooks::ParentWatcher* as_parent() override { return this; }
+  std::unique_ptr<hooks::LaunchWatcher> watch_child(const hooks::Child& /*child*/,
+                                                    const hooks::LaunchFacts& /*facts*/) override {
+    return std::make_unique<LoggedLaunch>(forms_);
   }
 
  private:

@@ -20,6 +20,11 @@ bool is_shared(const Process& process, u64 semaphore) {
   return allocation != nullptr && allocation->is_shared;
 }
 
+std::unique_ptr<hooks::TransferWatcher> watch_child_transfer(Process& process, std::shared_ptr<QueuedWork> work,
+                                                             Kin kin) {
+  return std::make_unique<TransferCheck>(process, std::move(work), std::move(kin));
+}
+
 class CheckedDevice final : public hooks::DeviceWatcher {
  public:
   explicit CheckedDevice(Process& process) : process_(process) {}
@@ -27,7 +32,7 @@ class CheckedDevice final : public hooks::DeviceWatcher {
   std::unique_ptr<hooks::LaunchWatcher> watch_launch(const hooks::Operation& operation,
                                                      const hooks::LaunchFacts& facts) override {
     const Lock lock(process_.mutex);
-    return std::make_unique<LaunchCheck>(process_, queue(operation), facts);
+    return std::make_unique<LaunchCheck>(process_, queue(operation), facts, watch_child_transfer);
   }
 
   std::unique_ptr<hooks::TransferWatcher> watch_transfer(const hooks::Operation& operation) override {

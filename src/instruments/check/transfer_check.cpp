@@ -29,6 +29,8 @@ void for_each_line(const QueuedWork& work, const std::function<void(u64, u64, u6
 void TransferCheck::fetched(const hooks::Entry& /*entry*/) {
   const Process::Lock lock(process_.mutex);
   work_->is_due = true;
+  // Like a stand-in, a kernel's copy writes where no stream's queue says.
+  if (kin_.family != nullptr) ++process_.running_stand_ins;
 }
 
 void TransferCheck::report_unwritten(const Allocation& from, const Definedness::Stretch& gap) {
@@ -105,6 +107,7 @@ std::shared_ptr<Allocation> TransferCheck::use_end(bool writes) {
     const u64 start = address + (writes ? to : from);
     footprint.runs.append({start, start + bytes});
   });
+  if (kin_.family != nullptr) kin_.family->add(*kin_.member, allocation, footprint);
   process_.order.add(*allocation, std::move(footprint));
   return allocation;
 }
@@ -113,7 +116,11 @@ void TransferCheck::ended() {
   const Process::Lock lock(process_.mutex);
   QueuedWork& work = *work_;
   process_.host_guard.look(HostGuard::Moment::kOnDevice);
-  process_.order.begin(work);
+  if (kin_.family != nullptr) {
+    --process_.running_stand_ins;
+  } else {
+    process_.order.begin(work);
+  }
   // A host function may tell the program's threads that the work before it is done.
   if (work.kind == Kind::kHostCall) process_.tell_host(work.clock);
 
@@ -122,7 +129,7 @@ void TransferCheck::ended() {
   if (to != nullptr) process_.guard(to, work);
   if (work.kind == Kind::kCopy || work.kind == Kind::kFill) move_taint(to.get(), from.get());
   if (work.kind == Kind::kFree && to != nullptr) process_.remove(*to, work.stack);
-  process_.order.end(work);
+  if (kin_.family == nullptr) process_.order.end(work);
 }
 
 }  // namespace wg::check

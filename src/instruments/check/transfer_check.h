@@ -1,14 +1,15 @@
 // Checks a copy, a fill, a host function, or a pool's allocation or free. Each is taken whole, as it ends.
 #pragma once
 
-#include "instruments/check/process/process.h"
+#include "instruments/check/kernel/family.h"
 #include "machine/hooks/operation_watcher.h"
 
 namespace wg::check {
 
 class TransferCheck final : public hooks::TransferWatcher {
  public:
-  TransferCheck(Process& process, std::shared_ptr<QueuedWork> work) : process_(process), work_(std::move(work)) {}
+  TransferCheck(Process& process, std::shared_ptr<QueuedWork> work, Kin kin = {})
+      : process_(process), work_(std::move(work)), kin_(std::move(kin)) {}
 
   hooks::Sight sight() const override { return hooks::Sight::kInTurn; }
   void fetched(const hooks::Entry& entry) override;
@@ -22,6 +23,7 @@ class TransferCheck final : public hooks::TransferWatcher {
 
   Process& process_;
   std::shared_ptr<QueuedWork> work_;
+  Kin kin_;  // If a kernel has queued it.
 };
 
 }  // namespace wg::check

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "code/binary/cubin.h"
+#include "code/binary/device_runtime.h"
 #include "code/toolkit/disassembler.h"
 #include "machine/sm/code.h"
 
@@ -132,8 +133,10 @@ std::vector<records::MappedFunction> map_functions(const binary::Elf& cubin) {
     sm::Code code(0, std::exchange(image, {}), std::exchange(functions, {}), binary::Cubin::target_of(cubin), "");
     for (const sm::Function& function : code.functions()) mapped.push_back(map_function(code, function));
   };
+  const std::set<u32> closed = binary::device_runtime_sections(cubin);
   for (const binary::Section& section : cubin.sections()) {
-    if (binary::Cubin::placement(section).space != binary::Placement::Space::kCode) continue;
+    if (binary::Cubin::placement(section).space != binary::Placement::Space::kCode || closed.contains(section.index))
+      continue;
     if (!image.empty() && image.size() + section.size + sm::Code::kAlignment > kLargestPart) map_part();
     functions.push_back(sm::append_function(image, section));
   }

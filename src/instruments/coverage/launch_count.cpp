@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "code/toolkit/disassembler.h"
+#include "machine/hooks/parent_watcher.h"
 #include "records/coverage.h"
 
 namespace wg::coverage {
@@ -62,7 +63,7 @@ void add_to(std::vector<records::Execution::Stretch>& stretches, const Count& co
   stretches.push_back({index, 1, count.arrived, count.acted});
 }
 
-class LaunchCount final : public hooks::LaunchWatcher {
+class LaunchCount final : public hooks::LaunchWatcher, hooks::ParentWatcher {
  public:
   LaunchCount(const MappedCubin& cubin, records::Sink& sink) : cubin_(cubin), sink_(sink) {}
 
@@ -83,6 +84,12 @@ class LaunchCount final : public hooks::LaunchWatcher {
         sink_.put(records::Execution{cubin_.blob, function->second, std::move(stretches)});
     }
     return std::nullopt;
+  }
+
+  hooks::ParentWatcher* as_parent() override { return this; }
+  std::unique_ptr<hooks::LaunchWatcher> watch_child(const hooks::Child& /*child*/,
+                                                    const hooks::LaunchFacts& /*facts*/) override {
+    return std::make_unique<LaunchCount>(cubin_, sink_);
   }
 
  private:

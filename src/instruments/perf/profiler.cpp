@@ -6,6 +6,7 @@
 #include "instruments/perf/cycle_model.h"
 #include "instruments/perf/metrics.h"
 #include "instruments/perf/reliefs.h"
+#include "machine/hooks/parent_watcher.h"
 #include "records/span.h"
 
 namespace wg::perf {
@@ -67,7 +68,7 @@ class Ledger {
   u64 launches_ = 0, instructions_ = 0;
 };
 
-class ProfiledLaunch final : public hooks::LaunchWatcher {
+class ProfiledLaunch final : public hooks::LaunchWatcher, hooks::ParentWatcher {
  public:
   ProfiledLaunch(Ledger& ledger, CycleModel& model, ReliefFinder& reliefs, const Chosen& chosen)
       : ledger_(ledger), model_(model), reliefs_(reliefs), chosen_(chosen) {}
@@ -86,6 +87,13 @@ class ProfiledLaunch final : public hooks::LaunchWatcher {
     const hooks::Demand demand = timed_->finish();
     ledger_.write(*timed_, chosen_, ending.was_sampled, reliefs_);
     return demand;
+  }
+
+  hooks::ParentWatcher* as_parent() override { return this; }
+  // A child is chosen with its parent, and has its number.
+  std::unique_ptr<hooks::LaunchWatcher> watch_child(const hooks::Child& /*child*/,
+                                                    const hooks::LaunchFacts& /*facts*/) override {
+    return std::make_unique<ProfiledLaunch>(ledger_, model_, reliefs_, chosen_);
   }
 
  private:

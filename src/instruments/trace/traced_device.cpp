@@ -1,6 +1,7 @@
 #include "instruments/trace/traced_device.h"
 
 #include "code/binary/cubin.h"
+#include "machine/hooks/parent_watcher.h"
 
 namespace wg::trace {
 namespace {
@@ -23,7 +24,36 @@ records::Span span_of(Kind kind, std::string_view name, const Lane& lane, Nanose
           .alone = booking.alone};
 }
 
-class TracedLaunch final : public hooks::LaunchWatcher {
+class TracedTransfer final : public hooks::TransferWatcher {
+ public:
+  TracedTransfer(Log& log, const Lane& lane, std::string_view stand_in) : log_(log), lane_(lane), stand_in_(stand_in) {}
+
+  hooks::Sight sight() const override { return hooks::Sight::kEnds; }
+
+  void fetched(const hooks::Entry& entry) override { submitted_ = entry.submitted; }
+
+  void copy_booked(const hooks::CopyRun& copy, const Booking& booking) override {
+    Kind kind = Kind::kCopyWithin;
+    if (copy.link == hooks::Link::kHostToDevice) kind = Kind::kCopyIn;
+    if (copy.link == hooks::Link::kDeviceToHost) kind = Kind::kCopyOut;
+    const std::string_view name = copy.pageable ? "pageable copy" : "copy";
+    records::Span span = span_of(kind, copy.from == 0 ? "fill" : name, lane_, submitted_, booking);
+    span.amount = copy.bytes;
+    log_.add(span);
+  }
+
+  void stand_in_booked(bool /*is_complete*/, const Booking& booking) override {
+    log_.add(span_of(Kind::kStandIn, stand_in_, lane_, submitted_, booking));
+  }
+
+ private:
+  Log& log_;
+  Lane lane_;
+  std::string_view stand_in_;
+  Nanoseconds submitted_ = 0;
+};
+
+class TracedLaunch final : public hooks::LaunchWatcher, hooks::ParentWatcher {
  public:
   // With no `model`, the device's clock samples it. `cubin` is a blob, if the kernel has source lines.
   TracedLaunch(Log& log, const Lane& lane, perf::CycleModel* model, std::string cubin, std::unique_ptr<Story> story)
@@ -65,6 +95,15 @@ class TracedLaunch final : public hooks::LaunchWatcher {
     if (story_ != nullptr) story_->released(semaphore, value);
   }
 
+  hooks::ParentWatcher* as_parent() override { return this; }
+  std::unique_ptr<hooks::LaunchWatcher> watch_child(const hooks::Child& /*child*/,
+                                                    const hooks::LaunchFacts& /*facts*/) override {
+    return std::make_unique<TracedLaunch>(log_, lane_, model_, cubin_, nullptr);
+  }
+  std::unique_ptr<hooks::TransferWatcher> watch_child_transfer(const hooks::Child& /*child*/) override {
+    return std::make_unique<TracedTransfer>(log_, lane_, "");
+  }
+
  private:
   Log& log_;
   Lane lane_;
@@ -74,35 +113,6 @@ class TracedLaunch final : public hooks::LaunchWatcher {
   hooks::Entry entry_;
   const hooks::LaunchInfo* launch_ = nullptr;
   std::unique_ptr<perf::TimedLaunch> timed_;
-};
-
-class TracedTransfer final : public hooks::TransferWatcher {
- public:
-  TracedTransfer(Log& log, const Lane& lane, std::string_view stand_in) : log_(log), lane_(lane), stand_in_(stand_in) {}
-
-  hooks::Sight sight() const override { return hooks::Sight::kEnds; }
-
-  void fetched(const hooks::Entry& entry) override { submitted_ = entry.submitted; }
-
-  void copy_booked(const hooks::CopyRun& copy, const Booking& booking) override {
-    Kind kind = Kind::kCopyWithin;
-    if (copy.link == hooks::Link::kHostToDevice) kind = Kind::kCopyIn;
-    if (copy.link == hooks::Link::kDeviceToHost) kind = Kind::kCopyOut;
-    const std::string_view name = copy.pageable ? "pageable copy" : "copy";
-    records::Span span = span_of(kind, copy.from == 0 ? "fill" : name, lane_, submitted_, booking);
-    span.amount = copy.bytes;
-    log_.add(span);
-  }
-
-  void stand_in_booked(bool /*is_complete*/, const Booking& booking) override {
-    log_.add(span_of(Kind::kStandIn, stand_in_, lane_, submitted_, booking));
-  }
-
- private:
-  Log& log_;
-  Lane lane_;
-  std::string_view stand_in_;
-  Nanoseconds submitted_ = 0;
 };
 
 }  // namespace

@@ -54,6 +54,7 @@ class Channel {
   // Those of the work that it has halted for. They last until it advances.
   const Watchers& watchers() const { return escort_.watchers != nullptr ? *escort_.watchers : no_watchers(); }
   sm::GridLink* link() const { return escort_.link.get(); }
+  DeviceRuntime* runtime() const { return escort_.runtime.get(); }
   bool is_timed() const { return escort_.is_timed; }
   std::optional<u64> timed_arguments() const { return is_timed() ? std::optional(escort_.arguments) : std::nullopt; }
   bool is_watched() const { return escort_.watchers != nullptr; }

@@ -142,6 +142,10 @@ class Device {
   void take_clock_for_events();
   void start(Channel& channel, const Channel::Halt& halt);
   std::unique_ptr<Task> make_grid(const Channel& channel, const Channel::GridLaunch& request);
+  void fit(sm::Launch& launch, const Watchers& watchers);
+  std::unique_ptr<Task> make_family(const Channel& channel, const Channel::GridLaunch& request,
+                                    const std::shared_ptr<sm::Code>& code, sm::Launch root,
+                                    std::unique_ptr<hooks::Sampler> sampler);
   std::unique_ptr<Task> make_stand_in(const Channel& channel, u32 token);
   bool takes_tasks_in_order() const;
   Tasks::iterator claim_task();

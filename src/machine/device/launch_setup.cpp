@@ -24,23 +24,23 @@ bool has_whole_cluster(const Qmd& qmd) {
 
 }  // namespace
 
-sm::Launch set_up_launch(const Channel& channel, const Channel::GridLaunch& request, sm::Code* code,
+sm::Launch set_up_launch(const LaunchOrigin& origin, const Channel::GridLaunch& request, sm::Code* code,
                          const gpus::Gpu& gpu, const memory::AddressSpace& memory) {
   const Qmd& qmd = request.qmd;
   std::optional<u32> entry;
   if (code != nullptr) entry = code->enter(qmd.program);
   const u32 resident_per_sm = blocks_per_sm(qmd, gpu);
   if (!entry || resident_per_sm == 0 || !has_whole_cluster(qmd)) {
-    throw Stop({text("channel {} holds a malformed launch", channel.id()),
+    throw Stop({text("channel {} holds a malformed launch", origin.channel),
                 "its QMD names no code, or a grid that does not fit",
                 "look for a wild write to pinned memory, or a module that was unloaded while in use"});
   }
 
   // Clusters recognise their launch by its number, across every device of the process.
   static std::atomic<u64> launches = 0;
-  const bool is_watched = channel.watchers().sight() != hooks::Sight::kEnds;
+  const bool is_watched = origin.watchers.sight() != hooks::Sight::kEnds;
   sm::Launch launch{.info = {.id = ++launches,
-                             .channel = channel.id(),
+                             .channel = origin.channel,
                              .kernel = code->function_at(*entry).name,
                              .grid = qmd.grid,
                              .block = qmd.block,
@@ -51,8 +51,8 @@ sm::Launch set_up_launch(const Channel& channel, const Channel::GridLaunch& requ
                              .barriers = qmd.barriers,
                              .entry = *entry,
                              .cubin = code->cubin(),
-                             .timed_arguments = channel.timed_arguments(),
-                             .is_sampled = channel.watchers().sampling() != hooks::Sampling::kNeedsAll},
+                             .timed_arguments = origin.timed_arguments,
+                             .is_sampled = origin.watchers.sampling() != hooks::Sampling::kNeedsAll},
                     .cluster = qmd.cluster,
                     .code = code,
                     .entry = *entry,
@@ -66,7 +66,7 @@ sm::Launch set_up_launch(const Channel& channel, const Channel::GridLaunch& requ
                     .warps_per_sm = gpu.threads_per_sm / sm::kLanes,
                     .clock_mhz = gpu.sm_clock_mhz,
                     .resident_blocks = u64{resident_per_sm} * gpu.sm_count,
-                    .start_cycle = channel.time * gpu.sm_clock_mhz / 1000};
+                    .start_cycle = origin.time * gpu.sm_clock_mhz / 1000};
   for (size_t i = 0; i < qmd.banks.size(); ++i) {
     const auto [address, bytes] = qmd.banks[i];
     if (const u8* data = bytes == 0 ? nullptr : memory.translate_for_reading(address, bytes))

@@ -7,9 +7,17 @@
 
 namespace wg::device {
 
-// All that the QMD, the GPU and the channel decide. `code` is what is mapped at the QMD's program, or null. Throws Stop
+// What a launch takes from the channel or the parent that it comes from.
+struct LaunchOrigin {
+  u32 channel;
+  const Watchers& watchers;
+  hooks::Nanoseconds time;
+  std::optional<u64> timed_arguments;
+};
+
+// All that the QMD, the GPU and its origin decide. `code` is what is mapped at the QMD's program, or null. Throws Stop
 // if the launch is malformed.
-sm::Launch set_up_launch(const Channel& channel, const Channel::GridLaunch& request, sm::Code* code,
+sm::Launch set_up_launch(const LaunchOrigin& origin, const Channel::GridLaunch& request, sm::Code* code,
                          const gpus::Gpu& gpu, const memory::AddressSpace& memory);
 
 }  // namespace wg::device

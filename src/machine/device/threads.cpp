@@ -1,5 +1,6 @@
 // What a device's own threads do. device.h states the invariants.
 #include "machine/device/device.h"
+#include "machine/device/family.h"
 #include "machine/device/launch_setup.h"
 #include "records/spool.h"
 #include "support/own_thread.h"
@@ -163,29 +164,58 @@ void Device::start(Channel& channel, const Channel::Halt& halt) {
   busy_.insert(channel.id());
 }
 
-std::unique_ptr<Task> Device::make_grid(const Channel& channel, const Channel::GridLaunch& request) {
-  const auto after = code_.upper_bound(request.qmd.program);
-  const std::shared_ptr<sm::Code> code = after == code_.begin() ? nullptr : std::prev(after)->second;
-  sm::Launch launch = set_up_launch(channel, request, code.get(), gpu_, memory_);
-
-  const Watchers& watchers = channel.watchers();
+// What the device decides of a launch.
+void Device::fit(sm::Launch& launch, const Watchers& watchers) {
   const bool has_one_thread = options_.threads == 1 || watchers.sight() == hooks::Sight::kInTurn;
   if (is_shuffled()) shuffle_ = scramble(shuffle_) | 1;
   launch.to_read = memory::reading_by(options_.ordinal);
   launch.to_write = memory::writing_by(options_.ordinal);
-  launch.services = &listener_;
   launch.schedule = options_.schedule;
-  launch.group_size = std::clamp(options_.schedule->group_size(request.qmd.registers), 1U, sm::kMaxWarps);
+  launch.group_size = std::clamp(options_.schedule->group_size(launch.info.registers), 1U, sm::kMaxWarps);
   launch.quantum = std::clamp(options_.schedule->quantum(), 1U, 1U << 24);
   launch.is_alone = has_one_thread && is_only_device();
   launch.shuffle = shuffle_;
   launch.completes_late = is_shuffled() && !launch.is_watched;
+}
+
+std::unique_ptr<Task> Device::make_family(const Channel& channel, const Channel::GridLaunch& request,
+                                          const std::shared_ptr<sm::Code>& code, sm::Launch root,
+                                          std::unique_ptr<hooks::Sampler> sampler) {
+  const FamilyTask::Root facts{channel.watchers(), channel.time, root.shuffle, root.info.is_sampled};
+  const auto make_child = [this, &channel, code, pool = request.texture_pool](const Qmd& qmd, Member& member) {
+    sm::Launch launch =
+        set_up_launch({channel.id(), member.watchers(), member.time}, {qmd, pool}, code.get(), gpu_, memory_);
+    fit(launch, member.watchers());
+    launch.services = &member;
+    return std::make_unique<GridTask>(std::move(launch), code, member.watchers(), nullptr, clusters_, activity_);
+  };
+  const auto make_root = [&](Member& member) {
+    root.services = &member;
+    return std::make_unique<GridTask>(std::move(root), code, member.watchers(), std::move(sampler), clusters_,
+                                      activity_);
+  };
+  FamilyTask::Engines engines{make_child, [this]() -> hooks::Timing& { return *timing_; },
+                              [this] { work_arrived_.notify_all(); }, memory_};
+  auto family = std::make_unique<FamilyTask>(std::move(engines), listener_, *channel.runtime(), facts, make_root);
+  if (launch_cache_ == nullptr) return family;
+  return launch_cache_->other(std::move(family));
+}
+
+std::unique_ptr<Task> Device::make_grid(const Channel& channel, const Channel::GridLaunch& request) {
+  const auto after = code_.upper_bound(request.qmd.program);
+  const std::shared_ptr<sm::Code> code = after == code_.begin() ? nullptr : std::prev(after)->second;
+  const Watchers& watchers = channel.watchers();
+  sm::Launch launch = set_up_launch({channel.id(), watchers, channel.time, channel.timed_arguments()}, request,
+                                    code.get(), gpu_, memory_);
+  fit(launch, watchers);
+  launch.services = &listener_;
   launch.link = channel.link();
 
   const bool needs_time = launch.info.timed_arguments && !watchers.gives_time() && !launch.info.is_sampled;
   // A std::function must be able to copy what it holds.
   const auto sampler =
       std::make_shared<std::unique_ptr<hooks::Sampler>>(needs_time ? timing_->sample(launch.info) : nullptr);
+  if (channel.runtime() != nullptr) return make_family(channel, request, code, std::move(launch), std::move(*sampler));
   const auto simulate = [this, code, sampler, &watchers](sm::Launch&& ready) -> std::unique_ptr<Task> {
     return std::make_unique<GridTask>(std::move(ready), code, watchers, std::move(*sampler), clusters_, activity_);
   };

@@ -6,6 +6,8 @@
 
 namespace wg::device {
 
+class DeviceRuntime;
+
 struct Watchers {
   template <class Visit>
   void for_each(Visit visit) const {
@@ -58,10 +60,11 @@ inline const Watchers& no_watchers() {
 // What a doorbell tells the device of a submission, beside its entry.
 struct Escort {
   SharedWatchers watchers;
-  bool is_last = true;                 // Of its operation's submissions.
-  std::shared_ptr<sm::GridLink> link;  // Only for a kernel under a shuffled schedule.
-  bool is_timed = false;               // The program has recorded an event that can time.
-  u64 arguments = 0;                   // Of a kernel that is timed: LaunchInfo::timed_arguments.
+  bool is_last = true;                     // Of its operation's submissions.
+  std::shared_ptr<sm::GridLink> link;      // Only for a kernel under a shuffled schedule.
+  bool is_timed = false;                   // The program has recorded an event that can time.
+  u64 arguments = 0;                       // Of a kernel that is timed: LaunchInfo::timed_arguments.
+  std::shared_ptr<DeviceRuntime> runtime;  // Only for a kernel that is linked with it.
 };
 
 }  // namespace wg::device

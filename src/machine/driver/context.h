@@ -9,6 +9,9 @@
 
 namespace wg::driver {
 
+struct RuntimeFacts;
+struct RuntimeState;
+
 class Context : public std::enable_shared_from_this<Context> {
  public:
   Context(gpus::Gpu gpu, Memory& memory, const device::Options& options);
@@ -58,6 +61,10 @@ class Context : public std::enable_shared_from_this<Context> {
   void* handle = nullptr;
   u32 flags = 0, cache_preference = 0;
 
+  // For the device runtime, whose state is made at the first launch of a kernel that is linked with it.
+  RuntimeFacts (*runtime_facts)(u32 ordinal) = nullptr;
+  std::shared_ptr<RuntimeState> runtime_state;
+
  private:
   gpus::Gpu gpu_;
   u32 ordinal_;
@@ -70,7 +77,7 @@ class Context : public std::enable_shared_from_this<Context> {
   std::unique_ptr<TexturePool> textures_;
   std::vector<std::shared_ptr<Stream>> streams_;
   std::vector<Marker> awaited_;
-  u64 grids_ = 0;
+  std::atomic<u64> grids_ = 0;  // Kernels launch some.
 };
 
 }  // namespace wg::driver

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "code/binary/cubin_records.h"
+#include "code/binary/device_runtime.h"
 #include "machine/driver/context.h"
 #include "machine/driver/host.h"
 #include "machine/driver/library.h"
@@ -85,8 +86,9 @@ Module::~Module() {
 std::vector<sm::Function> Module::place_code(std::string& text) {
   std::vector<sm::Function> functions;
   std::vector<u32> indices;
+  runtime_sections_ = binary::device_runtime_sections(cubin_.elf());
   for (const binary::Section& section : cubin_.elf().sections()) {
-    if (Cubin::placement(section).space != Space::kCode) continue;
+    if (Cubin::placement(section).space != Space::kCode || runtime_sections_.contains(section.index)) continue;
     functions.push_back(sm::append_function(text, section));
     indices.push_back(section.index);
   }
@@ -136,6 +138,7 @@ u64 Module::address_of_symbol(u32 index) const {
   const binary::Symbol& symbol = cubin_.symbol(index);
   if (const auto managed = managed_.find(index); managed != managed_.end()) return address_of(managed->second.get());
   if (symbol.section == SHN_UNDEF) return symbol.type == STT_FUNC ? sm::system_call_address(symbol.name) : 0;
+  if (runtime_sections_.contains(symbol.section)) return sm::system_call_address(symbol.name);
   return (symbol.section < sections_.size() ? sections_[symbol.section].address : 0) + symbol.value;
 }
 
@@ -168,10 +171,13 @@ void Module::find_kernels() {
   }
   const u32 reserve_in_section = cubin_.target().sm >= 90 ? context_.gpu().reserved_shared_per_block() : 0;
   const std::set<u32> allocating = kernels_that_call(cubin_, "malloc"), printing = kernels_that_call(cubin_, "vprintf");
+  const bool may_allocate = !allocating.empty() || cubin_.elf().find(".text.__cudaCDP2Malloc") != nullptr ||
+                            cubin_.elf().find(".text.cudaMalloc") != nullptr;
   for (const binary::KernelInfo& info : cubin_.kernels()) {
     Kernel kernel{.module = *this, .info = info, .address = sections_[info.text_section].address};
-    kernel.uses_heap = allocating.contains(info.text_section);
-    kernel.uses_printf = printing.contains(info.text_section);
+    // With the device runtime, a kernel may launch any other.
+    kernel.uses_heap = has_device_runtime() ? may_allocate : allocating.contains(info.text_section);
+    kernel.uses_printf = has_device_runtime() ? !printing.empty() : printing.contains(info.text_section);
     kernel.cluster = info.required_cluster.value_or(kernel.cluster);
     kernel.static_shared_bytes = info.shared_bytes - std::min(info.shared_bytes, reserve_in_section);
     kernel.max_dynamic_shared_bytes =
@@ -182,7 +188,7 @@ void Module::find_kernels() {
         kernel.banks[Cubin::placement(*entry->second).bank] = {placed.address, static_cast<u32>(placed.bytes.size())};
       }
     }
-    kernels_.emplace(info.name, kernel);
+    kernels_by_address_[kernel.address] = &kernels_.emplace(info.name, kernel).first->second;
   }
 }
 
@@ -205,6 +211,11 @@ void Module::gather_facts() {
 std::shared_ptr<Kernel> Module::kernel(std::string_view name) {
   const auto found = kernels_.find(name);
   return found == kernels_.end() ? nullptr : std::shared_ptr<Kernel>(shared_from_this(), &found->second);
+}
+
+std::shared_ptr<Kernel> Module::kernel_at(u64 address) {
+  const auto found = kernels_by_address_.find(address);
+  return found == kernels_by_address_.end() ? nullptr : std::shared_ptr<Kernel>(shared_from_this(), found->second);
 }
 
 std::optional<Variable> Module::variable(std::string_view name) const {

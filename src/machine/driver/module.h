@@ -1,6 +1,7 @@
 // A cubin loaded into a context: its code and data placed in device memory and relocated.
 #pragma once
 
+#include <set>
 #include <unordered_map>
 
 #include "code/binary/cubin.h"
@@ -57,6 +58,8 @@ class Module : public std::enable_shared_from_this<Module> {
 
   // Null if there is none. The pointer keeps the module alive.
   std::shared_ptr<Kernel> kernel(std::string_view name);
+  std::shared_ptr<Kernel> kernel_at(u64 address);
+  bool has_device_runtime() const { return !runtime_sections_.empty(); }
   std::optional<Variable> variable(std::string_view name) const;
 
  private:
@@ -85,6 +88,8 @@ class Module : public std::enable_shared_from_this<Module> {
   std::vector<std::unique_ptr<Buffer>> buffers_;
   std::shared_ptr<sm::Code> code_;
   std::unordered_map<std::string_view, Kernel> kernels_;
+  std::unordered_map<u64, Kernel*> kernels_by_address_;
+  std::set<u32> runtime_sections_;  // They are not loaded.
   hooks::ModuleFacts facts_;
 };
 

@@ -1,6 +1,7 @@
 #include "machine/driver/stream.h"
 
 #include "machine/driver/context.h"
+#include "machine/driver/device_runtime.h"
 #include "machine/driver/host.h"
 #include "machine/driver/launch.h"
 #include "machine/driver/operations.h"
@@ -180,13 +181,15 @@ u64 Stream::digest_of(std::span<const u8> arguments) const {
 }
 
 void Stream::submit(const KernelLaunch& launch) {
+  const std::shared_ptr<device::DeviceRuntime> runtime = device_runtime_for(launch.kernel->module);
   make_room(launch_data_bytes(launch));
   const bool starts_early = launch.starts_early && context_.gpu().sm >= 90 && end_of_kernel_ == channel_.submitted();
   device::Escort escort{context_.device().watch_launch(
       placed({.kind = OperationKind::kKernel, .starts_early = starts_early}), facts_of(launch))};
+  escort.runtime = runtime;
   if (context_.device().times_submissions()) escort.arguments = digest_of(launch.parameters);
   // Otherwise a dependent kernel starts when the one before it has ended, which is legal too, and quickest.
-  const bool may_overlap = context_.device().is_shuffled() && escort.watchers == nullptr;
+  const bool may_overlap = context_.device().is_shuffled() && escort.watchers == nullptr && runtime == nullptr;
   const std::shared_ptr<sm::GridLink> primary = starts_early && may_overlap ? link_ : nullptr;
   escort.link = link_ = may_overlap ? std::make_shared<sm::GridLink>(launch.shape.grid.count(), primary) : nullptr;
   if (primary != nullptr) {

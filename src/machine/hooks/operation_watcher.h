@@ -10,6 +10,7 @@
 namespace wg::hooks {
 
 struct Lines;
+class ParentWatcher;
 
 // How closely an operation is watched. The closest that any of its watchers asks for holds.
 enum class Sight : u8 {
@@ -71,6 +72,9 @@ class LaunchWatcher : public OperationWatcher {
   // A watcher that has timed the launch returns what it asks of the GPU.
   virtual std::optional<Demand> finish(const LaunchEnding& /*ending*/) { return std::nullopt; }
   virtual void booked(const Booking& /*booking*/) {}
+
+  // With null, the run stops if the kernel launches another.
+  virtual ParentWatcher* as_parent() { return nullptr; }
 };
 
 // For every operation but a kernel.

@@ -52,6 +52,11 @@ u8* locate_global(const Group& group, const LaneAccess& access, u64 address, siz
     return memory.translate(address, access.bytes, kind == AccessKind::kLoad ? launch.to_read : launch.to_write);
   };
   if (u8* data = reach(access.kind)) return data;
+  if (const Space window = space_of(group, address); window != Space::kGlobal) {
+    fail(Fault::Kind::kInvalidAddressSpace, access, "global", address, place,
+         text("is in {} memory; a kernel cannot pass such a pointer to another",
+              window == Space::kShared ? "shared" : "local"));
+  }
   constexpr u64 kNearNull = kGiB;
   fail(Fault::Kind::kIllegalAddress, access, "global", address, place,
        address < kNearNull         ? "is at or near a null pointer"

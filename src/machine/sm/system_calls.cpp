@@ -1,11 +1,14 @@
 #include "machine/sm/system_calls.h"
 
 #include <cstdio>
+#include <deque>
 #include <mutex>
 
 #include "machine/sm/access.h"
 #include "machine/sm/dispatch_view.h"
 #include "machine/sm/math/formats.h"
+#include "machine/sm/runtime_calls.h"
+#include "support/diagnostic.h"
 #include "support/text.h"
 
 namespace wg::sm {
@@ -19,7 +22,7 @@ constexpr std::array<std::string_view, kCalls> kNames{"vprintf", "malloc", "free
 
 struct MissingFunctions {
   std::mutex mutex;
-  std::vector<std::string> names;
+  std::deque<std::string> names;
 };
 
 MissingFunctions& missing_functions() {
@@ -156,12 +159,64 @@ void print(const Group& group, const Caller& caller, size_t place) {
   caller.set_result(printer.arguments_used());
 }
 
-void allocate(const Group& group, const Caller& caller) {
-  const u64 bytes = caller.pair(4), address = group.launch.services->allocate(bytes);
-  caller.set_result(address);
-  if (address == 0) return;
+u64 take_from_heap(const Group& group, u64 bytes) {
+  const u64 address = group.launch.services->allocate(bytes);
+  if (address == 0) return 0;
   for (const auto& watcher : group.block.cluster.watchers) watcher->allocated(address, bytes);
+  return address;
 }
+
+void return_to_heap(const Group& group, u64 address, size_t place) {
+  for (const auto& watcher : group.block.cluster.watchers) watcher->freed(address);
+  if (address == 0 || group.launch.services->free(address)) return;
+  throw Fault(Fault::Kind::kIllegalAddress, text("it frees {:#x}, which malloc did not return", address), place);
+}
+
+class CallerOfRuntime final : public RuntimeCaller {
+ public:
+  CallerOfRuntime(const Group& group, size_t place) : group_(group), place_(place), caller_(group, place) {}
+
+  Dim3 block() const override { return group_.block.index; }
+  u32 thread() const override { return low_word(place_); }
+  Space space_of(u64 address) const override { return sm::space_of(group_, address); }
+
+  void read(u64 address, std::span<u32> words) const override {
+    for (size_t i = 0; i < words.size(); ++i) words[i] = low_word(caller_.read(address + 4 * i, 4));
+  }
+  void write(u64 address, std::span<const u32> words) const override {
+    for (size_t i = 0; i < words.size(); ++i)
+      store(locate(group_, {Space::kGeneric, AccessKind::kStore, 4}, address + 4 * i, place_).data, words[i]);
+  }
+
+  u64 allocate(u64 bytes) const override { return take_from_heap(group_, bytes); }
+  void free(u64 address) const override { return_to_heap(group_, address, place_); }
+
+  void yield() const override {
+    group_.block.resting |= 1U << place_ / kLanes;
+    group_.block.cluster.note_other_wait();
+  }
+
+ private:
+  // An argument takes the first free registers from R4 to R15 that hold all of it, and otherwise goes on the stack.
+  void take(std::span<u32> words, size_t alignment) override {
+    constexpr unsigned kFirst = 4, kEnd = 16, kStackPointer = 1;
+    for (size_t first = kFirst; first + words.size() <= kEnd; first += alignment) {
+      const u64 wanted = low_mask(low_word(words.size())) << first;
+      if ((taken_ & wanted) != 0) continue;
+      taken_ |= wanted;
+      for (size_t i = 0; i < words.size(); ++i) words[i] = caller_.word(low_word(first + i));
+      return;
+    }
+    stacked_ = round_up(stacked_, 4 * alignment);
+    read(group_.launch.memory->local_window() + caller_.word(kStackPointer) + stacked_, words);
+    stacked_ += words.size_bytes();
+  }
+
+  const Group& group_;
+  size_t place_;
+  Caller caller_;
+  u64 taken_ = 0, stacked_ = 0;
+};
 
 void report_assertion(const Group& group, const Caller& caller, size_t place) {
   const Dim3 block = group.block.index, thread = group.launch.info.block.position(place);
@@ -171,12 +226,21 @@ void report_assertion(const Group& group, const Caller& caller, size_t place) {
            caller.string(caller.pair(4))));
 }
 
-[[noreturn]] void fail_missing(u64 index, size_t place) {
+std::string_view name_of_missing(u64 index, size_t place) {
   MissingFunctions& missing = missing_functions();
   const std::scoped_lock lock(missing.mutex);
   if (index >= missing.names.size())
     throw Fault(Fault::Kind::kInvalidPc, "it calls an address that holds no code", place);
-  throw Fault(Fault::Kind::kNotModelled, text("it calls {}, which only a real driver supplies", missing.names[index]));
+  return missing.names[index];
+}
+
+u64 call_runtime(const Group& group, std::string_view function, size_t place) {
+  auto* runtime = dynamic_cast<RuntimeServices*>(group.launch.services);
+  if (runtime == nullptr)
+    throw Fault(Fault::Kind::kNotModelled, text("it calls {}, which only a real driver supplies", function));
+  CallerOfRuntime caller(group, place);
+  if (const std::optional<u64> result = runtime->call(function, caller)) return *result;
+  throw not_modelled(text("{} in a kernel", function));
 }
 
 }  // namespace
@@ -200,12 +264,8 @@ u64 make_system_call(const Group& group, u64 address, size_t place) {
   group.block.cluster.note_outside();
   switch (const u64 call = (address - kFirstAddress) / kSpacing) {
     case kPrintf: print(group, caller, place); break;
-    case kMalloc: allocate(group, caller); break;
-    case kFree:
-      for (const auto& watcher : group.block.cluster.watchers) watcher->freed(caller.pair(4));
-      if (caller.pair(4) == 0 || group.launch.services->free(caller.pair(4))) break;
-      throw Fault(Fault::Kind::kIllegalAddress, text("it frees {:#x}, which malloc did not return", caller.pair(4)),
-                  place);
+    case kMalloc: caller.set_result(take_from_heap(group, caller.pair(4))); break;
+    case kFree: return_to_heap(group, caller.pair(4), place); break;
     case kAssertFail:
       // Each thread that fails together reports, as on the card.
       group.for_each_lane(
@@ -214,7 +274,7 @@ u64 make_system_call(const Group& group, u64 address, size_t place) {
     case kSetConditional:  // A handle is the address of its value.
       store(locate(group, {Space::kGlobal, AccessKind::kStore, 4}, caller.pair(4), place).data, caller.word(6));
       break;
-    default: fail_missing(call - kCalls, place);
+    default: caller.set_result(call_runtime(group, name_of_missing(call - kCalls, place), place));
   }
   return caller.pair(20);
 }

@@ -33,6 +33,7 @@ constexpr auto kDescriptions = std::to_array<CodeText>({
     {35, "CUDA driver version is insufficient for CUDA runtime version"},
     {36, "API call is not supported in the installed CUDA driver"},
     {52, "__global__ function call is not configured"},
+    {69, "launch failed because launch would exceed cudaLimitDevRuntimePendingLaunchCount"},
     {98, "invalid device function"},
     {100, "no CUDA-capable device is detected"},
     {101, "invalid device ordinal"},

@@ -1,5 +1,7 @@
 #include "instruments/check/kernel/cluster_check.h"
 
+#include "instruments/check/kernel/family.h"
+
 namespace wg::check {
 namespace {
 
@@ -82,6 +84,7 @@ void ClusterCheck::follow_calls(const Step& step, u32 active) {
     stacks[lane] = launch_.call_stacks.after_return_to(stacks[lane], step.site.pc);
   if (!step.site.is_call) return;
   last_call_ = &step.site;
+  launch_.calling_block = &step.block;
   for (const unsigned lane : SetBits(step.lanes))
     stacks[lane] = launch_.call_stacks.after_call(stacks[lane], step.site);
 }
@@ -174,6 +177,8 @@ void ClusterCheck::allocated(u64 address, u64 bytes) {
   heap->is_heap = true;
   heap->definedness.set(address - heap->address, bytes, {kNeverWritten});
   process.heap.add(address, bytes, {launch_.work, last_call_});
+  if (launch_.kin.family != nullptr)
+    launch_.kin.family->forget(*heap, {address, address + round_up(bytes, kHeapAlignment)});
   for (const auto& [id, launch] : process.launches) {
     const auto found = launch->used.find(heap.get());
     if (found != launch->used.end())

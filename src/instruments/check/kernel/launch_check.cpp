@@ -20,13 +20,17 @@ Sites& sites_of(Process& process, const hooks::ModuleFacts& module) {
 
 }  // namespace
 
-LaunchCheck::LaunchCheck(Process& process, std::shared_ptr<QueuedWork> work, const hooks::LaunchFacts& facts)
+LaunchCheck::LaunchCheck(Process& process, std::shared_ptr<QueuedWork> work, const hooks::LaunchFacts& facts,
+                         ParentCheck::WatchTransfer watch_transfer, Kin kin)
     : launch_{.process = process,
               .shared = facts.shared,
               .constant_bytes = facts.module.constant_bytes,
               .work = std::move(work),
               .sites = sites_of(process, facts.module),
-              .variables = variables_of(process, facts)} {
+              .variables = variables_of(process, facts),
+              .kin = std::move(kin)},
+      parent_(launch_, watch_transfer),
+      is_child_(launch_.kin.family != nullptr) {
   launch_.work->kernel_name = facts.kernel.name;
 }
 
@@ -35,7 +39,7 @@ void LaunchCheck::start(const hooks::LaunchInfo& info) {
   const Process::Lock lock(process.mutex);
   launch_.info = info;
   accesses_ = std::make_unique<Accesses>(launch_);
-  process.order.begin(*launch_.work);
+  if (!is_child_) process.order.begin(*launch_.work);
   process.launches[info.id] = &launch_;
 }
 
@@ -75,10 +79,28 @@ void LaunchCheck::leave_footprints() {
           allocation.writer_site = footprint.site;
           allocation.may_hold_count = allocation.may_hold_count || races.has_strong_accesses();
         }
+        if (launch_.kin.family != nullptr) launch_.kin.family->add(*launch_.kin.member, used.allocation, footprint);
         launch_.process.order.add(allocation, std::move(footprint));
       }
     }
   }
+}
+
+// Its children may be yet to run.
+void LaunchCheck::leave_past() {
+  if (launch_.kin.member->children.empty()) return;
+  launch_.kin.family->keep(*launch_.kin.member,
+                           std::make_unique<Relative::Past>(Relative::Past{
+                               launch_.work, launch_.info.grid, launch_.info.block, std::move(launch_.causality),
+                               accesses_->races().sites(), std::move(launch_.used)}));
+}
+
+void LaunchCheck::ended() {
+  if (launch_.kin.family == nullptr) return;
+  const Process::Lock lock(launch_.process.mutex);
+  launch_.kin.family->end(*launch_.kin.member);
+  if (!is_child_) launch_.process.order.end(*launch_.work);
+  launch_.kin = {};
 }
 
 std::optional<hooks::Demand> LaunchCheck::finish(const hooks::LaunchEnding& ending) {
@@ -95,7 +117,7 @@ std::optional<hooks::Demand> LaunchCheck::finish(const hooks::LaunchEnding& endi
     process.guard(used.allocation, work);
     --used.allocation->running_launches;
   }
-  process.order.end(work);
+  launch_.kin.family == nullptr ? process.order.end(work) : leave_past();
   process.launches.erase(launch_.info.id);
   launch_.used.clear();  // An allocation is the process's, so it is let go under the lock.
   return std::nullopt;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "instruments/check/kernel/accesses.h"
+#include "instruments/check/kernel/parent_check.h"
 #include "machine/hooks/operation_watcher.h"
 
 namespace wg::check {
@@ -9,18 +10,24 @@ namespace wg::check {
 class LaunchCheck final : public hooks::LaunchWatcher {
  public:
   // The process must be locked.
-  LaunchCheck(Process& process, std::shared_ptr<QueuedWork> work, const hooks::LaunchFacts& facts);
+  LaunchCheck(Process& process, std::shared_ptr<QueuedWork> work, const hooks::LaunchFacts& facts,
+              ParentCheck::WatchTransfer watch_transfer, Kin kin = {});
 
   hooks::Sight sight() const override { return hooks::Sight::kInTurn; }
   void start(const hooks::LaunchInfo& info) override;
   void watch(u64 cluster, Dim3 first_block, hooks::ClusterWatchers& watchers) override;
   std::optional<hooks::Demand> finish(const hooks::LaunchEnding& ending) override;
+  void ended() override;
+  hooks::ParentWatcher* as_parent() override { return &parent_; }
 
  private:
   void end_early();
   void leave_footprints();
+  void leave_past();
 
   LaunchState launch_;
+  ParentCheck parent_;
+  bool is_child_;
   std::unique_ptr<Accesses> accesses_;  // Once it has started.
 };
 

@@ -145,6 +145,15 @@ struct UsedAllocation {
   u64 base() const { return round_down(allocation->address, ShadowPage::kBytes); }
 };
 
+class Family;
+struct Relative;
+
+// A place in a family of launches. Empty for a launch of the host's, until it launches another.
+struct Kin {
+  std::shared_ptr<Family> family;
+  Relative* member = nullptr;
+};
+
 struct LaunchState {
   Party party(std::string action, const Site& site, Dim3 block, u32 thread) const;
   // Of a thread that is at the site now, so that its calls are known.
@@ -162,6 +171,8 @@ struct LaunchState {
   CallStacks call_stacks;
   std::map<const Allocation*, UsedAllocation> used;
   std::vector<Party> stuck;  // In a deadlock.
+  Kin kin;
+  BlockState* calling_block = nullptr;  // The latest to call a function.
 };
 
 inline Party LaunchState::party(std::string action, const Site& site, Dim3 block, u32 thread) const {

@@ -45,6 +45,7 @@ class Races {
   // block's threads to drop what they read.
   void report_deferred(BlockState& block);
   bool has_strong_accesses() const { return has_strong_accesses_; }
+  const std::vector<Site*>& sites() const { return sites_; }
   // What the launch has read and written of an allocation, a site at a time.
   std::vector<Footprint> footprints(const UsedAllocation& used) const;
 

@@ -1,0 +1,24 @@
+#include "in_program/api/runtime_facts.h"
+
+#include "in_program/api/simulator.h"
+
+namespace wg::api {
+namespace {
+
+int attribute_of(int which, int device) {
+  int value = 0;
+  WG_BODY(cudaDeviceGetAttribute)(&value, static_cast<cudaDeviceAttr>(which), device);
+  return value;
+}
+
+}  // namespace
+
+driver::RuntimeFacts runtime_facts() {
+  using Describe = decltype(cudaGetErrorName);
+  return {.devices = static_cast<int>(simulator().hardware().devices.size()),
+          .attribute = attribute_of,
+          .error_name = reinterpret_cast<Describe*>(find_entry_point("cudaGetErrorName")),
+          .error_text = reinterpret_cast<Describe*>(find_entry_point("cudaGetErrorString"))};
+}
+
+}  // namespace wg::api
