@@ -10,13 +10,6 @@ __global__ void pick_words(const unsigned* in, unsigned* out) {
   *out = w[1] * 1000 + w[4] * 100 + w[5] * 10 + w[7];
 }
 
-__global__ void use_tensor_memory() {
-  __shared__ unsigned column;
-  asm volatile(
-      "tcgen05.alloc.cta_group::1.sync.aligned.shared::cta.b32 [%0], 32;" ::"l"(__cvta_generic_to_shared(&column)));
-  asm volatile("tcgen05.dealloc.cta_group::1.sync.aligned.b32 %0, 32;" ::"r"(column));
-}
-
 int main() {
   unsigned* words = nullptr;
   cudaMallocManaged(&words, 9 * sizeof(unsigned));
@@ -24,7 +17,5 @@ int main() {
   pick_words<<<1, 1>>>(words, words + 8);
   cudaDeviceSynchronize();
   std::printf("%u\n", words[8]);
-  std::fflush(stdout);
-  use_tensor_memory<<<1, 32>>>();
   return cudaDeviceSynchronize();
 }

@@ -91,10 +91,9 @@ class Faults(unittest.TestCase):
     def test_the_host_cannot_read_device_memory(self):
         self.assertEqual(run("host_reads_device").returncode, 128 + signal.SIGSEGV)
 
-    def test_blackwell_loads_chosen_words_and_names_tensor_memory(self):
+    def test_blackwell_loads_chosen_words(self):
         done = warpglass("run", "--gpu", "b200", build(HERE / "blackwell.cu", target("100a")))
-        self.assertEqual((done.returncode, done.stdout), (125, "1457\n"))
-        self.assertIn("tensor memory (tcgen05)", done.stderr)
+        self.assertEqual((done.returncode, done.stdout), (0, "1457\n"))
 
     def test_what_is_not_modelled_stops_the_run_by_name(self):
         for scenario, parts in [

@@ -6,7 +6,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import BUILD, HERE, NVDISASM, PROGRAMS, ROOT, build, target, warpglass
+from harness import BUILD, HERE, NVDISASM, PROGRAMS, ROOT, build, scenarios, target, warpglass
 
 
 def rare_forms(architecture):
@@ -138,9 +138,9 @@ class Census(unittest.TestCase):
         self.assertRegex(done.stdout, r"\Asm_90: 2 of 2 functions decode whole")
 
     def test_it_names_what_is_refused(self):
-        done = self.census(build(HERE / "blackwell.cu", target("100a")))
+        done = self.census(scenarios())
         self.assertEqual(done.returncode, 1)
-        for part in ["sm_100a: 1 of 2 functions", "tensor memory (tcgen05)", "in use_tensor_memory()"]:
+        for part in ["SR_PM0", "in read_counter("]:
             self.assertIn(part, done.stdout)
 
     def test_it_refuses_closed_libraries_and_files_with_nothing_to_decode(self):

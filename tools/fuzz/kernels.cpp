@@ -26,6 +26,7 @@ class NoServices final : public sm::Services {
   void report_assertion(std::string_view /*message*/) override {}
   u64 allocate(u64 /*bytes*/) override { return 0; }
   bool free(u64 /*address*/) override { return false; }
+  void note_unconfirmed(std::string_view /*feature*/) override {}
 };
 
 // One allocation, which every parameter points to. It holds small numbers and pointers to itself.

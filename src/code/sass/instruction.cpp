@@ -86,10 +86,17 @@ bool parse_bracketed(std::string_view token, Operand& operand) {
     operand.bank = static_cast<u32>(bank.value_or(0));
     return bank && parse_sum(token, operand);
   }
-  // The descriptor of a global access selects a cache policy, which changes no value.
-  operand.kind = token.starts_with("gdesc[") ? Kind::kDescriptor : Kind::kAddress;
-  return (token.starts_with('[') || token.starts_with("desc[") || token.starts_with("gdesc[")) &&
-         parse_sum(token, operand);
+  const std::string_view prefix = token.substr(0, token.find('['));
+  if (prefix == "gdesc" || prefix == "idesc") {
+    operand.kind = Kind::kDescriptor;
+  } else if (prefix == "tmem") {
+    operand.kind = Kind::kTensorAddress;
+  } else if (prefix.empty() || prefix == "desc") {
+    operand.kind = Kind::kAddress;  // The descriptor of a global access selects a cache policy, which changes no value.
+  } else {
+    return false;
+  }
+  return parse_sum(token, operand);
 }
 
 Operand parse_operand(std::string_view whole) {

@@ -21,7 +21,8 @@ struct Operand {
     kNumber,            // 0x10, 1.5, +INF
     kConstant,          // c[0x0][R2+0x10]
     kAddress,           // desc[UR4][R2.64+UR6+0x10]
-    kDescriptor,        // gdesc[UR4]
+    kDescriptor,        // gdesc[UR4], idesc[UR4]
+    kTensorAddress,     // tmem[UR4+0x10]
     kName,              // SR_TID.X, B0, PR, 2D
   };
 

@@ -30,6 +30,7 @@ struct Member final : sm::RuntimeServices, Parent {
   void report_assertion(std::string_view message) override { household.services.report_assertion(message); }
   u64 allocate(u64 bytes) override { return household.services.allocate(bytes); }
   bool free(u64 address) override { return household.services.free(address); }
+  void note_unconfirmed(std::string_view feature) override { household.services.note_unconfirmed(feature); }
   std::optional<u64> call(std::string_view function, sm::RuntimeCaller& caller) override;
 
   u64 add(hooks::Child child, const hooks::LaunchFacts* facts, ChildWork child_work) override;

@@ -50,6 +50,9 @@ GridTask::GridTask(sm::Launch launch, std::shared_ptr<sm::Code> code, const Watc
   for (const auto& watcher : watchers_.of_launch) watcher->start(launch_.info);
   if (launch_.info.is_sampled) undo_ = std::make_shared<UndoLog>(*launch_.memory);
   if (sampler_ != nullptr) start_sampling();
+  // The timing model replays each cluster as it ran, so none may take more than its share.
+  if (sampler_ == nullptr && !watchers_.gives_time() && !launch_.info.is_sampled)
+    launch_.cancel_cluster = [this] { return cancel_cluster(); };
 }
 
 void GridTask::start_sampling() {
@@ -112,6 +115,16 @@ void GridTask::start(std::unique_ptr<sm::Cluster>& cluster, u64 turn) {
     cluster->watchers.push_back(std::move(watcher));
     sampled_.push_back(cluster.get());
   }
+}
+
+std::optional<u64> GridTask::cancel_cluster() {
+  const u64 turn = next_.fetch_add(1, std::memory_order_relaxed);
+  if (turn >= clusters_) return std::nullopt;
+  for (u64 block = 0; launch_.link != nullptr && block < launch_.cluster.count(); ++block) launch_.link->trigger();
+  const std::scoped_lock lock(mutex_);
+  ++finished_;
+  turns_without_finish_ = 0;
+  return cluster_in_turn(launch_, turn, clusters_, resident_limit_);
 }
 
 void GridTask::retire(sm::Cluster& cluster, bool is_complete) {

@@ -47,6 +47,7 @@ class GridTask final : public Task {
   bool may_admit() const { return next_.load(std::memory_order_relaxed) < clusters_; }
   bool next_cluster(std::unique_ptr<sm::Cluster>& cluster, Batch& batch, u64 wanted, bool prefer_parked);
   void start(std::unique_ptr<sm::Cluster>& cluster, u64 turn);
+  std::optional<u64> cancel_cluster();
   bool is_left_out(const sm::Cluster& cluster) const { return undo_ != nullptr && cluster.watchers.empty(); }
   void start_sampling();
   void stop_sampling();

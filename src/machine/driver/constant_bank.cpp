@@ -4,6 +4,7 @@
 #include "machine/driver/launch.h"
 #include "machine/driver/operations.h"
 #include "machine/sm/math/formats.h"
+#include "machine/sm/tensor_memory.h"
 
 namespace wg::driver {
 namespace {
@@ -28,7 +29,8 @@ hooks::LaunchFacts facts_of(const KernelLaunch& launch) {
   const hooks::SharedLayout shared{
       .start = sm_of(launch) >= 90 ? kernel.module.context().gpu().reserved_shared_per_block() : 0,
       .bytes = low_word(kernel.static_shared_bytes + launch.dynamic_shared_bytes),
-      .reserve_fields = {at.reserved_shared, at.reserve_end, at.reserve_scratch}};
+      .reserve_fields = {at.reserved_shared, at.reserve_end, at.reserve_scratch},
+      .holds_allocator = sm::TensorMemory::is_on(sm_of(launch))};
   hooks::LaunchFacts facts{kernel.module.facts(), kernel.info, launch.parameters, shared};
   for (size_t bank = 0; bank < kernel.banks.size(); ++bank)
     facts.banks.at(bank) = {kernel.banks[bank].address, kernel.banks[bank].bytes};

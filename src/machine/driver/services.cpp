@@ -30,6 +30,12 @@ Verdict verdict_on(Kind kind) {
       return {cudaErrorInvalidPc, "wild jump", "check the kernel's function pointers and virtual calls"};
     case Kind::kTrap: return {cudaErrorLaunchFailure, "trap", "find out why the kernel gets there"};
     case Kind::kAssertion: return {cudaErrorAssert, "failed assertion", "find out why the condition is false"};
+    case Kind::kTensorMemory:
+      return {cudaErrorIllegalInstruction, "misuse of tensor memory",
+              "allocate enough columns with tcgen05.alloc, and add offsets to the address that it returns"};
+    case Kind::kTensorMemoryLeak:
+      return {cudaErrorTensorMemoryLeak, "leak of tensor memory",
+              "let the warp that allocated call tcgen05.dealloc before the block exits"};
     case Kind::kDeadlock:
       return {cudaSuccess, "deadlock", "make every thread that a barrier counts on reach it; a real GPU would hang"};
     default:
@@ -87,6 +93,14 @@ bool Services::free(u64 address) {
   const auto entry = heap_sizes_.extract(address);
   if (!entry.empty()) heap_.release(heap_start_ + (address - heap_start_) / spread_, entry.mapped());
   return !entry.empty();
+}
+
+void Services::note_unconfirmed(std::string_view feature) {
+  if (has_noted_unconfirmed_.load(std::memory_order_relaxed) || has_noted_unconfirmed_.exchange(true)) return;
+  records::append(records::Record::Kind::kNotice,
+                  {text("kernels use forms whose model rests on documents, such as {}", feature),
+                   "no Blackwell card has run them beside warpglass; docs/fidelity.md says which match published bits",
+                   "confirm on a card what depends on their last bits or on their time"});
 }
 
 void Services::on_error(const device::Error& error) {

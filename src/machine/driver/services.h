@@ -27,12 +27,14 @@ class Services final : public device::Listener {
   void report_assertion(std::string_view message) override;
   u64 allocate(u64 bytes) override;
   bool free(u64 address) override;
+  void note_unconfirmed(std::string_view feature) override;
   void on_error(const device::Error& error) override;
   void on_stop(const Diagnostic& diagnostic) override;
 
  private:
   const hooks::Instruments& instruments_;
   std::atomic<Status> status_ = cudaSuccess;
+  std::atomic<bool> has_noted_unconfirmed_ = false;
   std::mutex mutex_;
   std::string printed_, assertions_;
   memory::RangeAllocator heap_;

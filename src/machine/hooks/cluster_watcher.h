@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "machine/hooks/dispatch.h"
+#include "machine/hooks/tensor_work.h"
 
 namespace wg::hooks {
 
@@ -41,6 +42,7 @@ class ClusterWatcher {
   virtual void moved(const Dispatch& /*dispatch*/, const Moved& /*moved*/) {}
   virtual void mbarrier_used(const Dispatch& /*dispatch*/, unsigned /*warp*/, u32 /*address*/,
                              MbarrierEvent /*event*/) {}
+  virtual void tensor_work(const Dispatch& /*dispatch*/, unsigned /*warp*/, const TensorWork& /*work*/) {}
   virtual void printing(const Dispatch& /*dispatch*/, unsigned /*thread*/, std::string_view /*message*/) {}
   // A thread's malloc or new took these bytes of the heap, which another may have used before.
   virtual void allocated(u64 /*address*/, u64 /*bytes*/) {}

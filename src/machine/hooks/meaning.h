@@ -121,6 +121,10 @@ struct MemoryUse {
     kBulkFill,
     kReleasingStore,  // A fence, and then a store to one word.
 
+    // These tell of their TensorWork as they run. The second goes on in the background until a commit covers it.
+    kTensorMemory,
+    kTensorWork,
+
     kWarpgroupOperands,  // Dispatch::operand_lines lists them.
     kTextureHeader,      // What it reads is not told.
   };
@@ -168,10 +172,12 @@ struct Sync {
     kWarpgroupArrive,
     kCommitProducts,
     kWaitForProducts,  // Until at most `may_remain` groups are left.
+    kWaitForTensorStores,
 
     kMbarrierInit,
     kMbarrierArrive,
-    kMbarrierArriveAfterCopies,  // Once the thread's earlier cp.async are done.
+    kMbarrierArriveAfterCopies,      // Once the thread's earlier cp.async are done.
+    kMbarrierArriveAfterTensorWork,  // tcgen05.commit
     kMbarrierTest,
     kMbarrierRead,
     kMbarrierInvalidate,

@@ -59,6 +59,7 @@ struct ModuleFacts {
 struct SharedLayout {
   u32 start = 0, bytes = 0;             // The program's own, without rounding or the system's reserve.
   std::array<u32, 3> reserve_fields{};  // Code that uses the reserve reads these offsets of bank 0.
+  bool holds_allocator = false;         // Of tensor memory, as hooks/tensor_work.h says.
 };
 
 // Valid only during the call that it is given to.

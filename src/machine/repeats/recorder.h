@@ -68,6 +68,7 @@ class Recorder final : private sm::Tap, private sm::Services {
   void report_assertion(std::string_view message) override { services().report_assertion(message); }
   u64 allocate(u64 bytes) override { return services().allocate(bytes); }
   bool free(u64 address) override { return services().free(address); }
+  void note_unconfirmed(std::string_view feature) override { launch_.services->note_unconfirmed(feature); }
   sm::Services& services();
 
   bool has_given_up() const { return obstacle_.load(std::memory_order_relaxed) != records::Repeat::kNew; }

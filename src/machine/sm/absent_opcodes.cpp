@@ -20,10 +20,8 @@ constexpr auto kAbsent = std::to_array<AbsentOpcodes>({
     {"UCLEA", "addresses a bindless constant bank, which only graphics shaders have"},
     {"CCTLT GETLMEMBASE SETLMEMBASE SETCTAID R2B RTT WARPGROUPSET",
      "manages the state of a warp or a cache for the driver, and no PTX instruction becomes it"},
-    // Compute code for Blackwell can hold these.
-    {"LDT LDTM STT STTM UTCATOMSWS UTCBAR UTCCP UTCHMMA UTCIMMA UTCOMMA UTCQMMA UTCSHIFT UVIRTCOUNT",
-     "uses tensor memory (tcgen05), which is not modelled"},
-    {"UGETNEXTWORKID", "is cluster launch control, which is not modelled"},
+    // Only the manual has these.
+    {"LDT STT", "is another name for LDTM or STTM, which nvdisasm prints in its place"},
 });
 
 }  // namespace

@@ -66,6 +66,16 @@ void Block::start(Dim3 at, u32 rank_in_cluster) {
   unstarted = low_word(low_mask(threads / kLanes));
   for (const unsigned left_over : SetBits(barriers_in_use_)) barriers_[left_over] = {};
   barriers_in_use_ = 0;
+  tensor_memory.reset();
+  if (launch->code->allocator_mbarrier()) start_allocator();
+}
+
+// The allocator's mbarrier expects one arrival. The first block of a pair waits on it before anyone has arrived, so
+// there it starts a phase ahead.
+void Block::start_allocator() {
+  constexpr u64 kExpectsOne = 0x7fff'f800'001f'fffe, kPhase = u64{1} << 63;
+  std::fill_n(shared_ + hooks::kAllocatorStart, hooks::kAllocatorBytes, 0);
+  store(shared_ + *launch->code->allocator_mbarrier(), rank % 2 == 0 ? kExpectsOne | kPhase : kExpectsOne);
 }
 
 u64 Block::fingerprint(u64 seed) const {

@@ -5,6 +5,7 @@
 
 #include "machine/sm/launch.h"
 #include "machine/sm/pages.h"
+#include "machine/sm/tensor_memory.h"
 #include "machine/sm/warp.h"
 
 namespace wg::sm {
@@ -83,8 +84,10 @@ class Block {
   // By the low bits of the instruction's number.
   std::array<Answer, 64> answers{};
   std::array<Stride, 64> strides{};
+  TensorMemory tensor_memory;
 
  private:
+  void start_allocator();
   void count_warp(u8 barrier, unsigned warp);
   void release_if_complete(u8 index);
 

@@ -53,6 +53,7 @@ void copy_bytes(const Group& group, size_t place, u64 source, u32 bytes, const R
 }
 
 void make_copy(const Op& op, Group& group) {
+  group.launch.services->note_unconfirmed("a form of bulk copy that only sm_120 has");
   const auto copy = op.mode<CalledCopy>();
   group.for_each_lane([&](unsigned /*warp*/, size_t place) {
     if (group.read(copy.callee)[place] != copy.address)

@@ -36,12 +36,11 @@ void Cluster::start(const Launch& launch, u64 index) {
   if (launch.completes_late) in_flight.start(launch.shuffle + index);
   shuffle_ = launch.shuffle == 0 ? 0 : (launch.shuffle + 2 * index) | 1;
 
-  const Dim3 grid = launch.info.grid, shape = launch.cluster;
-  if (size_ == 1) return blocks_[0]->start(grid.position(index), 0);
-  const Dim3 outer = Dim3{grid.x / shape.x, grid.y / shape.y, grid.z / shape.z}.position(index);
+  if (size_ == 1) return blocks_[0]->start(launch.info.grid.position(index), 0);
+  const Dim3 first = launch.first_block_of(index);
   for (u32 rank = 0; rank < size_; ++rank) {
-    const Dim3 inner = shape.position(rank);
-    blocks_[rank]->start({outer.x * shape.x + inner.x, outer.y * shape.y + inner.y, outer.z * shape.z + inner.z}, rank);
+    const Dim3 inner = launch.cluster.position(rank);
+    blocks_[rank]->start({first.x + inner.x, first.y + inner.y, first.z + inner.z}, rank);
   }
 }
 
@@ -74,6 +73,7 @@ Cluster::Outcome Cluster::run(hooks::Work& work) {
 
   if (launch_->completes_late) in_flight.complete_all();
   for (const auto& block : blocks) {
+    if (block->tensor_memory.allocated() != 0) throw_leak(*block);
     if (launch_->link != nullptr) trigger(*block);
     u64 slowest = 0;
     for (u32 warp = 0; warp < launch_->warps(); ++warp) slowest = std::max(slowest, block->warps[warp].cycles);
@@ -146,6 +146,14 @@ void Cluster::throw_deadlock() const {
   Fault fault(Fault::Kind::kDeadlock, "every thread that is left waits:\n" + joined(lines, "\n"));
   fault.pc = last_pc_;
   fault.block = last_block_;
+  throw fault;  // NOLINT(misc-throw-by-value-catch-by-reference)
+}
+
+void Cluster::throw_leak(const Block& block) const {
+  Fault fault(Fault::Kind::kTensorMemoryLeak,
+              text("the block exits while it holds {} of tensor memory", block.tensor_memory.describe_allocated()));
+  fault.pc = last_pc_;
+  fault.block = block.index;
   throw fault;  // NOLINT(misc-throw-by-value-catch-by-reference)
 }
 

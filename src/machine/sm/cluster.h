@@ -74,6 +74,7 @@ class Cluster {
   Outcome judge_idle();
   bool goes_in_circles();
   [[noreturn]] void throw_deadlock() const;
+  [[noreturn]] void throw_leak(const Block& block) const;
 
   const Launch* launch_ = nullptr;
   u64 prepared_for_ = 0;

@@ -6,6 +6,7 @@
 #include "code/toolkit/line_helper.h"
 #include "machine/sm/called_copies.h"
 #include "machine/sm/decoder.h"
+#include "machine/sm/tensor_memory.h"
 #include "support/bytes.h"
 #include "support/diagnostic.h"
 #include "support/names.h"
@@ -44,6 +45,17 @@ class CycleEstimate {
   std::array<u64, 8> ready_{};
 };
 
+// CUDA 12 gives each word of the allocator a name, and CUDA 13 gives one to them all.
+std::optional<u32> find_allocator_mbarrier(std::string_view cubin) {
+  if (cubin.empty()) return std::nullopt;
+  std::optional<u32> found;
+  for (const binary::Symbol& symbol : binary::Elf(as_bytes(cubin)).symbols()) {
+    if (symbol.name == "__nv_reservedSMEM_tcgen05_partition") found = hooks::kAllocatorStart + 0x8;
+    if (symbol.name == "__nv_reservedSMEM_allocation_mask") found = hooks::kAllocatorStart + 0x18;
+  }
+  return found;
+}
+
 }  // namespace
 
 Function append_function(std::string& image, const binary::Section& section) {
@@ -64,6 +76,7 @@ Code::Code(u64 address, std::string bytes, std::vector<Function> functions, bina
       functions_(std::move(functions)),
       target_(target),
       cubin_(cubin),
+      allocator_mbarrier_(TensorMemory::is_on(target.sm) ? find_allocator_mbarrier(cubin) : std::nullopt),
       decoded_(functions_.size()),
       listings_(functions_.size()) {
   ops_.reserve((bytes_.size() / kInstructionBytes + 1) * sizeof(Op));

@@ -47,6 +47,8 @@ class Code {
   std::string_view cubin() const { return cubin_; }
   bool contains(u64 address) const { return address - address_ < bytes_.size(); }
   u64 address_of(u32 pc) const { return address_ + u64{pc} * 16; }
+  // If it allocates tensor memory: where in shared memory its blocks have the mbarrier by which a pair agrees.
+  std::optional<u32> allocator_mbarrier() const { return allocator_mbarrier_; }
   const std::vector<Function>& functions() const { return functions_; }
   const Function& function_at(u32 pc) const { return functions_[index_at(pc)]; }
 
@@ -73,6 +75,7 @@ class Code {
   std::vector<Function> functions_;
   binary::Target target_;
   std::string_view cubin_;
+  std::optional<u32> allocator_mbarrier_;
   Pages ops_;
   std::vector<std::atomic<bool>> decoded_;
 

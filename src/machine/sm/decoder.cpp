@@ -264,14 +264,21 @@ void Decoder::address(bool wide, hooks::Effects::Access access) {
   effects().accesses.push_back(access);
 }
 
-Row Decoder::in_bracketed(unsigned words) {
+Decoder::Bracketed Decoder::in_bracketed_with_offset(unsigned words) {
   const Operand& operand = take_plain_operand();
-  const bool bracketed = operand.kind == Kind::kAddress || operand.kind == Kind::kDescriptor;
+  const bool bracketed =
+      operand.kind == Kind::kAddress || operand.kind == Kind::kDescriptor || operand.kind == Kind::kTensorAddress;
   const bool uniform = operand.index == sass::kZeroRegister;
-  if (!bracketed || operand.value != 0 || (!uniform && operand.uniform_index != sass::kZeroRegister)) {
+  if (!bracketed || (!uniform && operand.uniform_index != sass::kZeroRegister))
     refuse(text("its row expects one register in brackets as operand {}", next_));
-  }
-  return register_row(uniform, uniform ? operand.uniform_index : operand.index, words, false);
+  return {register_row(uniform, uniform ? operand.uniform_index : operand.index, words, false),
+          static_cast<u32>(operand.value)};
+}
+
+Row Decoder::in_bracketed(unsigned words) {
+  const Bracketed operand = in_bracketed_with_offset(words);
+  if (operand.offset != 0) refuse(text("its row expects no offset in operand {}", next_));
+  return operand.row;
 }
 
 u8 Decoder::constant_address(u32 bytes) {

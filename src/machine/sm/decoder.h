@@ -96,6 +96,12 @@ class Decoder {
   void address(bool wide, hooks::Effects::Access access);
   // The register or uniform register in `[UR4]` or `gdesc[UR4]`, as the first of a run.
   Row in_bracketed(unsigned words);
+  // The same with an offset, as in `tmem[UR4+0x10]`.
+  struct Bracketed {
+    Row row = kZeroRow;
+    u32 offset = 0;
+  };
+  Bracketed in_bracketed_with_offset(unsigned words);
   // `c[bank][index + offset]`, as an address. Returns the bank.
   u8 constant_address(u32 bytes);
   i64 number();

@@ -20,6 +20,8 @@ struct Fault : std::exception {
     kInvalidPc,
     kTrap,
     kAssertion,
+    kTensorMemory,
+    kTensorMemoryLeak,
     // These stop the run.
     kNotModelled,
     kDeadlock,

@@ -33,6 +33,14 @@ void InFlight::add_after_copies(Owner owner, Effect arrival, const u8* mbarrier)
   add(Kind::kOnMbarrier, owner, effect, mbarrier);
 }
 
+void InFlight::add_after_tensor_work(Owner owner, Effect arrival, const u8* mbarrier) {
+  const auto effect = [this, last = issued_, arrival = std::move(arrival)](Group* /*waiting*/) {
+    complete([&](const Piece& piece) { return piece.kind == Kind::kTensorWork && piece.number <= last; });
+    arrival(nullptr);
+  };
+  add(Kind::kOnMbarrier, owner, effect, mbarrier);
+}
+
 void InFlight::commit(Kind kind, Owner owner) {
   const u64 group = groups_of(kind, owner)++;
   for (Piece& piece : pieces_) {

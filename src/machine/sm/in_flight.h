@@ -17,7 +17,7 @@ class Group;
 class InFlight {
  public:
   // What a piece of work belongs to. The first three are closed into groups, and waited for by count.
-  enum class Kind : u8 { kSmallCopy, kBulkStore, kProduct, kOnMbarrier };
+  enum class Kind : u8 { kSmallCopy, kBulkStore, kProduct, kOnMbarrier, kTensorWork };
 
   // A warp, numbered across its cluster.
   using Owner = u32;
@@ -30,6 +30,8 @@ class InFlight {
   void add(Kind kind, Owner owner, Effect effect, const u8* mbarrier = nullptr);
   // An arrival that comes once the owner's small copies so far are done.
   void add_after_copies(Owner owner, Effect arrival, const u8* mbarrier);
+  // The same for tcgen05, which completes in the order of its issue, whichever warp issued it.
+  void add_after_tensor_work(Owner owner, Effect arrival, const u8* mbarrier);
 
   // The hardware counts the groups of small copies and of bulk stores together, and those of products apart.
   void commit(Kind kind, Owner owner);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -24,6 +25,8 @@ class Services {
   virtual u64 allocate(u64 bytes) = 0;
   // False if the heap never gave out this address.
   virtual bool free(u64 address) = 0;
+  // A kernel uses a feature whose model no card has confirmed.
+  virtual void note_unconfirmed(std::string_view feature) = 0;
 
  protected:
   ~Services() = default;
@@ -72,6 +75,8 @@ struct Launch {
   bool is_alone = false;        // The process has one device, and one host thread runs the launch.
   bool completes_late = false;  // Asynchronous work stays in flight for as long as it may.
   GridLink* link = nullptr;
+  // Takes the number of a cluster that has not started, and now never will.
+  std::function<std::optional<u64>()> cancel_cluster = [] { return std::nullopt; };
   u64 shuffle = 0;  // Unless it is 0, this chooses the order of warps and blocks.
   u32 sm_count = 1, warps_per_sm = 1, clock_mhz = 1;
   u64 resident_blocks = 1;
@@ -86,6 +91,11 @@ struct Launch {
   u32 threads() const { return static_cast<u32>(info.block.count()); }
   u32 warps() const { return static_cast<u32>(divide_up(threads(), kLanes)); }
   u64 clusters() const { return info.grid.count() / cluster.count(); }
+  Dim3 first_block_of(u64 cluster_number) const {
+    const Dim3 outer =
+        Dim3{info.grid.x / cluster.x, info.grid.y / cluster.y, info.grid.z / cluster.z}.position(cluster_number);
+    return {outer.x * cluster.x, outer.y * cluster.y, outer.z * cluster.z};
+  }
 
   // Past the end of a bank, the card reads zeros.
   template <class T>

@@ -81,6 +81,8 @@ constexpr hooks::Meaning strong_access(Pipe pipe, MemoryUse::Kind kind, Proxy pr
   return meaning;
 }
 
+constexpr hooks::Meaning tensor_work() { return access(Pipe::kNone, MemoryUse::Kind::kTensorWork, Proxy::kAsync); }
+
 constexpr hooks::Meaning on_mbarrier(Sync::Kind kind) {
   hooks::Meaning meaning = access(Pipe::kSharedQueue, MemoryUse::Kind::kMbarrier);
   meaning.sync.kind = kind;

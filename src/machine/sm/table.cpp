@@ -36,6 +36,8 @@ Rows* build_table() {
        matrix_move_rows, mbarrier_rows, mma_rows, predicate_rows, shuffle_rows, special_register_rows, surface_rows,
        tensor_copy_rows, texture_rows, warpgroup_mma_rows},
       false);
+  add({launch_control_rows, tensor_allocation_rows, tensor_load_store_rows, tensor_memory_copy_rows, tensor_mma_rows},
+      false);
   std::ranges::sort(*table, {}, &InstructionRow::opcode);
   return table;
 }

@@ -163,6 +163,7 @@ void decode_dependency_barrier(Decoder& decoder) {
 void decode_fence(Decoder& decoder) {
   decoder.hints({"VIEW", "ASYNC", "S"});
   decoder.effects().sync.is_for_shared = !decoder.flag("G");
+  if (decoder.flag("T")) decoder.effects().sync.kind = Sync::Kind::kWaitForTensorStores;
   decoder.run(do_nothing);
 }
 

@@ -330,12 +330,25 @@ void decode_sleep(Decoder& decoder) {
   decoder.run(do_nothing);
 }
 
-// ptxas guards tensor memory with checks of state that a driver sets up. They trap before any tcgen05 is reached.
-void stop_if_it_uses_tensor_memory(const Group& group) {
-  const Function& function = group.launch.code->function_at(group.pc());
-  for (const Op& op : std::span(group.launch.code->ops() + function.offset / 16, function.size / 16)) {
-    if (!op.detail->instruction.opcode.starts_with("UTC")) continue;
-    throw Fault(Fault::Kind::kNotModelled, "it uses tensor memory (tcgen05); Triton does without if DISABLE_MMA_V5=1");
+// ptxas checks each use of the allocator of tensor memory, and calls a trap of its own for each kind of misuse. Only
+// the trap's symbol tells which.
+void explain_allocator_trap(const Group& group, u32 thread) {
+  constexpr std::array<std::pair<std::string_view, std::string_view>, 3> kMisuses{
+      {{"phase_invalid_during_alloc", "tcgen05.alloc comes after tcgen05.relinquish_alloc_permit"},
+       {"col_being_dealloced_not_returned_by_alloc", "tcgen05.dealloc names a column that no tcgen05.alloc returned"},
+       {"unallocated_columns_being_dealloced", "tcgen05.dealloc frees columns that are not allocated"}}};
+  const Code& code = *group.launch.code;
+  if (!code.allocator_mbarrier()) return;
+  const Function& function = code.function_at(group.pc());
+  const binary::Elf elf(as_bytes(code.cubin()));
+  const binary::Section* section = elf.find(".text." + function.name);
+  for (const binary::Symbol& symbol : elf.symbols()) {
+    if (section == nullptr || symbol.section != section->index ||
+        symbol.value != u64{group.pc()} * 16 - function.offset)
+      continue;
+    for (const auto& [name, misuse] : kMisuses) {
+      if (symbol.name.ends_with(name)) throw Fault(Fault::Kind::kTensorMemory, std::string(misuse), thread);
+    }
   }
 }
 
@@ -343,11 +356,10 @@ void decode_trap(Decoder& decoder) {
   decoder.require("TRAP");
   decoder.number();
   decoder.run([](const Op&, Group& group) {
-    stop_if_it_uses_tensor_memory(group);
-    const unsigned warp = lowest_bit(group.warps);
+    const unsigned warp = lowest_bit(group.warps), thread = warp * kLanes + lowest_bit(group.lanes[warp]);
+    explain_allocator_trap(group, thread);
     throw Fault(Fault::Kind::kTrap,
-                "it executes a trap: __trap(), an overflow of the stack, or code that was compiled out",
-                warp * kLanes + lowest_bit(group.lanes[warp]));
+                "it executes a trap: __trap(), an overflow of the stack, or code that was compiled out", thread);
   });
 }
 

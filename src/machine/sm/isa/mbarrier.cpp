@@ -240,6 +240,19 @@ void complete_transaction_late(const Block& block, u8* mbarrier, u32 bytes) {
   change_word(block, mbarrier, {.bytes_expected = 0 - bytes});
 }
 
+void arrive_after_tensor_work(const Group& group, u32 address, size_t place) {
+  constexpr Change kArrival{.arrivals = 1};
+  u8* memory = locate_mbarrier(group, address, place);
+  if (!group.launch.completes_late) {
+    change_barrier(group, memory, kArrival, place);
+    return;
+  }
+  const auto arrival = [&block = group.block, memory, kArrival](Group* /*waiting*/) {
+    change_word(block, memory, kArrival);
+  };
+  group.block.cluster.in_flight.add_after_tensor_work(group.owner(low_word(place / kLanes)), arrival, memory);
+}
+
 void decode_ampere_arrive(Decoder& decoder) {
   static_cast<hooks::Meaning&>(decoder.effects()) = means::on_mbarrier(Sync::Kind::kMbarrierArrive);
   decoder.require("64");

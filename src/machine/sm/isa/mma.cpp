@@ -31,6 +31,7 @@ bool multiply_in_vectors(const WarpMma& mode, const Group& group, unsigned warp,
 
 void multiply_matrices(const Op& op, Group& group) {
   const WarpMma& mode = *op.mode<const WarpMma*>();
+  if (mode.scales.count != 0) group.launch.services->note_unconfirmed("block-scaled mma");
   const bool in_vectors = has_vector_form(mode.shape) && !mode.c.negated;
   for (const unsigned warp : SetBits(group.whole_warps)) {
     if (in_vectors && multiply_in_vectors(mode, group, warp, op.out[0])) continue;
@@ -92,6 +93,7 @@ void decode_mma(Decoder& decoder) {
 }
 
 void multiply_nibbles(const Op& op, Group& group) {
+  group.launch.services->note_unconfirmed("block-scaled mma");
   for (const unsigned warp : SetBits(group.whole_warps)) multiply_fp4(*op.mode<const Fp4Product*>(), group, warp);
 }
 

@@ -22,6 +22,9 @@ Box::Box(const Group& group, size_t place, const BoxRequest& request, AccessKind
     : group_(group), place_(place), request_(request), kind_(kind), map_(read_map(group, request.map_address, place)) {
   check_map();
   if (map_.is_packed()) check_packed_type();
+  const bool is_hoppers = request.traversal == Traversal::kTiled || request.traversal == Traversal::kIm2col;
+  if (!is_hoppers || map_.is_packed() || map_.atom != TensorMap::Atom::k16)
+    group.launch.services->note_unconfirmed("a form of tensor copy that only Blackwell has");
   if (i64{request.corner[0]} * map_.element_bits() % (i64{8} * kChunk) != 0)
     fail("its box does not start on a 16-byte boundary");
   rows_ = count_rows();
