@@ -1,6 +1,20 @@
 #include "instruments/check/kernel/barriers.h"
 
 namespace wg::check {
+namespace {
+
+// Where ptxas knows that a warp is together, the barrier that warps may reach from anywhere looks like __syncthreads.
+// Kernels whose warps have roles use it so, and they are known by their mbarriers.
+bool has_warps_with_roles(const Step& step) {
+  const hooks::Dispatch& dispatch = step.dispatch;
+  if (step.lanes != dispatch.living_lanes(step.warp)) return false;
+  for (u32 pc = dispatch.pc() - low_word(dispatch.place().offset / 16); dispatch.effects_at(pc) != nullptr; ++pc) {
+    if (dispatch.effects_at(pc)->sync.kind == hooks::Sync::Kind::kMbarrierInit) return true;
+  }
+  return false;
+}
+
+}  // namespace
 
 void Barriers::report_partial_warp(const Step& step) {
   if (!launch_.process.findings.is_new(FindingKind::kBarrierDivergence, address_of(&step.site))) return;
@@ -70,7 +84,7 @@ void Barriers::arrive(const Step& step) {
   const bool may_diverge = step.dispatch.pc() - warp.divergence_tested_at <= kNearby || !has_fixed_number;
   if (id != 0 || has_count || may_diverge) return;
   if (barrier.first == nullptr) std::tie(barrier.first, barrier.first_thread) = std::tuple(&step.site, thread);
-  if (barrier.first != &step.site)
+  if (barrier.first != &step.site && !has_warps_with_roles(step))
     report_divergence(*barrier.first, step.block, barrier.first_thread, step.site, thread);
   warp.waits_at = &step.site;
   warp.waiting_lanes |= step.lanes;
