@@ -205,6 +205,11 @@ void Accesses::check_mbarrier(const Step& step, u32 address) {
 }
 
 void Accesses::check_shared(Access access, bool has_ranks) {
+  if (launch_.shared.holds_allocator) {
+    access.lanes &= lanes_where(access.addresses, [](u64 address) {
+      return (address & kOffsetMask) - hooks::kAllocatorStart >= hooks::kAllocatorBytes;
+    });
+  }
   const u32 inside = lanes_in_shared(access);
   // The machine tells of each mbarrier that these reach.
   if (access.site.role == Role::kMbarrier || access.site.role == Role::kArriveAfterCopies) return;
@@ -346,9 +351,10 @@ void Accesses::check_operands(const Step& step, std::span<const u32> lines) {
   for (size_t first = 0; first < lines.size(); first += addresses.size()) {
     const std::span some = lines.subspan(first, std::min(addresses.size(), lines.size() - first));
     std::ranges::copy(some, addresses.begin());
-    check_shared({step.dispatch, step.site, step.block, step.warp, low_word(low_mask(low_word(some.size()))), addresses,
-                  kLargestPiece, false, Manner::kInFlight, 0},
-                 false);
+    check_shared(
+        {step.dispatch, step.site, step.block, step.warp, low_word(low_mask(low_word(some.size()))), addresses,
+         kLargestPiece, false, Manner::kInFlight, step.site.role == Role::kTensorWork ? lowest_bit(step.lanes) : 0},
+        step.site.role == Role::kTensorWork);
   }
 }
 

@@ -22,7 +22,7 @@ class Accesses {
   void check(const Step& step);
   // Those of textures and bulk copies.
   void check_range(const hooks::Dispatch& dispatch, Site& site, BlockState& block, const hooks::Reach& reach);
-  // The lines of shared memory that a wgmma reads.
+  // The lines of shared memory that a wgmma reads, or with their ranks, that tcgen05 does.
   void check_operands(const Step& step, std::span<const u32> lines);
   // An arrival, a test or a delivery, at an address that has a rank.
   void check_mbarrier(const Step& step, u32 address);

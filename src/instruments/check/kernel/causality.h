@@ -19,12 +19,14 @@ using NodeId = u32;  // 0 for nothing. A node is younger than its parents.
 // Each block counts its synchronisations. An access is stamped with its warp's latest count.
 using Tick = u32;
 
-// Whatever has a past to learn of. A block is the agent of its own number, and has two more.
+// Whatever has a past to learn of. A block is the agent of its own number, and has three more.
 using Agent = u32;
 // A signal with no fence tells that a block has got so far: its loads are done, but its stores may not show.
 constexpr Agent unfenced(u32 block) { return block | 1U << 31; }
 // The cp.async of its warps, which an mbarrier can wait for.
 constexpr Agent copies_of(u32 block) { return block | 1U << 30; }
+// Their products and copies of tcgen05, likewise.
+constexpr Agent tensor_work_of(u32 block) { return block | 1U << 29; }
 
 struct Event {
   Agent agent = 0;

@@ -22,6 +22,7 @@ ClusterCheck::ClusterCheck(LaunchState& launch, Accesses& accesses, Dim3 first_b
     : launch_(launch),
       accesses_(accesses),
       async_work_(launch, accesses.races()),
+      tensor_memory_(launch, accesses),
       barriers_(launch),
       cluster_barrier_(launch.causality) {
   const hooks::LaunchInfo& info = launch.info;
@@ -152,6 +153,7 @@ void ClusterCheck::synchronise(const Step& step) {
     case Role::kCommitCopies: return AsyncWork::commit_copies(step);
     case Role::kWaitForCopies: return async_work_.wait_for_copies(step);
     case Role::kWaitForProducts: return async_work_.wait_for_products(step);
+    case Role::kWaitForTensorStores: return tensor_memory_.wait_for_stores(step);
     case Role::kBarrier: return barriers_.arrive(step);
     case Role::kWarpSync: return barriers_.synchronise_warp(step);
     case Role::kClusterArrive: return cluster_barrier_.arrive(step);
@@ -222,6 +224,7 @@ void ClusterCheck::mbarrier_used(const hooks::Dispatch& dispatch, unsigned warp,
   if (step.site.is_asynchronous())
     launch_.flights.at(step.block.id, step.state().flight).phases.push_back({mbarrier.completion(), owner.rank});
   if (step.site.role == Role::kArriveAfterCopies) mbarrier.arrive(async_work_.release_copies(step.block, warp));
+  if (step.site.role == Role::kArriveAfterTensorWork) mbarrier.arrive(tensor_memory_.commit(step));
   if (&owner == &step.block && !dispatch.effects().writes.empty()) mbarrier.give_token(warp);
   mbarrier.arrive(step.block.order.release(warp));
   if (event == hooks::MbarrierEvent::kCompleted) mbarrier.complete_phase();
@@ -235,6 +238,12 @@ void ClusterCheck::reached(const hooks::Dispatch& dispatch, const hooks::Reach& 
   last_reacher_ = reach.thread;
   if (site.role == Role::kBulkCopy) AsyncWork::note_range(site, block, reach);
   accesses_.check_range(dispatch, site, block, reach);
+}
+
+void ClusterCheck::tensor_work(const hooks::Dispatch& dispatch, unsigned warp, const hooks::TensorWork& work) {
+  const Process::Lock lock(launch_.process.mutex);
+  tensor_memory_.add(
+      {dispatch, launch_.sites.at(dispatch), blocks_[dispatch.rank()], warp, dispatch.executing_lanes(warp)}, work);
 }
 
 void ClusterCheck::moved(const hooks::Dispatch& dispatch, const hooks::Moved& moved) {

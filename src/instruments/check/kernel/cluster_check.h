@@ -5,6 +5,7 @@
 #include "instruments/check/kernel/async_work.h"
 #include "instruments/check/kernel/barriers.h"
 #include "instruments/check/kernel/cluster_order.h"
+#include "instruments/check/kernel/tensor_memory_check.h"
 
 namespace wg::check {
 
@@ -18,6 +19,7 @@ class ClusterCheck final : public hooks::ClusterWatcher {
   void reached(const hooks::Dispatch& dispatch, const hooks::Reach& reach) override;
   void moved(const hooks::Dispatch& dispatch, const hooks::Moved& moved) override;
   void mbarrier_used(const hooks::Dispatch& dispatch, unsigned warp, u32 address, hooks::MbarrierEvent event) override;
+  void tensor_work(const hooks::Dispatch& dispatch, unsigned warp, const hooks::TensorWork& work) override;
   void allocated(u64 address, u64 bytes) override;
   void freed(u64 address) override;
   void barrier_released(u32 rank, u32 id, u32 warps) override;
@@ -36,6 +38,7 @@ class ClusterCheck final : public hooks::ClusterWatcher {
   Accesses& accesses_;
   std::vector<BlockState> blocks_;  // By rank.
   AsyncWork async_work_;
+  TensorMemoryCheck tensor_memory_;
   Barriers barriers_;
   ClusterBarrier cluster_barrier_;
   const Site* last_call_ = nullptr;

@@ -12,6 +12,7 @@ FindingKind kind_of(const Access& access) {
 
 std::string_view subject_for(const Site& site, std::string_view thread) {
   if (site.role == Role::kProduct) return "a wgmma";
+  if (site.role == Role::kTensorWork) return "a tcgen05.mma or cp";
   return site.is_flight() ? "an asynchronous copy" : thread;
 }
 
@@ -21,6 +22,8 @@ std::string_view remedy_for_flight(const Site& site, bool is_store) {
   if (site.role == Role::kProduct)
     return "wait for the wgmma first, with wgmma.wait_group, and only then release its operands, by a barrier or an "
            "arrival";
+  if (site.role == Role::kTensorWork)
+    return "let its thread call tcgen05.commit after it, and wait on that mbarrier before its operands are used again";
   return is_store ? "let the thread that started the copy commit it and wait, with cp.async.bulk.wait_group, and then "
                     "synchronise with that thread"
                   : "wait on the copy's mbarrier first; check the parity of the wait, and the bytes that it expects";

@@ -88,6 +88,10 @@ bool Races::has_landed(const Conflict& conflict) {
   };
   const u32 thread = access.thread(conflict.lane);
   const Tick tick = layout_.tick(conflict.earlier);
+  if (conflict.other.role == Role::kTensorWork) {
+    const Event work{tensor_work_of(conflict.other_block), conflict.other_thread / 32, tick};
+    return order.has_learnt(access.warp, work) && for_every_lane();
+  }
   const Flight& flight = launch_.flights.at(conflict.other_block, tick);
   for (const auto& [completion, rank] : flight.phases) {
     const bool is_for_these_bytes = access.owner == nullptr || flight.rank_told_for(access.owner->rank) == rank ||

@@ -18,6 +18,10 @@ class TaintFlow {
   // `what` completes "the value reaches ...".
   void insist_on_defined(const Step& step, const Tainted& value, u32 lanes, std::string_view what);
 
+  // The taint of what `site` reads from memory that nothing has written. `elsewhere` names any but an allocation.
+  Taint origin_of(const Site& site, const BlockState& block, u32 thread, const Allocation* allocation, u64 address,
+                  std::string_view elsewhere);
+
   // An instruction's accesses come between these two. Each takes or leaves the taint of the words that it moves.
   void begin_access(const Step& step);
   void end_access(const Step& step);
@@ -31,8 +35,6 @@ class TaintFlow {
 
   void load(const Access& access, const Definedness& definedness, u64 base);
   void store(const Access& access, Definedness& definedness, u64 base, const Words& words);
-  Taint origin_of(const Site& site, const BlockState& block, u32 thread, const Allocation* allocation, u64 address,
-                  std::string_view elsewhere);
   Taint absent_lane(const Step& step, unsigned lane, unsigned source);
 
   LaunchState& launch_;

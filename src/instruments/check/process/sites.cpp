@@ -18,6 +18,7 @@ std::optional<Role> role_on_memory(const hooks::Effects& effects) {
     case kRemoteStore: return Role::kRemoteStore;
     case kMbarrier:
       if (effects.sync.kind == hooks::Sync::Kind::kMbarrierInit) return Role::kMbarrierInit;
+      if (effects.sync.kind == hooks::Sync::Kind::kMbarrierArriveAfterTensorWork) return Role::kArriveAfterTensorWork;
       return effects.sync.kind == hooks::Sync::Kind::kMbarrierArriveAfterCopies ? Role::kArriveAfterCopies
                                                                                 : Role::kMbarrier;
     case kTexture: return Role::kIndirectAccess;
@@ -25,6 +26,8 @@ std::optional<Role> role_on_memory(const hooks::Effects& effects) {
     case kBulkFill: return Role::kAccess;
     case kReleasingStore: return Role::kFence;
     case kWarpgroupOperands: return Role::kProduct;
+    case kTensorMemory: return Role::kTensorAccess;
+    case kTensorWork: return Role::kTensorWork;
     case kTextureHeader: return Role::kCompute;
     case kUndeclared:
     case kNone: break;
@@ -48,6 +51,7 @@ std::optional<Role> role_in_synchronising(hooks::Sync::Kind kind) {
     case kWaitForGrid: return Role::kWaitForPrimary;
     case kLaunchDependents: return Role::kTrigger;
     case kWaitForProducts: return Role::kWaitForProducts;
+    case kWaitForTensorStores: return Role::kWaitForTensorStores;
     case kCommitCopies:
     case kCommitBulkCopies: return Role::kCommitCopies;
     case kWaitForGroups: return Role::kWaitForCopies;
@@ -96,7 +100,8 @@ bool Site::stores_butterfly_sum(const hooks::Dispatch& dispatch) {
 
 std::string_view Site::verb(bool writes) const {
   if (role == Role::kMbarrierInit) return "initialises";
-  if (role == Role::kMbarrier || role == Role::kArriveAfterCopies) return "uses";
+  if (role == Role::kMbarrier || role == Role::kArriveAfterCopies || role == Role::kArriveAfterTensorWork)
+    return "uses";
   return is_atomic ? "updates" : writes ? "writes" : "reads";
 }
 

@@ -32,6 +32,10 @@ struct Site {
     kRemoteStore,
     kProduct,  // wgmma
     kWaitForProducts,
+    kTensorAccess,  // tcgen05.ld, st, alloc and dealloc.
+    kTensorWork,    // tcgen05.mma, cp and shift.
+    kArriveAfterTensorWork,
+    kWaitForTensorStores,
     kMbarrierInit,
     kMbarrier,
     kBarrier,
@@ -85,7 +89,7 @@ struct Site {
   bool touches_no_state() const { return role <= Role::kBranch && !is_call && !follows_call; }
   // Whether the warp's own lanes are not what does it.
   bool is_asynchronous() const {
-    return role == Role::kBulkCopy || role == Role::kRemoteStore || role == Role::kProduct;
+    return role == Role::kBulkCopy || role == Role::kRemoteStore || role == Role::kProduct || role == Role::kTensorWork;
   }
   bool is_flight() const { return is_asynchronous() || role == Role::kSmallCopy; }
   std::string_view verb(bool writes) const;
