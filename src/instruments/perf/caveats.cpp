@@ -16,6 +16,8 @@ std::vector<std::string> caveats_of(const ReplayResult& replay) {
         "its blocks look back at each other's results, which takes up to half as long again on a card");
   if (matters(contention.uniform_constant_cycles))
     caveats.emplace_back("its warps thrash the cache of uniform constants, which is modelled within a factor of three");
+  if (contention.uses_tensor_memory)
+    caveats.emplace_back("it uses tcgen05, whose pipelines are modelled within a factor of two, and mostly too slow");
   return caveats;
 }
 

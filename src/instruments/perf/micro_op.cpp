@@ -31,8 +31,8 @@ Unit unit_of(const Meaning& meaning) {
     case Pipe::kFma: return Unit::kFma;
     case Pipe::kFmaHeavy: return Unit::kFmaHeavy;
     case Pipe::kFp64: return Unit::kFp64;
-    // A warpgroup's product is queued, and so issues at once.
-    case Pipe::kTensor: return meaning.memory.kind == Use::kWarpgroupOperands ? Unit::kNone : Unit::kTensor;
+    // A product with operands in memory is queued, and so issues at once.
+    case Pipe::kTensor: return meaning.memory.kind == Use::kNone ? Unit::kTensor : Unit::kNone;
     case Pipe::kUniform: return Unit::kUniform;
     case Pipe::kSpecial: return Unit::kSpecial;
     case Pipe::kSharedQueue: return Unit::kSharedQueue;
@@ -55,6 +55,8 @@ std::optional<Action> action_on_memory(const Meaning& meaning) {
     case Use::kBulkFill:
     case Use::kReleasingStore: return Action::kBulkCopy;
     case Use::kWarpgroupOperands: return Action::kWarpgroupProduct;
+    case Use::kTensorMemory: return Action::kTensorTransfer;
+    case Use::kTensorWork: return Action::kTensorWork;
     case Use::kUndeclared:
     case Use::kNone: break;
   }
@@ -118,6 +120,13 @@ void decode_warpgroup_operands(const sass::Instruction& instruction, MicroOp& uo
       instruction.operands.size() > 1 && instruction.operands[1].kind == Operand::Kind::kRegister;
   uop.operand_wavefronts = static_cast<u8>(whole_cycles(uop.interval / 8) + (has_a_in_registers ? 0 : 4));
   uop.latency = has_a_in_registers ? kWarpgroupLatency : kWarpgroupLatency + kOperandLatency;
+}
+
+// An estimate: a warp moves a register a cycle.
+void decode_tensor_transfer(const hooks::Effects& effects, MicroOp& uop) {
+  for (const auto* ranges : {&effects.reads, &effects.writes}) {
+    for (const hooks::RegisterRange& range : *ranges) uop.operand_cycles += range.uniform ? 0 : range.count;
+  }
 }
 
 // The compiler also moves a constant with a sum or product of -RZ and RZ.
@@ -225,6 +234,10 @@ MicroOp MicroOpDecoder::decode(const sass::Instruction& instruction, const hooks
       decode_product(instruction, effects, machine_, uop);
       decode_warpgroup_operands(instruction, uop);
       break;
+    case Action::kTensorTransfer: decode_tensor_transfer(effects, uop); break;
+    case Action::kTensorWork:
+      if (effects.pipe == Pipe::kTensor) uop.precision = Precision::kTensor;
+      break;
     case Action::kSpecial: decode_special_function(effects.arithmetic, machine_, uop); break;
     case Action::kMemory:
     case Action::kAsyncCopy: decode_memory(effects, uop); break;
@@ -238,6 +251,7 @@ MicroOp MicroOpDecoder::decode(const sass::Instruction& instruction, const hooks
     case Action::kMbarrier:
       uop.may_poll = sync.kind == Sync::Kind::kMbarrierTest;
       uop.waits = sync.kind == Sync::Kind::kMbarrierArriveAfterCopies;
+      uop.follows_tensor_work = sync.kind == Sync::Kind::kMbarrierArriveAfterTensorWork;
       break;
     default: break;
   }

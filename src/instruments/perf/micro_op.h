@@ -38,6 +38,7 @@ enum class Action : u8 {
   kFence,
   kInvalidate,
   kWarpgroupProduct,
+  kTensorTransfer,  // Between registers and tensor memory.
   // The rest differ from one execution to the next, and have an entry in the warp's recording.
   kMemory,
   kAsyncCopy,
@@ -51,6 +52,7 @@ enum class Action : u8 {
   kClusterWait,
   kMbarrier,
   kSleep,
+  kTensorWork,
 };
 
 enum class Precision : u8 { kFp32, kFp64, kFp16, kTensor };
@@ -88,9 +90,10 @@ struct MicroOp {
   bool adds_floats : 1 = false;
   bool merges_lanes : 1 = false;  // Lanes that name one word are served together.
   bool waits : 1 = false;
-  u8 operand_wavefronts = 0;  // Of a warp's part of a warpgroup's product.
-  u8 matrices = 0;            // Of LDSM and STSM.
-  u8 bank = 0;                // Of a constant.
+  bool follows_tensor_work : 1 = false;  // Of an arrival on an mbarrier.
+  u8 operand_wavefronts = 0;             // Of a warp's part of a warpgroup's product.
+  u8 matrices = 0;                       // Of LDSM and STSM.
+  u8 bank = 0;                           // Of a constant.
 
   Precision precision = Precision::kFp32;
   float operations_per_thread = 0;  // For the roofline.

@@ -235,6 +235,9 @@ LoadStoreUnit::Passage Multiprocessor::execute(Scheduler& scheduler, ReplayedWar
     case Action::kCommit: passage.done = std::max(warp.copies_done, now); break;
     case Action::kInvalidate: load_store_.invalidate(); break;
     case Action::kWarpgroupProduct: passage.done = multiply(scheduler, uop, now); break;
+    case Action::kTensorTransfer:
+      served_by(scheduler.operands, uop.operand_cycles, uop.latency + uop.operand_cycles);
+      break;
     case Action::kDependencyBarrier: {
       Cycle done = uop.allowed == 0 ? warp.scoreboard[uop.scoreboard] : 0;
       for (u32 back = 1, remain = uop.allowed;
@@ -279,6 +282,16 @@ Cycle Multiprocessor::multiply(Scheduler& scheduler, const MicroOp& uop, Cycle n
   return whole_cycles(scheduler.products_until) + uop.latency;
 }
 
+// Of a pair, the block that issues does the waiting for both.
+void Multiprocessor::run_tensor_work(const TensorCost& cost, Cycle now) {
+  const double cycles = std::max({cost.multiplying, cost.reading, u16{1}});
+  tensor_cores_.book(now, cycles);
+  load_store_.lend_banks(cost.reading / cycles, tensor_cores_.free());
+  tensor_work_done_ = std::max(tensor_work_done_, tensor_cores_.free() + cost.latency);
+  stage_->contention.uses_tensor_memory = true;
+  stage_->tensor_cycles += cost.multiplying * cost.blocks * gpus::kSchedulersPerSm;
+}
+
 LoadStoreUnit::Passage Multiprocessor::execute_recorded(ReplayedWarp& warp, const MicroOp& uop, Cycle now) {
   const Execution execution = Execution::at(warp.word);
   const auto& [entry, lines, gates] = execution;
@@ -315,6 +328,10 @@ LoadStoreUnit::Passage Multiprocessor::execute_recorded(ReplayedWarp& warp, cons
     case Action::kMbarrier:
       passage = load_store_.pass_beside_banks(now);
       arrival = std::max(passage.done, uop.waits ? warp.copies_done : 0);
+      if (uop.follows_tensor_work) arrival = std::max(arrival, tensor_work_done_);
+      break;
+    case Action::kTensorWork:
+      for (const u64 cost : lines) run_tensor_work(std::bit_cast<TensorCost>(cost), now);
       break;
     default:
       if (entry.route != Route::kNowhere) passage = access_memory(warp, uop, entry, lines, now);

@@ -24,6 +24,7 @@ struct ResidentCluster {
 // How much of a replay rests on mechanisms whose model is rough. Cycles are summed over warps.
 struct Contention {
   u64 lock_waits = 0, swap_cycles = 0, look_backs = 0, uniform_constant_cycles = 0;
+  bool uses_tensor_memory = false;
 };
 
 // What the SMs of one replay share.
@@ -135,6 +136,7 @@ class Multiprocessor {
   LoadStoreUnit::Passage access_memory(ReplayedWarp& warp, const MicroOp& uop, const Entry& entry,
                                        std::span<const u64> lines, Cycle now);
   Cycle multiply(Scheduler& scheduler, const MicroOp& uop, Cycle now);
+  void run_tensor_work(const TensorCost& cost, Cycle now);
   void move_on(Scheduler& scheduler, u32 slot);
   void prepare(Scheduler& scheduler, u32 slot, Cycle earliest, bool is_sequential);
   void retire(Scheduler& scheduler, u32 slot);
@@ -157,6 +159,8 @@ class Multiprocessor {
   FrontEnd front_end_;
   LoadStoreUnit load_store_;
   Server barrier_unit_, constant_unit_, warp_unit_, fp64_unit_;
+  Server tensor_cores_;  // For tcgen05, which uses all four as one.
+  Cycle tensor_work_done_ = 0;
 
   std::vector<ReplayedWarp> warps_;
   std::vector<u32> free_warps_;

@@ -65,6 +65,7 @@ class ClusterRecorder final : public hooks::ClusterWatcher {
   void before(const hooks::Dispatch& dispatch) override;
   void reached(const hooks::Dispatch& dispatch, const hooks::Reach& reach) override;
   void mbarrier_used(const hooks::Dispatch& dispatch, unsigned index, u32 address, hooks::MbarrierEvent event) override;
+  void tensor_work(const hooks::Dispatch& dispatch, unsigned index, const hooks::TensorWork& work) override;
   void barrier_released(u32 rank, u32 barrier, u32 warps) override;
   void cluster_barrier_released() override;
   void finish(bool is_complete) override;

@@ -33,6 +33,14 @@ struct GateUse {
   u32 arrivals = 0;  // For a swap, a hash of its word's address.
 };
 
+// The one line of an entry for tcgen05.mma, cp or shift. The cycles are those of each block.
+struct TensorCost {
+  u16 multiplying = 0;
+  u16 reading = 0;  // From shared memory.
+  u16 latency = 0;
+  u16 blocks = 1;
+};
+
 struct WarpRecording {
   struct Run {
     u32 pc, length;
