@@ -12,7 +12,7 @@ FUZZ_SECONDS ?= 3600
 FUZZ_TARGETS ?=
 NVCC = $(shell sed -n 's/^WARPGLASS_NVCC:FILEPATH=//p' build/CMakeCache.txt)
 
-.PHONY: all configure demo test wheel test-python test-newest test-older census package bench benchmark race-check sanitize clang fuzz clean
+.PHONY: all configure demo test wheel test-python test-newest test-older census tcgen05-vectors package bench benchmark race-check sanitize clang fuzz clean
 
 all: configure
 	cmake --build build --parallel $(JOBS) --target warpglass
@@ -46,6 +46,11 @@ test-older: wheel
 census: configure
 	cmake --build build --parallel $(JOBS) --target census
 	scripts/census $(CENSUS_ARCHITECTURES)
+
+# CHECKOUT is a clone of github.com/sf-tensor/tcgen05.
+tcgen05-vectors: all
+	TEST_BUILD=$(CURDIR)/build TEST_NVCC=$$(sed -n 's/^WARPGLASS_NVCC:FILEPATH=//p' build/CMakeCache.txt) TEST_NVDISASM= \
+	  python3 -B tools/tcgen05_vectors.py $(CHECKOUT)
 
 package: all
 	cd build && cpack
