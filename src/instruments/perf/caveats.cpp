@@ -17,7 +17,7 @@ std::vector<std::string> caveats_of(const ReplayResult& replay) {
   if (matters(contention.uniform_constant_cycles))
     caveats.emplace_back("its warps thrash the cache of uniform constants, which is modelled within a factor of three");
   if (contention.uses_tensor_memory)
-    caveats.emplace_back("it uses tcgen05, whose pipelines are modelled within a factor of two, and mostly too slow");
+    caveats.emplace_back("it uses tcgen05, whose times have been compared with a card's only on a single SM");
   return caveats;
 }
 

@@ -138,6 +138,9 @@ void ClusterRecorder::record(const hooks::Dispatch& dispatch, const MicroOp& uop
 void ClusterRecorder::follow_polling(const hooks::Dispatch& dispatch, const MicroOp& uop, unsigned index, u32 lanes,
                                      bool has_address) {
   if (has_address && uop.may_poll) {
+    // A wait with a time limit is a test, a sleep and a second test. Its rounds are counted at the first.
+    const hooks::Effects* previous = dispatch.effects_at(dispatch.pc() - 1);
+    if (previous != nullptr && previous->sync.kind == hooks::Sync::Kind::kSleepOnMbarrier) return;
     const u64 address = addresses_[lowest_bit(lanes)];
     const bool has_spun = drop_if_spinning(dispatch, index, lanes, address);
     if (has_spun && uop.action == Action::kMemory) global_gate_for(address).spun_on = true;
