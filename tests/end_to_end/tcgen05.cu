@@ -123,6 +123,42 @@ __global__ __cluster_dims__(2) void pair(float* out) {
   if (threadIdx.x < 32) asm volatile("tcgen05.dealloc.cta_group::2.sync.aligned.b32 %0, 32;" ::"r"(columns));
 }
 
+// One warp multiplies, and another waits for each product with a time limit, as CUTLASS does.
+__global__ void roles(int products) {
+  __shared__ Operand<256> operand;
+  __shared__ uint64_t done, seen;
+  __shared__ uint32_t columns;
+  const auto wait_with_limit = [](uint64_t* mbarrier, uint32_t parity) {
+    asm volatile("{ .reg .pred p; L: mbarrier.try_wait.parity.shared.b64 p, [%0], %1, 10000000; @!p bra L; }" ::"r"(
+                     shared_address(mbarrier)),
+                 "r"(parity)
+                 : "memory");
+  };
+  operand.fill(0, 0);
+  fence_proxy();
+  if (__shfl_sync(~0U, threadIdx.x / 32, 0) != 0) {
+    asm volatile("barrier.sync 0;" ::: "memory");
+    for (int i = 0; threadIdx.x == 32 && i < products; ++i) {
+      wait_with_limit(&done, i % 2);
+      asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(shared_address(&seen)) : "memory");
+    }
+    return;
+  }
+  if (threadIdx.x == 0) initialise(&done), initialise(&seen);
+  allocate(&columns, 256);
+  asm volatile("barrier.sync 0;" ::: "memory");
+  for (int i = 0; threadIdx.x == 0 && i < products; ++i) {
+    for (int step = 0; step < 16; ++step)
+      asm volatile("tcgen05.mma.cta_group::1.kind::f16 [%0], %1, %1, %2, 0;" ::"r"(columns), "l"(operand.descriptor()),
+                   "r"(descriptor_for(128, 256))
+                   : "memory");
+    commit(&done);
+    wait_with_limit(&seen, i % 2);
+  }
+  __syncwarp();
+  deallocate(columns, 256);
+}
+
 // Counts how often the work of each block is done, and last, how many blocks started.
 __global__ void take_over(int* counts) {
   __shared__ uint4 response;
@@ -164,6 +200,10 @@ int wrong_in(const std::vector<float>& out, int steps, bool starts_at_column) {
 
 int main(int, char** arguments) {
   const auto is = [&](const char* name) { return std::strcmp(arguments[1], name) == 0; };
+  if (is("roles")) {
+    roles<<<1, 256>>>(100);
+    return cudaDeviceSynchronize();
+  }
   if (is("take_over")) {
     Buffer<int> counts(100 * 60 + 1);
     counts.zero();

@@ -171,3 +171,7 @@ class Cublas(unittest.TestCase):
         for name, version in (("/nowhere/libcublasLt-1a.so.12", "120804\n"), ("libcublasLt.so", "130100\n")):
             ask = f"import ctypes; print(ctypes.CDLL('{name}').cublasLtGetVersion())"
             self.assertEqual(warpglass("run", "python3", "-c", ask).stdout, version)
+
+    def test_cublas_leads_to_the_routines_of_cublaslt(self):
+        ask = "import ctypes; print(ctypes.CDLL('libcublas.so').cublasLtGetVersion())"
+        self.assertEqual(warpglass("run", "python3", "-c", ask).stdout, "130100\n")

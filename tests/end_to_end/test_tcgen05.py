@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 import struct
 import unittest
 from fractions import Fraction
@@ -148,6 +149,17 @@ class Tcgen05Test(unittest.TestCase):
             done = on_b200("check", scenario)
             self.assertNotEqual(done.returncode, 0, scenario)
             self.assertIn(words, " ".join(done.stderr.split()), scenario)
+
+    def test_warps_with_roles_may_meet_at_barriers_of_their_own(self):
+        done = on_b200("check", "roles")
+        self.assertEqual(done.returncode, 0, done.stderr)
+
+    def test_a_product_takes_a_cycle_for_two_columns(self):
+        report = " ".join(on_b200("profile", "roles").stderr.split())
+        microseconds = float(re.search(r"([\d.]+) us in all", report)[1])
+        at_full_rate = 100 * 16 * 256 / 2 / 1965
+        self.assertTrue(at_full_rate < microseconds < 1.4 * at_full_rate, report)
+        self.assertIn("only on a single SM", report)
 
     def test_misuse_faults_in_the_terms_of_ptx(self):
         illegal = "cudaErrorIllegalInstruction"

@@ -126,3 +126,9 @@ def test_a_copy_of_a_triton_kernel_has_its_own_lines_though_the_cache_is_shared(
     copy = shutil.copy(PROGRAMS / "triton_overrun.py", tmp_path / "copied.py")
     for program in (PROGRAMS / "triton_overrun.py", copy):
         assert warpglass("check", sys.executable, program).json["findings"][0]["locations"][0]["file"] == str(program)
+
+
+def test_triton_multiplies_in_tensor_memory_on_a_b200(warpglass):
+    result = warpglass("check", "--gpu", "b200", "--autotune", "first", *python("triton_products.py"))
+    assert result.returncode == 0, result.stderr
+    assert "such as tcgen05" in result.stderr
