@@ -145,9 +145,11 @@ auto with_config(ncclResult_t (*)(Parameters...)) -> ncclResult_t (*)(Parameters
 
 }  // namespace
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `body` is a template.
 #define WG_COLLECTIVE(name, body, kind) \
   WG_LIBRARY(name, body<Kind::kind>);   \
   WG_LIBRARY_AS(decltype(with_config(::name)), name##Config, (body<Kind::kind, const CollectiveConfig*>))
+// NOLINTEND(bugprone-macro-parentheses)
 
 WG_COLLECTIVE(ncclAllReduce, reducing, kAllReduce);
 WG_COLLECTIVE(ncclReduceScatter, reducing, kReduceScatter);

@@ -67,6 +67,7 @@ void decode_mma(Decoder& decoder) {
   Mma mode{.form = {kFamily, decoder.flag("2CTA"), decoder.flag("WS")}, .shifts_a = decoder.flag("ASHIFT")};
   if (kFamily == Family::kFp4) mode.form.has_short_blocks = decoder.flag("4X") || decoder.flag("BLOCK16");
   mode.has_shared_a = decoder.next_is(Decoder::Kind::kDescriptor);
+  if (mode.has_shared_a && mode.shifts_a) Decoder::refuse("it shifts an A that is not in tensor memory");
   mode.a = decoder.in_bracketed_with_offset(mode.has_shared_a ? 2 : 1);
   ignore_collector(decoder);
   mode.b = decoder.in_bracketed(2);
