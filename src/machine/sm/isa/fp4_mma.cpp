@@ -75,10 +75,7 @@ HWY_INLINE void store_truncated(hn::Vec<decltype(kColumns)> sums, float* results
   if (hn::AllTrue(kColumns, hn::Or(is_normal, sums == hn::Zero(kColumns)))) return;
   ByColumn<double> exact{};
   hn::StoreU(sums, kColumns, exact.data());
-  for (size_t i = 0; i < hn::Lanes(kColumns); ++i) {
-    const u64 bits = narrow(kFp32, exact[i], std::abs(exact[i]) >= 0x1p128 ? Rounding::kNearest : Rounding::kZero);
-    results[i] = as_float(kFp32.magnitude(bits) == 0 ? 0 : low_word(bits));
-  }
+  for (size_t i = 0; i < hn::Lanes(kColumns); ++i) results[i] = as_float(truncated_sum(exact[i]));
 }
 
 HWY_INLINE void add_groups(const GroupSums& sums, const Scales& a, const ColumnScales& b, ByColumn<float>& results) {

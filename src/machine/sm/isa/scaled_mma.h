@@ -12,11 +12,6 @@ struct ScaleOperands {
   Row a = kZeroRow, b = kZeroRow, selectors = kZeroRow;
 };
 
-constexpr Tile::Factor power_scale(u32 bits) {
-  const double power = power_of_two(static_cast<int>(bits & 0xff) - 127);
-  return {(bits & 0xff) == 0xff ? std::numeric_limits<double>::quiet_NaN() : power, power};
-}
-
 // One warp's scales. The low byte of each word is that of the first stretch.
 struct ScaleWords {
   ScaleWords(const ScaleOperands& operands, const Group& group, unsigned warp);

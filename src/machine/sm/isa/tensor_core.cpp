@@ -15,14 +15,14 @@ namespace {
 constexpr hn::CappedTag<double, Tile::kColumns> kColumns;
 using Line = std::array<double, Tile::kColumns>;
 
-// FP32 is truncated, but overflows to infinity. FP16 rounds to nearest. A zero is always +0.
+// FP16 rounds to nearest. A zero is always +0.
 u32 rounded(double sum, const Accumulation& mode) {
   u64 bits = 0;
   if (mode.to_half) {
     bits = narrow(kFp16, sum);
     return kFp16.magnitude(bits) == 0 ? 0 : low_word(bits);
   }
-  bits = narrow(kFp32, sum, std::abs(sum) >= 0x1p128 ? Rounding::kNearest : Rounding::kZero);
+  bits = truncated_sum(sum);
   if (kFp32.is_finite(bits)) bits &= ~low_mask(23U - mode.result_bits);
   return kFp32.magnitude(bits) == 0 ? 0 : low_word(bits);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 
 #include "machine/sm/isa/modes.h"
 
@@ -30,6 +31,12 @@ struct Accumulation {
 // How one architecture sums products of a type.
 Accumulation float_accumulation(u32 sm, const ElementType& type, bool to_half, bool sparse, unsigned depth);
 
+// An exact sum as FP32: it is truncated, but overflows to infinity. A zero is always +0.
+inline u32 truncated_sum(double sum) {
+  const u64 bits = narrow(kFp32, sum, std::abs(sum) >= 0x1p128 ? Rounding::kNearest : Rounding::kZero);
+  return kFp32.magnitude(bits) == 0 ? 0 : low_word(bits);
+}
+
 // Sixteen rows by eight columns, with a depth of up to 256.
 struct Tile {
   static constexpr unsigned kRows = 16, kColumns = 8, kDepth = 256;
@@ -52,6 +59,12 @@ struct Tile {
   alignas(64) std::array<std::array<double, kColumns>, kDepth> b_values, b_scales;
   std::array<std::array<u32, kColumns>, kRows> sums;  // C going in, D coming out.
 };
+
+// A UE8M0 scale, in the low byte.
+constexpr Tile::Factor power_scale(u32 bits) {
+  const double power = power_of_two(static_cast<int>(bits & 0xff) - 127);
+  return {(bits & 0xff) == 0xff ? std::numeric_limits<double>::quiet_NaN() : power, power};
+}
 
 void multiply(Tile& tile, const Accumulation& mode);
 

@@ -24,9 +24,7 @@ struct alignas(64) Strip {
   // What a scale stands for, and the power of two of its exponent.
   Tile::Factor scale(const ProductShape& shape, u32 index, u32 line) const {
     const u32 code = scale_bits[index][line];
-    if (!shape.has_power_scales) return Tile::factor({8, false, kE4m3}, code & 0x7f);
-    const double power = power_of_two(static_cast<int>(code) - 127);
-    return {code == 0xff ? std::numeric_limits<double>::quiet_NaN() : power, power};
+    return shape.has_power_scales ? power_scale(code) : Tile::factor({8, false, kE4m3}, code & 0x7f);
   }
 };
 

@@ -23,11 +23,6 @@ constexpr double kTermWindow = 0x1p-39, kScaleWindow = 0x1p-35, kAddendWindow = 
 
 double cut(double value, double quantum) { return std::trunc(value / quantum) * quantum; }
 
-u32 toward_zero(double sum) {
-  const u64 bits = narrow(kFp32, sum, std::abs(sum) >= 0x1p128 ? Rounding::kNearest : Rounding::kZero);
-  return kFp32.magnitude(bits) == 0 ? 0 : low_word(bits);
-}
-
 Scales scales_of(const ProductShape& shape, const Strip& strip, u32 line) {
   Scales scales{};
   for (u32 i = 0; i < shape.scales; ++i) scales[i] = strip.scale(shape, i, line);
@@ -58,7 +53,7 @@ struct Terms {
 [[gnu::noinline]] u32 add_by_definition(const ProductShape& shape, const Terms& terms, u32 addend) {
   const Tile::Factor c = Tile::factor({32, false, kFp32}, addend);
   const double largest = terms.largest(0, terms.count), plain = terms.sum(0, terms.count) + c.value;
-  if (!std::isfinite(plain) || largest == 0) return toward_zero(plain);
+  if (!std::isfinite(plain) || largest == 0) return truncated_sum(plain);
   const bool is_c_largest = c.scale >= largest;
   const double quantum =
       is_c_largest ? c.scale * kAddendWindow : std::max(largest * kTermWindow, terms.largest_scale * kScaleWindow);
@@ -68,7 +63,7 @@ struct Terms {
     const bool is_below_c = shape.has_power_scales && c.scale != 0 && c.scale >= terms.largest(first, group);
     total += cut(is_below_c ? cut(terms.sum(first, group), c.scale * kAddendWindow) : terms.sum(first, group), quantum);
   }
-  return toward_zero(total);
+  return truncated_sum(total);
 }
 
 // The scales of a strip's lines, and the range of their powers.
