@@ -15,6 +15,7 @@
 //   task is left, as the host may then free what the tasks use.
 // - While a task that is watched in turn has its turn, no other thread serves a channel or runs a task. So the calls to
 //   a device's watchers never overlap, and come in the order that one thread would give them.
+// - An attempt at such a task is the exception. From its first turn to its end it stays the oldest, so no other runs.
 // - Under a shuffled schedule there is one thread, and it works only while a host waits for it or has hurried it. What
 //   is queued by then does not depend on timing.
 #pragma once
@@ -162,6 +163,7 @@ class Device {
   hooks::Timing* timing_ = &estimate_;
   hooks::Schedule default_schedule_;
   ClusterPool clusters_;
+  ClusterPool attempted_clusters_;  // Apart, as the stale values that they hold depend on the number of threads.
   records::ActivityWriter activity_;
   std::unique_ptr<LaunchCache> launch_cache_;
   std::atomic<bool> times_submissions_ = false;

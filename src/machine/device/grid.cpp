@@ -1,6 +1,7 @@
 #include "machine/device/grid.h"
 
 #include "machine/device/standing.h"
+#include "machine/hooks/attempt.h"
 #include "records/launch_counts.h"
 #include "support/names.h"
 
@@ -91,7 +92,7 @@ bool GridTask::next_cluster(std::unique_ptr<sm::Cluster>& cluster, Batch& batch,
     const std::scoped_lock lock(mutex_);
     const bool full = parked_.size() + running_ > resident_limit_;
     if (!parked_.empty() && (prefer_parked || full || !may_admit())) {
-      pool_.give(std::exchange(cluster, std::move(parked_.front())));
+      pool().give(std::exchange(cluster, std::move(parked_.front())));
       parked_.pop_front();
       parked_count_ = parked_.size();
       return true;
@@ -105,11 +106,15 @@ bool GridTask::next_cluster(std::unique_ptr<sm::Cluster>& cluster, Batch& batch,
 }
 
 void GridTask::start(std::unique_ptr<sm::Cluster>& cluster, u64 turn) {
-  if (cluster == nullptr) cluster = pool_.take();
+  if (cluster == nullptr) cluster = pool().take();
   const u64 number = cluster_in_turn(launch_, turn, clusters_, resident_limit_);
   cluster->start(launch_, number);
   if (!launch_.is_watched) return;
-  for (const auto& watcher : watchers_.of_launch) watcher->watch(number, cluster->block(0).index, cluster->watchers);
+  if (is_attempt()) {
+    join_attempt(*cluster);
+  } else {
+    for (const auto& watcher : watchers_.of_launch) watcher->watch(number, cluster->block(0).index, cluster->watchers);
+  }
   if (undo_ != nullptr && !cluster->watchers.empty()) cluster->watchers.push_back(undo_);
   if (std::shared_ptr<hooks::ClusterWatcher> watcher = is_sampling_ ? sampler_->watch() : nullptr) {
     cluster->watchers.push_back(std::move(watcher));
@@ -118,6 +123,7 @@ void GridTask::start(std::unique_ptr<sm::Cluster>& cluster, u64 turn) {
 }
 
 std::optional<u64> GridTask::cancel_cluster() {
+  if (is_attempt()) throw hooks::Attempt::GiveUp{};  // Which one it would get depends on the other threads.
   const u64 turn = next_.fetch_add(1, std::memory_order_relaxed);
   if (turn >= clusters_) return std::nullopt;
   for (u64 block = 0; launch_.link != nullptr && block < launch_.cluster.count(); ++block) launch_.link->trigger();
@@ -129,16 +135,24 @@ std::optional<u64> GridTask::cancel_cluster() {
 
 void GridTask::retire(sm::Cluster& cluster, bool is_complete) {
   if (cluster.watchers.empty()) return;
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_, std::defer_lock);
+  if (!is_attempt()) lock.lock();
   for (const auto& watcher : cluster.watchers) watcher->finish(is_complete);
   cluster.watchers.clear();
-  std::erase(sampled_, &cluster);
+  if (is_sampling_) std::erase(sampled_, &cluster);
+}
+
+void GridTask::give_up(sm::Cluster* cluster) {
+  aborted_ = true;
+  if (cluster != nullptr) retire(*cluster, false);
 }
 
 Task::Turn GridTask::run() {
   std::unique_lock lock(mutex_);
   ++running_;
-  const bool was_stalling = turns_without_finish_ != 0;
+  // The clusters of an attempt never wait for each other.
+  const bool was_stalling = turns_without_finish_ != 0 && (!is_attempt() || is_sampling_);
+  const bool takes_batches = is_attempt() ? !is_sampling_ : !launch_.is_watched && launch_.shuffle == 0;
   lock.unlock();
 
   std::unique_ptr<sm::Cluster> cluster;
@@ -161,12 +175,17 @@ Task::Turn GridTask::run() {
         stop_sampling();
         break;
       }
-      if (batch.next == batch.end && !launch_.is_watched && launch_.shuffle == 0 && !has_parked_)
+      if (batch.next == batch.end && takes_batches && !has_parked_)
         wanted = std::clamp<u64>(kBatchInstructions * finished / (work.warp_instructions + 1), 1, kLargestBatch);
     }
   } catch (const sm::Fault& fault) {
-    fail(fault);
-    retire(*cluster, false);
+    if (!is_attempt()) fail(fault);
+    give_up(cluster.get());
+  } catch (const hooks::Attempt::GiveUp&) {
+    give_up(cluster.get());
+  } catch (const Failure&) {
+    if (!is_attempt()) throw;
+    give_up(cluster.get());
   }
 
   lock.lock();
@@ -177,7 +196,7 @@ Task::Turn GridTask::run() {
   if (cluster != nullptr) hold_to_budget(*cluster);
   if (cluster != nullptr && finished_ < clusters_ && !aborted_) publish(*cluster, finished_);
   if (!unfinished) {
-    pool_.give(std::move(cluster));
+    pool().give(std::move(cluster));
     return Turn::kProgressed;
   }
   has_parked_ = true;
@@ -191,14 +210,16 @@ Task::Turn GridTask::run() {
   parked_count_ = parked_.size();
   // Every resident cluster has had a turn, and none has finished.
   const u64 round = std::min(resident_limit_, clusters_ - finished_);
-  if (++turns_without_finish_ % round != 0) return Turn::kProgressed;
+  if (++turns_without_finish_ % round != 0 || is_attempt()) return Turn::kProgressed;
   if (launch_.link != nullptr) launch_.link->stall();
   return Turn::kStalled;
 }
 
 bool GridTask::release() {
-  const std::scoped_lock lock(mutex_);
-  return --runners_ == 0 && (aborted_ || finished_ == clusters_);
+  std::unique_lock lock(mutex_);
+  const bool has_ended = --runners_ == 0 && (aborted_ || finished_ == clusters_);
+  lock.unlock();
+  return has_ended && (!is_attempt() || end_attempt());
 }
 
 void GridTask::publish(const sm::Cluster& cluster, u64 finished) const {

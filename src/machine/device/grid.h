@@ -27,13 +27,19 @@ class ClusterPool {
 
 class GridTask final : public Task {
  public:
+  using MakeSampler = std::function<std::unique_ptr<hooks::Sampler>(const hooks::LaunchInfo&)>;
+
   GridTask(sm::Launch launch, std::shared_ptr<sm::Code> code, const Watchers& watchers,
            std::unique_ptr<hooks::Sampler> sampler, ClusterPool& pool, records::ActivityWriter& activity);
+
+  // Before its first turn. It becomes an attempt if it can, with clusters from this pool.
+  void attempt(ClusterPool& pool, MakeSampler make_sampler);
 
   bool claim() override;
   Turn run() override;
   bool release() override;
-  void abort() override { aborted_ = true; }
+  void abort() override { aborted_ = is_abandoned_ = true; }
+  bool is_attempt() const override { return attempt_ != nullptr; }
   void record_standing(records::Sink& sink) override;
   std::optional<Error> error() const override { return error_; }
   hooks::Nanoseconds finish(hooks::Timing& timing, hooks::Nanoseconds ready) override;
@@ -56,6 +62,13 @@ class GridTask final : public Task {
   void hold_to_budget(const sm::Cluster& cluster);
   std::string place_of(Dim3 block, std::optional<u32> thread, std::optional<u32> pc) const;
   void fail(const sm::Fault& fault);
+  void give_up(sm::Cluster* cluster);
+  ClusterPool& pool() const { return is_attempt() ? *pool_of_attempt_ : pool_; }
+
+  // In grid_attempt.cpp.
+  void join_attempt(sm::Cluster& cluster);
+  // Returns whether the task has ended with it.
+  bool end_attempt();
 
   sm::Launch launch_;
   std::shared_ptr<sm::Code> code_;
@@ -65,7 +78,14 @@ class GridTask final : public Task {
   ClusterPool& pool_;
   records::ActivityWriter& activity_;
   u64 clusters_, resident_limit_;
-  u32 runners_ = 0;  // Under the device's lock.
+  // Under the device's lock.
+  u32 runners_ = 0;
+  bool is_abandoned_ = false;
+
+  // These change only while no thread is in `run`.
+  hooks::Attempt* attempt_ = nullptr;
+  ClusterPool* pool_of_attempt_ = nullptr;
+  MakeSampler make_sampler_;
 
   // Of a launch whose results are not needed.
   std::shared_ptr<UndoLog> undo_;

@@ -38,6 +38,8 @@ class Task {
   virtual void abort() = 0;
   // Whether it can take no turn until something outside the device happens.
   virtual bool is_parked() const { return false; }
+  // Whether it is watched in turn, but for now may run on every thread: see hooks/attempt.h.
+  virtual bool is_attempt() const { return false; }
   // When the time is up, and no thread is in `run`.
   virtual void record_standing(records::Sink& /*sink*/) {}
 

@@ -155,7 +155,7 @@ void Device::start(Channel& channel, const Channel::Halt& halt) {
   }
   if (launch_cache_ != nullptr && !std::holds_alternative<Channel::GridLaunch>(halt))
     task = launch_cache_->other(std::move(task));
-  if (has_several_parts && !is_in_turn) work_arrived_.notify_all();
+  if (has_several_parts && (!is_in_turn || task->is_attempt())) work_arrived_.notify_all();
   if (!tasks_.empty()) work_arrived_.notify_one();
 
   const auto later = std::ranges::find_if(tasks_, [&](const Running& other) { return other.order > channel.order(); });
@@ -176,6 +176,7 @@ void Device::fit(sm::Launch& launch, const Watchers& watchers) {
   launch.is_alone = has_one_thread && is_only_device();
   launch.shuffle = shuffle_;
   launch.completes_late = is_shuffled() && !launch.is_watched;
+  for (const auto& watcher : watchers.of_launch) watcher->allow_threads(options_.threads);
 }
 
 std::unique_ptr<Task> Device::make_family(const Channel& channel, const Channel::GridLaunch& request,
@@ -217,7 +218,9 @@ std::unique_ptr<Task> Device::make_grid(const Channel& channel, const Channel::G
       std::make_shared<std::unique_ptr<hooks::Sampler>>(needs_time ? timing_->sample(launch.info) : nullptr);
   if (channel.runtime() != nullptr) return make_family(channel, request, code, std::move(launch), std::move(*sampler));
   const auto simulate = [this, code, sampler, &watchers](sm::Launch&& ready) -> std::unique_ptr<Task> {
-    return std::make_unique<GridTask>(std::move(ready), code, watchers, std::move(*sampler), clusters_, activity_);
+    auto grid = std::make_unique<GridTask>(std::move(ready), code, watchers, std::move(*sampler), clusters_, activity_);
+    grid->attempt(attempted_clusters_, [this](const hooks::LaunchInfo& info) { return timing_->sample(info); });
+    return grid;
   };
   if (launch_cache_ == nullptr) return simulate(std::move(launch));
   // A launch that is answered from the cache would show its watchers nothing.
@@ -256,7 +259,11 @@ Device::Tasks::iterator Device::claim_task() {
 }
 
 void Device::take_turn(Tasks::iterator running, Lock& lock) {
-  is_turn_alone_ = running->is_in_turn;
+  is_turn_alone_ = running->is_in_turn && !running->task->is_attempt();
+  if (running->task->is_attempt()) {
+    running->order = 0;
+    tasks_.splice(tasks_.begin(), tasks_, running);
+  }
   if (turns_ == 0 && has_turned_away_ && !is_turn_alone_) {
     has_turned_away_ = false;
     work_arrived_.notify_all();

@@ -9,6 +9,7 @@
 
 namespace wg::hooks {
 
+class Attempt;
 struct Lines;
 class ParentWatcher;
 
@@ -65,8 +66,12 @@ class LaunchWatcher : public OperationWatcher {
   // A launch is sampled if some watcher asks for that, and no other that sees more than its ends needs it whole.
   virtual Sampling sampling() const { return Sampling::kNeedsAll; }
 
+  // Before `start`: how many threads the device has. One that watches in turn may keep so many busy for itself.
+  virtual void allow_threads(u32 /*count*/) {}
   // `launch` lasts until `booked` returns.
   virtual void start(const LaunchInfo& /*launch*/) {}
+  // After `start`, where the device would make one. It must last until its `end`.
+  virtual Attempt* attempt() { return nullptr; }
   // Adds any number of watchers for a cluster that is about to run. `cluster` counts in the grid's order.
   virtual void watch(u64 /*cluster*/, Dim3 /*first_block*/, ClusterWatchers& /*watchers*/) {}
   // A watcher that has timed the launch returns what it asks of the GPU.
