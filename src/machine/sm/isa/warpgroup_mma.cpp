@@ -294,10 +294,11 @@ void decode_warpgroup(Decoder& decoder) {
 
 }  // namespace
 
-// ptxas closes an empty group with a product that has no result.
+// ptxas closes an empty group with a product that has no result, or with -G, whose descriptors are zeros.
 void list_operand_lines(const Op& op, const Group& group, unsigned warp, std::vector<u32>& lines) {
-  if (op.out[0] == kSinkRow) return;
   const WarpgroupMma& mode = *op.mode<const WarpgroupMma*>();
+  if (op.out[0] == kSinkRow || (op.in_predicate[0].never() && group.first_pair(mode.descriptors + 2, warp) == 0))
+    return;
   const MatrixShape& shape = mode.shape;
   const size_t place = size_t{warp} * kLanes;
   if (!mode.a_registers) {
