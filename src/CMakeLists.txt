@@ -26,6 +26,7 @@ warpglass_folder(instruments/perf wg_device)
 warpglass_folder(instruments/trace wg_perf)
 warpglass_folder(instruments/capture wg_perf)
 warpglass_folder(instruments/check wg_sm wg_records SUBFOLDERS host process kernel)
+warpglass_folder(instruments/nan wg_sm wg_records)
 warpglass_folder(instruments/coverage wg_sm wg_records)
 warpglass_folder(instruments/watch wg_perf)
 warpglass_folder(instruments/census wg_hooks)
@@ -38,7 +39,7 @@ warpglass_folder(in_program/sparse wg_lapack)
 target_link_libraries(wg_sparse PRIVATE eigen)
 warpglass_folder(in_program/collectives wg_blas wg_driver)
 warpglass_folder(in_program/api wg_repeats wg_check wg_trace wg_capture wg_coverage wg_watch wg_census wg_blas wg_lapack wg_fft
-                 wg_sparse wg_collectives
+                 wg_sparse wg_collectives wg_nan
                  SUBFOLDERS calls libraries cublas cufft cupti curand cusolver cusparse nccl)
 warpglass_folder(in_program/inject wg_toolkit wg_records wg_gpus)
 warpglass_folder(in_program/native wg_records wg_toolkit cuda_headers)

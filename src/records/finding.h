@@ -22,12 +22,13 @@ enum class FindingKind : u8 {
   kStreamRace,
   kLeak,
   kApiError,
+  kNan,
   kIncomplete,  // No finding, but a reason why some may be missing.
 };
 
 inline constexpr auto kFindingNames =
     std::to_array<std::string_view>({"out-of-bounds", "misaligned", "use-after-free", "uninitialized", "shared-race",
-                                     "global-race", "barrier-divergence", "stream-race", "leak", "api-error"});
+                                     "global-race", "barrier-divergence", "stream-race", "leak", "api-error", "nan"});
 
 // The rules by which what is a fault to the letter is not reported. docs/check.md gives each one's reason.
 enum class Exemption : u8 {
@@ -91,8 +92,11 @@ struct Finding {
   std::vector<Party> parties;
   std::vector<Party> memory;  // Where the allocation was made, and freed.
   std::string command;
+  // A record with a number takes the place of its process's earlier one with that number. If it has no parties, it
+  // only withdraws that one.
+  u64 number = 0;
 
-  void fields(auto& visit) { visit(kind, summary, remedy, parties, memory, command); }
+  void fields(auto& visit) { visit(kind, summary, remedy, parties, memory, command, number); }
 };
 
 }  // namespace wg::records

@@ -57,6 +57,9 @@ def pools_tensors() -> bool:
 def finish(torch: Any) -> None:
     if hasattr(torch, "version"):
         check_build(torch.version)
+    if "nan" in instruments() and hasattr(torch, "autograd"):
+        # Autograd's own threads have no Python stack, so a NaN in a gradient would have no line.
+        torch.autograd.set_multithreading_enabled(False)
     if (
         "check" in instruments()
         and hasattr(getattr(torch, "_C", None), "_cuda_getAllocatorBackend")

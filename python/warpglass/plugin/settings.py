@@ -29,8 +29,12 @@ HOOKS_ON_TESTS = (
 )
 
 
+def outer_instrument() -> str:
+    return os.environ.get("WARPGLASS_INSTRUMENT", "").partition(":")[0].partition(",")[0]
+
+
 def checks(config: pytest.Config) -> bool:
-    is_under_check = os.environ.get("WARPGLASS_INSTRUMENT", "").partition(":")[0] == "check"
+    is_under_check = outer_instrument() == "check"
     return bool(config.known_args_namespace.warpglass_check or config.getini("warpglass_check") or is_under_check)
 
 
@@ -43,7 +47,7 @@ def acts_on_tests(plugin: object) -> bool:
 
 
 def validate(config: pytest.Config) -> None:
-    instrument = os.environ.get("WARPGLASS_INSTRUMENT", "").partition(":")[0]
+    instrument = outer_instrument()
     if instrument and instrument != "check":
         raise pytest.UsageError(
             f"--warpglass starts simulations of its own, which `warpglass {instrument}` cannot see. "

@@ -152,6 +152,9 @@ std::vector<SourceLine> PlacedFinding::locations() const {
   const auto add_own = [&](const debug_info::InlineChain& chain) {
     for (const SourceLine& line : chain) add(is_own(line) ? &line : nullptr);
   };
+  // A NaN's origin comes first, even where it is a stand-in or a kernel with no lines.
+  if (kind == records::FindingKind::kNan && parties.front().own_device_line() == nullptr)
+    add(parties.front().own_host_line());
   for (const PlacedParty& placed : parties) add(placed.own_device_line());
   for (const PlacedParty& placed : parties) {
     add_own(placed.device);
@@ -172,12 +175,17 @@ std::string CheckRun::omissions() const {
 CheckRun read_check(const Path& spool, records::Bookmark& bookmark, const RunOutcome& outcome) {
   CheckRun run;
   std::vector<records::Finding> found;
+  std::map<std::pair<u32, u64>, records::Finding> numbered;
   records::read_frames(spool, bookmark, [&](const records::Frame& frame) {
     run.saw_device = run.saw_device || frame.holds<records::CheckStarted>();
     if (frame.holds<records::Forgiven>())
       ++run.forgiven[std::string(records::kExemptionNames.at(static_cast<size_t>(frame.as<records::Forgiven>().rule)))];
     if (!frame.holds<records::Finding>()) return;
     auto finding = frame.as<records::Finding>();
+    if (finding.number != 0) {
+      numbered[{frame.process, finding.number}] = finding;
+      return;
+    }
     // Python need not destroy its objects as it ends, so a framework's memory may stay behind with no bug.
     if (finding.kind == records::FindingKind::kLeak && !finding.parties.empty() &&
         is_made_by_framework(finding.parties.front().stack))
@@ -190,6 +198,9 @@ CheckRun read_check(const Path& spool, records::Bookmark& bookmark, const RunOut
     if (finding.kind != records::FindingKind::kIncomplete) return found.push_back(std::move(finding));
     add_once(run.limits, {"the check is incomplete", finding.summary, finding.remedy});
   });
+  for (auto& [key, finding] : numbered) {
+    if (!finding.parties.empty()) found.push_back(std::move(finding));
+  }
   add_flaws(run, outcome);
   for (const records::Record& record : outcome.records) {
     if (record.diagnostic.what.starts_with("check cannot see ")) add_once(run.blind_spots, record.diagnostic);

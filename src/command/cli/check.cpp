@@ -22,7 +22,7 @@ struct CheckOptions {
   std::vector<std::string> suppressions;
   std::string tool = "all", leak_check, processes;
   std::optional<u64> error_status, print_limit, schedule;
-  bool has_error_summary = false;
+  bool has_error_summary = false, follows_nans = false;
 };
 
 void declare(Options& options, CheckOptions& chosen) {
@@ -31,6 +31,7 @@ void declare(Options& options, CheckOptions& chosen) {
   options.value("--sarif", chosen.sarif, "Also write them as SARIF, for code scanning");
   options.value("--suppressions", chosen.suppressions, "A file of findings to leave out; may be repeated");
   options.value("--schedule", chosen.schedule, "Check the order of execution that this seed picks, as for run");
+  options.flag("--nan", chosen.follows_nans, "Also report the operation that made each NaN which is stored");
   options.choice("--tool", chosen.tool, {"all", "memcheck", "racecheck", "initcheck", "synccheck"},
                  "Report only that family of findings");
   options.choice("--leak-check", chosen.leak_check, {"full", "no"},
@@ -45,6 +46,7 @@ void declare(Options& options, CheckOptions& chosen) {
                "Report on standard output, and end with the summary line of compute-sanitizer");
   options.refuse("--skip-repeats", "it judges every access, and a reused launch makes none", "leave it out");
   options.example("warpglass check ./app", "Every kind of finding");
+  options.example("warpglass check --nan ./app", "Also where each NaN was made");
   options.example("warpglass check --tool racecheck --schedule 7 ./app", "Races alone, in another order of execution");
   options.example("warpglass check --sarif findings.sarif --suppressions known.txt ctest",
                   "A test suite, for code scanning");
@@ -55,6 +57,7 @@ bool is_wanted(const CheckOptions& options, Kind kind) {
   switch (kind) {
     case Kind::kLeak: return options.leak_check.empty() ? options.tool == "all" : options.leak_check == "full";
     case Kind::kApiError: return true;  // No tool has seen the work that was refused.
+    case Kind::kNan: return true;       // It is made only when asked for.
     case Kind::kUninitialized: tool = "initcheck"; break;
     case Kind::kBarrierDivergence: tool = "synccheck"; break;
     case Kind::kSharedRace:
@@ -103,6 +106,13 @@ std::string error_summary(const analysis::CheckRun& run, std::string_view tool) 
               counted(count, "error"));
 }
 
+// A check that runs under another, as pytest's do, looks for no less than that one.
+std::vector<std::string> instruments_for(const CheckOptions& options) {
+  const auto outer = records::InstrumentSettings::decode(environment(records::kInstrumentVariable).value_or(""));
+  if (options.follows_nans || outer.has("nan")) return {"check", "nan"};
+  return {"check"};
+}
+
 int check(const CheckOptions& options) {
   if (options.error_status > 255)
     throw BadInput({"bad usage", "--error-exitcode is over 255", "give a status from 0 to 255"});
@@ -124,7 +134,7 @@ int check(const CheckOptions& options) {
     return run;
   };
   session.judge_by(judge);
-  session.run({.instruments = {"check"}}, variables);
+  session.run({.instruments = instruments_for(options)}, variables);
 
   analysis::RunOutcome outcome = session.outcome();
   records::Bookmark rest = outcome.taken;

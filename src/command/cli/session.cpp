@@ -77,7 +77,7 @@ void report_to_enclosing_command(const Path& spool, std::string_view name) {
   const std::string outer = joined(
       records::InstrumentSettings::decode(environment(records::kInstrumentVariable).value_or("")).instruments, " and ");
   records::note_launch();
-  if (outer.empty() || (name == "check" && outer == "check")) return;
+  if (outer.empty() || (name == "check" && outer.starts_with("check"))) return;
   records::append(records::Record::Kind::kEscape,
                   {text("kernels ran under an inner warpglass {}", name), text("the outer {} cannot see them", outer),
                    "leave out the inner command, or add --allow escape to the outer one"});

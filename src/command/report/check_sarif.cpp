@@ -21,6 +21,7 @@ std::string_view description_of(std::string_view kind) {
       {"stream-race", "Two streams, or a stream and the host, use a byte, one writes, and nothing orders them."},
       {"leak", "Memory that was never freed, and that nothing leads to."},
       {"api-error", "A launch, copy or fill that was refused, and so never ran."},
+      {"nan", "An operation makes a NaN from numbers, or the infinity that becomes one, and it is stored."},
   });
   const auto* found = std::ranges::find(kDescriptions, kind, [](const auto& entry) { return entry.first; });
   return found != kDescriptions.end() ? found->second : kind;

@@ -43,7 +43,7 @@ std::string hint_on_lines(const analysis::CheckRun& run) {
   bool device_lacks = false, host_lacks = false;
   for (const analysis::PlacedFinding& finding : run.findings) {
     for (const analysis::PlacedParty& placed : finding.parties.empty() ? finding.memory : finding.parties) {
-      device_lacks = device_lacks || (!placed.party.cubin.empty() && placed.device.empty() &&
+      device_lacks = device_lacks || (!placed.party.cubin.empty() && placed.own_device_line() == nullptr &&
                                       !analysis::is_made_by_framework(placed.party.stack));
       host_lacks = host_lacks || (!placed.stack.empty() && placed.own_host_line() == nullptr);
     }
