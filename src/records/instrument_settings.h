@@ -40,8 +40,12 @@ struct InstrumentSettings {
   Focus focus;
   std::string store;  // The folder that keeps the buffers of both compared programs, so that equal ones take room once.
   u32 sm = 0;         // The architecture whose code counts, of a module that is never loaded.
+  std::string debugger;   // The name of its socket.
+  u64 history_bytes = 0;  // How much a debugged process keeps of its past.
 
-  void fields(auto& visit) { visit(cold, samples, only_metrics, selection, pass, focus, store, sm); }
+  void fields(auto& visit) {
+    visit(cold, samples, only_metrics, selection, pass, focus, store, sm, debugger, history_bytes);
+  }
 };
 
 }  // namespace wg::records

@@ -1,6 +1,7 @@
 // Where an instrument puts what it learns. Any thread may use a sink.
 #pragma once
 
+#include <atomic>
 #include <map>
 #include <mutex>
 #include <vector>
@@ -18,7 +19,9 @@ class Sink {
     Packer packer;
     packer(record);
     put_frame(Record::kTopic, packer.bytes());
+    if constexpr (Record::kTopic == Topic::kFinding) ++findings_;
   }
+  u64 findings() const { return findings_; }
 
   // Keeps a large input once, under a name that depends on its content. Returns that name, or none for no content.
   std::string keep(std::string_view content);
@@ -29,6 +32,7 @@ class Sink {
   virtual void put_frame(Topic topic, std::string_view bytes) = 0;
   virtual void put_blob(const std::string& name, std::string_view content) = 0;
 
+  std::atomic<u64> findings_ = 0;
   std::mutex cubins_mutex_;
   std::map<u64, std::string> cubins_;
 };

@@ -49,6 +49,9 @@ GridTask::GridTask(sm::Launch launch, std::shared_ptr<sm::Code> code, const Watc
       resident_limit_(std::max<u64>(launch_.resident_blocks / launch_.cluster.count(), 1)) {
   launch_.number_threads();
   for (const auto& watcher : watchers_.of_launch) watcher->start(launch_.info);
+  for (const auto& watcher : watchers_.of_launch) {
+    if (launch_.follower == nullptr && !launch_.info.is_sampled) launch_.follower = watcher->follow(launch_, code_);
+  }
   if (launch_.info.is_sampled) undo_ = std::make_shared<UndoLog>(*launch_.memory);
   if (sampler_ != nullptr) start_sampling();
   // The timing model replays each cluster as it ran, so none may take more than its share.
@@ -72,7 +75,7 @@ void GridTask::stop_sampling() {
 
 bool GridTask::claim() {
   if (launch_.link != nullptr && !launch_.link->may_start() && !aborted_) return false;
-  if (is_sampling_ && runners_ != 0) return false;
+  if ((is_sampling_ || launch_.follower != nullptr) && runners_ != 0) return false;
   const std::scoped_lock lock(mutex_);
   const u64 unadmitted = clusters_ - std::min(next_.load(), clusters_);
   const u64 room = resident_limit_ - std::min(parked_.size() + running_, resident_limit_);

@@ -6,7 +6,8 @@ namespace wg::device {
 
 // Whatever else follows the launch closely could not be told to forget it.
 void GridTask::attempt(ClusterPool& pool, MakeSampler make_sampler) {
-  if (clusters_ < 2 || budget_ || launch_.shuffle != 0 || launch_.info.is_sampled) return;
+  if (clusters_ < 2 || budget_ || launch_.shuffle != 0 || launch_.info.is_sampled || launch_.follower != nullptr)
+    return;
   hooks::LaunchWatcher* only = nullptr;
   for (const auto& watcher : watchers_.of_launch) {
     if (watcher->sight() != hooks::Sight::kEnds && std::exchange(only, watcher.get()) != nullptr) return;

@@ -7,6 +7,12 @@
 #include "machine/hooks/cluster_watcher.h"
 #include "machine/hooks/timing.h"
 
+namespace wg::sm {
+class Code;
+class Follower;
+struct Launch;
+}  // namespace wg::sm
+
 namespace wg::hooks {
 
 class Attempt;
@@ -72,6 +78,10 @@ class LaunchWatcher : public OperationWatcher {
   virtual void start(const LaunchInfo& /*launch*/) {}
   // After `start`, where the device would make one. It must last until its `end`.
   virtual Attempt* attempt() { return nullptr; }
+  // Asked after `start`, for a launch that is not sampled. The first follower is used.
+  virtual sm::Follower* follow(const sm::Launch& /*launch*/, const std::shared_ptr<sm::Code>& /*code*/) {
+    return nullptr;
+  }
   // Adds any number of watchers for a cluster that is about to run. `cluster` counts in the grid's order.
   virtual void watch(u64 /*cluster*/, Dim3 /*first_block*/, ClusterWatchers& /*watchers*/) {}
   // A watcher that has timed the launch returns what it asks of the GPU.

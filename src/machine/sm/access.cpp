@@ -51,7 +51,10 @@ u8* locate_global(const Group& group, const LaneAccess& access, u64 address, siz
     if (launch.tap != nullptr) return launch.tap->reach(kind, address, access.bytes);
     return memory.translate(address, access.bytes, kind == AccessKind::kLoad ? launch.to_read : launch.to_write);
   };
-  if (u8* data = reach(access.kind)) return data;
+  if (u8* data = reach(access.kind)) {
+    if (launch.follower != nullptr) launch.follower->reaching(access.kind, address, access.bytes, data);
+    return data;
+  }
   if (const Space window = space_of(group, address); window != Space::kGlobal) {
     fail(Fault::Kind::kInvalidAddressSpace, access, "global", address, place,
          text("is in {} memory; a kernel cannot pass such a pointer to another",
@@ -68,9 +71,10 @@ u8* locate_global(const Group& group, const LaneAccess& access, u64 address, siz
 }
 
 void tell_watchers(const Group& group, const LaneAccess& access, u64 address, size_t place) {
-  for (const auto& watcher : group.block.cluster.watchers)
-    watcher->reached(DispatchView(*group.current, group),
-                     {access.space, access.kind, low_word(place), address, access.bytes});
+  const DispatchView dispatch(*group.current, group);
+  const hooks::Reach reach{access.space, access.kind, low_word(place), address, access.bytes};
+  for (const auto& watcher : group.block.cluster.watchers) watcher->reached(dispatch, reach);
+  if (group.launch.follower != nullptr) group.launch.follower->reached(dispatch, reach);
 }
 
 }  // namespace

@@ -78,6 +78,13 @@ void Block::start_allocator() {
   store(shared_ + *launch->code->allocator_mbarrier(), rank % 2 == 0 ? kExpectsOne | kPhase : kExpectsOne);
 }
 
+u32 Block::word(Row index, size_t place) const {
+  const u32 warp = low_word(place / kLanes);
+  const Formula& formula = formulas_[size_t{warp / launch->group_size & table_mask_} * kRows + index];
+  if (!bit(formula.unwritten, warp)) return row(index)[place];
+  return formula.value.base + launch->plane.above_base(formula.value, place);
+}
+
 u64 Block::fingerprint(u64 seed) const {
   u64 hash = seed;
   const auto add = [&](const void* data, size_t bytes) { hash = XXH3_64bits_withSeed(data, bytes, hash); };

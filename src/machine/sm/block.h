@@ -50,6 +50,8 @@ class Block {
   u32* row(Row index) const { return registers_ + size_t{index} * stride_; }
   // The formulas of every row, for the team of warps with this number. Large blocks have fewer tables than teams.
   Formula* formulas(u32 team) { return &formulas_[size_t{team & table_mask_} * kRows]; }
+  // One thread's word of a row, whether or not its formula has been written out.
+  u32 word(Row index, size_t place) const;
   size_t stride() const { return stride_; }
   u8* shared() const { return shared_; }
   // Local memory is interleaved by word, as on the card, so a spill is a copy of one row.
@@ -87,6 +89,8 @@ class Block {
   TensorMemory tensor_memory;
 
  private:
+  friend class Snapshot;
+
   void start_allocator();
   void count_warp(u8 barrier, unsigned warp);
   void release_if_complete(u8 index);

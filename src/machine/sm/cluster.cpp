@@ -26,15 +26,17 @@ void Cluster::start(const Launch& launch, u64 index) {
     teams_ = divide_up(launch.warps(), launch.group_size);
     while (blocks_.size() < size_) blocks_.push_back(std::make_unique<Block>(*this));
     for (u32 rank = 0; rank < size_; ++rank) blocks_[rank]->prepare(launch);
-    any_arrived_ = true;
+    progress_.any_arrived = true;
   }
-  if (any_arrived_) arrived_.assign(size_t{size_} * kMaxWarps, 0);
-  any_arrived_ = other_waits_ = false;
-  mbarrier_waits_ = 0;
-  has_seen_outside_ = true;
-  triggered_ = 0;
+  if (progress_.any_arrived) progress_.arrived.assign(size_t{size_} * kMaxWarps, 0);
+  progress_.any_arrived = progress_.other_waits = false;
+  progress_.mbarrier_waits = 0;
+  progress_.has_seen_outside = true;
+  progress_.triggered = 0;
+  progress_.dispatches = 0;
+  number_ = index;
   if (launch.completes_late) in_flight.start(launch.shuffle + index);
-  shuffle_ = launch.shuffle == 0 ? 0 : (launch.shuffle + 2 * index) | 1;
+  progress_.shuffle = launch.shuffle == 0 ? 0 : (launch.shuffle + 2 * index) | 1;
 
   if (size_ == 1) return blocks_[0]->start(launch.info.grid.position(index), 0);
   const Dim3 first = launch.first_block_of(index);
@@ -48,9 +50,9 @@ void Cluster::start(const Launch& launch, u64 index) {
 bool Cluster::run_block(Block& block, hooks::Work& work) {
   if ((block.runnable & ~block.resting) == 0) return false;
   last_block_ = block.index;
-  if (shuffle_ != 0) shuffle_ = scramble(shuffle_) | 1;
+  if (progress_.shuffle != 0) progress_.shuffle = scramble(progress_.shuffle) | 1;
   for (u64 turn = 0; turn < teams_; ++turn) {
-    const u64 team = shuffle_ == 0 ? turn : hooks::shuffled(turn, teams_, shuffle_ >> 1);
+    const u64 team = progress_.shuffle == 0 ? turn : hooks::shuffled(turn, teams_, progress_.shuffle >> 1);
     const u32 dispatches = run_team(block, low_word(team), work, last_pc_);
     budget_ -= dispatches;
     if (launch_->completes_late) in_flight.pass_time(dispatches);
@@ -59,6 +61,21 @@ bool Cluster::run_block(Block& block, hooks::Work& work) {
 }
 
 Cluster::Outcome Cluster::run(hooks::Work& work) {
+  Follower* const follower = launch_->follower;
+  if (follower == nullptr) return take_turn(work);
+  follower->begin_turn(*this);
+  Outcome outcome{};
+  try {
+    outcome = take_turn(work);
+  } catch (const Fault& fault) {
+    follower->end_turn(*this, false, &fault);
+    throw;
+  }
+  follower->end_turn(*this, outcome == Outcome::kFinished, nullptr);
+  return outcome;
+}
+
+Cluster::Outcome Cluster::take_turn(hooks::Work& work) {
   const std::span blocks(blocks_.data(), size_);
   for (const auto& block : blocks) block->resting = 0;
   budget_ = launch_->quantum;
@@ -67,7 +84,7 @@ Cluster::Outcome Cluster::run(hooks::Work& work) {
     const u64 traffic = work.global_bytes;
     ran = false;
     for (const auto& block : blocks) ran = run_block(*block, work) || ran;
-    has_seen_outside_ |= work.global_bytes != traffic;
+    progress_.has_seen_outside |= work.global_bytes != traffic;
   }
   if (std::ranges::any_of(blocks, [](const auto& block) { return block->living != 0; })) return judge_idle();
 
@@ -84,11 +101,11 @@ Cluster::Outcome Cluster::run(hooks::Work& work) {
 
 Cluster::Outcome Cluster::judge_idle() {
   const std::span blocks(blocks_.data(), size_);
-  if (other_waits_) mbarrier_waits_ = 0;
-  other_waits_ = false;
+  if (progress_.other_waits) progress_.mbarrier_waits = 0;
+  progress_.other_waits = false;
   if (!in_flight.is_empty()) in_flight.hurry();
   const bool any_runnable = std::ranges::any_of(blocks, [](const auto& block) { return block->runnable != 0; });
-  if (!any_runnable || mbarrier_waits_ > kHopelessWaits || goes_in_circles()) throw_deadlock();
+  if (!any_runnable || progress_.mbarrier_waits > kHopelessWaits || goes_in_circles()) throw_deadlock();
   return Outcome::kSpinning;
 }
 
@@ -97,12 +114,12 @@ Cluster::Outcome Cluster::judge_idle() {
 bool Cluster::goes_in_circles() {
   // States are compared for a while, and then not until the wait has doubled.
   constexpr u64 kFirstLook = 64, kLooks = 64;
-  if (has_seen_outside_) {
-    has_seen_outside_ = has_failed_test_ = false;
-    idle_turns_ = 0;
+  if (progress_.has_seen_outside) {
+    progress_.has_seen_outside = progress_.has_failed_test = false;
+    progress_.idle_turns = 0;
   }
-  if (!has_failed_test_ || ++idle_turns_ < kFirstLook) return false;
-  const u64 look = idle_turns_ - std::bit_floor(idle_turns_);
+  if (!progress_.has_failed_test || ++progress_.idle_turns < kFirstLook) return false;
+  const u64 look = progress_.idle_turns - std::bit_floor(progress_.idle_turns);
   if (look == 0) idle_states_.clear();
   if (look >= kLooks) return false;
   u64 state = 0;
@@ -111,8 +128,8 @@ bool Cluster::goes_in_circles() {
 }
 
 void Cluster::trigger(const Block& block) {
-  if (!bit(triggered_, block.rank)) launch_->link->trigger();
-  triggered_ |= 1U << block.rank;
+  if (!bit(progress_.triggered, block.rank)) launch_->link->trigger();
+  progress_.triggered |= 1U << block.rank;
 }
 
 void Cluster::throw_deadlock() const {
@@ -158,19 +175,19 @@ void Cluster::throw_leak(const Block& block) const {
 }
 
 void Cluster::arrive(const Block& block, unsigned warp, u32 lanes) {
-  arrived_[block.rank * kMaxWarps + warp] |= lanes;
-  any_arrived_ = true;
+  progress_.arrived[block.rank * kMaxWarps + warp] |= lanes;
+  progress_.any_arrived = true;
   release_if_complete();
 }
 
 void Cluster::release_if_complete() {
   for (u32 rank = size_; rank-- > 0;) {
     for (const unsigned warp : SetBits(blocks_[rank]->living)) {
-      if ((blocks_[rank]->warps[warp].alive & ~arrived_[rank * kMaxWarps + warp]) != 0) return;
+      if ((blocks_[rank]->warps[warp].alive & ~progress_.arrived[rank * kMaxWarps + warp]) != 0) return;
     }
   }
-  std::ranges::fill(arrived_, 0);
-  any_arrived_ = false;
+  std::ranges::fill(progress_.arrived, 0);
+  progress_.any_arrived = false;
   for (const auto& watcher : watchers) watcher->cluster_barrier_released();
   for (u32 rank = 0; rank < size_; ++rank) {
     for (const unsigned warp : SetBits(blocks_[rank]->living)) {
@@ -191,8 +208,8 @@ void Cluster::hold(Group& group, u32 warps) {
 }
 
 void Cluster::wake_resting() {
-  mbarrier_waits_ = 0;
-  has_seen_outside_ = true;
+  progress_.mbarrier_waits = 0;
+  progress_.has_seen_outside = true;
   for (u32 rank = 0; rank < size_; ++rank) blocks_[rank]->resting = 0;
 }
 

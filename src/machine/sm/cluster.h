@@ -38,16 +38,17 @@ class Cluster {
   Dim3 last_block() const { return last_block_; }
   u32 last_pc() const { return last_pc_; }
 
+  u64 number() const { return number_; }
   u32 size() const { return size_; }
   Block& block(u32 rank) const { return *blocks_[rank]; }
 
   void arrive(const Block& block, unsigned warp, u32 lanes);
   // Whether any of these lanes arrived in the phase that is still open.
   bool is_pending(const Block& block, unsigned warp, u32 lanes) const {
-    return (arrived_[block.rank * kMaxWarps + warp] & lanes) != 0;
+    return (progress_.arrived[block.rank * kMaxWarps + warp] & lanes) != 0;
   }
   void lanes_exited() {
-    if (any_arrived_) release_if_complete();
+    if (progress_.any_arrived) release_if_complete();
   }
 
   // An mbarrier completed a phase, so resting warps have something new to see.
@@ -56,19 +57,41 @@ class Cluster {
   void hold(Group& group, u32 warps);
   // Tells a wait on an mbarrier, which only this cluster can end, from a wait for the outside.
   void note_mbarrier_wait() {
-    ++mbarrier_waits_;
-    has_failed_test_ = true;
+    ++progress_.mbarrier_waits;
+    progress_.has_failed_test = true;
   }
-  void note_other_wait() { other_waits_ = true; }
+  void note_other_wait() { progress_.other_waits = true; }
   // It has looked at something that changes by itself, such as a clock.
-  void note_outside() { has_seen_outside_ = true; }
+  void note_outside() { progress_.has_seen_outside = true; }
 
   // The block lets the grid that depends on this one start.
   void trigger(const Block& block);
 
+  // Since it started. They are counted only in a launch that is watched or followed.
+  u64 dispatches() const { return progress_.dispatches; }
+  void count_dispatch() { ++progress_.dispatches; }
+
   InFlight in_flight;
 
  private:
+  friend class Snapshot;
+
+  // All that one turn leaves to the next, beside the blocks.
+  struct Progress {
+    u64 dispatches = 0;
+    u64 shuffle = 0;
+    std::vector<u32> arrived;  // The lanes at the cluster barrier, by block and warp.
+    bool any_arrived = false;
+    u64 mbarrier_waits = 0;
+    bool other_waits = false;
+    u32 triggered = 0;  // By rank.
+
+    // Since a phase last completed, or it last reached outside itself.
+    bool has_failed_test = false, has_seen_outside = false;
+    u64 idle_turns = 0;
+  };
+
+  Outcome take_turn(hooks::Work& work);
   void release_if_complete();
   bool run_block(Block& block, hooks::Work& work);
   Outcome judge_idle();
@@ -82,19 +105,10 @@ class Cluster {
   u32 size_ = 0;
   u64 teams_ = 0;  // In each block.
   i64 budget_ = 0;
-  u64 shuffle_ = 0;
+  u64 number_ = 0;
   Dim3 last_block_;
   u32 last_pc_ = 0;
-
-  std::vector<u32> arrived_;  // The lanes at the cluster barrier, by block and warp.
-  bool any_arrived_ = false;
-  u64 mbarrier_waits_ = 0;
-  bool other_waits_ = false;
-  u32 triggered_ = 0;  // By rank.
-
-  // Since a phase last completed, or it last reached outside itself.
-  bool has_failed_test_ = false, has_seen_outside_ = false;
-  u64 idle_turns_ = 0;
+  Progress progress_;
   std::set<u64> idle_states_;
 };
 

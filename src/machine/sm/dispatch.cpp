@@ -73,19 +73,30 @@ HWY_INLINE void select_lanes(const Op& op, Group& group) {
   op.is_guarded() ? select_guarded_lanes(op, group) : select_all_lanes(group, op.lanes == Op::kUniform);
 }
 
-void run_straight_watched(const Op* op, Group& group) {
+HWY_INLINE bool is_followed(const Op& op, const Follower* follower) {
+  return follower != nullptr && follower->passed_over[op.pc] == 0;
+}
+
+void step_watched(const Op& op, Group& group) {
   const hooks::ClusterWatchers& watchers = group.block.cluster.watchers;
+  Follower* const follower = group.launch.follower;
+  select_lanes(op, group);
+  const DispatchView dispatch(op, group);
+  // An instruction that is not modelled only stops the run, and its operands need not be what a watcher expects.
+  if (op.detail->refusal.empty()) {
+    for (const auto& watcher : watchers) watcher->before(dispatch);
+  }
+  if (is_followed(op, follower)) follower->before(dispatch);
+  if (group.warps != 0 && !(group.launch.info.is_sampled && op.detail->effects.multiplies_floats())) op.run(op, group);
+  for (const auto& watcher : watchers) watcher->after(dispatch);
+  if (is_followed(op, follower)) follower->after(dispatch);
+}
+
+void run_straight_watched(const Op* op, Group& group) {
   do {
     group.current = op;
-    select_lanes(*op, group);
-    const DispatchView dispatch(*op, group);
-    // An instruction that is not modelled only stops the run, and its operands need not be what a watcher expects.
-    if (op->detail->refusal.empty()) {
-      for (const auto& watcher : watchers) watcher->before(dispatch);
-    }
-    if (group.warps != 0 && !(group.launch.info.is_sampled && op->detail->effects.multiplies_floats()))
-      op->run(*op, group);
-    for (const auto& watcher : watchers) watcher->after(dispatch);
+    group.block.cluster.count_dispatch();
+    step_watched(*op, group);
   } while (op++->pc < group.last);
 }
 
@@ -95,9 +106,18 @@ struct Selection {
   u32 fits = 0;            // A mask of Op::Lanes.
 };
 
+template <bool kFollowed>
 HWY_INLINE void run_straight(const Op* op, Group& group, Selection& selection) {
   do {
     group.current = op;
+    if constexpr (kFollowed) {
+      group.block.cluster.count_dispatch();
+      if (HWY_UNLIKELY(is_followed(*op, group.launch.follower))) {
+        step_watched(*op, group);
+        selection = {};
+        continue;
+      }
+    }
     if (HWY_UNLIKELY((op->lanes & selection.fits) == 0)) {
       select_lanes(*op, group);
       const u32 unguarded = group.whole_members == group.members ? Op::kActive | Op::kUniform : op->lanes;
@@ -110,8 +130,10 @@ HWY_INLINE void run_straight(const Op* op, Group& group, Selection& selection) {
   } while (op++->pc < group.last);
 }
 
+enum class Company : u8 { kNone, kFollower, kWatchers };
+
 // Returns the dispatches made.
-template <bool kWatched>
+template <Company kCompany>
 u32 run_group(Group& group, u32 others_pc, u32 budget) {
   const Op* ops = group.launch.code->ops();
   Selection selection;
@@ -121,8 +143,11 @@ u32 run_group(Group& group, u32 others_pc, u32 budget) {
     group.last = std::min(others_pc, group.next + budget - dispatches) - 1;
     group.cycles -= first->cycles_before;
     group.next = group.last + 1;
-    if constexpr (kWatched) run_straight_watched(first, group);
-    if constexpr (!kWatched) run_straight(first, group, selection);
+    if constexpr (kCompany == Company::kWatchers) {
+      run_straight_watched(first, group);
+    } else {
+      run_straight<kCompany == Company::kFollower>(first, group, selection);
+    }
     group.cycles += group.current->cycles_after;
     dispatches += group.pc() + 1 - first->pc;
   } while (dispatches < budget && group.next < others_pc);
@@ -142,7 +167,9 @@ u32 run_team_for_width(Block& block, u32 number, hooks::Work& work, u32& last_pc
   Group group(block, number, work);
   const u32 quantum = group.launch.quantum, size = group.launch.group_size,
             team = low_word(low_mask(size) << (number * size));
-  const auto run = group.launch.is_watched ? run_group<true> : run_group<false>;
+  const auto run = group.launch.is_watched            ? run_group<Company::kWatchers>
+                   : group.launch.follower != nullptr ? run_group<Company::kFollower>
+                                                      : run_group<Company::kNone>;
   u32 dispatches = 0;
   try {
     // A team that spins without yielding would keep its lowest warps running for ever, so those that use up the

@@ -12,6 +12,7 @@
 #include "machine/memory/address_space.h"
 #include "machine/sm/affine.h"
 #include "machine/sm/code.h"
+#include "machine/sm/follower.h"
 #include "machine/sm/grid_link.h"
 
 namespace wg::sm {
@@ -70,6 +71,7 @@ struct Launch {
   // Lanes that have diverged are joined only where the card joins them, so that counts of instructions are the card's.
   bool lanes_stay_apart = false;
   Tap* tap = nullptr;
+  Follower* follower = nullptr;
   const hooks::Schedule* schedule = nullptr;
   u32 group_size = 1, quantum = 1;
   bool is_alone = false;        // The process has one device, and one host thread runs the launch.

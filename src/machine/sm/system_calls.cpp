@@ -163,6 +163,7 @@ u64 take_from_heap(const Group& group, u64 bytes) {
   const u64 address = group.launch.services->allocate(bytes);
   if (address == 0) return 0;
   for (const auto& watcher : group.block.cluster.watchers) watcher->allocated(address, bytes);
+  if (group.launch.follower != nullptr) group.launch.follower->allocated(address, bytes);
   return address;
 }
 

@@ -22,7 +22,10 @@ namespace wg::sm {
   for (u64 page = (first | (memory::kPageSize - 1)) + 1; page < first + bytes; page += memory::kPageSize) {
     if (!pages.is_ready(page)) return nullptr;
   }
-  return pages.device_view(first);
+  u8* const data = pages.device_view(first);
+  if (launch.follower != nullptr) [[unlikely]]
+    launch.follower->reaching(access.kind, first, bytes, data);
+  return data;
 }
 
 // Each executing lane's memory is at `origin` + the value of `steps`. An origin of 0 says that the check failed.

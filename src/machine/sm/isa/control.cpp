@@ -356,6 +356,7 @@ void decode_trap(Decoder& decoder) {
   decoder.require("TRAP");
   decoder.number();
   decoder.run([](const Op&, Group& group) {
+    if (group.launch.follower != nullptr && group.launch.follower->handles_trap()) return;
     const unsigned warp = lowest_bit(group.warps), thread = warp * kLanes + lowest_bit(group.lanes[warp]);
     explain_allocator_trap(group, thread);
     throw Fault(Fault::Kind::kTrap,

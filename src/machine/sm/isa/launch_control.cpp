@@ -19,7 +19,9 @@ void try_to_cancel(const Op& op, Group& group) {
   for (const unsigned warp : SetBits(group.warps)) {
     const size_t place = warp * kLanes + lowest_bit(group.lanes[warp]);
     std::array<u32, 4> response{};
-    if (const std::optional<u64> number = launch.cancel_cluster()) {
+    const std::optional<u64> number = launch.cancel_cluster();
+    if (launch.follower != nullptr) launch.follower->cancelled(number);
+    if (number) {
       const Dim3 first = launch.first_block_of(*number);
       response = {first.x, first.y | first.z << 16, 1, 0};
     }
