@@ -1,6 +1,5 @@
 // Usage: nans [fixed]. Each scenario makes a NaN and stores it, and with `fixed` it does not.
-// A comment of the form `scenario: words` marks the line that its finding names first, and has the start of its
-// summary.
+// A comment `scenario: words` marks the line that its finding names first. Any words start its summary.
 #include <cublas_v2.h>
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
@@ -59,6 +58,7 @@ void functions() {
   apply(-4, [] __device__(float x) { return rsqrtf(x); });         // inverse_root: rsqrt(-4)
   apply(-3, [] __device__(float x) { return logf(x); });           // logarithm: log(-3)
   apply(-3, [] __device__(float x) { return powf(x, x / 2); });    // power: pow(-3, -1.5)
+  apply(2, [] __device__(float x) { return acosf(x); });           // arccosine:
   apply(0, [] __device__(float x) {
     const float logarithm = logf(x);  // entropy: log(0) makes an infinity
     return x * logarithm;
@@ -82,6 +82,8 @@ void doubles() {
   apply<double>(0, [] __device__(double x) { return (x + x) / (x * x); });  // double_division: 0 / 0
   apply<double>(-4, [] __device__(double x) { return sqrt(x); });           // double_root: sqrt(-4)
   apply<double>(-3, [] __device__(double x) { return log(x); });            // double_logarithm: log(-3)
+  apply<double>(2, [] __device__(double x) { return asin(x); });            // double_arcsine:
+  apply<double>(0, [] __device__(double x) { return fmod(x + 1, x); });     // double_remainder:
   apply<double>(800, [] __device__(double x) {
     const double power = exp(x);  // double_sigmoid: exp(800) makes an infinity
     return power / (power + 1);
@@ -243,6 +245,10 @@ void leave_alone(float value, Function function) {
   out.fetch();
 }
 
+__global__ void clear_negative(const float* signs, float* values) {
+  values[threadIdx.x] = signs[threadIdx.x] < 0 ? 0 : 2 * values[threadIdx.x];
+}
+
 void harmless() {
   const Array<float> ones(32, 1), out(32, 0);
   masked_attention<<<32, 32>>>(ones, ones, out);
@@ -252,7 +258,9 @@ void harmless() {
   leave_alone(0, [] __device__(float x) { return sqrtf(x) + x / 3 + 1 / (1 / x) + expf(logf(x)); });
   leave_alone(200, [] __device__(float x) { return 1 / (1 + expf(x)) + tanhf(x) + powf(-x, x / 100); });
   leave_alone(1e30, [] __device__(float x) { return x * x; });
-  leave_alone(NAN, [] __device__(float x) { return x / x + logf(x) + sqrtf(x) + powf(x, 0.5F) + float(1.0 / x); });
+  leave_alone(NAN, [] __device__(float x) {
+    return x / x + logf(x) + sqrtf(x) + powf(x, 0.5F) + fmodf(x, x) + float(1.0 / x);
+  });
   leave_alone(-1, [] __device__(float x) { return x < 0 ? CUDART_NAN_F : x; });
   leave_alone(-1, [] __device__(float x) { return isnan(sqrtf(x)) ? NAN : x; });
   leave_alone(-1, [] __device__(float x) { return __int_as_float(__float_as_int(x) | 0x7fffffff); });
@@ -269,6 +277,9 @@ void harmless() {
 
   each<float><<<1, 32>>>(planted(-1), roots, [] __device__(float x) { return rsqrtf(x); });
   each<float><<<1, 4>>>(roots, out, [] __device__(float x) { return x; });
+
+  each<float><<<1, 32>>>(planted(-1), roots, [] __device__(float x) { return log2f(x); });
+  clear_negative<<<1, 32>>>(planted(-1), roots);
 
   float* fresh = nullptr;
   cudaMalloc(&fresh, 32 * sizeof(float));

@@ -12,7 +12,7 @@ SOURCE = HERE / "nans.cu"
 MARKS = {
     found[1]: (number, found[2])
     for number, line in enumerate(SOURCE.read_text().splitlines(), 1)
-    if (found := re.search(r"; +// (\w+): (.+)$", line))
+    if (found := re.search(r"; +// (\w+): ?(.*)$", line))
 }
 
 

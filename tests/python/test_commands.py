@@ -58,6 +58,14 @@ def test_check_names_the_python_lines(warpglass, name, kind, marks):
     assert [place for place in expected if place not in finding["locations"]] == []
 
 
+@pytest.mark.parametrize("gpu", ["h100", "b200"])
+def test_check_names_the_origin_of_each_nan_that_is_not_masked(warpglass, gpu):
+    result = warpglass("check", "--nan", "--gpu", gpu, *python("nans.py"))
+    marks = ["masked row", "logarithm", "product", "gradient", "overflow", "conversion"]
+    expected = [("nan", {"file": str(PROGRAMS / "nans.py"), "line": line_of("nans.py", f"# The {m}.")}) for m in marks]
+    assert [(finding["kind"], finding["locations"][0]) for finding in result.json["findings"]] == expected
+
+
 @pytest.mark.parametrize("program", ["triton_overrun.py masked", "numba_race.py barrier", "torch_streams.py wait"])
 def test_check_passes_the_corrected_program(warpglass, program):
     result = warpglass("check", *python(*program.split()))

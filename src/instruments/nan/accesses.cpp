@@ -173,7 +173,7 @@ void Accesses::follow(const Step& step) {
   }
   for (const unsigned lane : SetBits(effects.memory.matrices == 0 ? step.lanes : 0)) {
     const Lane& own = lane_of(step, lane);
-    if (access.kind != AccessKind::kLoad && own.at.is_global) step.launch.conduct.note_store(own.at.address);
+    if (own.at.is_global) step.launch.conduct.note_access(own.at.address, access.kind != AccessKind::kLoad);
     if (effects.memory.kind == Use::kAsyncCopy) {
       memories_.erase(own.at, access.bytes);
       if (own.copied != 0) memories_.copy(own.at, own.source, own.copied, step, lane);

@@ -16,7 +16,7 @@ constexpr u32 kInfinity = 0x7f80'0000, kDoubleInfinity = 0x7ff0'0000, kSign = 0x
 constexpr u32 kLibraryNan = 0x7fff'ffff, kLibraryDoubleNan = 0xfff8'0000;
 constexpr u32 kTwoToThe23 = 0x4b00'0000, kDoubleTwoToThe54 = 0x4350'0000;
 constexpr u32 kTailOfLog2E = 0x32a5'7060;
-constexpr u32 kRemainderStep = 0xf480'0000;
+constexpr u32 kHalf = 0x3f00'0000, kRemainderStep = 0xf480'0000, kLargestDouble = 0x7fef'ffff;
 
 // Unrolling interleaves several functions, so a value may be made long before its use.
 constexpr u32 kFar = 512, kNear = 24;
@@ -61,6 +61,12 @@ Idiom arithmetic_idiom(const Site& site, const Sites& sites) {
   if (kind == Computation::kFunction &&
       comes_from(0, [](const Site& writer) { return writer.immediate == kTailOfLog2E; }))
     return {Kind::kRestOfExponential};
+  const auto halves_distance = [](const Site& writer) {
+    return writer.arithmetic.kind == Computation::kFused && writer.immediate == kHalf &&
+           !writer.form.elements.empty() &&
+           std::ranges::any_of(writer.form.elements.front().operands, &Field::is_absolute);
+  };
+  if (kind == Computation::kFunction && comes_from(0, halves_distance)) return {Kind::kArcsine};
   for (unsigned index = 0; index < 2 && !is_double && (kind == Computation::kMultiply || kind == Computation::kFused);
        ++index) {
     if (comes_from(index, [](const Site& writer) { return writer.idiom.kind == Kind::kRestOfExponential; }))
@@ -81,7 +87,7 @@ Idiom comparison_idiom(const Site& site, const Sites& sites) {
     return {first.format == sm::kFp32 && limit >= kLowestLimit && std::isfinite(limit) ? Kind::kTestsLimit
                                                                                        : Kind::kNone};
   }
-  if (second.slot == kNoSlot) return {first.is_absolute ? Kind::kNone : Kind::kTestsSign};
+  if (second.slot == kNoSlot) return {Kind::kTestsSign};
   const auto rounds = [](const Site& writer) {
     return writer.role == Site::Role::kArithmetic && writer.pipe == hooks::Pipe::kSpecial &&
            writer.form.pattern.empty();
@@ -108,7 +114,8 @@ Idiom constant_idiom(const Site& site, const Sites& sites) {
   if (follows([](const Site& earlier) { return earlier.immediate == kRemainderStep; })) return {Kind::kRemainder};
   if (follows([](const Site& earlier) { return earlier.idiom.kind == Kind::kTestsWholeness; }))
     return {Kind::kPowerOfNegative};
-  return {};
+  const bool tests_finiteness = follows([](const Site& earlier) { return earlier.immediate == kLargestDouble; });
+  return {tests_finiteness && site.immediate == kLibraryDoubleNan ? Kind::kRemainder : Kind::kNone};
 }
 
 size_t index_of(Kind comparison) { return static_cast<size_t>(comparison) - static_cast<size_t>(Kind::kTestsSign); }
@@ -130,7 +137,10 @@ bool picks_immediate(const Step& step, unsigned lane) {
 }
 
 std::optional<Formula> formula_of_constant(const Step& step, unsigned lane) {
-  if (step.site.idiom.kind == Kind::kRemainder) return Formula{"a remainder by 0, or of an infinity"};
+  if (step.site.idiom.kind == Kind::kRemainder) {
+    // It also picks the constant for a NaN, and that of doubles loads it before it knows.
+    return kept_operand(step, Kind::kTestsSign, lane) == 0 ? std::optional(Formula{"a remainder by 0"}) : std::nullopt;
+  }
   if (step.site.idiom.kind == Kind::kLogarithmOfZero) return Formula{"log({})"};
   if (step.site.idiom.kind == Kind::kOverflow) {
     const double reached = kept_operand(step, Kind::kTestsLimit, lane);
@@ -165,6 +175,7 @@ Formula meant_formula(const Site& site, const Formula& formula) {
                  : formula;
     case Kind::kRestOfExponential: return {"exp({})", {(a + kLargestPower) * std::numbers::ln2}};
     case Kind::kLargeExponential: return a > kLargestOfDoubles && std::isfinite(a) ? Formula{"exp({})", {a}} : formula;
+    case Kind::kArcsine: return {"the arcsine or arccosine of a number of size {}", {1 - 2 * a}};
     case Kind::kQuotient: {
       const double reciprocal = formula.operands[idiom.reciprocal], dividend = formula.operands[1 - idiom.reciprocal];
       if (std::isinf(reciprocal)) return formula;  // That has an origin of its own.
@@ -172,6 +183,11 @@ Formula meant_formula(const Site& site, const Formula& formula) {
     }
     default: return formula;
   }
+}
+
+bool replaces_nan(const Site& site, const Origin& dropped, u32 picked) {
+  return site.immediate == picked && picked == kLibraryDoubleNan && dropped.is_nan() &&
+         dropped.formula.pattern == "rsqrt({})" && dropped.format == kFp64High;
 }
 
 void keep_comparison(const Step& step) {

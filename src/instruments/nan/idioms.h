@@ -20,6 +20,7 @@ struct Idiom {
     kExponential,  // A power of two, times exp2 of the rest.
     kRestOfExponential,
     kLargeExponential,  // Of a double: x + inf.
+    kArcsine,           // It takes the inverse root of (1 - |x|) / 2.
     kQuotient,          // The approximate division a * (1 / b).
 
     // Comparisons, whose first operand is kept.
@@ -57,6 +58,9 @@ Idiom idiom_of(const Site& site, const Sites& sites);
 
 // As the source has it, given the instruction's own.
 Formula meant_formula(const Site& site, const Formula& formula);
+
+// The arcsine of a double replaces the NaN of its own root by a constant.
+bool replaces_nan(const Site& site, const Origin& dropped, u32 picked);
 
 // After a comparison, and after an instruction that may pick a constant.
 void keep_comparison(const Step& step);

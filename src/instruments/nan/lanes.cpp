@@ -70,6 +70,8 @@ void trace_byte(const Step& step, Slot slot, unsigned byte, std::span<const Valu
           step.launch.changes.push_back({step.site.writes[index], lane, to, mark});
       }
     }
+    if (step.site.is_select && replaces_nan(step.site, *mark, results.front().words[lane]))
+      step.launch.changes.push_back({step.site.writes.front(), lane, byte, mark});
     if (step.launch.changes.size() != given) continue;
     if (step.site.is_select) step.launch.conduct.note_discarded(mark);
     if (!step.site.is_select && !step.site.is_move) step.launch.conduct.note_tested(mark);

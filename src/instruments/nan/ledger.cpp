@@ -21,6 +21,12 @@ bool drop_claim(Suspect& suspect, u64 holder) {
 
 }  // namespace
 
+void Conduct::note_access(u64 address, bool writes) {
+  for (Argument& argument : arguments) {
+    if (address - argument.address < argument.bytes) (writes ? argument.is_written : argument.is_read) = true;
+  }
+}
+
 void Conduct::note_tested(const Mark& mark) {
   if (mark != nullptr && mark->suspect != nullptr) fates[mark->suspect].was_tested = true;
 }
@@ -49,7 +55,7 @@ void Ledger::load(u64 address, u64 bytes, Conduct& conduct, std::vector<Found>& 
     if (is_unchanged && cell.byte != byte_at(at)) return;
     found.push_back({at - address, cell.mark});
     Suspect* suspect = cell.mark->suspect;
-    if (suspect == nullptr || cell.holder / 2 == conduct.number || !drop_claim(*suspect, cell.holder)) return;
+    if (suspect == nullptr || conduct.is_holder(cell.holder) || !drop_claim(*suspect, cell.holder)) return;
     cell.holder = conduct.as_loader();
     ++suspect->claims[cell.holder];
     conduct.fates.try_emplace(suspect);
@@ -73,24 +79,24 @@ void Ledger::put(u64 address, const Mark& mark, const Spot& spot, Conduct& condu
   is_empty_.store(false, std::memory_order_relaxed);
 }
 
-// What an operation overwrites of its own was never a result. Another's was, unless it has been loaded and masked.
-void Ledger::erase_locked(u64 address, u64 bytes, const Conduct& conduct) {
-  if (conduct.number != 0) {
-    shadow_.for_each(address, bytes, [&](u64 /*at*/, const Shadow::Cell& cell) {
-      if (cell.mark->suspect != nullptr && cell.holder == conduct.as_storer())
-        drop_claim(*cell.mark->suspect, cell.holder);
-    });
-  }
+// What an operation overwrites of its own was never a result. Another's was, unless this one turns out to mask it.
+void Ledger::erase_locked(u64 address, u64 bytes, Conduct& conduct) {
+  shadow_.for_each(address, bytes, [&](u64 /*at*/, const Shadow::Cell& cell) {
+    Suspect* suspect = cell.mark->suspect;
+    if (suspect == nullptr || cell.holder == conduct.as_loader() || !drop_claim(*suspect, cell.holder)) return;
+    if (cell.holder != conduct.as_storer()) ++suspect->claims[conduct.as_overwriter()];
+    conduct.fates.try_emplace(suspect);
+  });
   shadow_.erase(address, bytes);
 }
 
-void Ledger::erase(u64 address, u64 bytes, const Conduct& conduct) {
+void Ledger::erase(u64 address, u64 bytes, Conduct& conduct) {
   if (!may_have_marks(address, bytes)) return;
   const Lock lock(mutex_);
   erase_locked(address, bytes, conduct);
 }
 
-void Ledger::erase_changed(u64 address, u64 bytes, const Conduct& conduct) {
+void Ledger::erase_changed(u64 address, u64 bytes, Conduct& conduct) {
   if (!may_have_marks(address, bytes)) return;
   const Lock lock(mutex_);
   std::vector<u64> changed;
@@ -154,31 +160,34 @@ void Ledger::judge(Suspect& suspect, Conduct::Fate& fate, const Conduct& conduct
 }
 
 // The host may read its own memory unseen, so nothing there is forgiven for having been skipped.
-void Ledger::find_inputs(std::span<const u8> arguments, Conduct& conduct) {
+void Ledger::find_arguments(std::span<const u8> arguments, Conduct& conduct) {
   if (is_empty()) return;
   const Lock lock(mutex_);
   for (size_t at = 0; at + sizeof(u64) <= arguments.size(); at += sizeof(u64)) {
     const std::optional<Conduct::Argument> given = allocation_at(wg::load<u64>(&arguments[at]));
     if (given && may_have_marks(given->address, given->bytes) && !memory_.is_on_host(given->address))
-      conduct.inputs.push_back(*given);
+      conduct.arguments.push_back(*given);
   }
 }
 
 // Compilers turn a select of two loads into a load under a guard. So what a launch leaves out of its input is masked
-// too.
+// too, and what it overwrites unread as it works in place.
 void Ledger::forgive_skipped(Conduct& conduct) {
-  for (const auto [address, bytes] : conduct.inputs) {
+  for (const auto [address, bytes, is_read, is_written] : conduct.arguments) {
+    if (is_read && is_written) {
+      for (const auto& [suspect, fate] : conduct.fates) suspect->claims.erase(conduct.as_overwriter());
+    }
+    if (is_written) continue;
     shadow_.for_each(address, bytes, [&](u64 /*at*/, Shadow::Cell& cell) {
       Suspect* suspect = cell.mark->suspect;
-      if (suspect != nullptr && cell.holder / 2 != conduct.number &&
-          drop_claim(*suspect, std::exchange(cell.holder, 0)))
+      if (suspect != nullptr && !conduct.is_holder(cell.holder) && drop_claim(*suspect, std::exchange(cell.holder, 0)))
         conduct.fates.try_emplace(suspect);
     });
   }
 }
 
 void Ledger::end(Conduct& conduct) {
-  if (conduct.fates.empty() && conduct.inputs.empty()) return;
+  if (conduct.fates.empty() && conduct.arguments.empty()) return;
   const Lock lock(mutex_);
   if (conduct.is_seen_inside) forgive_skipped(conduct);
   std::map<u64, Suspect*> in_order;
@@ -190,14 +199,14 @@ void Ledger::end(Conduct& conduct) {
 void Ledger::allocated(u64 address, u64 bytes) {
   const Lock lock(mutex_);
   allocations_[address] = bytes;
-  erase_locked(address, bytes, {});
+  shadow_.erase(address, bytes);
 }
 
 void Ledger::freed(u64 address) {
   const Lock lock(mutex_);
   const auto found = allocations_.find(address);
   if (found == allocations_.end()) return;
-  erase_locked(address, found->second, {});
+  shadow_.erase(address, found->second);
   allocations_.erase(found);
   if (is_empty() || !shadow_.is_empty()) return;
   is_empty_ = true;

@@ -44,11 +44,10 @@ struct Conduct {
   // An allocation with marks that a launch's arguments point into.
   struct Argument {
     u64 address = 0, bytes = 0;
+    bool is_read = false, is_written = false;
   };
 
-  void note_store(u64 address) {
-    std::erase_if(inputs, [&](const Argument& input) { return address - input.address < input.bytes; });
-  }
+  void note_access(u64 address, bool writes);
   void note_tested(const Mark& mark);
   void note_discarded(const Mark& mark);
 
@@ -57,13 +56,16 @@ struct Conduct {
     return is_seen_inside && (fate.was_discarded || !fate.was_tested || 2 * stored_bytes > loaded_bytes);
   }
 
-  u64 as_storer() const { return 2 * number; }
-  u64 as_loader() const { return 2 * number + 1; }
+  // Its names as a holder of claims.
+  u64 as_storer() const { return 3 * number; }
+  u64 as_loader() const { return 3 * number + 1; }
+  u64 as_overwriter() const { return 3 * number + 2; }
+  bool is_holder(u64 holder) const { return holder / 3 == number; }
 
   u64 number = 0;
   bool is_seen_inside = true;              // If not, what it loads and does not store is not taken as masked.
   u64 loaded_bytes = 0, stored_bytes = 0;  // Of global memory, by threads, and while any of it has a mark.
-  std::vector<Argument> inputs;            // Those that it has not written.
+  std::vector<Argument> arguments;
   std::unordered_map<Suspect*, Fate> fates;
 };
 
@@ -81,7 +83,7 @@ class Ledger {
 
   Conduct begin(bool is_seen_inside) { return {++operations_, is_seen_inside}; }
   // As a launch starts.
-  void find_inputs(std::span<const u8> arguments, Conduct& conduct);
+  void find_arguments(std::span<const u8> arguments, Conduct& conduct);
   // Reports and withdraws.
   void end(Conduct& conduct);
 
@@ -89,8 +91,8 @@ class Ledger {
   void load(u64 address, u64 bytes, Conduct& conduct, std::vector<Found>& found, bool is_unchanged = true);
   // These come after the memory has been written. The last keeps the marks of bytes that are as they were.
   void put(u64 address, const Mark& mark, const Spot& spot, Conduct& conduct);
-  void erase(u64 address, u64 bytes, const Conduct& conduct);
-  void erase_changed(u64 address, u64 bytes, const Conduct& conduct);
+  void erase(u64 address, u64 bytes, Conduct& conduct);
+  void erase_changed(u64 address, u64 bytes, Conduct& conduct);
 
   void deliver_to_host(const Mark& mark, const Spot& spot, std::string_view action, Conduct& conduct);
 
@@ -106,7 +108,7 @@ class Ledger {
 
   bool may_have_marks(u64 address, u64 bytes) const;
   u8 byte_at(u64 address) const;
-  void erase_locked(u64 address, u64 bytes, const Conduct& conduct);
+  void erase_locked(u64 address, u64 bytes, Conduct& conduct);
   Suspect& suspect_of(const Origin& origin);
   std::optional<Conduct::Argument> allocation_at(u64 address) const;
   std::string describe_store(u64 top_byte) const;

@@ -36,7 +36,7 @@ void Memories::erase(Location from, u64 bytes) {
 
 void Memories::copy(Location to, Location from, u64 bytes, const Step& step, unsigned lane) {
   load(from, bytes);
-  if (to.is_global) conduct_.note_store(to.address);
+  if (to.is_global) conduct_.note_access(to.address, true);
   to.is_global ? ledger_.erase_changed(to.address, bytes, conduct_) : own_.erase(to.address, bytes);
   for (const auto& [offset, mark] : found_) put(to + offset, mark, step, lane);
 }

@@ -73,7 +73,9 @@ bool is_result(const Routine& routine, u32 word) {
 
 // The tests of a division of doubles do not say which operand is which, but only the larger over the smaller overflows.
 Formula formula_of(const Routine& routine, const std::vector<Input>& arguments) {
-  if (arguments.size() < routine.arguments) return {"a division"};
+  // A constant is not tested, and no operand is on the way to an overflow.
+  if (arguments.empty()) return {"a division"};
+  if (arguments.size() < routine.arguments) return {"a division with the operand {}", {arguments.front().value}};
   Formula formula{routine.pattern};
   std::ranges::transform(arguments, formula.operands.begin(), &Input::value);
   auto& [a, b, unused] = formula.operands;

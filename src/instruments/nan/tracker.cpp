@@ -19,7 +19,7 @@ class LaunchTracker final : public hooks::LaunchWatcher, hooks::ParentWatcher {
 
   void start(const hooks::LaunchInfo& info) override {
     info_ = &info;
-    launch_.process.ledger.find_inputs(arguments_, launch_.conduct);
+    launch_.process.ledger.find_arguments(arguments_, launch_.conduct);
   }
   void watch(u64 /*cluster*/, Dim3 /*first_block*/, hooks::ClusterWatchers& watchers) override {
     watchers.push_back(std::make_shared<ClusterTracker>(launch_, *info_));
@@ -37,7 +37,7 @@ class LaunchTracker final : public hooks::LaunchWatcher, hooks::ParentWatcher {
   std::unique_ptr<hooks::LaunchWatcher> watch_child(const hooks::Child& /*child*/,
                                                     const hooks::LaunchFacts& facts) override {
     Process& process = launch_.process;
-    launch_.conduct.inputs.clear();  // The child may be the one to read them.
+    launch_.conduct.arguments.clear();  // The child may be the one to read them.
     return std::make_unique<LaunchTracker>(process, process.child_work(facts.kernel.name, launch_.work), launch_.sites,
                                            facts.arguments);
   }
