@@ -11,11 +11,25 @@ using Role = Site::Role;
 
 constexpr u32 kEveryWarp = 0xffff'ffff;
 
-void keep_overwritten(const Step& step) {
-  std::vector<Words>& kept = step.launch.overwritten[step.warp];
-  if (kept.size() < step.site.writes.size()) kept.resize(step.site.writes.size());
-  for (size_t index = 0; index < step.site.writes.size(); ++index)
-    std::ranges::copy(step.words(step.site.writes[index]), kept[index].begin());
+// These two are all that most arithmetic needs, so they make no Step.
+void keep_overwritten(const hooks::Dispatch& dispatch, const Site& site, LaunchState& launch) {
+  for (const unsigned warp : SetBits(dispatch.warps())) {
+    std::vector<Words>& kept = launch.overwritten[warp];
+    if (kept.size() < site.writes.size()) kept.resize(site.writes.size());
+    for (size_t index = 0; index < site.writes.size(); ++index)
+      kept[index] = load<Words>(words_of(dispatch, warp, site.writes[index]).data());
+  }
+}
+
+u32 warps_with_special_results(const hooks::Dispatch& dispatch, const Site& site) {
+  u32 warps = 0;
+  for (const Element& element : site.form.elements) {
+    const u32 mask = element.result.special_bits();
+    const Slot slot = element.result.top_slot();
+    for (const unsigned warp : SetBits(dispatch.warps()))
+      warps |= u32{has_all_bits(words_of(dispatch, warp, slot), mask)} << warp;
+  }
+  return warps;
 }
 
 }  // namespace
@@ -49,7 +63,7 @@ void ClusterTracker::before(const hooks::Dispatch& dispatch) {
   const u32 marked = block_->marked_warps;
   switch (site.role) {
     case Role::kArithmetic:
-    case Role::kProduct: return for_each_step(dispatch, site.overwrites_operand ? kEveryWarp : 0, keep_overwritten);
+    case Role::kProduct: return site.overwrites_operand ? keep_overwritten(dispatch, site, launch_) : void();
     case Role::kTest: return for_each_step(dispatch, marked, follow_test);
     case Role::kBits: return for_each_step(dispatch, marked, follow_bits);
     case Role::kShuffle: return for_each_step(dispatch, marked, follow_shuffle);
@@ -65,6 +79,8 @@ void ClusterTracker::before(const hooks::Dispatch& dispatch) {
 }
 
 void ClusterTracker::after(const hooks::Dispatch& dispatch) {
+  // An instruction that is not modelled, and that no lane executes, is told only here.
+  if (site_ == nullptr || site_->pc != dispatch.pc()) return;
   const auto if_executed = [&](u32 warps, const auto& visit) {
     for_each_step(dispatch, warps, [&](const Step& step) {
       if (step.lanes != 0) visit(step);
@@ -72,7 +88,8 @@ void ClusterTracker::after(const hooks::Dispatch& dispatch) {
   };
   const Site& site = *site_;
   switch (site.role) {
-    case Role::kArithmetic: return if_executed(kEveryWarp, follow_arithmetic);
+    case Role::kArithmetic:
+      return if_executed(block_->marked_warps | warps_with_special_results(dispatch, site), follow_arithmetic);
     case Role::kProduct: return if_executed(kEveryWarp, [&](const Step& step) { follow_product(step, memories_); });
     case Role::kTensorMemory: return if_executed(kEveryWarp, [&](const Step& step) { tensor_memory_.follow(step); });
     case Role::kReduction: return if_executed(block_->marked_warps, follow_reduction);

@@ -19,6 +19,11 @@ constexpr Format kFp64High{11, 20};
 // A number in a register, or in a source that is none. A double starts in the low one of its two.
 struct Field {
   Slot top_slot() const { return slot != kNoSlot && format.width() == 64 ? slot + 1 : slot; }
+  // The bits of its highest word that are all set unless it is a finite number.
+  u32 special_bits() const {
+    const u64 ones = format.specials == Format::Specials::kIeee ? format.infinity() : format.nan();
+    return format.width() == 64 ? high_word(ones) : low_word(ones) << shift;
+  }
   unsigned top_byte() const { return (shift + format.width() - 1) / 8 % 4; }
 
   Slot slot = kNoSlot;

@@ -14,7 +14,7 @@ using hooks::Number;
 // As immediates. That of a double is its high word.
 constexpr u32 kInfinity = 0x7f80'0000, kDoubleInfinity = 0x7ff0'0000, kSign = 0x8000'0000;
 constexpr u32 kLibraryNan = 0x7fff'ffff, kLibraryDoubleNan = 0xfff8'0000;
-constexpr u32 kTwoToThe23 = 0x4b00'0000, kDoubleTwoToThe54 = 0x4350'0000;
+constexpr u32 kTwoToThe23 = 0x4b00'0000;
 constexpr u32 kTailOfLog2E = 0x32a5'7060;
 constexpr u32 kHalf = 0x3f00'0000, kRemainderStep = 0xf480'0000, kLargestDouble = 0x7fef'ffff;
 
@@ -52,11 +52,9 @@ Idiom arithmetic_idiom(const Site& site, const Sites& sites) {
   if (site.immediate == (is_double ? kDoubleInfinity : kInfinity)) {
     if (kind == Computation::kAdd && is_double) return {Kind::kLargeExponential};
     if (kind != Computation::kFused) return {};
-    const auto scales = [&](const Site& writer) {
-      return writer.immediate == (is_double ? kDoubleTwoToThe54 : kTwoToThe23);
-    };
-    const bool is_scaled = comes_from(0, scales) || comes_from(1, scales);
-    return {Kind::kLogarithm, !is_scaled ? 1 : is_double ? 0x1p54 : 0x1p23};
+    if (is_double) return {Kind::kLogarithm, 0x1p54};
+    const auto scales = [](const Site& writer) { return writer.immediate == kTwoToThe23; };
+    return {Kind::kLogarithm, comes_from(0, scales) || comes_from(1, scales) ? 0x1p23 : 1};
   }
   if (kind == Computation::kFunction &&
       comes_from(0, [](const Site& writer) { return writer.immediate == kTailOfLog2E; }))
@@ -114,7 +112,8 @@ Idiom constant_idiom(const Site& site, const Sites& sites) {
   if (follows([](const Site& earlier) { return earlier.immediate == kRemainderStep; })) return {Kind::kRemainder};
   if (follows([](const Site& earlier) { return earlier.idiom.kind == Kind::kTestsWholeness; }))
     return {Kind::kPowerOfNegative};
-  const bool tests_finiteness = follows([](const Site& earlier) { return earlier.immediate == kLargestDouble; });
+  const bool tests_finiteness = follows(
+      [](const Site& earlier) { return earlier.immediate == kLargestDouble || earlier.immediate == kDoubleInfinity; });
   return {tests_finiteness && site.immediate == kLibraryDoubleNan ? Kind::kRemainder : Kind::kNone};
 }
 

@@ -14,8 +14,22 @@ Value value_at(Slot slot) {
   return {slot >= kUniformSlots ? Value::Kind::kUniform : Value::Kind::kRegister, u32{slot} % kUniformSlots};
 }
 
+// Null if no operand is a marked NaN.
+const Mark* oldest_nan(const Step& step, const Element& element, unsigned lane) {
+  const Mark* oldest = nullptr;
+  for (const Field& operand : element.operands) {
+    const Mark& mark = step.state.registers.at(operand.top_slot(), lane, operand.top_byte());
+    if (mark != nullptr && mark->is_nan() && (oldest == nullptr || mark->sequence < (*oldest)->sequence))
+      oldest = &mark;
+  }
+  return oldest;
+}
+
 void follow_element(const Step& step, const Element& element, unsigned lane) {
   const double result = step.result(element.result, lane);
+  if (const Mark* mark = std::isnan(result) ? oldest_nan(step, element, lane) : nullptr)
+    return step.give(element.result, lane, *mark);
+
   Formula formula{step.site.form.pattern};
   Input worst;
   for (size_t index = 0; index < element.operands.size(); ++index) {

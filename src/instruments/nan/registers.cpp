@@ -8,16 +8,15 @@ u32 Registers::marked_lanes(std::span<const Slot> slots) const {
   return lanes;
 }
 
-const Mark& Registers::at(Slot slot, unsigned lane, unsigned byte) const {
-  static const Mark kNone;
-  return bit(marked_lanes(slot), lane) ? rows_[slot]->marks[lane][byte] : kNone;
-}
-
 void Registers::clear(Slot slot, u32 lanes) {
   const u32 gone = marked_lanes(slot) & lanes;
   if (gone == 0) return;
   Row& row = *rows_[slot];
-  for (const unsigned lane : SetBits(gone)) row.marks[lane] = {};
+  for (const unsigned lane : SetBits(gone)) {
+    for (Mark& mark : row.marks[lane]) {
+      if (mark != nullptr) mark.reset();
+    }
+  }
   row.lanes &= ~gone;
   if (row.lanes == 0) --marked_slots_;
 }

@@ -20,7 +20,9 @@ class Registers {
 
   u32 marked_lanes(Slot slot) const { return slot < rows_.size() && rows_[slot] != nullptr ? rows_[slot]->lanes : 0; }
   u32 marked_lanes(std::span<const Slot> slots) const;
-  const Mark& at(Slot slot, unsigned lane, unsigned byte) const;
+  const Mark& at(Slot slot, unsigned lane, unsigned byte) const {
+    return bit(marked_lanes(slot), lane) ? rows_[slot]->marks[lane][byte] : kNoMark;
+  }
 
   // Calls `visit(lane, byte, mark)`.
   void for_each(Slot slot, u32 lanes, const auto& visit) const {
@@ -35,6 +37,8 @@ class Registers {
   void write(std::span<const Slot> slots, u32 lanes, std::vector<Change>& changes);
 
  private:
+  static inline const Mark kNoMark;
+
   struct Row {
     u32 lanes = 0;
     std::array<std::array<Mark, 4>, 32> marks;

@@ -34,14 +34,9 @@ double Step::result(const Field& field, unsigned lane) const {
 }
 
 u32 Step::special_lanes(const Field& field) const {
-  const Format format = field.format;
-  const u64 ones = format.specials == Format::Specials::kIeee ? format.infinity() : format.nan();
-  const u32 mask = format.width() == 64 ? high_word(ones) : low_word(ones) << field.shift;
   const std::span<const u32, 32> row = words(field.top_slot());
-  u32 any = 0;
-  for (const u32 word : row) any |= (word & mask) == mask ? 1 : 0;
-  if (any == 0) return 0;
-
+  const u32 mask = field.special_bits();
+  if (!has_all_bits(row, mask)) return 0;
   u32 special = 0;
   for (const unsigned lane : SetBits(lanes)) special |= u32{(row[lane] & mask) == mask} << lane;
   return special;

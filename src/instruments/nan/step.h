@@ -8,6 +8,18 @@ namespace wg::nan {
 
 using Words = std::array<u32, 32>;
 
+inline std::span<const u32, 32> words_of(const hooks::Dispatch& dispatch, unsigned warp, Slot slot) {
+  return dispatch.read_register(warp, slot >= kUniformSlots, slot % kUniformSlots);
+}
+
+// Whether some word has all the bits of a mask.
+inline bool has_all_bits(std::span<const u32, 32> words, u32 mask) {
+  u32 any = 0;
+#pragma GCC unroll 8
+  for (const u32 word : words) any |= (word & mask) == mask ? ~0U : 0;
+  return any != 0;
+}
+
 struct LaunchState {
   Process& process;
   const Work& work;
@@ -27,9 +39,7 @@ struct WarpState {
 
 struct Step {
   unsigned thread(unsigned lane) const { return warp * 32 + lane; }
-  std::span<const u32, 32> words(Slot slot) const {
-    return dispatch.read_register(warp, slot >= kUniformSlots, slot % kUniformSlots);
-  }
+  std::span<const u32, 32> words(Slot slot) const { return words_of(dispatch, warp, slot); }
 
   // An operand, whether or not the instruction has run, and a result once it has.
   Input operand(const Field& field, unsigned lane) const;
