@@ -12,10 +12,12 @@ endif()
 
 option(WARPGLASS_TESTS "Build the tests and tools" ON)
 option(WARPGLASS_WERROR "Treat warnings as errors" OFF)
+option(WARPGLASS_UNITY "Compile neighbouring files as one, which is quicker at first and slower after an edit" OFF)
 option(WARPGLASS_FUZZ "Instrument for libFuzzer; needs Clang" OFF)
 set(WARPGLASS_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
 include(cmake/Settings.cmake)
+include(cmake/Widths.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Toolkit.cmake)
 include(cmake/HostBlas.cmake)

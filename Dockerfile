@@ -4,7 +4,8 @@
 FROM debian:12 AS build
 COPY . /source
 WORKDIR /source
-RUN scripts/setup && make all CMAKE_FLAGS=-DWARPGLASS_TESTS=OFF && cmake --install build --prefix /opt/warpglass --strip
+RUN scripts/setup && make all CMAKE_FLAGS='-DWARPGLASS_TESTS=OFF -DWARPGLASS_ONE_WIDTH=' && \
+    cmake --install build --prefix /opt/warpglass --strip
 
 FROM debian:12-slim
 RUN apt-get update && apt-get install -y --no-install-recommends g++ make cmake ninja-build && rm -r /var/lib/apt/lists

@@ -10,6 +10,12 @@ comma := ,
 CENSUS_ARCHITECTURES ?= 75 80 86 89 90
 FUZZ_SECONDS ?= 3600
 FUZZ_TARGETS ?=
+# A new build/ is compiled in the quickest way for this host, and then keeps its settings. What is passed on to other
+# hosts, or measured at a chosen width, needs every vector width.
+BUILD_FLAGS = $(if $(wildcard build/CMakeCache.txt),,-DWARPGLASS_UNITY=ON -DWARPGLASS_ONE_WIDTH=host)
+ifneq ($(filter wheel test-python test-newest test-older package,$(MAKECMDGOALS))$(WARPGLASS_SIMD),)
+BUILD_FLAGS += -DWARPGLASS_ONE_WIDTH=
+endif
 NVCC = $(shell sed -n 's/^WARPGLASS_NVCC:FILEPATH=//p' build/CMakeCache.txt)
 
 .PHONY: all configure demo test wheel test-python test-newest test-older census tcgen05-vectors package bench benchmark race-check sanitize clang fuzz clean
@@ -19,7 +25,7 @@ all: configure
 
 configure:
 	@scripts/setup
-	@cmake -S . -B build -G Ninja --log-level=WARNING $(CMAKE_FLAGS)
+	@cmake -S . -B build -G Ninja --log-level=WARNING $(BUILD_FLAGS) $(CMAKE_FLAGS)
 
 demo: all
 	$(NVCC) examples/mandelbrot.cu -o build/mandelbrot

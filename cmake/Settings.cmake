@@ -49,6 +49,30 @@ if(WARPGLASS_FUZZ)
   add_compile_definitions(_GLIBCXX_ASSERTIONS) # An index past an array inside a structure escapes AddressSanitizer.
 endif()
 
+# Most of a file's compile time goes to headers and templates that its neighbours have too.
+function(unite_sources target)
+  if(NOT WARPGLASS_UNITY)
+    return()
+  endif()
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "[.]cpp$")
+  list(LENGTH sources count)
+  if(count LESS 2)
+    return()
+  endif()
+  execute_process(COMMAND ${Python3_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/scripts/unity_groups.py ${sources}
+                  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} OUTPUT_VARIABLE groups COMMAND_ERROR_IS_FATAL ANY)
+  foreach(source group IN ZIP_LISTS sources groups)
+    if(NOT group STREQUAL "alone")
+      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    endif()
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  # GCC takes an included source for a header. It would also spend a sixth of its time collecting garbage.
+  target_compile_options(${target} PRIVATE
+                         "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage;--param=ggc-min-heapsize=400000>")
+endfunction()
+
 # Makes the sources in src/<path>, and in its SUBFOLDERS, a library that is named after the folder: machine/sm gives
 # wg_sm. The other arguments are what it may depend on.
 function(warpglass_folder path)
@@ -65,6 +89,7 @@ function(warpglass_folder path)
   add_library(wg_${name} STATIC ${sources})
   target_include_directories(wg_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${WARPGLASS_GENERATED})
   target_link_libraries(wg_${name} PUBLIC ${folder_UNPARSED_ARGUMENTS})
+  unite_sources(wg_${name})
   # A precompiled header fits one instruction set, and sm has its own.
   if(name MATCHES "^(support|sm)$")
     target_precompile_headers(wg_${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${PROJECT_SOURCE_DIR}/cmake/precompiled.h>)
@@ -77,6 +102,7 @@ endfunction()
 # and carries its own C++ runtime, which the process's may be older than.
 function(warpglass_loaded_library name version symbols)
   add_library(${name} SHARED ${ARGN})
+  unite_sources(${name})
   set(script ${WARPGLASS_GENERATED}/${name}.map)
   file(CONFIGURE OUTPUT ${script} CONTENT "${version} { global: ${symbols}; local: *; };\n")
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${WARPGLASS_GENERATED})

@@ -61,6 +61,7 @@ set_target_properties(warpglass-line PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE
 install(TARGETS warpglass-line RUNTIME DESTINATION ${WARPGLASS_LIBRARY_FOLDER})
 
 add_executable(nvidia-smi command/cli/smi/main.cpp command/cli/smi/details.cpp command/cli/smi/fields.cpp command/cli/smi/tables.cpp)
+unite_sources(nvidia-smi)
 target_link_libraries(nvidia-smi PRIVATE wg_gpus wg_records)
 set_target_properties(nvidia-smi PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/bin)
 install(TARGETS nvidia-smi RUNTIME DESTINATION ${WARPGLASS_LIBRARY_FOLDER}/bin)
@@ -148,7 +149,7 @@ endif()
 
 # These folders are not where the time goes, and build much sooner so.
 if(NOT WARPGLASS_SANITIZE)
-  foreach(folder api analysis report cli)
+  foreach(folder gpus listing api native audit analysis report cli)
     target_compile_options(wg_${folder} PRIVATE $<$<CONFIG:Release>:-O1>)
   endforeach()
 endif()
@@ -174,11 +175,7 @@ foreach(function memset memcpy)
   target_compile_options(wg_sm PRIVATE
                          $<$<CXX_COMPILER_ID:GNU>:-m${function}-strategy=vector_loop:512:noalign$<COMMA>libcall:-1:noalign>)
 endforeach()
-target_compile_definitions(wg_sm PRIVATE "HWY_DISABLED_TARGETS=~(HWY_SSSE3|HWY_AVX2|HWY_AVX3)")
-set(WARPGLASS_ONE_WIDTH "" CACHE STRING "Compile handlers for SSSE3, AVX2 or AVX3 alone, which is quicker")
-if(WARPGLASS_ONE_WIDTH)
-  target_compile_definitions(wg_sm PRIVATE HWY_COMPILE_ONLY_STATIC HWY_BASELINE_TARGETS=HWY_${WARPGLASS_ONE_WIDTH})
-endif()
+target_compile_definitions(wg_sm PRIVATE ${WARPGLASS_WIDTH_DEFINITIONS})
 
 # The built-in profiles, as the rows of an array.
 set(profile_rows "")

@@ -28,4 +28,7 @@ foreach(simd ssse3 avx2)
   replay_test(${simd} h100 1/3)
   set_property(TEST differential.${simd} APPEND PROPERTY ENVIRONMENT WARPGLASS_SIMD=${simd})
   set_tests_properties(differential.${simd} PROPERTIES DEPENDS differential.h100.1) # It reuses that test's cache.
+  if(NOT simd IN_LIST WARPGLASS_USABLE_WIDTHS)
+    set_tests_properties(differential.${simd} PROPERTIES DISABLED ON) # CTest lists it among those that did not run.
+  endif()
 endforeach()

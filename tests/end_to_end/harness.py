@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import subprocess
+import sys
 import unittest
 from pathlib import Path
 
@@ -38,6 +39,17 @@ def library_headers():
     """The flags that find the headers of the libraries that have stand-ins."""
     folders = re.findall(r"WARPGLASS_\w+_FOLDER:PATH=(.*)", (BUILD / "CMakeCache.txt").read_text())
     return [f"-I{folder}" for folder in sorted(set(folders))]
+
+
+def widths(test, wanted=("ssse3", "avx2", "avx512")):
+    """The values for WARPGLASS_SIMD that this build has and this host runs. Each of the others is a skipped subtest."""
+    usable = re.findall(r"WARPGLASS_USABLE_WIDTHS:INTERNAL=(.*)", (BUILD / "CMakeCache.txt").read_text())[0].split(";")
+    for width in wanted:
+        if width not in usable:
+            with test.subTest(width):
+                print(f"{test.id()} skips {width}, which this host or build lacks", file=sys.stderr)
+                test.skipTest(f"this host or build lacks {width}")
+    return [width for width in wanted if width in usable] or usable[-1:]
 
 
 def target(architecture, code="sm"):

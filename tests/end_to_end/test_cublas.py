@@ -9,7 +9,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import HERE, LIBRARIES, WARPGLASS, build, library_headers, target, warpglass
+from harness import HERE, LIBRARIES, WARPGLASS, build, library_headers, target, warpglass, widths
 
 SOURCE = HERE / "cublas.cu"
 LABEL = "warpglass: a stand-in ran cublasSgemm; its results and times are not the card's\n"
@@ -58,7 +58,7 @@ class Cublas(unittest.TestCase):
         built = linked(HERE / "cublas_tensor_kernel.cu", *map(target, (75, 80, 89, 90, 120)))
         wide = ["f16", "f16-sums", "bf16", "tf32"]
         forms = {"t4": ["f16"], "a100": wide, "l4": [*wide, "fp8"], "h100": wide, "rtx5090": [*wide, "fp8"]}
-        for (gpu, names), width in itertools.product(forms.items(), ("ssse3", "avx2", "avx512")):
+        for (gpu, names), width in itertools.product(forms.items(), widths(self)):
             with self.subTest(gpu, width=width):
                 done = warpglass("run", "--gpu", gpu, built, *names, WARPGLASS_SIMD=width)
                 self.assertEqual(done.stdout.splitlines(), [f"{name} 0" for name in names], done.stderr)

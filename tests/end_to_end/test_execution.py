@@ -7,7 +7,7 @@ import signal
 import subprocess
 import unittest
 
-from harness import HERE, PROGRAMS, ROOT, WARPGLASS, build, scenarios, target, warpglass
+from harness import HERE, PROGRAMS, ROOT, WARPGLASS, build, scenarios, target, warpglass, widths
 
 
 def run(scenario, *options, **variables):
@@ -125,11 +125,18 @@ class Repeatability(unittest.TestCase):
     def test_every_vector_width_draws_the_cards_mandelbrot(self):
         program = build(PROGRAMS / "classics" / "mandelbrot.cu", target(90))
         expected = (PROGRAMS / "classics" / "h100" / "mandelbrot.txt").read_text()
-        for width in ["ssse3", "avx2", "avx512"]:
+        for width in widths(self):
             self.assertEqual(warpglass("run", program, WARPGLASS_SIMD=width).stdout, expected)
+
+    def test_a_width_that_the_build_lacks_is_refused(self):
+        if "ssse3" in widths(self, ["ssse3"]):
+            self.skipTest("this build has the narrowest width")
+        done = warpglass("run", scenarios(), "clock", WARPGLASS_SIMD="ssse3")
+        self.assertNotEqual(done.returncode, 0)
+        self.assertIn("this build has only", done.stderr)
 
     def test_special_functions_agree_with_the_card_in_every_binade(self):
         program = build(ROOT / "tools" / "mufu" / "measure.cu", target(90))
         expected = (ROOT / "tests" / "records" / "mufu" / "sampled.txt").read_text()
-        for width in ["ssse3", "avx512"]:
+        for width in widths(self, ["ssse3", "avx512"]):
             self.assertEqual(warpglass("run", program, "digests", 4099, WARPGLASS_SIMD=width).stdout, expected)

@@ -3,7 +3,7 @@
 import random
 import unittest
 
-from harness import BUILD, HERE, build, target, warpglass
+from harness import BUILD, HERE, build, target, warpglass, widths
 
 PASSED = "indices\nshared\nhalves\nfunctions\ntiles\natomics\n"
 OPERATIONS = """
@@ -49,13 +49,13 @@ def index_programs(count, seed):
 
 
 class Shortcuts(unittest.TestCase):
-    def check(self, architecture, gpu, widths):
+    def check(self, architecture, gpu, wanted):
         text = (HERE / "shortcuts.cu").read_text().replace("// PROGRAMS\n", index_programs(16, architecture))
         source = BUILD / "tests" / "generated" / f"shortcuts_{architecture}.cu"
         source.parent.mkdir(parents=True, exist_ok=True)
         source.write_text(text)
         program = build(source, target(architecture))
-        for width in widths:
+        for width in widths(self, wanted):
             with self.subTest(width):
                 done = warpglass("run", "--gpu", gpu, program, WARPGLASS_SIMD=width)
                 self.assertEqual((done.returncode, done.stdout), (0, PASSED), done.stderr)

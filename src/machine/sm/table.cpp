@@ -11,13 +11,22 @@ namespace {
 
 // Highway gives better targets lower bits.
 void apply_simd_ceiling() {
+  constexpr const char* kRemedy = "build every vector width, with `make CMAKE_FLAGS=-DWARPGLASS_ONE_WIDTH=`";
+  constexpr const char* kOnlyWidth = HWY_TARGETS == HWY_AVX3 ? "avx512" : HWY_TARGETS == HWY_AVX2 ? "avx2" : "ssse3";
+  if ((hwy::SupportedTargets() & HWY_TARGETS) == 0) {
+    throw Stop({"this build cannot run on this processor", text("it needs {}", kOnlyWidth), kRemedy});
+  }
   const std::optional<std::string> ceiling = environment("WARPGLASS_SIMD");
   if (!ceiling || *ceiling == "avx512") return;
   if (*ceiling != "avx2" && *ceiling != "ssse3") {
     throw BadInput(
         {text("bad WARPGLASS_SIMD '{}'", *ceiling), "it names no vector width", "use avx512, avx2 or ssse3"});
   }
-  hwy::DisableTargets((*ceiling == "avx2" ? HWY_AVX2 : HWY_SSSE3) - 1);
+  const auto too_wide = (*ceiling == "avx2" ? HWY_AVX2 : HWY_SSSE3) - 1;
+  if ((HWY_TARGETS & ~too_wide) == 0) {
+    throw BadInput({text("bad WARPGLASS_SIMD '{}'", *ceiling), text("this build has only {}", kOnlyWidth), kRemedy});
+  }
+  hwy::DisableTargets(too_wide);
 }
 
 Rows* build_table() {

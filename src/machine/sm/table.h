@@ -23,7 +23,7 @@ struct InstructionRow {
 using Rows = std::vector<InstructionRow>;
 
 // Handlers are compiled for several vector widths. These are the widest that the host runs, unless WARPGLASS_SIMD
-// sets a ceiling. Throws BadInput if it names no known width.
+// sets a ceiling. Throws BadInput if it names no width of this build, and Stop if the host runs none.
 const Rows& instruction_table();
 const InstructionRow* find_row(std::string_view opcode);
 

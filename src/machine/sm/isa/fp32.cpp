@@ -190,7 +190,7 @@ void compare(const Op& op, Group& group) {
   if (!mode.writes_register) return assign_comparison(op, group, mode.join, truths_of);
   u32* out = group.overwrite(op.out[0]);
   for (const unsigned warp : SetBits(group.warps)) {
-    const u32 result = joined(mode.join, truths_of(warp), group.predicate(op.in_predicate[0], warp));
+    const u32 result = apply_join(mode.join, truths_of(warp), group.predicate(op.in_predicate[0], warp));
     for_each_slot(group, warp,
                   [&](auto slot) WG_INLINE { slot.write(out, hn::IfThenElseZero(slot.select(result), splat(kOne))); });
   }

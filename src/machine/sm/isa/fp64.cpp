@@ -181,8 +181,8 @@ void compare_for_extreme(const Op& op, Group& group) {
       second |= u32{kFp64.is_nan(x) && kFp64.is_nan(y)} << lane;
     }
     const u32 incoming = group.predicate(op.in_predicate[0], warp);
-    group.set_predicate(op.out_predicate[0], warp, joined(mode.join, first, incoming));
-    group.set_predicate(op.out_predicate[1], warp, joined(mode.join, second, incoming));
+    group.set_predicate(op.out_predicate[0], warp, apply_join(mode.join, first, incoming));
+    group.set_predicate(op.out_predicate[1], warp, apply_join(mode.join, second, incoming));
   }
 }
 

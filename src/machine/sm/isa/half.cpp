@@ -154,8 +154,8 @@ void decode_min_max_of_three(Decoder& decoder) {
 }
 
 bool compared(u32 a, u32 b, bool incoming, const HalfMode& mode, unsigned half) {
-  return joined(mode.join, u32{holds(mode.relations, mode.value(0, a, half), mode.value(1, b, half))}, u32{incoming}) !=
-         0;
+  return apply_join(mode.join, u32{holds(mode.relations, mode.value(0, a, half), mode.value(1, b, half))},
+                    u32{incoming}) != 0;
 }
 
 u32 compare_to_register(u32 a, u32 b, bool incoming, HalfMode mode) {
@@ -178,7 +178,7 @@ void compare_to_predicates(const Op& op, Group& group) {
     if (mode.both_halves) truths = {truths[0] & truths[1], ~(truths[0] & truths[1])};
     const u32 incoming = group.predicate(op.in_predicate[0], warp);
     for (size_t i = 0; i < 2; ++i)
-      group.set_predicate(op.out_predicate[i], warp, joined(mode.join, truths[i], incoming));
+      group.set_predicate(op.out_predicate[i], warp, apply_join(mode.join, truths[i], incoming));
   }
 }
 

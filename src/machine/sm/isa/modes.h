@@ -83,7 +83,9 @@ inline Join decode_join(Decoder& decoder) {
   return join;
 }
 
-constexpr u32 joined(Join join, u32 a, u32 b) { return join == Join::kAnd ? a & b : join == Join::kOr ? a | b : a ^ b; }
+constexpr u32 apply_join(Join join, u32 a, u32 b) {
+  return join == Join::kAnd ? a & b : join == Join::kOr ? a | b : a ^ b;
+}
 
 // Applies a truth table to each bit of three words. Its bit abc is the result for those inputs.
 constexpr u32 look_up(u32 table, u32 a, u32 b, u32 c) {
