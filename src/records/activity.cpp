@@ -16,6 +16,8 @@ struct ActivityPage {
   Dim3 block;
   std::array<char, 512> kernel;
   std::array<char, 128> instruction;
+  u64 operations;
+  std::array<char, 2048> latest;
 };
 
 namespace {
@@ -23,7 +25,7 @@ namespace {
 constexpr std::string_view kExtension = ".activity";
 
 template <size_t kSize>
-void copy_text(const std::string& from, std::array<char, kSize>& to) {
+void copy_text(std::string_view from, std::array<char, kSize>& to) {
   to[from.copy(to.data(), kSize - 1)] = '\0';
 }
 
@@ -58,6 +60,24 @@ void ActivityWriter::finish(u64 launch) {
   if (page_ == nullptr) return;
   const std::scoped_lock lock(mutex_);
   if (page_->launch == launch) page_->blocks = 0;
+}
+
+void ActivityWriter::begin(std::string_view what) {
+  if (page_ != nullptr) copy_text(what, page_->latest);
+}
+
+void ActivityWriter::count_operation() {
+  if (page_ != nullptr) ++page_->operations;
+}
+
+Pace read_pace(const Path& spool_folder) {
+  Pace pace;
+  for (const std::string& bytes : read_live_pages(spool_folder, kExtension, sizeof(ActivityPage))) {
+    const auto page = load<ActivityPage>(bytes.data());
+    pace.operations += page.operations;
+    if (page.latest.front() != '\0') pace.latest = demangled(text_of(page.latest));
+  }
+  return pace;
 }
 
 std::vector<Activity> read_activities(const Path& spool_folder) {

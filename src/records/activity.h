@@ -18,6 +18,12 @@ struct Activity {
   u64 offset = 0;  // Of the instruction in its function.
 };
 
+// The work of all devices so far.
+struct Pace {
+  u64 operations = 0;  // That have ended.
+  std::string latest;  // What a busy device last began; empty if all rest.
+};
+
 struct ActivityPage;
 
 class ActivityWriter {
@@ -32,6 +38,11 @@ class ActivityWriter {
   // Takes back what was published about one launch.
   void finish(u64 launch);
 
+  // For the pace. Calls of these three must not overlap. `what` is a kernel's symbol, or a few words.
+  void begin(std::string_view what);
+  void count_operation();
+  void rest() { begin(""); }
+
  private:
   std::mutex mutex_;
   ActivityPage* page_ = nullptr;
@@ -39,5 +50,6 @@ class ActivityWriter {
 
 // The kernels that are running, or were when their process ended.
 std::vector<Activity> read_activities(const Path& spool_folder);
+Pace read_pace(const Path& spool_folder);
 
 }  // namespace wg::records

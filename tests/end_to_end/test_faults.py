@@ -120,13 +120,14 @@ class Cache(Case):
         script = f"for i in $(seq 16); do {shlex.quote(str(troubled()))} square & done; wait"
         done = warpglass("run", "sh", "-c", script, WARPGLASS_CACHE=str(self.cache), CUDA_FORCE_PTX_JIT="1")
         self.assertEqual((done.returncode, done.stdout, done.stderr), (0, RIGHT * 16, ""))
-        cubin, listing = self.entries()
-        good = [cubin.read_bytes(), listing.read_bytes()]
+        cubin, *listings = self.entries()
+        good = [listing.read_bytes() for listing in listings]
 
-        cubin.write_bytes(good[0][:-100])
-        listing.write_bytes(good[1].replace(b"IMAD", b"IADD"))
+        cubin.write_bytes(cubin.read_bytes()[:-100])
+        for listing in listings:
+            listing.write_bytes(listing.read_bytes().replace(b"IMAD", b"IADD"))
         self.assert_right(self.jit())
-        self.assertEqual(listing.read_bytes(), good[1])
+        self.assertEqual([listing.read_bytes() for listing in listings], good)
         cubin.unlink()
         os.mkfifo(cubin)
         self.assert_right(self.jit())

@@ -16,6 +16,7 @@ std::vector<std::vector<ListedInstruction>> list_module(const Compiler& compiler
     bytes.append(as_text(code)).resize(round_up(bytes.size() + 1, sm::Code::kAlignment));
   }
   sm::Code code(0, std::move(bytes), functions, cubin.target(), cubin.content());
+  for (const sm::Function& function : functions) code.try_to_enter(function.offset);  // One run does them all.
 
   std::vector<std::vector<ListedInstruction>> listings;
   for (const sm::Function& function : functions) {

@@ -73,5 +73,8 @@ class Cubin {
 
 // Writes `value` into the field that a relocation names. Throws Stop for a type that is not modelled.
 void apply_relocation(std::span<u8> section, const Relocation& relocation, u64 value);
+// Puts `number` in the operand that a type of relocation names, and returns what was there, both as a listing prints
+// them. Empty, with nothing changed, if the type names no address in an instruction.
+std::optional<u64> exchange_operand(std::span<u8, 16> instruction, u32 relocation_type, u32 number);
 
 }  // namespace wg::binary

@@ -60,4 +60,21 @@ void apply_relocation(std::span<u8> section, const Relocation& relocation, u64 v
   std::memcpy(&section[relocation.offset], &word, layout->bytes);
 }
 
+std::optional<u64> exchange_operand(std::span<u8, 16> instruction, u32 relocation_type, u32 number) {
+  const auto* layout = std::ranges::find(kLayouts, relocation_type, &Layout::type);
+  if (layout == kLayouts.end() || layout->bytes != instruction.size()) return std::nullopt;
+  if (layout->pieces[0].width + layout->pieces[1].width < 32) return std::nullopt;
+
+  auto word = load<u128>(instruction.data());
+  u64 previous = 0;
+  for (const Piece& piece : layout->pieces) {
+    const unsigned from = piece.from % 32;  // The upper half of an address is an operand by itself.
+    previous |= (static_cast<u64>(word >> piece.to) & low_mask(piece.width)) << from;
+    word &= ~(u128{low_mask(piece.width)} << piece.to);
+    word |= u128{(number >> from) & low_mask(piece.width)} << piece.to;
+  }
+  store(instruction.data(), word);
+  return previous;
+}
+
 }  // namespace wg::binary

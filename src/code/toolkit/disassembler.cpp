@@ -7,10 +7,14 @@
 #include "code/toolkit/unknown_instruction.h"
 #include "support/cache.h"
 #include "support/diagnostic.h"
+#include "support/names.h"
 #include "support/process.h"
 
 namespace wg::toolkit {
 namespace {
+
+// nvdisasm is told that bare code lies here. No immediate comes near, so a number that does is a place in the code.
+constexpr u64 kBase = 0x5a17'0000'0000;
 
 struct ListingLine {
   u64 offset;
@@ -29,8 +33,47 @@ std::optional<ListingLine> parse_line(std::string_view line) {
   return ListingLine{*offset, trim(line.substr(close + 2, end - close - 2))};
 }
 
-Stop cannot_decode(const std::string& code, const Path& tool, const ToolResult& result, u64 offset) {
-  const std::string_view message = trim(result.errors);
+struct Place {
+  size_t at, length;  // In the text.
+  i64 offset;
+};
+
+std::optional<Place> find_place(std::string_view words, size_t from = 0) {
+  for (size_t at = words.find("0x", from); at != std::string_view::npos; at = words.find("0x", at + 2)) {
+    const size_t end = std::min(words.find_first_not_of("0123456789abcdef", at + 2), words.size());
+    const u64 offset = parse_unsigned(words.substr(at + 2, end - at - 2), 16).value_or(0) - kBase;
+    if (offset + 4 * kGiB < 8 * kGiB) return Place{at, end - at, static_cast<i64>(offset)};
+  }
+  return std::nullopt;
+}
+
+// Counts the places in `words` from `start`.
+std::string rebased(std::string_view words, u64 start) {
+  std::string result;
+  size_t done = 0;
+  while (const std::optional<Place> place = find_place(words, done)) {
+    result.append(words.substr(done, place->at - done)).append(text("{:#x}", place->offset - static_cast<i64>(start)));
+    done = place->at + place->length;
+  }
+  return result.append(words.substr(done));
+}
+
+// Each instruction's text in order, for as far as the output goes.
+std::vector<std::string_view> instructions_in(std::string_view output, u64 code_bytes) {
+  std::vector<std::string_view> instructions;
+  for (const std::string_view line : split(output, '\n')) {
+    const std::optional<ListingLine> parsed = parse_line(line);
+    if (!parsed || parsed->instruction.empty()) continue;
+    const u64 offset = low_word(parsed->offset), index = offset / kInstructionBytes;
+    if (offset >= code_bytes || offset % kInstructionBytes != 0 || index < instructions.size()) continue;
+    instructions.resize(index, kUnknownInstruction);
+    instructions.push_back(parsed->instruction);
+  }
+  return instructions;
+}
+
+Stop cannot_decode(const std::string& code, const Path& tool, std::string_view errors, u64 offset) {
+  const std::string_view message = trim(errors);
   return Stop({.what = text("nvdisasm cannot decode {}", code),
                .cause = message.empty() ? text("{} stopped at offset {:#x}", tool.string(), offset)
                                         : std::string(message.substr(0, message.find('\n'))),
@@ -70,29 +113,49 @@ ToolResult run_on(std::string_view content, std::vector<std::string> command) {
 
 }  // namespace
 
-std::string disassemble(Bytes code, binary::Target target) {
-  const Path tool = require_tool("nvdisasm");
-  const std::string architecture = "SM" + target.number();
-  const DiskCache cache = listing_cache();
-  const std::string key = content_key({"lines 1", tool_identity(tool), architecture, as_text(code)});
-  if (std::optional<std::string> cached = cache.get(key)) return *std::move(cached);
+Disassembler::Disassembler(binary::Target target)
+    : target_(target),
+      tool_(require_tool("nvdisasm")),
+      identity_(content_key({"lines 2", tool_identity(tool_), target.number()})),
+      cache_(listing_cache()) {}
 
-  const ToolResult result = run_on(as_text(code), {tool, "--no-dataflow", "--binary", architecture});
-  std::string lines;
-  u64 next_offset = 0;
-  for (const std::string_view line : split(result.output, '\n')) {
-    const std::optional<ListingLine> parsed = parse_line(line);
-    if (!parsed || parsed->offset >= code.size() || parsed->instruction.empty()) continue;
-    for (; next_offset + kInstructionBytes <= parsed->offset; next_offset += kInstructionBytes)
-      lines.append(kUnknownInstruction).push_back('\n');
-    if (parsed->offset != next_offset) continue;
-    lines.append(parsed->instruction).push_back('\n');
-    next_offset += kInstructionBytes;
+std::optional<std::string> Disassembler::recall(Bytes code) const { return cache_.get(key_of(code)); }
+
+std::vector<std::string> Disassembler::run(std::span<const Piece> pieces) const {
+  std::string code;
+  std::vector<u64> starts;
+  for (const Piece& piece : pieces) {
+    starts.push_back(code.size());
+    code.append(as_text(piece.code));
   }
-  if (!result.succeeded || next_offset != code.size())
-    throw cannot_decode(text("this sm_{} code", target.number()), tool, result, next_offset);
-  cache.put(key, lines);
-  return lines;
+  const ToolResult result = run_on(
+      code, {tool_, "--no-dataflow", "--binary", "SM" + target_.number(), "--base-address", text("{:#x}", kBase)});
+  const std::vector<std::string_view> instructions = instructions_in(result.output, code.size());
+
+  if (const u64 end = instructions.size() * kInstructionBytes; !result.succeeded || end != code.size()) {
+    const std::optional<Place> named = find_place(result.errors);
+    const u64 offset = named ? static_cast<u64>(named->offset) : end;
+    const auto culprit = static_cast<size_t>(std::ranges::upper_bound(starts, offset) - starts.begin()) - 1;
+    const std::string_view function = pieces[culprit].function;
+    throw cannot_decode(function.empty() ? text("this sm_{} code", target_.number())
+                                         : text("the sm_{} code of {}", target_.number(), name_in_message(function)),
+                        tool_, rebased(result.errors, starts[culprit]), offset - starts[culprit]);
+  }
+
+  std::vector<std::string> listings(pieces.size());
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    const std::span own =
+        std::span(instructions).subspan(starts[i] / kInstructionBytes, pieces[i].code.size() / kInstructionBytes);
+    for (const std::string_view instruction : own) listings[i].append(rebased(instruction, starts[i])).push_back('\n');
+    cache_.put(key_of(pieces[i].code), listings[i]);
+  }
+  return listings;
+}
+
+std::string disassemble(Bytes code, binary::Target target) {
+  const Disassembler disassembler(target);
+  if (std::optional<std::string> cached = disassembler.recall(code)) return *std::move(cached);
+  return std::move(disassembler.run(std::array{Disassembler::Piece{"", code}}).front());
 }
 
 std::vector<ListedInstruction> list_function(std::string_view cubin, u32 symbol, std::string_view section_name,
@@ -126,7 +189,7 @@ std::vector<ListedInstruction> list_function(std::string_view cubin, u32 symbol,
     }
   }
   if (!result.succeeded || listing.size() * kInstructionBytes != section_size)
-    throw cannot_decode(std::string(section_name), tool, result, listing.size() * kInstructionBytes);
+    throw cannot_decode(std::string(section_name), tool, result.errors, listing.size() * kInstructionBytes);
   if (!cached) cache.put(key, result.output);
   for (ListedInstruction& instruction : listing) resolve_labels(instruction, labels);
   return listing;

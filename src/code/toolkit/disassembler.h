@@ -2,17 +2,44 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "code/binary/image.h"
+#include "support/cache.h"
 
 namespace wg::toolkit {
 
 constexpr u64 kInstructionBytes = 16;
 
-// One line of text for each instruction of bare machine code, with branch targets counted from its start.
-// Cached on disk. Throws Stop.
+// Lists bare machine code: one line of text for each instruction, with branch targets counted from the code's start.
+class Disassembler {
+ public:
+  struct Piece {
+    std::string_view function;  // For a message; it may be empty.
+    Bytes code;
+  };
+
+  // Throws Stop if there is no nvdisasm.
+  explicit Disassembler(binary::Target target);
+  bool operator==(const Disassembler& other) const { return identity_ == other.identity_; }
+
+  // From the disk cache.
+  std::optional<std::string> recall(Bytes code) const;
+  // Starts nvdisasm once for all the pieces, and caches each. No listing depends on the others. Throws Stop.
+  std::vector<std::string> run(std::span<const Piece> pieces) const;
+
+ private:
+  std::string key_of(Bytes code) const { return content_key({identity_, as_text(code)}); }
+
+  binary::Target target_;
+  Path tool_;
+  std::string identity_;
+  DiskCache cache_;
+};
+
+// One piece, from the cache if it is there. Throws Stop.
 std::string disassemble(Bytes code, binary::Target target);
 
 struct ListedInstruction {

@@ -123,7 +123,7 @@ void leave_out_routines(const binary::Elf& cubin, std::vector<records::MappedFun
 
 }  // namespace
 
-// A large module is taken in parts, as Code would otherwise start nvdisasm for every few kernels.
+// A large module is taken in parts, so that its decoded instructions are never all in memory.
 std::vector<records::MappedFunction> map_functions(const binary::Elf& cubin) {
   constexpr u64 kLargestPart = kMiB;
   std::vector<records::MappedFunction> mapped;
@@ -131,6 +131,7 @@ std::vector<records::MappedFunction> map_functions(const binary::Elf& cubin) {
   std::vector<sm::Function> functions;
   const auto map_part = [&] {
     sm::Code code(0, std::exchange(image, {}), std::exchange(functions, {}), binary::Cubin::target_of(cubin), "");
+    for (const sm::Function& function : code.functions()) code.try_to_enter(function.offset);  // One run does them all.
     for (const sm::Function& function : code.functions()) mapped.push_back(map_function(code, function));
   };
   const std::set<u32> closed = binary::device_runtime_sections(cubin);

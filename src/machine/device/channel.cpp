@@ -21,9 +21,9 @@ void Channel::ring(u64 order, hooks::Nanoseconds submitted, Escort escort) {
   submissions_.push_back({put, order, submitted, std::move(escort)});
 }
 
-bool Channel::fetch_entry() {
+bool Channel::fetch_entry(u64 held_order) {
   while (!submissions_.empty() && submissions_.front().put == get_) submissions_.pop_front();
-  if (submissions_.empty()) return false;
+  if (submissions_.empty() || submissions_.front().order >= held_order) return false;
   order_ = submissions_.front().order;
   time = std::max(time, submissions_.front().time);
 
@@ -44,10 +44,10 @@ bool Channel::fetch_entry() {
   return true;
 }
 
-Channel::Halt Channel::advance() {
+Channel::Halt Channel::advance(u64 held_order) {
   while (!acquiring_ || try_acquire()) {
     if (words_.empty()) {
-      if (!fetch_entry()) return Empty{};
+      if (!fetch_entry(held_order)) return Empty{};
       continue;
     }
     u32 data = words_.front();

@@ -39,8 +39,8 @@ class Channel {
 
   // Reads GP_PUT. The new entries take their place in the device's order, and the host's simulated time.
   void ring(u64 order, hooks::Nanoseconds submitted, Escort escort);
-  // Throws Stop on a malformed pushbuffer.
-  Halt advance();
+  // Leaves submissions of `held_order` and later for another time. Throws Stop on a malformed pushbuffer.
+  Halt advance(u64 held_order = ~u64{0});
   // Whether it has released a semaphore since it was last asked.
   bool take_released() { return std::exchange(released_, false); }
 
@@ -72,7 +72,7 @@ class Channel {
   template <class T>
   T* at(u64 address, u64 count = 1) const;
   [[noreturn]] void reject(const std::string& cause) const;
-  bool fetch_entry();
+  bool fetch_entry(u64 held_order);
   std::optional<Halt> execute(u32 subchannel, u32 method, u32 data);
   void host_method(u32 subchannel, u32 method, u32 data);
   std::optional<Halt> compute_method(u32 method, u32 data);

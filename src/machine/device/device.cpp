@@ -115,6 +115,17 @@ void Device::detach_code(const sm::Code& code) {
   code_.erase(code.address_of(0));
 }
 
+void Device::load_code(const std::shared_ptr<sm::Code>& code, u64 address) {
+  if (code->try_to_enter(address)) return;
+  const std::scoped_lock lock(mutex_);
+  if (!failed_) awaited_code_.add({code, address, next_order_});
+}
+
+void Device::hurry_awaited_code() {
+  awaited_code_.hurry();
+  if (awaited_code_.needs_thread()) work_arrived_.notify_all();
+}
+
 u32 Device::hand_over(std::shared_ptr<const hooks::StandIn> stand_in) {
   std::unique_ptr<hooks::Exchange> exchange = stand_in->make_exchange ? stand_in->make_exchange() : nullptr;
   const std::scoped_lock lock(mutex_);
@@ -125,6 +136,7 @@ u32 Device::hand_over(std::shared_ptr<const hooks::StandIn> stand_in) {
 bool Device::wait_until(const std::function<bool()>& done) {
   std::unique_lock lock(mutex_);
   const auto own = awaited_.insert(awaited_.end(), &done);
+  hurry_awaited_code();
   while (failed_ ? !tasks_.empty() : !done()) {
     if (is_shuffled() && !is_awaited_) {
       is_awaited_ = true;
@@ -143,6 +155,7 @@ bool Device::has_only_parked_tasks() const {
 // A task that is merely slow stalls too. One that waits has also polled since the last look, whose count is `polled`.
 bool Device::has_settled(u64& polled) const {
   if (failed_) return tasks_.empty();
+  if (!awaited_code_.is_empty()) return false;
   if (has_only_parked_tasks()) return !has_news_;
 
   const u64 polls = instruments_.polls();
@@ -166,7 +179,8 @@ void Device::settle() {
 bool Device::is_blocked() {
   const std::scoped_lock lock(mutex_);
   const auto waits_for_program = [&](u32 token) { return channels_.at(token).awaits_program(); };
-  return !has_news_ && has_only_parked_tasks() && std::ranges::none_of(awake_, waits_for_program);
+  return !has_news_ && awaited_code_.is_empty() && has_only_parked_tasks() &&
+         std::ranges::none_of(awake_, waits_for_program);
 }
 
 // The threads that stood back go on when the lock is free.
@@ -180,8 +194,10 @@ std::unique_lock<std::mutex> Device::pause() {
 }
 
 void Device::hurry() {
-  if (options_.schedule->seed() == 0) return;
+  if (!is_shuffled() && awaited_code_.is_empty()) return;
   const std::scoped_lock lock(mutex_);
+  hurry_awaited_code();
+  if (!is_shuffled()) return;
   is_hurried_ = true;
   work_arrived_.notify_all();
 }
@@ -194,6 +210,7 @@ void Device::interrupt_host() {
 void Device::fail() {
   failed_ = true;
   awake_.clear();
+  awaited_code_.abandon();
   for (const Running& running : tasks_) running.task->abort();
   work_arrived_.notify_all();
   interrupt_.notify_all();

@@ -9,8 +9,8 @@
 // - A channel is in at most one of two sets. It is awake while it may have methods to run, and busy while it has a
 //   task. One that stays awake after it was served is acquiring a semaphore, which may change with no doorbell, as may
 //   what a parked task waits for. So threads sleep for good only while there is neither, and otherwise poll.
-// - `has_news_` is set whenever a channel is woken, and cleared once the channels have been served. With no news and no
-//   task but parked ones, the device has done all that it can.
+// - `has_news_` is set whenever a channel is woken, and cleared once the channels have been served. With no news, no
+//   awaited code and no task but parked ones, the device has done all that it can.
 // - A host is interrupted after the release that it waits for, and when the device fails. A failure shows only once no
 //   task is left, as the host may then free what the tasks use.
 // - While a task that is watched in turn has its turn, no other thread serves a channel or runs a task. So the calls to
@@ -29,6 +29,7 @@
 #include <set>
 #include <thread>
 
+#include "machine/device/awaited_code.h"
 #include "machine/device/channel.h"
 #include "machine/device/estimated_timing.h"
 #include "machine/device/grid.h"
@@ -96,6 +97,8 @@ class Device {
   // The instruction cache: the decoded form of the code that is mapped at some addresses.
   void attach_code(std::shared_ptr<sm::Code> code);
   void detach_code(const sm::Code& code);
+  // Has a kernel decoded before anything that is submitted from now on runs. It never waits for nvdisasm.
+  void load_code(const std::shared_ptr<sm::Code>& code, u64 address);
 
   // Keeps a stand-in until a channel asks for it, once, by the token that is returned.
   u32 hand_over(std::shared_ptr<const hooks::StandIn> stand_in);
@@ -110,7 +113,7 @@ class Device {
   bool is_blocked();
   // No task has a turn for as long as the result is held.
   [[nodiscard]] std::unique_lock<std::mutex> pause();
-  // Under a shuffled schedule, lets it run until it is idle, for a host that asks and does not wait.
+  // For a host that asks and does not wait. Awaited code is decoded now, and a shuffled schedule runs until it is idle.
   void hurry();
   bool is_shuffled() const { return options_.schedule->seed() != 0; }
 
@@ -132,12 +135,14 @@ class Device {
 
   bool has_settled(u64& polled) const;
   bool has_only_parked_tasks() const;
+  void hurry_awaited_code();
   void fail();
 
   void work_or_stop();
   void work();
   void stand_still(Lock& lock);
   bool is_held_back(Lock& lock);
+  bool decode_awaited_code(Lock& lock);
   bool serve_and_interrupt();
   bool serve_channels();
   void take_clock_for_events();
@@ -176,6 +181,7 @@ class Device {
   Tasks tasks_;  // By order.
   u64 next_order_ = 0;
   std::map<u64, std::shared_ptr<sm::Code>> code_;
+  AwaitedCode awaited_code_;
   std::map<u32, QueuedStandIn> stand_ins_;
   u32 last_stand_in_ = 0;
 

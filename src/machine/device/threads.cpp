@@ -4,6 +4,7 @@
 #include "machine/device/launch_setup.h"
 #include "records/spool.h"
 #include "support/own_thread.h"
+#include "support/quantities.h"
 #include "support/text.h"
 
 namespace wg::device {
@@ -47,7 +48,7 @@ void Device::work() {
     }
     if (!tasks_.empty() && options_.deadline && std::chrono::steady_clock::now() >= options_.deadline->moment)
       stand_still(lock);
-    if (is_held_back(lock)) continue;
+    if (is_held_back(lock) || decode_awaited_code(lock)) continue;
 
     // After a release, a host under a shuffled schedule must say whether it still waits.
     const bool any_released = serve_and_interrupt();
@@ -61,11 +62,13 @@ void Device::work() {
         std::ranges::any_of(tasks_, [](const Running& each) { return each.task->is_parked(); });
     if (const auto claimed = claim_task(); claimed != tasks_.end()) {
       take_turn(claimed, lock);
-    } else if (awake_.empty() && !has_parked_task) {
+    } else if (!awake_.empty() || has_parked_task) {
+      work_arrived_.wait_for(lock, kSemaphorePoll);
+    } else if (awaited_code_.needs_thread()) {
+      work_arrived_.wait_until(lock, awaited_code_.due());
+    } else {
       is_hurried_ = false;
       work_arrived_.wait(lock);
-    } else {
-      work_arrived_.wait_for(lock, kSemaphorePoll);
     }
   }
 }
@@ -97,6 +100,33 @@ bool Device::is_held_back(Lock& lock) {
   return true;
 }
 
+// Returns whether it let go of the lock. A shuffled schedule must see all that was submitted.
+bool Device::decode_awaited_code(Lock& lock) {
+  if (!awaited_code_.needs_thread() || (!is_shuffled() && AwaitedCode::Clock::now() < awaited_code_.due()))
+    return false;
+  const std::vector<AwaitedCode::Kernel> kernels = awaited_code_.take();
+  activity_.begin(text("decoding {}", counted(kernels.size(), "kernel")));
+  lock.unlock();
+  std::optional<Diagnostic> stop;
+  try {
+    for (const AwaitedCode::Kernel& kernel : kernels) kernel.code->enter(kernel.address);
+  } catch (const Failure& failure) {
+    stop = failure.diagnostic();
+  }
+  if (stop) listener_.on_stop(*stop);
+
+  lock.lock();
+  if (tasks_.empty()) activity_.rest();
+  if (stop) fail();
+  if (failed_) return true;
+  awaited_code_.finish();
+  for (const auto& [token, channel] : channels_) {
+    if (!busy_.contains(token)) awake_.insert(token);
+  }
+  has_news_ = true;
+  return true;
+}
+
 // Returns whether a semaphore was released.
 bool Device::serve_and_interrupt() {
   bool any_released = false;
@@ -122,7 +152,7 @@ bool Device::serve_channels() {
     again = false;
     for (auto token = awake_.begin(); token != awake_.end();) {
       Channel& channel = channels_.at(*token);
-      const Channel::Halt halt = channel.advance();
+      const Channel::Halt halt = channel.advance(awaited_code_.first_held_order());
       token = std::holds_alternative<Channel::Acquiring>(halt) ? std::next(token) : awake_.erase(token);
       start(channel, halt);
       again = channel.take_released() || again;
@@ -145,6 +175,7 @@ void Device::start(Channel& channel, const Channel::Halt& halt) {
   bool has_several_parts = false;
   if (const auto* transfer = std::get_if<Transfer>(&halt)) {
     task = std::make_unique<CopyTask>(*transfer, memory_, channel.watchers());
+    activity_.begin("a copy");
   } else if (const auto* request = std::get_if<Channel::GridLaunch>(&halt)) {
     task = make_grid(channel, *request);
     has_several_parts = request->qmd.grid.count() > request->qmd.cluster.count();
@@ -208,6 +239,7 @@ std::unique_ptr<Task> Device::make_grid(const Channel& channel, const Channel::G
   const Watchers& watchers = channel.watchers();
   sm::Launch launch = set_up_launch({channel.id(), watchers, channel.time, channel.timed_arguments()}, request,
                                     code.get(), gpu_, memory_);
+  activity_.begin(launch.info.kernel);
   fit(launch, watchers);
   launch.services = &listener_;
   launch.link = channel.link();
@@ -234,6 +266,7 @@ std::unique_ptr<Task> Device::make_stand_in(const Channel& channel, u32 token) {
     throw Stop({text("channel {} holds a malformed command", channel.id()), "it names no stand-in",
                 "look for a wild write to pinned memory, by the host or by a kernel"});
   }
+  activity_.begin(kept.mapped().routine->name);
   if (kept.mapped().routine->parts > 1) work_arrived_.notify_all();
   return std::make_unique<StandInTask>(std::move(kept.mapped()), channel.time, memory_, options_.ordinal,
                                        channel.watchers());
@@ -303,6 +336,8 @@ void Device::end_task(Tasks::iterator running) {
   busy_.erase(channel.id());
 
   const hooks::Nanoseconds end = task->finish(*timing_, channel.time);
+  activity_.count_operation();
+  if (tasks_.empty()) activity_.rest();
   if (const std::optional<Error> error = task->error(); error && !failed_) {
     listener_.on_error(*error);
     fail();

@@ -40,7 +40,7 @@ std::set<u32> kernels_that_call(const Cubin& cubin, std::string_view name) {
 
 void Kernel::load() {
   if (is_loaded) return;
-  module.code().enter(address);
+  module.context().device().load_code(module.code(), address);
   spend_on(module.context().instruments(), hooks::HostCost::kLoad, info.name, host_clock::kKernelLoad);
   is_loaded = true;
 }
@@ -59,11 +59,11 @@ std::shared_ptr<Module> Module::load(Context& context, std::string cubin, Manage
     const Buffer& code = *module->buffers_.front();
     module->place_data();
     const std::vector<u32> uninitialised = module->place_managed_variables(managed);
-    module->relocate();
+    const std::vector<binary::Relocation> relocations = module->relocate();
     for (const u32 symbol : uninitialised) module->initialise_managed_variable(symbol);
     std::memcpy(code.bytes().data(), text.data(), text.size());
     module->code_ = std::make_shared<sm::Code>(code.address(), std::move(text), std::move(functions),
-                                               module->cubin_.target(), module->cubin_.content());
+                                               module->cubin_.target(), module->cubin_.content(), relocations);
     context.device().attach_code(module->code_);
     module->find_kernels();
     module->gather_facts();
@@ -142,16 +142,21 @@ u64 Module::address_of_symbol(u32 index) const {
   return (symbol.section < sections_.size() ? sections_[symbol.section].address : 0) + symbol.value;
 }
 
-void Module::relocate() {
+std::vector<binary::Relocation> Module::relocate() {
+  std::vector<binary::Relocation> of_code;
   for (const binary::Section& table : cubin_.elf().sections()) {
     if (!binary::Elf::holds_relocations(table)) continue;
     // Debug information has relocations too, and is not loaded.
-    const std::span<u8> target = sections_[cubin_.elf().section(table.info).index].bytes;
-    if (target.empty()) continue;
+    const binary::Section& section = cubin_.elf().section(table.info);
+    const Placed& target = sections_[section.index];
+    if (target.bytes.empty()) continue;
+    const bool is_code = Cubin::placement(section).space == Space::kCode;
     for (const binary::Relocation& relocation : binary::Elf::relocations(table)) {
-      binary::apply_relocation(target, relocation, address_of_symbol(relocation.symbol));
+      binary::apply_relocation(target.bytes, relocation, address_of_symbol(relocation.symbol));
+      if (is_code) of_code.emplace_back(relocation).offset += target.address - buffers_.front()->address();
     }
   }
+  return of_code;
 }
 
 void Module::initialise_managed_variable(u32 index) {

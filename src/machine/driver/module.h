@@ -30,7 +30,7 @@ struct Kernel {
   int cluster_policy = 0;
 
   bool is_loaded = false;
-  // Decodes the code, which lazy loading leaves until a kernel is first used.
+  // Has the device decode the code, which lazy loading leaves until a kernel is first used.
   void load();
   u32 max_threads() const;
 };
@@ -53,7 +53,7 @@ class Module : public std::enable_shared_from_this<Module> {
 
   Context& context() const { return context_; }
   const binary::Cubin& cubin() const { return cubin_; }
-  sm::Code& code() const { return *code_; }
+  const std::shared_ptr<sm::Code>& code() const { return code_; }
   const hooks::ModuleFacts& facts() const { return facts_; }
 
   // Null if there is none. The pointer keeps the module alive.
@@ -74,7 +74,8 @@ class Module : public std::enable_shared_from_this<Module> {
   // Returns the symbols of those that are new.
   std::vector<u32> place_managed_variables(ManagedVariables& shared);
   u64 address_of_symbol(u32 index) const;
-  void relocate();
+  // Returns the relocations of code, with offsets into its image.
+  std::vector<binary::Relocation> relocate();
   void initialise_managed_variable(u32 index);
   void find_kernels();
   void gather_facts();

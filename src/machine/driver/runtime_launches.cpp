@@ -94,7 +94,7 @@ void RuntimeOfGrid::queue_grid(const Configuration& configuration, u64 buffer, u
     require(launch.parameters.empty());
   }
   check_launch(launch);
-  module_.code().enter(launch.kernel->address);
+  module_.code()->enter(launch.kernel->address);
 
   const auto kept = std::make_shared<const KernelLaunch>(std::move(launch));
   const hooks::LaunchFacts facts = facts_of(*kept);

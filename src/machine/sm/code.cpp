@@ -6,6 +6,7 @@
 #include "code/toolkit/line_helper.h"
 #include "machine/sm/called_copies.h"
 #include "machine/sm/decoder.h"
+#include "machine/sm/listings.h"
 #include "machine/sm/tensor_memory.h"
 #include "support/bytes.h"
 #include "support/diagnostic.h"
@@ -15,10 +16,6 @@ namespace wg::sm {
 namespace {
 
 using toolkit::kInstructionBytes;
-
-// nvdisasm takes as long to start as to decode 300 KB, so neighbouring functions are decoded together.
-// A large module is a library's, of which a program launches a few kernels that lie far apart.
-constexpr u64 batch_bytes(u64 module_bytes) { return module_bytes <= kMiB ? 512 * kKiB : 48 * kKiB; }
 
 // Estimates what each instruction costs a lone warp, as if the code ran straight through.
 class CycleEstimate {
@@ -70,7 +67,7 @@ Function append_function(std::string& image, const binary::Section& section) {
 }
 
 Code::Code(u64 address, std::string bytes, std::vector<Function> functions, binary::Target target,
-           std::string_view cubin)
+           std::string_view cubin, std::span<const binary::Relocation> relocations)
     : address_(address),
       bytes_(std::move(bytes)),
       functions_(std::move(functions)),
@@ -78,9 +75,11 @@ Code::Code(u64 address, std::string bytes, std::vector<Function> functions, bina
       cubin_(cubin),
       allocator_mbarrier_(TensorMemory::is_on(target.sm) ? find_allocator_mbarrier(cubin) : std::nullopt),
       decoded_(functions_.size()),
-      listings_(functions_.size()) {
+      listings_(std::make_unique<Listings>(bytes_, functions_, relocations, target)) {
   ops_.reserve((bytes_.size() / kInstructionBytes + 1) * sizeof(Op));
 }
+
+Code::~Code() = default;
 
 size_t Code::index_at(u32 pc) const {
   const auto after = std::ranges::upper_bound(functions_, pc * kInstructionBytes, {}, &Function::offset);
@@ -96,37 +95,22 @@ std::optional<u32> Code::enter(u64 address) {
   return pc;
 }
 
-// Batches depend only on the module, so every run asks the disk cache for the same ones.
-std::string_view Code::listing_of(size_t index) {
-  if (!listings_[index].empty()) return listings_[index];
-  const auto batch_of = [&](size_t i) { return functions_[i].offset / batch_bytes(bytes_.size()); };
-  size_t first = index, end = index;
-  while (first > 0 && batch_of(first - 1) == batch_of(index)) --first;
-  std::string code;
-  while (end < functions_.size() && batch_of(end) == batch_of(index)) ++end;
-  for (size_t i = first; i < end; ++i) code.append(bytes_, functions_[i].offset, functions_[i].size);
-
-  std::string_view rest = batches_.emplace_back(toolkit::disassemble(as_bytes(code), target_));
-  for (size_t i = first; i < end; ++i) {
-    size_t length = 0;
-    for (u64 line = 0; line < functions_[i].size / kInstructionBytes; ++line) length = rest.find('\n', length) + 1;
-    listings_[i] = rest.substr(0, length);
-    rest.remove_prefix(length);
-  }
-  return listings_[index];
+bool Code::try_to_enter(u64 address) {
+  if (contains(address) && !functions_.empty() &&
+      !listings_->ask_for(index_at(static_cast<u32>((address - address_) / kInstructionBytes))))
+    return false;
+  enter(address);
+  return true;
 }
 
 void Code::decode(size_t index) {
+  const std::string_view lines = listings_->lines_of(index);
   const std::scoped_lock lock(mutex_);
   if (decoded_[index]) return;
   const Function& function = functions_[index];
   const auto first = static_cast<u32>(function.offset / kInstructionBytes);
   Position position{
       .sm = target_.sm, .pc = first, .first = first, .end = first + low_word(function.size / kInstructionBytes)};
-  const u64 batch = batch_bytes(bytes_.size());
-  for (size_t i = index; i > 0 && functions_[i - 1].offset / batch == function.offset / batch; --i) {
-    position.printed_start += functions_[i - 1].size;
-  }
 
   auto* ops = reinterpret_cast<Op*>(ops_.data());
   CycleEstimate estimate;
@@ -138,7 +122,7 @@ void Code::decode(size_t index) {
     op.cycles_after = cycles += cost;
     ops[position.pc++] = op;
   };
-  for (const std::string_view line : split(listing_of(index), '\n')) {
+  for (const std::string_view line : split(lines, '\n')) {
     OpDetail& detail = details_.emplace_back();
     detail.instruction = sass::parse(line, load<sass::Encoding>(&bytes_[position.pc * kInstructionBytes]));
     const std::optional<Op> copy = copies.decode(details_, position);

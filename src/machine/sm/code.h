@@ -33,6 +33,8 @@ struct Function {
 // Adds a `.text` section to the end of an image, padded as Code needs. Throws BadInput if it is corrupt.
 Function append_function(std::string& image, const binary::Section& section);
 
+class Listings;
+
 // A program counter is the index of an instruction in the module.
 class Code {
  public:
@@ -40,8 +42,10 @@ class Code {
   static constexpr u64 kAlignment = 128;
 
   // `bytes` is the relocated code that the device holds at `address`; `functions` are in order of offset.
-  // `cubin` supplies source lines, and must outlive this.
-  Code(u64 address, std::string bytes, std::vector<Function> functions, binary::Target target, std::string_view cubin);
+  // `cubin` supplies source lines, and must outlive this. `relocations` were applied, at offsets into `bytes`.
+  Code(u64 address, std::string bytes, std::vector<Function> functions, binary::Target target, std::string_view cubin,
+       std::span<const binary::Relocation> relocations = {});
+  ~Code();
 
   u32 sm() const { return target_.sm; }
   std::string_view cubin() const { return cubin_; }
@@ -55,6 +59,9 @@ class Code {
   // The instruction at an address, with its function decoded. Empty if no instruction starts there. Throws Stop if
   // nvdisasm fails.
   std::optional<u32> enter(u64 address);
+  // Enters one of `functions()` by its address, unless that needs nvdisasm. Then it returns false, and the function
+  // joins the next run. Throws Stop if there is no nvdisasm.
+  bool try_to_enter(u64 address);
   // Whether one of `functions()` has been entered. Until then, another thread may be halfway through its ops.
   bool is_decoded(const Function& function) const {
     return decoded_[static_cast<size_t>(&function - functions_.data())].load(std::memory_order_acquire);
@@ -68,7 +75,6 @@ class Code {
  private:
   size_t index_at(u32 pc) const;
   void decode(size_t index);
-  std::string_view listing_of(size_t index);
 
   u64 address_;
   std::string bytes_;
@@ -78,11 +84,10 @@ class Code {
   std::optional<u32> allocator_mbarrier_;
   Pages ops_;
   std::vector<std::atomic<bool>> decoded_;
+  std::unique_ptr<Listings> listings_;
 
   std::mutex mutex_;  // Guards decoding.
   std::deque<OpDetail> details_;
-  std::deque<std::string> batches_;
-  std::vector<std::string_view> listings_;
 };
 
 }  // namespace wg::sm
