@@ -49,7 +49,7 @@ class Waiting(unittest.TestCase):
         with subprocess.Popen(
             command,
             stderr=theirs,
-            env=os.environ | {"TERM": "xterm"},
+            env=os.environ | {"TERM": "xterm", "CI": ""},
             preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         ) as process:
 

@@ -13,6 +13,7 @@
 #include "code/binary/libraries.h"
 #include "code/listing/names.h"
 #include "command/audit/package.h"
+#include "support/current_work.h"
 #include "support/files.h"
 
 namespace wg::audit {
@@ -147,6 +148,7 @@ class Walk {
 
   void visit(const Input& input, u32 depth) {
     const bool is_package = !binary::Elf::has_magic(input.file.bytes) && Package::has_magic(input.file.bytes);
+    describe_work("reading " + input.path);
     if (!is_package) return visitor_.on_file(input);
     if (depth == kDeepestNesting) {
       throw BadInput({"it is nested too deeply", text("packages may lie in each other {} deep", kDeepestNesting),

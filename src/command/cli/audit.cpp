@@ -1,7 +1,6 @@
-#include <unistd.h>
-
 #include "command/cli/command.h"
 #include "command/cli/reports.h"
+#include "command/cli/watched_run.h"
 #include "command/report/audit_report.h"
 #include "machine/gpus/catalog.h"
 #include "support/files.h"
@@ -116,8 +115,7 @@ int run_audit(const AuditOptions& options) {
     const Diagnostic problem = file->refusal.value_or(Diagnostic{});
     const std::string what =
         problem.what.ends_with(file->path) ? problem.what : text("cannot audit {}: {}", file->path, problem.what);
-    std::ignore =
-        write_all(STDERR_FILENO, wg::render({report::inert(what), report::inert(problem.cause), problem.remedy}));
+    say(wg::render({report::inert(what), report::inert(problem.cause), problem.remedy}));
   }
   if (options.targets.empty()) {
     reports.write([&] { return render(report::Format::kText); });

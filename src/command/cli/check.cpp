@@ -4,6 +4,7 @@
 
 #include "command/analysis/suppressions.h"
 #include "command/cli/output_file.h"
+#include "command/cli/progress.h"
 #include "command/cli/session.h"
 #include "command/report/check_report.h"
 #include "records/settings.h"
@@ -152,6 +153,7 @@ int check(const CheckOptions& options) {
   if (const std::string omissions = run.omissions(); !omissions.empty())
     words.insert(words.size() - 1, text("; {}", omissions));
   if (options.has_error_summary) words += error_summary(run, options.tool);
+  const OwnProgress::Pause pause;
   if (log) {
     write_file(*log, words);
   } else if (!options.has_error_summary || !write_all(STDOUT_FILENO, words)) {

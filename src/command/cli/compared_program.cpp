@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "command/cli/progress.h"
 #include "records/frames.h"
 #include "records/settings.h"
 
@@ -32,6 +33,7 @@ class Stage {
   }
 
  private:
+  OwnProgress::Pause pause_;
   off_t input_offset_;
   std::vector<std::pair<int, int>> saved_;
 };

@@ -7,6 +7,7 @@
 #include "code/toolkit/packages.h"
 #include "code/toolkit/tools.h"
 #include "command/cli/command.h"
+#include "command/cli/progress.h"
 #include "command/cli/reports.h"
 #include "command/report/doctor_report.h"
 #include "in_program/inject/cuda_home.h"
@@ -94,6 +95,7 @@ bool launches_a_kernel(const Path& library_folder) {
 std::string examine_launch() {
   const Path libraries = inject::library_folder();
   const ScratchFolder spool;
+  const OwnProgress::Pause pause;
   const pid_t child = fork();
   if (child == 0) {
     setenv(records::kSpoolVariable, spool.path().c_str(), 1);

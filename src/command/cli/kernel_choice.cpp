@@ -1,9 +1,9 @@
 #include "command/cli/kernel_choice.h"
 
-#include <unistd.h>
-
 #include "code/toolkit/tools.h"
+#include "command/cli/watched_run.h"
 #include "machine/gpus/catalog.h"
+#include "support/current_work.h"
 #include "support/diagnostic.h"
 #include "support/process.h"
 
@@ -33,8 +33,9 @@ class Binary {
     if (flags.find("arch=") == std::string::npos)
       command.push_back(text("-gencode=arch=compute_{0}{1},code=sm_{0}{1}", sm, sm >= 90 ? "a" : ""));
     for (const std::string_view flag : split(flags, ' ')) command.emplace_back(flag);
+    describe_work("compiling " + path_);
     const ToolResult result = run_tool(command);
-    std::ignore = write_all(STDERR_FILENO, printable(result.output + result.errors));
+    say(printable(result.output + result.errors));
     if (!result.succeeded)
       throw BadInput({text("cannot compile {}", path_), "nvcc reported the errors above",
                       "correct them, or pass flags with --nvcc"});

@@ -2,6 +2,7 @@
 
 #include "command/cli/asked_reports.h"
 #include "command/cli/command.h"
+#include "command/cli/progress.h"
 #include "command/cli/watched_run.h"
 #include "records/standing.h"
 #include "support/diagnostic.h"
@@ -36,6 +37,7 @@ int execute(const std::vector<std::string>& arguments) {
   std::optional<AskedReports> reports;
   try {
     reports.emplace(arguments).withdraw();
+    const OwnProgress progress;
     return dispatch(arguments);
   } catch (const std::exception&) {
     const auto [diagnostic, status] = current_failure();

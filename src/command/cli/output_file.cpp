@@ -5,6 +5,7 @@
 
 #include <set>
 
+#include "command/cli/progress.h"
 #include "support/diagnostic.h"
 #include "support/files.h"
 
@@ -53,6 +54,7 @@ std::string expand_log_name(std::string_view pattern) {
 }
 
 void print(std::string_view words) {
+  const OwnProgress::Pause pause;
   if (!write_all(STDOUT_FILENO, words) && errno != EPIPE)
     throw Stop({"cannot write to standard output", system_error_text(), "check where the output goes"});
 }

@@ -7,6 +7,7 @@
 #include "records/frames.h"
 #include "records/settings.h"
 #include "records/stand_ins.h"
+#include "support/current_work.h"
 #include "support/process.h"
 
 namespace wg::cli {
@@ -34,6 +35,7 @@ Path compile(const std::string& source, const gpus::Machine& machine, const std:
       command.push_back(target);
   }
   command.insert(command.end(), flags.begin(), flags.end());
+  describe_work("compiling " + source);
   const ToolResult result = run_tool(command);
   say(printable(result.output + result.errors));
   if (!result.succeeded)

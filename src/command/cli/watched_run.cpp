@@ -1,6 +1,5 @@
 #include "command/cli/watched_run.h"
 
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -10,12 +9,14 @@
 #include "command/cli/alarm_line.h"
 #include "command/cli/answers.h"
 #include "command/cli/child.h"
+#include "command/cli/progress.h"
 #include "command/report/document.h"
 #include "command/report/run_report.h"
 #include "command/report/timeout_report.h"
 #include "records/alarm.h"
 #include "records/launch_counts.h"
 #include "records/standing.h"
+#include "support/current_work.h"
 #include "support/host_limits.h"
 
 namespace wg::cli {
@@ -23,41 +24,6 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 using records::Record;
-
-// Shows a kernel on the terminal once it has run for a second, and takes the line away when it ends.
-class Progress {
- public:
-  explicit Progress(Path spool)
-      : spool_(std::move(spool)), enabled_(isatty(STDERR_FILENO) == 1 && environment("TERM") != "dumb") {}
-
-  void update() {
-    if (!enabled_) return;
-    const std::vector<records::Activity> running = records::read_activities(spool_);
-    const auto now = std::chrono::steady_clock::now();
-    if (running.empty() || running.front().launch != launch_) {
-      launch_ = running.empty() ? 0 : running.front().launch;
-      since_ = now;
-      return clear();
-    }
-    const double seconds = std::chrono::duration<double>(now - since_).count();
-    if (seconds < 1) return;
-    winsize window{};
-    const size_t columns = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 1 ? window.ws_col : 80;
-    // The cursor goes back to the start, so the program's next line overwrites this one.
-    say(text("\r{}\x1b[K\r", report::render_progress(running.front(), seconds, columns)));
-    shown_ = true;
-  }
-
-  void clear() {
-    if (std::exchange(shown_, false)) say("\x1b[K");
-  }
-
- private:
-  Path spool_;
-  bool enabled_, shown_ = false;
-  u64 launch_ = 0;
-  std::chrono::steady_clock::time_point since_;
-};
 
 // Gathers the records of a run, and tells each once.
 class Messages {
@@ -146,7 +112,10 @@ void tell_ending(const analysis::Ending& ending, const analysis::RunOutcome& out
 
 }  // namespace
 
-void say(std::string_view message) { std::ignore = write_all(STDERR_FILENO, message); }
+void say(std::string_view message) {
+  const OwnProgress::Pause pause;
+  std::ignore = write_all(STDERR_FILENO, message);
+}
 
 bool RunRequest::is_passed_over(const Record& record, bool reports_findings) const {
   return record.kind == Record::Kind::kLaunch || (record.kind == Record::Kind::kRefusal && reports_findings) ||
@@ -164,7 +133,8 @@ std::string RunRequest::unnamed_program(const std::vector<Record>& records) cons
 
 analysis::RunOutcome run_watched(RunRequest request) {
   const Path& spool = request.spool;
-  Progress progress(spool);
+  const OwnProgress::Pause pause;
+  ProgramProgress progress(spool);
   Messages messages(request);
   request.variables[records::kAlarmVariable] = messages.alarms().setting();
   const auto tick = [&] {
@@ -208,6 +178,7 @@ analysis::RunOutcome run_watched(RunRequest request) {
   outcome.taken = messages.taken();
   add_unfinished_kernels(outcome, spool);
   tell_ending(ending, outcome, request);
+  describe_work("analysing the run");
   return outcome;
 }
 

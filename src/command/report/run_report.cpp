@@ -159,12 +159,15 @@ std::string render_repeats(const records::RepeatCounts& counts) {
   return result;
 }
 
-std::string render_progress(const records::Activity& activity, double seconds, size_t columns) {
+std::string render_progress(const records::Activity& activity, double seconds) {
   const u64 percent = static_cast<u64>(u128{activity.blocks_done} * 100 / activity.blocks);
-  std::string line = text("warpglass: {}% ({} of {} blocks, {:.0f} s) of {}", percent, activity.blocks_done,
-                          activity.blocks, seconds, printable(shortened(activity.kernel)));
-  std::ranges::replace(line, '\n', ' ');
-  return line.substr(0, columns - 1);
+  return text("warpglass: {}% ({} of {} blocks, {:.0f} s) of {}", percent, activity.blocks_done, activity.blocks,
+              seconds, shortened(activity.kernel));
+}
+
+std::string render_progress(const records::Pace& pace, double seconds) {
+  return text("warpglass: ({:.0f} s) {} done{}{}", seconds, counted(pace.operations, "operation"),
+              pace.latest.empty() ? "" : "; now ", shortened(pace.latest));
 }
 
 std::string render_interruption(const records::Activity& activity) {

@@ -22,8 +22,9 @@ std::string run_json(const analysis::RunOutcome& outcome,
 // How many launches were reused, and why the others were not.
 std::string render_repeats(const records::RepeatCounts& counts);
 
-// One line for a terminal that is `columns` wide.
-std::string render_progress(const records::Activity& activity, double seconds, size_t columns);
+// Lines for a terminal.
+std::string render_progress(const records::Activity& activity, double seconds);
+std::string render_progress(const records::Pace& pace, double seconds);
 std::string render_interruption(const records::Activity& activity);
 
 }  // namespace wg::report
