@@ -9,6 +9,7 @@ import os
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
@@ -41,12 +42,35 @@ def cost(*command: str | Path, repeats: int = 5) -> tuple[float, float]:
     return min(run[0] for run in runs), min(run[1] for run in runs)
 
 
+def cold_and_warm(*command: str | Path) -> list[float]:
+    """Processor seconds with an empty cache and with a full one, and then the same on the clock."""
+    processor, clock, printed = [], [], []
+    with tempfile.TemporaryDirectory() as cache:
+        for _ in range(2):
+            before = os.times()
+            printed.append(output(*command, WARPGLASS_CACHE=cache))
+            after = os.times()
+            processor.append(sum(after[2:4]) - sum(before[2:4]))
+            clock.append(after.elapsed - before.elapsed)
+    if printed[0] != printed[1]:
+        raise SystemExit(f"{command[-1]} printed {printed[0]} at first, and then {printed[1]}")
+    return processor + clock
+
+
+def python_with_frameworks() -> str:
+    """That of `scripts/test-python --prepare`, or else this one."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    python = Path(os.environ.get("WARPGLASS_TEST_VENV") or cache / "warpglass-tests" / "venv") / "bin" / "python"
+    return str(python) if python.exists() else sys.executable
+
+
 @dataclass
 class Bench:
     warpglass: str
     nvcc: str
     folder: Path
     rounds: int
+    python: str
 
     def build(self, source: Path) -> Path:
         program = self.folder / source.stem
@@ -133,6 +157,26 @@ class Bench:
         for command in (["profile", "--kernel", "brief"], ["coverage"]):
             print(f"{' '.join(command)}: {cost(self.warpglass, *command, program)[0] / plain:.2f} times that")
 
+    def programs(self) -> None:
+        folder = HERE / "programs"
+        programs: dict[str, list[str | Path]] = {"sort": [self.build(folder / "sort.cu")]}
+        if (
+            subprocess.run([self.python, "-c", "import torch, triton"], capture_output=True, check=False).returncode
+            == 0
+        ):
+            for name in ("training_step", "generation", "attention"):
+                programs[name] = [self.python, folder / f"{name}.py"]
+        else:
+            print("No times for PyTorch and Triton: run scripts/test-python --prepare.", file=sys.stderr)
+        print(f"Whole processes, in seconds; medians of {self.rounds} rounds. Only warpglass's own cache starts empty.")
+        print("| Program | Processor, cold | Warm | Ratio | Clock, cold | Warm |")
+        print("|---|---|---|---|---|---|")
+        for name, program in programs.items():
+            command = [self.warpglass, "run", *program]
+            output(*command)  # Python and Triton fill their caches.
+            cold, warm, *clock = map(median, zip(*(cold_and_warm(*command) for _ in range(self.rounds))))
+            print(f"| {name:<13} | {cold:5.1f} | {warm:5.1f} | {cold / warm:.2f} | {clock[0]:5.1f} | {clock[1]:5.1f} |")
+
     def start(self) -> None:
         launches, run = self.build(HERE / "launches.cu"), [self.warpglass, "run"]
         cases: list[tuple[str, list[str | Path]]] = [
@@ -159,15 +203,17 @@ def conditions() -> str:
 def main() -> None:
     parts = {"kernels": Bench.kernels, "scaling": Bench.scaling, "start": Bench.start, "check": Bench.check}
     parts["instruments"] = Bench.instruments
+    parts["programs"] = Bench.programs
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--warpglass", required=True)
     parser.add_argument("--nvcc", default="nvcc")
+    parser.add_argument("--python", default=python_with_frameworks(), help="one that has PyTorch and Triton")
     parser.add_argument("--folder", type=Path, default=HERE.parent / "build" / "bench", help="keeps the programs")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--only", choices=parts, action="append")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    bench = Bench(arguments.warpglass, arguments.nvcc, arguments.folder, arguments.rounds)
+    bench = Bench(arguments.warpglass, arguments.nvcc, arguments.folder, arguments.rounds, arguments.python)
     print(conditions())
     for name in arguments.only or parts:
         parts[name](bench)
