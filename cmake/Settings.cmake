@@ -50,28 +50,29 @@ if(WARPGLASS_FUZZ)
 endif()
 
 # Most of a file's compile time goes to headers and templates that its neighbours have too.
-function(unite_sources target)
-  if(NOT WARPGLASS_UNITY)
-    return()
-  endif()
-  get_target_property(sources ${target} SOURCES)
-  list(FILTER sources INCLUDE REGEX "[.]cpp$")
-  list(LENGTH sources count)
-  if(count LESS 2)
-    return()
-  endif()
+function(choose_unity_groups)
+  file(GLOB_RECURSE sources ${PROJECT_SOURCE_DIR}/src/*.cpp)
   execute_process(COMMAND ${Python3_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/scripts/unity_groups.py ${sources}
-                  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} OUTPUT_VARIABLE groups COMMAND_ERROR_IS_FATAL ANY)
+                  OUTPUT_VARIABLE groups COMMAND_ERROR_IS_FATAL ANY)
   foreach(source group IN ZIP_LISTS sources groups)
     if(NOT group STREQUAL "alone")
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
     endif()
   endforeach()
+endfunction()
+
+function(unite_sources target)
+  if(NOT WARPGLASS_UNITY)
+    return()
+  endif()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
   # GCC takes an included source for a header. It would also spend a sixth of its time collecting garbage.
   target_compile_options(${target} PRIVATE
                          "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage;--param=ggc-min-heapsize=400000>")
 endfunction()
+
+# These folders are not where the time goes, and build much sooner with less optimisation. They are in order of declaration.
+set(WARPGLASS_COLD_FOLDERS listing gpus api native audit analysis report cli)
 
 # Makes the sources in src/<path>, and in its SUBFOLDERS, a library that is named after the folder: machine/sm gives
 # wg_sm. The other arguments are what it may depend on.
@@ -90,11 +91,20 @@ function(warpglass_folder path)
   target_include_directories(wg_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${WARPGLASS_GENERATED})
   target_link_libraries(wg_${name} PUBLIC ${folder_UNPARSED_ARGUMENTS})
   unite_sources(wg_${name})
-  # A precompiled header fits one instruction set, and sm has its own.
-  if(name MATCHES "^(support|sm)$")
+  # A precompiled header fits one instruction set, and sm has its own. From GCC 13 it also fits one level of optimisation.
+  set(owner support)
+  if(name STREQUAL "sm")
+    set(owner sm)
+  elseif(name IN_LIST WARPGLASS_COLD_FOLDERS AND NOT WARPGLASS_SANITIZE)
+    target_compile_options(wg_${name} PRIVATE $<$<CONFIG:Release>:-O1>)
+    if(CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 13)
+      list(GET WARPGLASS_COLD_FOLDERS 0 owner)
+    endif()
+  endif()
+  if(name STREQUAL owner)
     target_precompile_headers(wg_${name} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:${PROJECT_SOURCE_DIR}/cmake/precompiled.h>)
   else()
-    target_precompile_headers(wg_${name} REUSE_FROM wg_support)
+    target_precompile_headers(wg_${name} REUSE_FROM wg_${owner})
   endif()
 endfunction()
 

@@ -1,3 +1,7 @@
+if(WARPGLASS_UNITY)
+  choose_unity_groups()
+endif()
+
 # The folders, each with what it depends on. A folder includes only from those that it names here and from theirs, and
 # names only folders above it: scripts/check_layers.py reads this list and holds to that.
 warpglass_folder(support Threads::Threads ${CMAKE_DL_LIBS})
@@ -145,13 +149,6 @@ target_compile_definitions(wg_cli PRIVATE WARPGLASS_VERSION="${PROJECT_VERSION}"
 target_compile_definitions(wg_inject PRIVATE WARPGLASS_LIBRARY_FOLDER="${WARPGLASS_LIBRARY_FOLDER}")
 if(WARPGLASS_SANITIZER_RUNTIME)
   target_compile_definitions(wg_inject PRIVATE WARPGLASS_SANITIZER_RUNTIME="${WARPGLASS_SANITIZER_RUNTIME}")
-endif()
-
-# These folders are not where the time goes, and build much sooner so.
-if(NOT WARPGLASS_SANITIZE)
-  foreach(folder gpus listing api native audit analysis report cli)
-    target_compile_options(wg_${folder} PRIVATE $<$<CONFIG:Release>:-O1>)
-  endforeach()
 endif()
 
 # Programs pass any number as an enumeration, and it is checked before use.
