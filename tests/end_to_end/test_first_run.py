@@ -10,7 +10,7 @@ import unittest
 from contextlib import suppress
 from pathlib import Path
 
-from harness import HERE, NVDISASM, WARPGLASS, build, warpglass
+from harness import HERE, NVDISASM, WARPGLASS, build, scenarios, warpglass
 
 SOURCE = HERE / "first_run.cu"
 
@@ -64,6 +64,14 @@ class Decoding(Case):
         printed, starts = self.launch("wait", first, second)
         self.assertEqual(printed, "cudaSuccess 33\n")
         self.assertEqual(self.launch("wait", second, first, second), ("cudaSuccess 63\n", starts))
+
+    def test_sass_lists_the_kernels_of_a_module_together_as_it_would_each_alone(self):
+        together = warpglass("sass", scenarios(), **self.cold()).stdout
+        self.assertEqual(len(self.log.read_text()), 1)
+        alone = warpglass("sass", scenarios(), "wait_for", WARPGLASS_CACHE=str(self.folder / "other")).stdout
+        self.assertIn("BRA", alone)
+        self.assertIn(alone, together)
+        self.assertNotIn(".L_x_", warpglass("sass", module(1, "-G")).stdout)  # Their numbers vary with the company.
 
     def test_corrupt_code_is_named_with_its_own_offset(self):
         good = module(1).read_bytes()

@@ -100,7 +100,7 @@ void listing(Bytes input) {
 
   const u64 count = std::ranges::count(input, ';'), size = count * toolkit::kInstructionBytes;
   std::vector<sass::FlowNode> nodes;
-  for (const toolkit::ListedInstruction& listed : toolkit::list_function(kCubin, 1, kSection, size)) {
+  for (const toolkit::ListedInstruction& listed : toolkit::list_function(kCubin, {1, kSection, size})) {
     sass::FlowNode& node = nodes.emplace_back(sass::FlowNode{
         sass::parse(listed.text, {0, scramble(nodes.size() + input.size())}), {}, !listed.function.empty()});
     for (const u64 target : listed.targets) node.targets.push_back(low_word(target / toolkit::kInstructionBytes));

@@ -8,6 +8,7 @@
 #include "code/debug_info/line_table.h"
 #include "code/listing/names.h"
 #include "code/toolkit/disassembler.h"
+#include "support/current_work.h"
 #include "support/diagnostic.h"
 
 namespace wg::listing {
@@ -88,13 +89,18 @@ void annotate(KernelListing& listing) {
   }
 }
 
+toolkit::FunctionSection section_of(const FoundKernel& kernel) {
+  const binary::Section& section = kernel.cubin->elf().section(kernel.info->text_section);
+  return {kernel.info->symbol, section.name, section.bytes.size()};
+}
+
 }  // namespace
 
 KernelListing list_kernel(const FoundKernel& kernel) {
   if (const u32 sm = kernel.cubin->target().sm; sm < 70) throw not_modelled(text("the machine code of sm_{}", sm));
   const binary::Section& section = kernel.cubin->elf().section(kernel.info->text_section);
-  const std::vector<toolkit::ListedInstruction> listed = toolkit::list_function(
-      binary::without_device_runtime(kernel.cubin->content()), kernel.info->symbol, section.name, section.bytes.size());
+  const std::vector<toolkit::ListedInstruction> listed =
+      toolkit::list_function(binary::without_device_runtime(kernel.cubin->content()), section_of(kernel));
   const size_t count = without_padding(listed);
   const debug_info::LineTable table(as_bytes(kernel.cubin->content()));
   KernelListing listing{.kernel = kernel, .padding = low_word(listed.size() - count)};
@@ -112,6 +118,25 @@ KernelListing list_kernel(const FoundKernel& kernel) {
   listing.flow = sass::analyse_flow(listing.nodes);
   annotate(listing);
   return listing;
+}
+
+std::vector<KernelListing> list_each(const std::vector<FoundKernel>& kernels) {
+  constexpr size_t kMostInRun = 500;
+  std::vector<KernelListing> listings;
+  while (listings.size() < kernels.size()) {
+    const std::span rest = std::span(kernels).subspan(listings.size());
+    const binary::Cubin& cubin = *rest.front().cubin;
+    std::vector<toolkit::FunctionSection> sections;
+    for (const FoundKernel& kernel : rest) {
+      if (kernel.cubin.get() != &cubin || sections.size() == kMostInRun) break;
+      sections.push_back(section_of(kernel));
+    }
+    describe_work(text("listing kernel {} of {}", listings.size() + 1, kernels.size()));
+    if (sections.size() > 1 && cubin.target().sm >= 70)
+      toolkit::prepare_functions(binary::without_device_runtime(cubin.content()), sections);
+    for (const FoundKernel& kernel : rest.first(sections.size())) listings.push_back(list_kernel(kernel));
+  }
+  return listings;
 }
 
 }  // namespace wg::listing

@@ -27,5 +27,7 @@ struct KernelListing {
 
 // Throws Stop.
 KernelListing list_kernel(const FoundKernel& kernel);
+// The same for each. Neighbours that share a cubin share a run of nvdisasm.
+std::vector<KernelListing> list_each(const std::vector<FoundKernel>& kernels);
 
 }  // namespace wg::listing

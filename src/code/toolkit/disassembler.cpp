@@ -101,6 +101,16 @@ void resolve_labels(ListedInstruction& instruction, const std::map<std::string_v
   words.replace(open, close + 1 - open, text("{:#x}", label->second));
 }
 
+// Any other label is in an expression, such as a return address. Its number depends on what else was listed.
+void replace_labels(std::string& words, const std::map<std::string_view, u64>& labels) {
+  constexpr std::string_view kPrefix = ".L_x_";
+  for (size_t at = words.find(kPrefix); at != std::string::npos; at = words.find(kPrefix, at + 1)) {
+    const size_t length = std::min(words.find_first_not_of("0123456789", at + kPrefix.size()), words.size()) - at;
+    const auto label = labels.find(std::string_view(words).substr(at, length));
+    if (label != labels.end()) words.replace(at, length, text("{:#x}", label->second));
+  }
+}
+
 DiskCache listing_cache() { return {DiskCache::default_root() / "sass", DiskCache::kDefaultLimit}; }
 
 ToolResult run_on(std::string_view content, std::vector<std::string> command) {
@@ -109,6 +119,45 @@ ToolResult run_on(std::string_view content, std::vector<std::string> command) {
   write_file(input, content);
   command.push_back(input);
   return run_tool(command);
+}
+
+std::string function_key(const Path& tool, std::string_view cubin_key, u32 symbol) {
+  return content_key({"function 3", std::to_string(symbol), tool_identity(tool), cubin_key});
+}
+
+// The lines of each section, by its name.
+std::map<std::string_view, std::string> sections_in(std::string_view output) {
+  std::map<std::string_view, std::string> sections;
+  std::string_view name;
+  for (const std::string_view untrimmed : split(output, '\n')) {
+    const std::string_view line = trim(untrimmed);
+    if (line.starts_with(".section\t")) name = trim(line.substr(0, line.find(',')).substr(line.find('\t')));
+    sections[name].append(line).push_back('\n');
+  }
+  return sections;
+}
+
+// It ends early if the lines do.
+std::vector<ListedInstruction> parse_section(std::string_view lines, u64 size) {
+  std::vector<ListedInstruction> listing;
+  std::map<std::string_view, u64> labels;
+  ListedInstruction next;
+  for (const std::string_view line : split(lines, '\n')) {
+    const u64 offset = listing.size() * kInstructionBytes;
+    if (const std::optional<ListingLine> parsed = parse_line(line); parsed && parsed->offset == offset) {
+      next.text = parsed->instruction;
+      listing.push_back(next);
+      next.function.clear();
+    } else if (line.ends_with(':') && offset < size) {
+      labels[line.substr(0, line.size() - 1)] = offset;
+      if (!line.starts_with('.')) next.function = line.substr(0, line.size() - 1);
+    }
+  }
+  for (ListedInstruction& instruction : listing) {
+    resolve_labels(instruction, labels);
+    replace_labels(instruction.text, labels);
+  }
+  return listing;
 }
 
 }  // namespace
@@ -158,41 +207,43 @@ std::string disassemble(Bytes code, binary::Target target) {
   return std::move(disassembler.run(std::array{Disassembler::Piece{"", code}}).front());
 }
 
-std::vector<ListedInstruction> list_function(std::string_view cubin, u32 symbol, std::string_view section_name,
-                                             u64 section_size) {
+std::vector<ListedInstruction> list_function(std::string_view cubin, const FunctionSection& section) {
   const Path tool = require_tool("nvdisasm");
   const DiskCache cache = listing_cache();
-  const std::string function = std::to_string(symbol);
-  const std::string key = content_key({"function 2", function, tool_identity(tool), cubin});
-  const std::optional<std::string> cached = cache.get(key);
-  const ToolResult result = cached ? ToolResult{.succeeded = true, .output = *cached, .errors = {}}
-                                   : run_on(cubin, {tool, "--print-code", "-fun", function});
+  const std::string key = function_key(tool, content_key({cubin}), section.symbol);
+  if (const std::optional<std::string> cached = cache.get(key)) {
+    std::vector<ListedInstruction> listing = parse_section(*cached, section.size);
+    if (listing.size() * kInstructionBytes == section.size) return listing;
+  }
 
   // The functions that it calls are listed too, each in a section of its own.
-  const std::string wanted = text("{},", section_name);
-  std::vector<ListedInstruction> listing;
-  std::map<std::string_view, u64> labels;
-  ListedInstruction next;
-  bool inside = false;
-  for (const std::string_view untrimmed : split(result.output, '\n')) {
-    const std::string_view line = trim(untrimmed);
-    if (line.starts_with(".section\t")) inside = trim(line.substr(line.find('\t'))).starts_with(wanted);
-    if (!inside) continue;
-    const u64 offset = listing.size() * kInstructionBytes;
-    if (const std::optional<ListingLine> parsed = parse_line(line); parsed && parsed->offset == offset) {
-      next.text = parsed->instruction;
-      listing.push_back(next);
-      next.function.clear();
-    } else if (line.ends_with(':') && offset < section_size) {
-      labels[line.substr(0, line.size() - 1)] = offset;
-      if (!line.starts_with('.')) next.function = line.substr(0, line.size() - 1);
-    }
-  }
-  if (!result.succeeded || listing.size() * kInstructionBytes != section_size)
-    throw cannot_decode(std::string(section_name), tool, result.errors, listing.size() * kInstructionBytes);
-  if (!cached) cache.put(key, result.output);
-  for (ListedInstruction& instruction : listing) resolve_labels(instruction, labels);
+  const ToolResult result = run_on(cubin, {tool, "--print-code", "-fun", std::to_string(section.symbol)});
+  const std::string lines = sections_in(result.output)[section.name];
+  std::vector<ListedInstruction> listing = parse_section(lines, section.size);
+  if (!result.succeeded || listing.size() * kInstructionBytes != section.size)
+    throw cannot_decode(std::string(section.name), tool, result.errors, listing.size() * kInstructionBytes);
+  cache.put(key, lines);
   return listing;
+}
+
+void prepare_functions(std::string_view cubin, std::vector<FunctionSection> sections) {
+  const Path tool = require_tool("nvdisasm");
+  const DiskCache cache = listing_cache();
+  const std::string cubin_key = content_key({cubin});
+  const auto key_of = [&](const FunctionSection& section) { return function_key(tool, cubin_key, section.symbol); };
+  std::erase_if(sections, [&](const FunctionSection& section) { return cache.get(key_of(section)).has_value(); });
+  if (sections.size() < 2) return;
+
+  std::vector<std::string> symbols;
+  symbols.reserve(sections.size());
+  for (const FunctionSection& section : sections) symbols.push_back(std::to_string(section.symbol));
+  const ToolResult result = run_on(cubin, {tool, "--print-code", "-fun", joined(symbols, ",")});
+  if (!result.succeeded) return;
+  std::map<std::string_view, std::string> lines = sections_in(result.output);
+  for (const FunctionSection& section : sections) {
+    if (parse_section(lines[section.name], section.size).size() * kInstructionBytes == section.size)
+      cache.put(key_of(section), lines[section.name]);
+  }
 }
 
 }  // namespace wg::toolkit

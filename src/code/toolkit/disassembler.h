@@ -49,8 +49,15 @@ struct ListedInstruction {
   std::vector<u64> targets;  // The offsets of the labels that it names, an indirect branch's among them.
 };
 
-// The section of the function with that index in the symbol table, with all that the cubin says of it. Throws Stop.
-std::vector<ListedInstruction> list_function(std::string_view cubin, u32 symbol, std::string_view section_name,
-                                             u64 section_size);
+struct FunctionSection {
+  u32 symbol;  // The function's index in the symbol table.
+  std::string_view name;
+  u64 size;
+};
+
+// A function's section, with all that the cubin says of it. Throws Stop.
+std::vector<ListedInstruction> list_function(std::string_view cubin, const FunctionSection& section);
+// Fills the cache for many calls of that with one run of nvdisasm. What it cannot list is left to them. Throws Stop.
+void prepare_functions(std::string_view cubin, std::vector<FunctionSection> sections);
 
 }  // namespace wg::toolkit

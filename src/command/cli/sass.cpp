@@ -2,8 +2,6 @@
 #include "command/cli/reports.h"
 #include "command/report/sass_report.h"
 #include "machine/gpus/catalog.h"
-#include "support/current_work.h"
-#include "support/text.h"
 
 namespace wg::cli {
 namespace {
@@ -36,11 +34,7 @@ int show_sass(const SassOptions& options) {
   if (options.list) {
     symbols = options.kernels.list(sm);
   } else {
-    const std::vector<listing::FoundKernel> kernels = options.kernels.find(sm);
-    for (const listing::FoundKernel& kernel : kernels) {
-      describe_work(text("listing kernel {} of {}", listings.size() + 1, kernels.size()));
-      listings.push_back(listing::list_kernel(kernel));
-    }
+    listings = listing::list_each(options.kernels.find(sm));
   }
   reports.write(
       [&] { return options.list ? report::render_kernel_names(symbols) : report::render_sass(listings, options.hex); });
