@@ -70,6 +70,9 @@ Cluster::Outcome Cluster::run(hooks::Work& work) {
   } catch (const Fault& fault) {
     follower->end_turn(*this, false, &fault);
     throw;
+  } catch (...) {
+    follower->end_turn(*this, false, nullptr);
+    throw;
   }
   follower->end_turn(*this, outcome == Outcome::kFinished, nullptr);
   return outcome;

@@ -3,45 +3,52 @@
 namespace wg::sm {
 namespace {
 
+constexpr Row kUniformRegisters = 80;  // The most that any GPU has.
 constexpr size_t kTensorWords = size_t{kTensorColumns} * kTensorLanes;
 
+// Convergence barriers are set before they are read, so a block that has not begun needs none.
 template <class Visit>
-void for_each_lane_row(const Launch& launch, Visit visit) {
-  const u32 end = std::min<u32>(kRegisterRow + launch.info.registers, kRows);
-  for (Row row = kConvergenceRow; row < kUniformRow; ++row) visit(row);
+void for_each_lane_row(const Block& block, Visit visit) {
+  const u32 end = std::min<u32>(kRegisterRow + block.launch->info.registers, kRows);
+  for (Row row = kConvergenceRow; row < kUniformRow && block.cluster.dispatches() != 0; ++row) visit(row);
   for (Row row = kRegisterRow; row < end; ++row) visit(row);
 }
 
 }  // namespace
 
-Snapshot::Snapshot(const Cluster& cluster) : number_(cluster.number()), progress_(cluster.progress_) {
-  for (u32 rank = 0; rank < cluster.size(); ++rank) blocks_.push_back(copy_of(cluster.block(rank)));
+Snapshot::Snapshot(const Cluster& cluster, bool has_stack) : number_(cluster.number()), progress_(cluster.progress_) {
+  for (u32 rank = 0; rank < cluster.size(); ++rank) blocks_.push_back(copy_of(cluster.block(rank), has_stack));
 }
 
-Snapshot::BlockCopy Snapshot::copy_of(const Block& block) {
+Snapshot::BlockCopy Snapshot::copy_of(const Block& block, bool has_stack) {
   const Launch& launch = *block.launch;
   const u32 warps = launch.warps();
   const size_t row_words = size_t{warps} * kLanes;
-  BlockCopy copy{block.living, block.runnable, block.unstarted, block.barriers_in_use_, block.predicates};
+  BlockCopy copy{block.living, block.runnable, block.unstarted, block.barriers_in_use_};
   copy.warps.assign(block.warps.begin(), block.warps.begin() + warps);
   for (const unsigned index : SetBits(block.barriers_in_use_)) copy.barriers.push_back(block.barriers_[index]);
 
-  copy.rows.reserve((kUniformRow - kConvergenceRow + launch.info.registers) * row_words);
-  for_each_lane_row(launch, [&](Row row) {
-    const size_t first = copy.rows.size();
-    copy.rows.insert(copy.rows.end(), block.row(row), block.row(row) + row_words);
+  size_t rows = 0;
+  for_each_lane_row(block, [&](Row /*row*/) { ++rows; });
+  copy.rows.reserve(rows * row_words);
+  alignas(64) std::array<u32, size_t{kMaxWarps} * kLanes> words;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  for_each_lane_row(block, [&](Row row) {
+    std::copy_n(block.row(row), row_words, words.begin());
     for (size_t at = row; at < block.formulas_.size(); at += kRows) {
       const Formula& formula = block.formulas_[at];
-      if (formula.unwritten != 0) write_out(launch.plane, formula.value, formula.unwritten, &copy.rows[first]);
+      if (formula.unwritten != 0) write_out(launch.plane, formula.value, formula.unwritten, words.data());
     }
+    copy.rows.insert(copy.rows.end(), words.data(), words.data() + row_words);
   });
-  copy.uniforms.reserve(size_t{kRegisterRow - kUniformRow} * warps);
-  for (Row row = kUniformRow; row < kRegisterRow; ++row) {
+  copy.uniforms.reserve(size_t{kUniformRegisters + kPredicates} * warps);
+  for (Row row = kUniformRow; row < kUniformRow + kUniformRegisters; ++row) {
     for (u32 warp = 0; warp < warps; ++warp) copy.uniforms.push_back(block.word(row, warp * kLanes));
   }
+  for (const auto& masks : block.predicates)
+    copy.uniforms.insert(copy.uniforms.end(), masks.begin(), masks.begin() + warps);
 
   copy.shared.assign(block.shared(), block.shared() + launch.shared_bytes);
-  copy.local.assign(block.local_row(0), block.local_row(launch.local_bytes / sizeof(u32)));
+  if (has_stack) copy.local.assign(block.local_row(0), block.local_row(launch.local_bytes / sizeof(u32)));
   const TensorMemory& tensor = block.tensor_memory;
   if (launch.code->allocator_mbarrier() && tensor.column(0) != nullptr)
     copy.tensor_memory.assign(tensor.column(0), tensor.column(0) + kTensorWords);
@@ -60,7 +67,6 @@ void Snapshot::restore(Block& block, const BlockCopy& copy) {
   block.living = copy.living;
   block.runnable = copy.runnable;
   block.unstarted = copy.unstarted;
-  block.predicates = copy.predicates;
   std::ranges::copy(copy.warps, block.warps.begin());
   block.barriers_in_use_ = copy.barriers_in_use;
   auto barrier = copy.barriers.begin();
@@ -68,13 +74,17 @@ void Snapshot::restore(Block& block, const BlockCopy& copy) {
 
   const size_t row_words = copy.warps.size() * kLanes;
   const u32* words = copy.rows.data();
-  for_each_lane_row(*block.launch, [&](Row row) {
+  for_each_lane_row(block, [&](Row row) {
     std::copy_n(words, row_words, block.row(row));
     words += row_words;
   });
   words = copy.uniforms.data();
-  for (Row row = kUniformRow; row < kRegisterRow; ++row) {
+  for (Row row = kUniformRow; row < kUniformRow + kUniformRegisters; ++row) {
     for (size_t first = 0; first < row_words; first += kLanes) std::fill_n(block.row(row) + first, kLanes, *words++);
+  }
+  for (auto& masks : block.predicates) {
+    std::copy_n(words, copy.warps.size(), masks.begin());
+    words += copy.warps.size();
   }
 
   std::ranges::copy(copy.shared, block.shared());

@@ -8,7 +8,8 @@ namespace wg::sm {
 // Work in flight is not copied, so the launch must not complete late.
 class Snapshot {
  public:
-  explicit Snapshot(const Cluster& cluster);
+  // Without `has_stack`, local memory is left out.
+  Snapshot(const Cluster& cluster, bool has_stack);
 
   // `launch` has the shape of the first cluster's, and is watched, so that it uses no formulas.
   void restore(Cluster& cluster, const Launch& launch) const;
@@ -17,17 +18,16 @@ class Snapshot {
  private:
   struct BlockCopy {
     u32 living = 0, runnable = 0, unstarted = 0, barriers_in_use = 0;
-    decltype(Block::predicates) predicates{};
     std::vector<Warp> warps;
     std::vector<Barrier> barriers;  // Those in use.
     std::vector<u32> rows;          // Of the registers that each lane has for itself.
-    std::vector<u32> uniforms;      // One word for each warp.
+    std::vector<u32> uniforms;      // One word for each warp, of the uniform registers and then the predicates.
     std::vector<u8> shared;
     std::vector<u32> local, tensor_memory;
     u32 tensor_units = 0, failed_allocations = 0;
   };
 
-  static BlockCopy copy_of(const Block& block);
+  static BlockCopy copy_of(const Block& block, bool has_stack);
   static void restore(Block& block, const BlockCopy& copy);
 
   u64 number_;
