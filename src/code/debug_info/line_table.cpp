@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 #include <memory>
+#include <ranges>
 #include <unordered_map>
 
 #include "code/binary/elf.h"
@@ -84,11 +85,11 @@ class LineTableReader {
     Dwarf_Lines* lines = nullptr;
     size_t count = 0;
     for (Dwarf_Off at = 0; dwarf_next_lines(dwarf.get(), at, &at, &unit, nullptr, nullptr, &lines, &count) == 0;)
-      read_unit(lines, count);
+      read_unit(dwarf.get(), lines, count);
   }
 
  private:
-  void read_unit(Dwarf_Lines* lines, size_t count) {
+  void read_unit(Dwarf* dwarf, Dwarf_Lines* lines, size_t count) {
     std::unordered_map<const Dwarf_Line*, u32> index_in_unit;
     u64 sequence = 0;
     u32 first_of_sequence = 0;
@@ -105,7 +106,8 @@ class LineTableReader {
       const auto row = static_cast<u32>(table_.rows_.size());
       if (address >> 32 != sequence) first_of_sequence = row;
       sequence = address >> 32;
-      table_.rows_.push_back({file_of(line), static_cast<u32>(number)});
+      table_.rows_.push_back({number_of(dwarf_linesrc(line, nullptr, nullptr)), static_cast<u32>(number),
+                              number_of(dwarf_linefunctionname(dwarf, line))});
       // ptxas counts the row of a call from the start of its sequence, and libdw takes it to be from the unit's.
       const auto call = index_in_unit.find(dwarf_linecontext(lines, line));
       if (call != index_in_unit.end() && first_of_sequence + call->second < row)
@@ -122,16 +124,15 @@ class LineTableReader {
     }
   }
 
-  u32 file_of(Dwarf_Line* line) {
-    const char* path = dwarf_linesrc(line, nullptr, nullptr);
-    const auto [entry, is_new] = files_.try_emplace(path, static_cast<u32>(table_.files_.size()));
-    if (is_new) table_.files_.push_back(path == nullptr ? "" : unescaped_path(path));
+  u32 number_of(const char* name) {
+    const auto [entry, is_new] = names_.try_emplace(name, static_cast<u32>(table_.names_.size()));
+    if (is_new) table_.names_.push_back(name == nullptr ? "" : unescaped_path(name));
     return entry->second;
   }
 
   LineTable& table_;
   LinkedCopy& copy_;
-  std::unordered_map<const char*, u32> files_;  // libdw keeps one string for each.
+  std::unordered_map<const char*, u32> names_;  // libdw keeps one string for each.
 };
 
 LineTable::LineTable(Bytes cubin, Language language) {
@@ -139,13 +140,27 @@ LineTable::LineTable(Bytes cubin, Language language) {
 }
 
 InlineChain LineTable::at(std::string_view function, u64 offset) const {
+  InlineChain chain = named_at(function, offset);
+  for (SourceLine& line : chain) line.function.clear();
+  return chain;
+}
+
+std::set<u64> LineTable::offsets_of_rows(std::string_view function) const {
+  const auto rows = functions_.find(function);
+  if (rows == functions_.end()) return {};
+  const auto offsets = std::views::keys(rows->second);
+  return {offsets.begin(), offsets.end()};
+}
+
+InlineChain LineTable::named_at(std::string_view function, u64 offset) const {
   const auto rows = functions_.find(function);
   if (rows == functions_.end()) return {};
   const auto after = rows->second.upper_bound(offset);
   if (after == rows->second.begin()) return {};
   InlineChain chain;
   for (std::optional<u32> row = std::prev(after)->second; row; row = rows_[*row].inlined_at) {
-    if (rows_[*row].line != 0) chain.push_back({files_[rows_[*row].file], rows_[*row].line});
+    const Row& own = rows_[*row];
+    if (own.line != 0) chain.push_back({names_[own.file], own.line, names_[own.function]});
   }
   return chain;
 }

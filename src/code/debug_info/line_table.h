@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "code/debug_info/source_line.h"
 #include "support/bytes.h"
@@ -21,18 +22,23 @@ class LineTable {
   bool is_empty() const { return functions_.empty(); }
   // `function` names a `.text` section, and `offset` is in that. Empty if the instruction has no line.
   InlineChain at(std::string_view function, u64 offset) const;
+  // The same, with the symbol of each function that is inlined.
+  InlineChain named_at(std::string_view function, u64 offset) const;
+  // Between two of these, the chain stays the same.
+  std::set<u64> offsets_of_rows(std::string_view function) const;
 
  private:
   friend class LineTableReader;
 
   struct Row {
     u32 file = 0, line = 0;
+    u32 function = 0;               // Of one that is inlined.
     std::optional<u32> inlined_at;  // An earlier row.
   };
   // By offset, the row that holds from there on. None where a sequence ends.
   using RowsByOffset = std::map<u64, std::optional<u32>>;
 
-  std::vector<std::string> files_;
+  std::vector<std::string> names_;  // Of files and functions.
   std::vector<Row> rows_;
   std::map<std::string, RowsByOffset, std::less<>> functions_;
 };
