@@ -22,6 +22,15 @@ bool is_plumbing_frame(const StackFrame& frame) {
          mentions(frame.source.function, {"__device_stub_", "__cudaLaunchKernel", "cudaLaunchKernel<"});
 }
 
+// "scale", of "void ns::scale<4>(float*)".
+std::string_view plain_name(std::string_view function) {
+  constexpr std::string_view kUnnamed = "(anonymous namespace)";
+  if (const size_t at = function.substr(0, function.find('<')).find(kUnnamed); at != std::string_view::npos)
+    function.remove_prefix(at + kUnnamed.size());
+  function = function.substr(0, function.find_first_of("<("));
+  return function.substr(function.find_last_of(": ") + 1);
+}
+
 }  // namespace
 
 bool is_plumbing(const std::string& binary) {
@@ -31,11 +40,14 @@ bool is_plumbing(const std::string& binary) {
 }
 
 void drop_plumbing(std::vector<StackFrame>& stack) {
-  // nvcc's stub is called by a host function that has the kernel's name and line.
+  // nvcc's stub is called by a host function that has the kernel's name and line, unless that ended in a jump.
   const auto stub = std::ranges::find_if(stack.rbegin(), stack.rend(), [](const StackFrame& frame) {
     return mentions(frame.source.function, {"__device_stub_"});
   });
-  if (stub != stack.rend() && stack.end() - stub.base() > 1) stack.erase(stack.begin(), stub.base() + 1);
+  if (stub != stack.rend() && stack.end() - stub.base() > 1) {
+    const bool has_caller = mentions(stub->source.function, {plain_name(stub.base()->source.function)});
+    stack.erase(stack.begin(), stub.base() + (has_caller ? 1 : 0));
+  }
   std::erase_if(stack, is_plumbing_frame);
 }
 
