@@ -8,6 +8,7 @@ warpglass_folder(support Threads::Threads ${CMAKE_DL_LIBS})
 
 # What passes between a simulated process and the command.
 warpglass_folder(records wg_support nlohmann_json::nlohmann_json)
+warpglass_folder(wire wg_records)
 
 # Device code, as files hold it.
 warpglass_folder(code/binary wg_support ${ZSTD_ARCHIVE} ${LZ4_ARCHIVE})
@@ -33,6 +34,7 @@ warpglass_folder(instruments/check wg_sm wg_records SUBFOLDERS host process kern
 warpglass_folder(instruments/nan wg_sm wg_records)
 warpglass_folder(instruments/coverage wg_sm wg_records)
 warpglass_folder(instruments/watch wg_perf)
+warpglass_folder(instruments/debug wg_sm wg_wire)
 warpglass_folder(instruments/census wg_hooks)
 
 # What loads into a program.
@@ -42,7 +44,7 @@ warpglass_folder(in_program/fft wg_blas)
 warpglass_folder(in_program/sparse wg_lapack)
 target_link_libraries(wg_sparse PRIVATE eigen)
 warpglass_folder(in_program/collectives wg_blas wg_driver)
-warpglass_folder(in_program/api wg_repeats wg_check wg_trace wg_capture wg_coverage wg_watch wg_census wg_blas wg_lapack wg_fft
+warpglass_folder(in_program/api wg_repeats wg_check wg_trace wg_capture wg_coverage wg_watch wg_census wg_debug wg_blas wg_lapack wg_fft
                  wg_sparse wg_collectives wg_nan
                  SUBFOLDERS calls libraries cublas cufft cupti curand cusolver cusparse nccl)
 warpglass_folder(in_program/inject wg_toolkit wg_records wg_gpus)

@@ -6,6 +6,7 @@
 #include "instruments/census/form_log.h"
 #include "instruments/check/checker.h"
 #include "instruments/coverage/counter.h"
+#include "instruments/debug/instrument.h"
 #include "instruments/nan/tracker.h"
 #include "instruments/perf/event_clock.h"
 #include "instruments/perf/profiler.h"
@@ -26,7 +27,7 @@ constexpr std::array kListed{
     Listed{"check", check::make_checker},      Listed{"profile", perf::make_profiler},
     Listed{"trace", trace::make_tracer},       Listed{"explain", trace::make_explainer},
     Listed{"compare", capture::make_capturer}, Listed{"coverage", coverage::make_counter},
-    Listed{"nan", nan::make_tracker},
+    Listed{"nan", nan::make_tracker},          Listed{"debug", debug::make_instrument},
 };
 
 struct Chosen {
