@@ -35,3 +35,10 @@ find_library(DW_LIBRARY dw REQUIRED)
 find_library(ELF_LIBRARY elf REQUIRED)
 add_library(dwarf INTERFACE)
 target_link_libraries(dwarf INTERFACE ${DW_LIBRARY} ${ELF_LIBRARY})
+
+# For the debugger's prompt.
+add_library(line_editing INTERFACE)
+foreach(library edit tinfo bsd md)
+  find_library(${library}_LIBRARY NAMES lib${library}.a ${library} REQUIRED)
+  target_link_libraries(line_editing INTERFACE ${${library}_LIBRARY})
+endforeach()

@@ -54,7 +54,7 @@ install(DIRECTORY docs examples DESTINATION share/doc/warpglass)
 # The notices of the libraries that are built in or copied, where the system's packages keep them.
 foreach(package libkissfft-dev libhwy-dev libcli11-dev libfmt-dev nlohmann-json3-dev libtomlplusplus-dev libzstd-dev liblz4-dev
                 libxxhash-dev libarchive-dev zlib1g-dev libbz2-dev liblzma-dev libiberty-dev libblis-serial-dev
-                liblapack-dev libeigen3-dev nettle-dev libdw-dev)
+                liblapack-dev libeigen3-dev nettle-dev libdw-dev libedit-dev libtinfo6 libbsd0 libmd0)
   if(EXISTS /usr/share/doc/${package}/copyright)
     install(FILES /usr/share/doc/${package}/copyright DESTINATION share/doc/warpglass/licenses RENAME ${package})
   endif()

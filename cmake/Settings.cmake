@@ -72,7 +72,7 @@ function(unite_sources target)
 endfunction()
 
 # These folders are not where the time goes, and build much sooner with less optimisation. They are in order of declaration.
-set(WARPGLASS_COLD_FOLDERS listing gpus api native audit analysis report cli)
+set(WARPGLASS_COLD_FOLDERS listing gpus api native audit analysis report debugger cli)
 
 # Makes the sources in src/<path>, and in its SUBFOLDERS, a library that is named after the folder: machine/sm gives
 # wg_sm. The other arguments are what it may depend on.

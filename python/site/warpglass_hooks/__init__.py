@@ -31,6 +31,8 @@ AFTER_IMPORT = {
     "torch._inductor.select_algorithm": "tuners.for_inductor_choices",
     "kernel_tuner.core": "tuners.for_kernel_tuner",
     "triton.runtime.jit": "line_info.for_triton",
+    "triton.compiler.compiler": "parameters.for_triton",
+    "numba.cuda.dispatcher": "parameters.for_numba",
     "numba.cuda.codegen": "grid_sync.for_numba",
     "numba.cuda.decorators": "line_info.for_numba",
     "cuda.bindings._bindings.cyruntime": "cuda_python.redirect_runtime",

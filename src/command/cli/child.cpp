@@ -71,10 +71,11 @@ BadInput cannot_run(const std::string& program, int error) {
 // Holds back requests to stop, so that they can be waited for.
 class HeldSignals {
  public:
-  HeldSignals() {
+  explicit HeldSignals(bool minds_interrupts) {
     sigset_t held;
     sigemptyset(&held);
     for (const int signal : kRequestsToStop) sigaddset(&held, signal);
+    if (!minds_interrupts) sigdelset(&held, SIGINT);
     sigprocmask(SIG_BLOCK, &held, &before_);
     descriptor_ = signalfd(-1, &held, SFD_CLOEXEC | SFD_NONBLOCK);
     std::ignore = std::signal(SIGCHLD, SIG_DFL);  // Were it ignored, the program's status would be lost.
@@ -173,7 +174,7 @@ class Supervision {
 
 analysis::Ending run_child(const std::vector<std::string>& command, const std::map<std::string, std::string>& variables,
                            const Watch& watch) {
-  const HeldSignals signals;
+  const HeldSignals signals(watch.minds_interrupts);
   Keeper keeper([&] { return start(command, variables, signals.before()); }, watch.tidy);
   if (keeper.start_error() != 0) throw cannot_run(command.front(), keeper.start_error());
   return Supervision(signals, keeper, watch).to_the_end();

@@ -20,6 +20,8 @@ struct Watch {
   std::function<void()> before_killing = [] {};
   // Processes that outlive the program get a few seconds to end.
   bool minds_orphans = true;
+  // Otherwise Ctrl-C is for a debugger.
+  bool minds_interrupts = true;
   // Called, in another process, if this one is killed.
   std::function<void()> tidy = [] {};
 };

@@ -111,6 +111,12 @@ size_t Options::end_of_options(const std::vector<std::string>& arguments) const 
 // CLI11 would go on reading options after the program's name.
 void Options::take_program(std::vector<std::string>& arguments) const {
   if (program_ == nullptr) return;
+  // gdb writes these with one dash.
+  for (size_t at = end_of_options(arguments), index = 1; index < at && find("--ex") != nullptr; ++index) {
+    if (arguments[index] != "-ex" && arguments[index] != "-batch") continue;
+    arguments[index].insert(0, "-");
+    at = end_of_options(arguments);
+  }
   const size_t at = end_of_options(arguments);
   const size_t first = at < arguments.size() && arguments[at] == "--" ? at + 1 : at;
   program_->assign(arguments.begin() + static_cast<ptrdiff_t>(first), arguments.end());

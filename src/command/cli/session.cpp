@@ -34,6 +34,8 @@ Path compile(const std::string& source, const gpus::Machine& machine, const std:
     if (std::ranges::none_of(flags, names_target) && std::ranges::count(command, target) == 0)
       command.push_back(target);
   }
+  // nvcc warns if it is given both.
+  if (std::ranges::count(flags, "-G") != 0) std::erase(command, "-lineinfo");
   command.insert(command.end(), flags.begin(), flags.end());
   describe_work("compiling " + source);
   const ToolResult result = run_tool(command);

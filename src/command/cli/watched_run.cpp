@@ -14,7 +14,9 @@
 #include "command/report/run_report.h"
 #include "command/report/timeout_report.h"
 #include "records/alarm.h"
+#include "records/instrument_settings.h"
 #include "records/launch_counts.h"
+#include "records/settings.h"
 #include "records/standing.h"
 #include "support/current_work.h"
 #include "support/host_limits.h"
@@ -135,11 +137,16 @@ analysis::RunOutcome run_watched(RunRequest request) {
   const Path& spool = request.spool;
   const OwnProgress::Pause pause;
   ProgramProgress progress(spool);
+  // The terminal is then the debugger's.
+  const auto instruments = request.variables.find(records::kInstrumentVariable);
+  const bool is_debugged =
+      instruments != request.variables.end() && records::InstrumentSettings::decode(instruments->second).has("debug");
   Messages messages(request);
   request.variables[records::kAlarmVariable] = messages.alarms().setting();
   const auto tick = [&] {
     const bool has_news = messages.alarms().receive();
     messages.answer_questions();
+    if (!has_news && is_debugged) return;
     if (!has_news || request.hands_over) return progress.update();
     progress.clear();
     messages.tell(messages.gather());
@@ -152,6 +159,7 @@ analysis::RunOutcome run_watched(RunRequest request) {
               .descriptor = messages.alarms().descriptor(),
               .before_killing = [&] { wait_for_standings(spool); },
               .minds_orphans = !request.allowed.contains(analysis::Flaw::Kind::kOrphan),
+              .minds_interrupts = !is_debugged,
               .tidy = tidy};
   if (request.timeout) {
     const auto deadline =

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "command/analysis/host_frames.h"
+#include "command/report/document.h"
 #include "command/report/timeout_report.h"
 #include "support/names.h"
 
