@@ -16,6 +16,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 SMALL_PROGRAM = ROOT / "tests/unit/kernels.cu"
+DEBUGGED = [ROOT / f"tests/end_to_end/debugged/{name}.cu" for name in ("structures", "memories")]
 # In the order in which kernels.cpp numbers them.
 ARCHITECTURES = ("90a", "75", "80", "89", "100", "120")
 PROGRAMS = {
@@ -131,6 +132,7 @@ def binaries(tools: Tools) -> dict[str, Iterable[bytes]]:
         "fat_binary": fat,
         "cubin": cubins,
         "module": cubins,
+        "variables": [tools.compile(path, "-cubin", "-G") for path in DEBUGGED],
         "ptx": [ptx, tools.compile(ROOT / "tests/end_to_end/audited.cu", "-ptx", "-arch=sm_75")],
         "bundle": [bundle(0x100, ptx), bundle(0x110, b"; IR"), bundle(0x200, cubins[0])],
         "embedded": [b"data\0" + each + b"more" for each in (ptx, cubins[0], *fat)],
@@ -156,6 +158,8 @@ def texts() -> dict[str, Iterable[bytes]]:
         "baseline": [json.dumps({**baseline, "kernels": {"vadd": totals}}).encode()],
         "names": [b"_ZN3cub17CUB_200700_890_NS4scanILi4EfJijEEEvPT0_DpT1_\nscan<*>", b"__nv_static_3__a_Z1kPf\n?"],
         "settings": [b"gRTX 4090", b"asm_90a", b"r550.54.14", b"dh100,t4", b"tk:2=f32", b"v1,GPU-f6", b"v0000:01:00.0"],
+        "expression": [b"*(@shared half (*)[4])x@2", b"ab[1].y > 1e3f ? -'a' : sizeof(int) << $1", b"a.cu:12"],
+        "source": map(Path.read_bytes, DEBUGGED),
         "record": [bytes([kind]) + b"\1\0\0\0" * 64 for kind in range(7)],
         "spool": [json.dumps(message).encode() + b"\n", b"\5\0\0\0" + bytes(32)],
         "cache": [bytes(47)],

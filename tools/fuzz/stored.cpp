@@ -38,8 +38,7 @@ void spool(Bytes input) {
   for (const char* name : {"1.records", "1.frames", "1.activity"}) write_file(scratch() / name, as_text(input));
   const std::vector<records::Record> messages = records::read_spool(scratch());
   report::render_records(messages, "program");
-  for (const records::Activity& activity : records::read_activities(scratch()))
-    report::render_progress(activity, 1, 80);
+  for (const records::Activity& activity : records::read_activities(scratch())) report::render_progress(activity, 1);
   records::read_frames(scratch(), [](const records::Frame& frame) { frame.as<std::string>(); });
 }
 
