@@ -64,6 +64,7 @@ package: all
 bench benchmark: all
 	@scripts/setup --bench || true
 	python3 benchmarks/run.py --warpglass build/bin/warpglass --nvcc $(NVCC)
+	python3 benchmarks/debugger.py --warpglass build/bin/warpglass --nvcc $(NVCC)
 
 # The simulator and a program with eight host threads, both under ThreadSanitizer.
 race-check: configure
