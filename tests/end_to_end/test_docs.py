@@ -39,7 +39,7 @@ def problems_in(page):
 
 class Pages(unittest.TestCase):
     def test_commands_print_what_is_shown(self):
-        self.assertEqual(sum("tutorials" in page.parts and bool(commands_in(page.read_text())) for page in PAGES), 5)
+        self.assertEqual(sum("tutorials" in page.parts and bool(commands_in(page.read_text())) for page in PAGES), 6)
         for page in PAGES:
             with self.subTest(str(page.relative_to(ROOT))):
                 if problems := list(problems_in(page.read_text())):
