@@ -43,8 +43,11 @@ AllocationList LeakCheck::never_freed() const {
 }
 
 void LeakCheck::report() {
-  AllocationList lost = unreachable(never_freed(), process_.memory, process_.allocations);
-  std::erase_if(lost, [&](const auto& allocation) { return held_as_exit_began_.contains(allocation); });
+  const auto was_held = [&](const auto& allocation) { return held_as_exit_began_.contains(allocation); };
+  const AllocationList all = never_freed();
+  if (std::ranges::all_of(all, was_held)) return;
+  AllocationList lost = unreachable(all, process_.memory, process_.allocations);
+  std::erase_if(lost, was_held);
   report_leaks(lost, process_.findings);
 }
 

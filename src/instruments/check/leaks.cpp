@@ -2,8 +2,7 @@
 
 #include <link.h>
 
-#include <unordered_set>
-
+#include "machine/sm/pages.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -13,12 +12,43 @@ namespace {
 // The search reads the allocator's headers, and may be led into freed blocks.
 [[gnu::no_sanitize("address", "thread")]] u64 peek(u64 address) { return *reinterpret_cast<const u64*>(address); }
 
+// A bit for each word of a mapping. It costs nothing where none is set.
+class WordSet {
+ public:
+  explicit WordSet(Run mapping) : mapping_(mapping) {}
+
+  // `visit` gets the words of the run that were not in the set.
+  void insert(Run run, auto visit) {
+    pages_.reserve(divide_up(mapping_.end - mapping_.start, kBytesForEach) * sizeof(u64));
+    for (u64 at = round_down(run.start, 8), end = 0; at + 8 <= run.end; at = end) {
+      const u64 start = round_down(at, kBytesForEach);
+      end = std::min(start + kBytesForEach, round_down(run.end, 8));
+      u64& bits = reinterpret_cast<u64*>(pages_.data())[(start - mapping_.start) / kBytesForEach];
+      const u64 mask = low_mask(low_word(end - start) / 8) & ~low_mask(low_word(at - start) / 8);
+      for (u64 fresh = mask & ~std::exchange(bits, bits | mask); fresh != 0;) {
+        const auto first = static_cast<unsigned>(std::countr_zero(fresh));
+        const unsigned last = first + static_cast<unsigned>(std::countr_one(fresh >> first));
+        visit(Run{start + 8 * first, start + 8 * last});
+        fresh &= ~low_mask(last);
+      }
+    }
+  }
+
+ private:
+  static constexpr u64 kBytesForEach = 64 * 8;
+
+  Run mapping_;
+  sm::Pages pages_;
+};
+
 // We share the program's heap, and hold every address. So the search goes chunk by chunk, never through all of it.
 class Search {
  public:
   Search(const std::vector<std::shared_ptr<Allocation>>& candidates, const memory::AddressSpace& memory)
       : memory_(memory) {
     for (const std::shared_ptr<Allocation>& allocation : candidates) unreached_[allocation->address] = allocation.get();
+    const Allocation& last = *unreached_.rbegin()->second;
+    extent_ = {unreached_.begin()->first, last.address + last.size};
     maps_ = read_file("/proc/self/maps").value_or("");
     for (const std::string_view line : split(maps_, '\n')) {
       const size_t dash = line.find('-'), space = line.find(' ');
@@ -27,9 +57,14 @@ class Search {
       if (line.substr(space + 1, 4) != "rw-p" || line.find('/') != std::string::npos || line.ends_with("[stack]") ||
           is_simulated(run.start))
         continue;
-      writable_.push_back(run);
-      if (line.ends_with("[heap]")) heap_ = {heap_.start != 0 ? heap_.start : run.start, run.end};
+      if (line.ends_with("[heap]")) {
+        heap_ = {heap_.start != 0 ? heap_.start : run.start, run.end};
+      } else {
+        writable_.push_back(run);
+      }
     }
+    if (heap_.end != 0) writable_.insert(std::ranges::upper_bound(writable_, heap_.start, {}, &Run::start), heap_);
+    for (const Run& run : writable_) progress_.emplace_back(run);
     // glibc's main heap is a chain of chunks, each with its size in its second word.
     for (u64 chunk = heap_.start, size = 0; chunk + 16 <= heap_.end; chunk += size) {
       size = peek(chunk + 8) & ~u64{7};
@@ -50,31 +85,46 @@ class Search {
   }
 
  private:
+  // Blocks whose sizes are guessed overlap, and an interpreter has millions of them. So no word is read twice.
+  struct Progress {
+    explicit Progress(Run mapping) : followed(mapping), queued(mapping) {}
+
+    WordSet followed, queued;
+  };
+
   bool is_simulated(u64 address) const {
     const memory::AddressSpace::PageTable table = memory_.page_table(0);
     return address - table.base < table.size + table.distance;
   }
 
-  // Blocks whose sizes are guessed overlap, and an interpreter has millions of them. So a whole page is read only once.
   void scan(Run run) {
-    constexpr u64 kPage = 4096;
-    for (u64 at = round_up(run.start, 8), end = 0; at + 8 <= run.end; at = end) {
-      end = std::min(round_down(at, kPage) + kPage, run.end);
-      if (end - at == kPage && !scanned_pages_.insert(at).second) continue;
-      for (; at + 8 <= end; at += 8) {
-        if (const u64 word = peek(at); word >= kPage) follow(word);
-      }
+    const Run host = writable_.empty() ? Run{} : Run{writable_.front().start, writable_.back().end};
+    for (u64 at = round_up(run.start, 8); at + 8 <= run.end; at += 8) {
+      const u64 word = peek(at);
+      if (word >= extent_.start && word < extent_.end && follow_to_allocation(word)) continue;
+      if (word >= host.start && word < host.end) follow_to_block(word);
     }
   }
 
-  void follow(u64 pointer) {
-    if (const auto after = unreached_.upper_bound(pointer);
-        after != unreached_.begin() && std::prev(after)->second->holds(pointer, 1)) {
-      reach(*std::prev(after)->second);
-      unreached_.erase(std::prev(after));
-    } else if (const Run block = block_at(pointer); block.end != 0 && visited_.insert(block.start).second) {
-      queue_.push_back(block);
-    }
+  bool follow_to_allocation(u64 pointer) {
+    const auto after = unreached_.upper_bound(pointer);
+    if (after == unreached_.begin() || !std::prev(after)->second->holds(pointer, 1)) return false;
+    reach(*std::prev(after)->second);
+    unreached_.erase(std::prev(after));
+    return true;
+  }
+
+  void follow_to_block(u64 pointer) {
+    const auto mapping = std::ranges::upper_bound(writable_, pointer, {}, &Run::end);
+    const bool is_in_heap = mapping->start == heap_.start;
+    if (pointer < mapping->start || (!is_in_heap && pointer % 8 != 0)) return;
+    Progress& progress = progress_[static_cast<size_t>(mapping - writable_.begin())];
+    progress.followed.insert({pointer, round_down(pointer, 8) + 8}, [&](Run /*word*/) {
+      progress.queued.insert(is_in_heap ? chunk_at(pointer) : guess_block(pointer, *mapping), [&](Run fresh) {
+        __builtin_prefetch(pointer_to(fresh.start));
+        queue_.push_back(fresh);
+      });
+    });
   }
 
   // Tables of pointers are small, and reading a large allocation would make the host back all of it.
@@ -84,28 +134,27 @@ class Search {
       queue_.push_back({address_of(data), address_of(data) + bytes});
   }
 
-  // Elsewhere a block's size is taken from what looks like glibc's header, or else guessed.
-  Run block_at(u64 pointer) const {
-    if (pointer >= heap_.start && pointer < heap_.end) {
-      const auto next = std::ranges::upper_bound(chunks_, pointer);
-      const bool is_used = next != chunks_.begin() && next != chunks_.end() && (peek(*next + 8) & 1) != 0;
-      return is_used && pointer >= next[-1] + 16 ? Run{next[-1] + 16, *next + 8} : Run{};
-    }
-    const auto mapping = std::ranges::upper_bound(writable_, pointer, {}, &Run::end);
-    if (mapping == writable_.end() || pointer < mapping->start || pointer % 8 != 0) return {};
-    const u64 header = pointer >= mapping->start + 16 ? peek(pointer - 8) : 0, size = header & ~u64{7};
+  Run chunk_at(u64 pointer) const {
+    const auto next = std::ranges::upper_bound(chunks_, pointer);
+    const bool is_used = next != chunks_.begin() && next != chunks_.end() && (peek(*next + 8) & 1) != 0;
+    return is_used && pointer >= next[-1] + 16 ? Run{next[-1] + 16, *next + 8} : Run{};
+  }
+
+  // Outside the main heap, a block's size is taken from what looks like glibc's header, or else guessed.
+  static Run guess_block(u64 pointer, Run mapping) {
+    const u64 header = pointer >= mapping.start + 16 ? peek(pointer - 8) : 0, size = header & ~u64{7};
     const bool is_chunk =
-        pointer % 16 == 0 && (header & 6) != 0 && size % 16 == 0 && size >= 32 && size - 16 <= mapping->end - pointer;
-    return {pointer, std::min(pointer + (is_chunk ? size - 8 : 256), mapping->end)};
+        pointer % 16 == 0 && (header & 6) != 0 && size % 16 == 0 && size >= 32 && size - 16 <= mapping.end - pointer;
+    return {pointer, std::min(pointer + (is_chunk ? size - 8 : 256), mapping.end)};
   }
 
   const memory::AddressSpace& memory_;
   std::string maps_;
   std::map<u64, const Allocation*> unreached_;
   std::vector<Run> writable_, queue_;
-  Run heap_;
+  std::deque<Progress> progress_;  // For each of `writable_`.
+  Run heap_, extent_;              // The second holds all the candidates.
   std::vector<u64> chunks_;
-  std::unordered_set<u64> visited_, scanned_pages_;
 };
 
 // The C library and the loader point at free chunks, and at our own variables.
