@@ -1,5 +1,6 @@
 #include "instruments/check/kernel/accesses.h"
 
+#include "instruments/check/kernel/access_log.h"
 #include "instruments/check/kernel/cluster_order.h"
 #include "machine/sm/launch.h"
 
@@ -21,6 +22,15 @@ u32 lanes_where(const Addresses& addresses, Test test) {
   return lanes;
 }
 
+// Those of `lanes` whose bytes are all in an allocation. The first is.
+u32 lanes_within(const Access& access, u32 lanes, u64 start, u64 size) {
+  const u64 last = size - access.bytes;
+  if (access.shape.is_within(start, last)) return lanes;
+  return lanes & lanes_where(access.addresses, [=](u64 address) { return address - start <= last; });
+}
+
+bool may_hold_variables(const Allocation& allocation) { return allocation.kind >= Allocation::Kind::kOther; }
+
 records::Finding finding_at(const Access& access, FindingKind kind, const std::string& where, std::string remedy) {
   return {kind, text("a kernel {} at {}", access.action(), where), std::move(remedy)};
 }
@@ -36,9 +46,9 @@ Manner manner_of(const Site& site) { return site.is_flight() ? Manner::kInFlight
 }  // namespace
 
 void Accesses::report(const Access& access, unsigned lane, records::Finding finding) {
-  if (!launch_.process.findings.is_new(finding.kind, address_of(&access.site))) return;
+  if (!launch_.process().findings.is_new(finding.kind, address_of(&access.site))) return;
   finding.parties = {launch_.party(access.action(), access.site, access.block, access.thread(lane))};
-  launch_.process.findings.report(std::move(finding));
+  launch_.process().findings.report(std::move(finding));
 }
 
 // An atomic on the last two bytes of an array loads and swaps their whole word, or adds zero to its other half.
@@ -46,7 +56,7 @@ void Accesses::report_overrun(const Access& access, unsigned lane, u64 bytes_lef
   const bool is_last_half_word = bytes_left == 2 && access.bytes == 4;
   if (is_last_half_word && (access.site.compares || adds_to_low_half(access, lane))) {
     half_outside_.erase(access.addresses[lane]);
-    return launch_.process.findings.forgive(Exemption::kLastHalfWord, &access.site);
+    return launch_.forgive(Exemption::kLastHalfWord, &access.site);
   }
   if (!is_last_half_word || access.writes) return report(access, lane, std::move(finding));
   finding.parties = {launch_.party(access.action(), access.site, access.block, access.thread(lane))};
@@ -54,17 +64,21 @@ void Accesses::report_overrun(const Access& access, unsigned lane, u64 bytes_lef
 }
 
 void Accesses::finish() {
-  Findings& findings = launch_.process.findings;
+  Findings& findings = launch_.process().findings;
   for (auto& [address, load] : half_outside_) {
     if (findings.is_new(FindingKind::kOutOfBounds, address_of(load.first))) findings.report(std::move(load.second));
   }
   variable_bounds_.report();
 }
 
+void Accesses::forget_cluster() {
+  uses_reserve = false;
+  races_.forget_releases();
+  launch_.flights.clear();
+  if (launch_.causality.next() != 1) launch_.causality = {};
+}
+
 u32 Accesses::aligned_lanes(const Access& access) {
-  u64 all = 0;
-  for (const u64 address : access.addresses) all |= address;
-  if ((all & (access.bytes - 1)) == 0) return access.lanes;
   const u32 wrong =
       access.lanes & lanes_where(access.addresses, [&](u64 address) { return (address & (access.bytes - 1)) != 0; });
   if (wrong == 0) return access.lanes;
@@ -75,7 +89,7 @@ u32 Accesses::aligned_lanes(const Access& access) {
   records::Finding finding =
       finding_at(access, FindingKind::kMisaligned, text("{}, which is no multiple of {}", place, access.bytes),
                  "align the pointer, and every stride, to the size of the type that it is read as");
-  if (used != nullptr) finding.memory = launch_.process.allocations.history_of(*used->allocation);
+  if (used != nullptr) finding.memory = launch_.process().allocations.history_of(*used->allocation);
   report(access, lowest_bit(wrong), std::move(finding));
   return access.lanes & ~wrong;
 }
@@ -84,7 +98,7 @@ UsedAllocation* Accesses::allocation_at(u64 address) {
   for (UsedAllocation* used : recent_) {
     if (used != nullptr && used->allocation->holds(address, 1) && !used->allocation->freed) return used;
   }
-  std::shared_ptr<Allocation> allocation = launch_.process.allocations.at(address);
+  std::shared_ptr<Allocation> allocation = launch_.process().allocations.at(address);
   if (allocation == nullptr) return nullptr;
   UsedAllocation& used = launch_.used[allocation.get()];
   if (used.allocation == nullptr) {
@@ -96,16 +110,16 @@ UsedAllocation* Accesses::allocation_at(u64 address) {
 }
 
 void Accesses::report_outside(const Access& access, unsigned lane) {
-  const Allocations& allocations = launch_.process.allocations;
+  const Allocations& allocations = launch_.process().allocations;
   const u64 address = access.addresses[lane];
-  if (launch_.process.findings.is_known(allocations.kind_for(address), address_of(&access.site), 0)) return;
+  if (launch_.process().findings.is_known(allocations.kind_for(address), address_of(&access.site), 0)) return;
   const Allocation* near = access.used != nullptr ? access.used->allocation.get() : nullptr;
   report_overrun(access, lane, near != nullptr ? near->address + near->size - address : 0,
                  allocations.finding_for(text("a kernel {}", access.action()), address, access.bytes));
 }
 
 u32 Accesses::lanes_in_heap_blocks(const Access& access) {
-  const HeapBlocks& heap = launch_.process.heap;
+  const HeapBlocks& heap = launch_.process().heap;
   u32 inside = access.lanes;
   for (const unsigned lane : SetBits(access.lanes)) {
     const u64 address = access.addresses[lane];
@@ -117,7 +131,23 @@ u32 Accesses::lanes_in_heap_blocks(const Access& access) {
   return inside;
 }
 
-void Accesses::check_global(Access access) {
+void Accesses::log_global(Access& access) {
+  const Site& site = access.site;
+  if (site.scope != Scope::kNone || site.is_atomic || site.is_flag_store || taint_.stores_undefined(access))
+    throw hooks::Attempt::GiveUp{};
+  for (u32 rest = access.lanes; rest != 0; rest &= ~access.lanes) {
+    const u64 first = access.addresses[lowest_bit(rest)];
+    AccessLog::Part& part = launch_.log->part_at(first);
+    if (access.bytes > part.address + part.size - first) throw hooks::Attempt::GiveUp{};
+    access.lanes = lanes_within(access, rest, part.address, part.size);
+    if (may_hold_variables(*part.memory.allocation())) variable_bounds_.add(access, launch_.variables.global, ~u64{0});
+    launch_.log->add(part, access);
+    races_.add(access);
+  }
+}
+
+void Accesses::check_global(Access& access) {
+  if (launch_.is_attempt()) return log_global(access);
   for (u32 rest = access.lanes; rest != 0;) {
     const unsigned first = lowest_bit(rest);
     access.used = allocation_at(access.addresses[first]);
@@ -127,13 +157,12 @@ void Accesses::check_global(Access access) {
       continue;
     }
     Allocation& allocation = *access.used->allocation;
-    const u64 start = allocation.address, last = allocation.size - access.bytes;
-    access.lanes = rest & lanes_where(access.addresses, [=](u64 address) { return address - start <= last; });
+    access.lanes = lanes_within(access, rest, allocation.address, allocation.size);
     rest &= ~access.lanes;
     if (allocation.is_heap) access.lanes = lanes_in_heap_blocks(access);
     if (access.lanes == 0) continue;
-    const bool may_hold_variables = allocation.kind >= Allocation::Kind::kOther && !allocation.is_heap;
-    if (may_hold_variables) variable_bounds_.add(access, launch_.variables.global, ~u64{0});
+    if (may_hold_variables(allocation) && !allocation.is_heap)
+      variable_bounds_.add(access, launch_.variables.global, ~u64{0});
 
     // A plain store straight after __threadfence_system is a flag too. A sum with no such fence is only a result.
     QueuedWork& work = *launch_.work;
@@ -142,21 +171,24 @@ void Accesses::check_global(Access access) {
         access.site.is_atomic && !access.site.overwrites && !access.site.compares && !work.has_fenced_for_host;
     const bool is_flag = (access.site.scope == Scope::kSystem && !is_sum) || (access.writes && follows_fence);
     if (is_flag && allocation.is_on_host) work.talks_to_host = true;
-    taint_.move(access, allocation.definedness, start);
+    taint_.move(access, allocation.definedness, allocation.address);
     races_.add(access);
     early_start_.add(access);
   }
 }
 
-u32 Accesses::lanes_in_shared(const Access& access) {
+inline u32 Accesses::lanes_in_shared(const Access& access) {
   const hooks::SharedLayout& shared = launch_.shared;
   const u64 start = uses_reserve ? 0 : shared.start;
   const u64 size = uses_reserve && shared.start == 0 ? launch_.info.shared_bytes : shared.start + shared.bytes - start;
+  if (const std::optional<Run> extent = access.extent();
+      extent && extent->start >= start && extent->end <= start + size)
+    return access.lanes;
   const u64 limit = size >= access.bytes ? size - access.bytes + 1 : 0;
   const u32 inside =
       lanes_where(access.addresses, [=](u64 address) { return (address & kOffsetMask) - start < limit; });
   for (const unsigned lane : SetBits(access.lanes & ~inside)) {
-    if (launch_.process.findings.is_known(FindingKind::kOutOfBounds, address_of(&access.site), 0)) break;
+    if (launch_.process().findings.is_known(FindingKind::kOutOfBounds, address_of(&access.site), 0)) break;
     const u64 offset = access.addresses[lane] & kOffsetMask;
     report_overrun(access, lane, start + size - offset,
                    finding_at(access, FindingKind::kOutOfBounds,
@@ -189,6 +221,7 @@ void Accesses::check_mbarrier(const Step& step, u32 address) {
                       .warp = step.warp,
                       .lanes = 1U << lane,
                       .addresses = addresses,
+                      .shape = shapes_.of(addresses, 1U << lane, kMbarrierBytes),
                       .bytes = kMbarrierBytes,
                       .manner = Manner::kOnMbarrier,
                       .actor = lane,
@@ -204,7 +237,7 @@ void Accesses::check_mbarrier(const Step& step, u32 address) {
           "initialise it in one thread, and synchronise every thread that uses it with that one"});
 }
 
-void Accesses::check_shared(Access access, bool has_ranks) {
+void Accesses::check_shared(Access& access, bool has_ranks) {
   if (launch_.shared.holds_allocator) {
     access.lanes &= lanes_where(access.addresses, [](u64 address) {
       return (address & kOffsetMask) - hooks::kAllocatorStart >= hooks::kAllocatorBytes;
@@ -216,8 +249,9 @@ void Accesses::check_shared(Access access, bool has_ranks) {
   for (u32 rest = inside; rest != 0; rest &= ~access.lanes) {
     const u32 rank = low_word(access.addresses[lowest_bit(rest)]) >> 24;
     access.lanes =
-        has_ranks ? rest & lanes_where(access.addresses, [=](u64 address) { return low_word(address) >> 24 == rank; })
-                  : rest;
+        has_ranks && !access.extent()
+            ? rest & lanes_where(access.addresses, [=](u64 address) { return low_word(address) >> 24 == rank; })
+            : rest;
     access.owner = has_ranks && rank != access.block.rank ? access.block.neighbour(rank) : &access.block;
     if (access.owner == nullptr) {
       report(access, lowest_bit(rest),
@@ -238,7 +272,8 @@ void Accesses::check_shared(Access access, bool has_ranks) {
     }
     if (mbarrier != access.owner->mbarriers.end() && access.writes) access.owner->mbarriers.erase(mbarrier);
     variable_bounds_.add(access, launch_.variables.shared, kOffsetMask);
-    taint_.move(access, access.owner->shared_definedness, 0);
+    Definedness& definedness = access.owner->shared_definedness;
+    if (!definedness.is_all_defined() || taint_.undefined_lanes() != 0) taint_.move(access, definedness, 0);
     races_.add(access);
   }
 }
@@ -283,8 +318,8 @@ void Accesses::check_constant(const Access& access) {
                     "check the index and the size of the array"));
 }
 
-void Accesses::check(const Step& step, size_t index, u32 lanes) {
-  const hooks::Effects::Access& declared = step.dispatch.effects().accesses[index];
+inline void Accesses::check(const Step& step, size_t index, u32 lanes) {
+  const hooks::Effects::Access& declared = step.site.effects->accesses[index];
   Addresses addresses;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   step.dispatch.addresses(step.warp, index, addresses);
   Access access{step.dispatch,
@@ -293,6 +328,7 @@ void Accesses::check(const Step& step, size_t index, u32 lanes) {
                 step.warp,
                 lanes,
                 addresses,
+                shapes_.of(addresses, lanes, declared.bytes),
                 declared.bytes,
                 declared.kind != AccessKind::kLoad,
                 manner_of(step.site)};
@@ -300,15 +336,20 @@ void Accesses::check(const Step& step, size_t index, u32 lanes) {
   // The other lanes read only a part.
   if (index == 1 && step.dispatch.effects().memory.fills_with_zeros)
     access.lanes &= lanes_where(addresses, [&](u64 address) { return address % declared.bytes == 0; });
-  access.lanes = aligned_lanes(access);
+  if ((access.shape.low_bits & (access.bytes - 1)) != 0) access.lanes = aligned_lanes(access);
 
-  for (u32 rest = access.lanes; rest != 0; rest &= ~access.lanes) {
+  for (u32 rest = access.lanes; rest != 0; rest &= ~lanes) {
     Space space = declared.space;
+    lanes = rest;
     if (space == Space::kGeneric) {
       const u64 first = addresses[lowest_bit(rest)];
       space = step.dispatch.space_of(first);
-      access.lanes = rest & lanes_where(addresses, [&](u64 address) { return high_word(address) == high_word(first); });
+      if (!access.shape.is_within(join(0, high_word(first)), ~0U))
+        lanes &= lanes_where(addresses, [&](u64 address) { return high_word(address) == high_word(first); });
+      access.used = nullptr;
+      access.owner = nullptr;
     }
+    access.lanes = lanes;
     if (space == Space::kGlobal) check_global(access);
     if (space == Space::kShared)
       check_shared(access, declared.space == Space::kGeneric || step.site.role == Role::kRemoteStore);
@@ -318,10 +359,10 @@ void Accesses::check(const Step& step, size_t index, u32 lanes) {
 
 void Accesses::check(const Step& step) {
   const u32 lanes = step.lanes & step.site.lanes_with_addresses;
-  taint_.begin_access(step);
+  if (taint_.is_busy(step)) taint_.begin_access(step);
   if (step.site.role == Role::kSmallCopy) check(step, 1, lanes & step.dispatch.source_predicate(0, step.warp));
   check(step, 0, lanes);
-  taint_.end_access(step);
+  if (taint_.is_busy(step)) taint_.end_access(step);
 }
 
 // A range goes in aligned pieces, as the shadow's cells do, and the largest go 32 at a time.
@@ -332,16 +373,17 @@ void Accesses::check_range(const hooks::Dispatch& dispatch, Site& site, BlockSta
     const u32 piece = std::min(alignment, std::bit_floor(low_word(end - address)));
     const u32 count = piece == kLargestPiece ? std::min(low_word(end - address) / piece, 32U) : 1;
     for (u64& own : std::span(addresses).first(count)) own = std::exchange(address, address + piece);
-    const Access access{dispatch,
-                        site,
-                        block,
-                        reach.thread / 32,
-                        low_word(low_mask(count)),
-                        addresses,
-                        piece,
-                        reach.kind != AccessKind::kLoad,
-                        manner_of(site),
-                        reach.thread % 32};
+    Access access{dispatch,
+                  site,
+                  block,
+                  reach.thread / 32,
+                  low_word(low_mask(count)),
+                  addresses,
+                  {addresses[0], u64{count - 1} * piece, addresses[0] | piece, ~1U},
+                  piece,
+                  reach.kind != AccessKind::kLoad,
+                  manner_of(site),
+                  reach.thread % 32};
     reach.space == Space::kGlobal ? check_global(access) : check_shared(access, true);
   }
 }
@@ -351,10 +393,20 @@ void Accesses::check_operands(const Step& step, std::span<const u32> lines) {
   for (size_t first = 0; first < lines.size(); first += addresses.size()) {
     const std::span some = lines.subspan(first, std::min(addresses.size(), lines.size() - first));
     std::ranges::copy(some, addresses.begin());
-    check_shared(
-        {step.dispatch, step.site, step.block, step.warp, low_word(low_mask(low_word(some.size()))), addresses,
-         kLargestPiece, false, Manner::kInFlight, step.site.role == Role::kTensorWork ? lowest_bit(step.lanes) : 0},
-        step.site.role == Role::kTensorWork);
+    const u32 lanes = low_word(low_mask(low_word(some.size())));
+    const bool is_tensor_work = step.site.role == Role::kTensorWork;
+    Access access{step.dispatch,
+                  step.site,
+                  step.block,
+                  step.warp,
+                  lanes,
+                  addresses,
+                  shapes_.of(addresses, lanes, kLargestPiece),
+                  kLargestPiece,
+                  false,
+                  Manner::kInFlight,
+                  is_tensor_work ? lowest_bit(step.lanes) : 0};
+    check_shared(access, is_tensor_work);
   }
 }
 

@@ -17,6 +17,7 @@ class Accesses {
   Races& races() { return races_; }
   TaintFlow& taint() { return taint_; }
   EarlyStart& early_start() { return early_start_; }
+  const VariableBounds& variable_bounds() const { return variable_bounds_; }
 
   // Those that the instruction's operands name.
   void check(const Step& step);
@@ -28,16 +29,20 @@ class Accesses {
   void check_mbarrier(const Step& step, u32 address);
   // Reports what only the whole launch can tell.
   void finish();
+  // Between two clusters of an attempt, which know nothing of each other.
+  void forget_cluster();
 
   bool uses_reserve = false;  // Cooperative groups keeps its own data in the system's part of shared memory.
 
  private:
   void check(const Step& step, size_t index, u32 lanes);
-  void check_global(Access access);
+  // These three narrow the access to one part of it after another.
+  void check_global(Access& access);
+  void log_global(Access& access);
+  void check_shared(Access& access, bool has_ranks);
   void report_outside(const Access& access, unsigned lane);
   u32 lanes_in_heap_blocks(const Access& access);
   u32 lanes_in_shared(const Access& access);
-  void check_shared(Access access, bool has_ranks);
   void initialise_mbarrier(Access access);
   void check_local(const Access& access);
   void check_constant(const Access& access);
@@ -51,6 +56,7 @@ class Accesses {
   TaintFlow taint_;
   EarlyStart early_start_;
   VariableBounds variable_bounds_;
+  Shapes shapes_;
   std::array<UsedAllocation*, 4> recent_{};
   size_t next_recent_ = 0;
   // Loads of a word whose second half lies outside, by its address, until a compare-and-swap explains them.

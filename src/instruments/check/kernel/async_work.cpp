@@ -93,12 +93,12 @@ NodeId AsyncWork::release_copies(BlockState& block, unsigned warp) {
 
 void AsyncWork::check_registers(const Step& step) {
   const hooks::Effects& effects = step.dispatch.effects();
-  Findings& findings = launch_.process.findings;
   for (const WarpProducts::Group& group : step.state().products.groups) {
     bool reads = false, writes = false;
     for_each_slot(effects.reads, 0, [&](u32 slot) { reads |= group.results[slot]; });
     for_each_slot(effects.writes, 0, [&](u32 slot) { writes |= group.results[slot] || group.inputs[slot]; });
     if (!reads && !writes) continue;
+    Findings& findings = launch_.process().findings;
     if (!findings.is_new(FindingKind::kSharedRace, address_of(group.site), address_of(&step.site))) continue;
     findings.report(
         {FindingKind::kSharedRace,
@@ -110,11 +110,11 @@ void AsyncWork::check_registers(const Step& step) {
 }
 
 void AsyncWork::check_exit(BlockState& block) {
-  Findings& findings = launch_.process.findings;
   for (const BulkCopy& copy : block.bulk_copies) {
     const Flight& flight = launch_.flights.at(block.id, copy.flight);
     const auto is_awaited = [&](const Flight::Phase& phase) { return block.order.anyone_has_learnt(phase.completion); };
     if (!flight.waits.empty() || std::ranges::any_of(flight.phases, is_awaited)) continue;
+    Findings& findings = launch_.process().findings;
     if (!findings.is_new(FindingKind::kUseAfterFree, address_of(copy.site))) continue;
     findings.report(
         {FindingKind::kUseAfterFree,

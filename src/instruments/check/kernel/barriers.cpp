@@ -17,9 +17,9 @@ bool has_warps_with_roles(const Step& step) {
 }  // namespace
 
 void Barriers::report_partial_warp(const Step& step) {
-  if (!launch_.process.findings.is_new(FindingKind::kBarrierDivergence, address_of(&step.site))) return;
+  if (!launch_.process().findings.is_new(FindingKind::kBarrierDivergence, address_of(&step.site))) return;
   const u32 thread = step.warp * 32 + lowest_bit(step.lanes);
-  launch_.process.findings.report(
+  launch_.process().findings.report(
       {FindingKind::kBarrierDivergence,
        "part of a warp executes a matrix instruction, which then does nothing",
        "launch whole warps, and let all 32 lanes reach it, with zeros if they have no data",
@@ -35,8 +35,9 @@ void Barriers::synchronise_warp(const Step& step) {
     const unsigned lane = lowest_bit(rest);
     const bool has_mask = kind == hooks::Sync::Kind::kWarp || kind == hooks::Sync::Kind::kCollective;
     const u32 mask = has_mask ? step.source(0, lane) : step.lanes;
-    if (!bit(mask, lane) && launch_.process.findings.is_new(FindingKind::kBarrierDivergence, address_of(&step.site))) {
-      launch_.process.findings.report(
+    if (!bit(mask, lane) &&
+        launch_.process().findings.is_new(FindingKind::kBarrierDivergence, address_of(&step.site))) {
+      launch_.process().findings.report(
           {FindingKind::kBarrierDivergence,
            text("lane {} gives the mask {:#010x}, which leaves itself out", lane, mask),
            "give every lane that takes part the same mask, which names them all",
@@ -49,9 +50,10 @@ void Barriers::synchronise_warp(const Step& step) {
 
 void Barriers::report_divergence(const Site& site, const BlockState& block, u32 thread, const Site& other,
                                  u32 other_thread) {
-  if (!launch_.process.findings.is_new(FindingKind::kBarrierDivergence, address_of(&site), address_of(&other))) return;
+  if (!launch_.process().findings.is_new(FindingKind::kBarrierDivergence, address_of(&site), address_of(&other)))
+    return;
   const bool is_skipped = &site == &other;
-  launch_.process.findings.report(
+  launch_.process().findings.report(
       {FindingKind::kBarrierDivergence,
        is_skipped ? "some threads of a warp wait at a barrier, and others pass it by and go on working"
                   : "threads of one block wait at different barriers",

@@ -47,14 +47,14 @@ class Causality {
   NodeId add(const Node& node) {
     if (is_full()) return 0;
     nodes_.push_back(node);
-    return next() - 1;
+    return next_++;
   }
   NodeId join(NodeId first, NodeId second) {
     return first == 0 || first == second ? second : second == 0 ? first : add({.parents = {first, second}});
   }
-  NodeId next() const { return low_word(nodes_.size()); }
+  NodeId next() const { return next_; }
   const Node& operator[](NodeId id) const { return nodes_[id]; }
-  bool is_full() const { return nodes_.size() >= kMostNodes; }
+  bool is_full() const { return next_ >= kMostNodes; }
 
   // One that is no block, such as an mbarrier, whose ticks are its phases.
   Agent new_agent() { return next_agent_++; }
@@ -63,6 +63,7 @@ class Causality {
   static constexpr size_t kMostNodes = size_t{1} << 25;
 
   std::deque<Node> nodes_{1};
+  NodeId next_ = 1;
   Agent next_agent_ = 1 << 24;
 };
 

@@ -40,21 +40,23 @@ ClusterCheck::ClusterCheck(LaunchState& launch, Accesses& accesses, Dim3 first_b
   for (BlockState& block : blocks_) block.cluster = blocks_;
 }
 
-// Most instructions only compute, on defined values. Those are passed over without the lock: a module's sites are used
-// by one device, which runs one checked launch at a time.
+// Most instructions only compute, on defined values. Those are passed over without the lock.
 void ClusterCheck::before(const hooks::Dispatch& dispatch) {
   Site& site = launch_.sites.at(dispatch);
   if (site.bank0_offset != 0 && std::ranges::count(launch_.shared.reserve_fields, site.bank0_offset) != 0)
     accesses_.uses_reserve = true;
-  BlockState& block = blocks_[dispatch.rank()];
+  BlockState& block = blocks_[blocks_.size() == 1 ? 0 : dispatch.rank()];
   const u32 followed = site.touches_no_state() ? block.tainted_warps | block.multiplying_warps : kEveryLane;
   if (followed == 0) return;
   const u32 warps = dispatch.warps() & followed;
   if (warps == 0) return;
 
-  Process& process = launch_.process;
-  const Process::Lock lock(process.mutex);
-  if (may_poll(site, dispatch)) process.polls.fetch_add(1, std::memory_order_relaxed);
+  const auto lock = launch_.lock();
+  if (launch_.is_attempt()) {
+    if (site.deals_with_outside) throw hooks::Attempt::GiveUp{};
+  } else if (may_poll(site, dispatch)) {
+    launch_.process().polls.fetch_add(1, std::memory_order_relaxed);
+  }
   QueuedWork& work = *launch_.work;
   const bool had_talked = work.talks_to_host;
 
@@ -73,8 +75,8 @@ void ClusterCheck::before(const hooks::Dispatch& dispatch) {
   if (site.role == Role::kFence && site.scope == Scope::kSystem) work.has_fenced_for_host = true;
   // The host may see the flag long before the kernel ends.
   if (work.talks_to_host && !had_talked) {
-    process.host_guard.look(HostGuard::Moment::kOnDevice);
-    process.tell_host(work.clock);
+    launch_.process().host_guard.look(HostGuard::Moment::kOnDevice);
+    launch_.process().tell_host(work.clock);
   }
 }
 
@@ -92,7 +94,7 @@ void ClusterCheck::follow_calls(const Step& step, u32 active) {
 
 void ClusterCheck::take(const Step& step) {
   RegisterTaint* registers = step.registers();
-  const hooks::Effects& effects = step.dispatch.effects();
+  const hooks::Effects& effects = *step.site.effects;
   if (effects.needs_whole_warp && step.lanes != 0 && step.lanes != kEveryLane)
     return barriers_.report_partial_warp(step);
   switch (step.site.role) {
@@ -104,7 +106,7 @@ void ClusterCheck::take(const Step& step) {
       if (registers != nullptr) accesses_.taint().branch(step);
       return;
     case Role::kUndeclared:
-      return launch_.process.findings.note_incomplete(
+      return launch_.process().findings.note_incomplete(
           text("`{}` does not declare what it accesses or orders", step.site.place.instruction),
           "report this as a bug of warpglass");
     case Role::kDivergenceTest: step.state().divergence_tested_at = step.site.pc; return;
@@ -131,12 +133,12 @@ void ClusterCheck::take(const Step& step) {
   synchronise(step);
 }
 
-void ClusterCheck::access(const Step& step) {
+inline void ClusterCheck::access(const Step& step) {
   WarpState& warp = step.state();
   if (warp.waits_at != nullptr) warp.stray_lanes |= step.lanes;
   if (step.lanes != 0 && step.site.role == Role::kSmallCopy) AsyncWork::begin_small_copy(step);
   if (step.lanes != 0 && step.site.role == Role::kRemoteStore) AsyncWork::begin_bulk_copy(step);
-  if (!step.dispatch.effects().accesses.empty()) accesses_.check(step);
+  if (!step.site.effects->accesses.empty()) accesses_.check(step);
 }
 
 void ClusterCheck::multiply(const Step& step) {
@@ -172,7 +174,7 @@ void ClusterCheck::synchronise(const Step& step) {
 
 // Whoever used these bytes of the heap before cannot race with their new owner.
 void ClusterCheck::allocated(u64 address, u64 bytes) {
-  Process& process = launch_.process;
+  Process& process = launch_.process();
   const Process::Lock lock(process.mutex);
   const std::shared_ptr<Allocation> heap = process.allocations.at(address);
   if (heap == nullptr) return;
@@ -189,13 +191,14 @@ void ClusterCheck::allocated(u64 address, u64 bytes) {
 }
 
 void ClusterCheck::freed(u64 address) {
-  const Process::Lock lock(launch_.process.mutex);
-  launch_.process.heap.remove(address, {launch_.work, last_call_});
+  const auto lock = launch_.lock();
+  launch_.process().heap.remove(address, {launch_.work, last_call_});
 }
 
 void ClusterCheck::stuck(u32 rank, unsigned thread, u32 pc, std::string_view wait) {
-  const Process::Lock lock(launch_.process.mutex);
-  Party party = launch_.work->party(launch_.process.findings, text("waits {}", wait), launch_.sites.find(pc));
+  if (launch_.is_attempt()) return;  // The fault ends it.
+  const auto lock = launch_.lock();
+  Party party = launch_.work->party(launch_.process().findings, text("waits {}", wait), launch_.sites.find(pc));
   party.has_thread = true;
   party.block = blocks_[rank].index;
   party.thread = launch_.info.block.position(thread);
@@ -203,7 +206,7 @@ void ClusterCheck::stuck(u32 rank, unsigned thread, u32 pc, std::string_view wai
 }
 
 void ClusterCheck::barrier_released(u32 rank, u32 id, u32 warps) {
-  const Process::Lock lock(launch_.process.mutex);
+  const auto lock = launch_.lock();
   barriers_.open(blocks_[rank], id, warps);
 }
 
@@ -213,7 +216,7 @@ void ClusterCheck::cluster_barrier_released() { cluster_barrier_.open(blocks_); 
 void ClusterCheck::mbarrier_used(const hooks::Dispatch& dispatch, unsigned warp, u32 address,
                                  hooks::MbarrierEvent event) {
   if (event == hooks::MbarrierEvent::kFailed) return;
-  const Process::Lock lock(launch_.process.mutex);
+  const auto lock = launch_.lock();
   const Step step{dispatch, launch_.sites.at(dispatch), blocks_[dispatch.rank()], warp, dispatch.executing_lanes(warp)};
   accesses_.check_mbarrier(step, address);
 
@@ -233,7 +236,7 @@ void ClusterCheck::mbarrier_used(const hooks::Dispatch& dispatch, unsigned warp,
 void ClusterCheck::reached(const hooks::Dispatch& dispatch, const hooks::Reach& reach) {
   Site& site = launch_.sites.at(dispatch);
   if (site.role <= Role::kUndeclared) return;
-  const Process::Lock lock(launch_.process.mutex);
+  const auto lock = launch_.lock();
   BlockState& block = blocks_[dispatch.rank()];
   last_reacher_ = reach.thread;
   if (site.role == Role::kBulkCopy) AsyncWork::note_range(site, block, reach);
@@ -241,18 +244,18 @@ void ClusterCheck::reached(const hooks::Dispatch& dispatch, const hooks::Reach& 
 }
 
 void ClusterCheck::tensor_work(const hooks::Dispatch& dispatch, unsigned warp, const hooks::TensorWork& work) {
-  const Process::Lock lock(launch_.process.mutex);
+  const auto lock = launch_.lock();
   tensor_memory_.add(
       {dispatch, launch_.sites.at(dispatch), blocks_[dispatch.rank()], warp, dispatch.executing_lanes(warp)}, work);
 }
 
 void ClusterCheck::moved(const hooks::Dispatch& dispatch, const hooks::Moved& moved) {
-  const Process::Lock lock(launch_.process.mutex);
+  const auto lock = launch_.lock();
   accesses_.taint().copy(launch_.sites.at(dispatch), blocks_[dispatch.rank()], last_reacher_, moved);
 }
 
 void ClusterCheck::finish(bool is_complete) {
-  const Process::Lock lock(launch_.process.mutex);
+  const auto lock = launch_.lock();
   for (BlockState& block : blocks_) {
     accesses_.races().report_deferred(block);
     if (!is_complete) continue;

@@ -9,7 +9,7 @@
 
 namespace wg::check {
 
-class ClusterCheck final : public hooks::ClusterWatcher {
+class ClusterCheck : public hooks::ClusterWatcher {
  public:
   ClusterCheck(LaunchState& launch, Accesses& accesses, Dim3 first_block);
   ClusterCheck(const ClusterCheck&) = delete;

@@ -39,9 +39,9 @@ void note_visit(LaunchState& launch, const Access& access) {
   const u32 thread = access.thread(lowest_bit(access.lanes));
   access.owner->visits[{visitor.rank, access.warp}] = {&access.site, thread, visitor.order.stamp(access.warp),
                                                        access.writes};
-  Findings& findings = launch.process.findings;
-  if (visitor.order.has_acquired(access.warp) || !findings.is_new(FindingKind::kSharedRace, address_of(&access.site)))
-    return;
+  if (visitor.order.has_acquired(access.warp)) return;
+  Findings& findings = launch.process().findings;
+  if (!findings.is_new(FindingKind::kSharedRace, address_of(&access.site))) return;
   findings.report({FindingKind::kSharedRace,
                    text("a thread uses the shared memory of block {} of its cluster, which may not have started",
                         access.owner->rank),
@@ -50,14 +50,14 @@ void note_visit(LaunchState& launch, const Access& access) {
 }
 
 void check_visits_at_exit(LaunchState& launch, BlockState& owner) {
-  Findings& findings = launch.process.findings;
   for (const auto& [who, visit] : owner.visits) {
     const auto [rank, warp] = who;
     const BlockState& visitor = owner.cluster[rank];
     if (owner.order.anyone_has_learnt({visitor.id, warp, visit.tick}) ||
-        owner.order.anyone_has_learnt({unfenced(visitor.id), warp, visit.tick}) ||
-        !findings.is_new(FindingKind::kUseAfterFree, address_of(visit.site)))
+        owner.order.anyone_has_learnt({unfenced(visitor.id), warp, visit.tick}))
       continue;
+    Findings& findings = launch.process().findings;
+    if (!findings.is_new(FindingKind::kUseAfterFree, address_of(visit.site))) continue;
     const std::string_view verb = visit.site->verb(visit.writes);
     findings.report(
         {FindingKind::kUseAfterFree,

@@ -25,7 +25,7 @@ bool EarlyStart::is_early(const Access& access) const {
 
 // What was loaded before the trigger has arrived. What was stored shows only if it was fenced too.
 bool EarlyStart::may_overlap(const Footprint& footprint) const {
-  if (footprint.site == nullptr || !launch_.process.order.may_still_run(*footprint.work, *launch_.work)) return false;
+  if (footprint.site == nullptr || !launch_.process().order.may_still_run(*footprint.work, *launch_.work)) return false;
   return footprint.site->follows_trigger || (footprint.writes && !footprint.work->fences_before_trigger);
 }
 
@@ -41,7 +41,7 @@ void EarlyStart::add(const Access& access) {
       if (footprint.is_strong && access.site.scope != Scope::kNone) {
         if (!access.writes || access.site.gives_old_value) polled_.insert(footprint.work.get());
       } else if (footprint.site->precedes_flag && polled_.contains(footprint.work.get())) {
-        launch_.process.findings.forgive(Exemption::kKernelFlags, footprint.site, &access.site);
+        launch_.forgive(Exemption::kKernelFlags, footprint.site, &access.site);
       } else {
         report(access, lane, footprint, *address);
       }
@@ -51,7 +51,7 @@ void EarlyStart::add(const Access& access) {
 }
 
 void EarlyStart::report(const Access& access, unsigned lane, const Footprint& footprint, u64 address) {
-  Process& process = launch_.process;
+  Process& process = launch_.process();
   if (!process.findings.is_new(FindingKind::kStreamRace, address_of(footprint.site), address_of(&access.site))) return;
   const Allocation& allocation = *access.used->allocation;
   const std::string_view verb = access.site.verb(access.writes);

@@ -35,6 +35,9 @@ struct Flight {
 class Flights {
  public:
   Flight& at(u32 block, Tick tick) { return flights_[join(tick, block)]; }
+  void clear() {
+    if (!flights_.empty()) flights_.clear();
+  }
 
  private:
   std::unordered_map<u64, Flight> flights_;

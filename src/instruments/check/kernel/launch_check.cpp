@@ -22,7 +22,7 @@ Sites& sites_of(Process& process, const hooks::ModuleFacts& module) {
 
 LaunchCheck::LaunchCheck(Process& process, std::shared_ptr<QueuedWork> work, const hooks::LaunchFacts& facts,
                          ParentCheck::WatchTransfer watch_transfer, Kin kin)
-    : launch_{.process = process,
+    : launch_{.owner = process,
               .shared = facts.shared,
               .constant_bytes = facts.module.constant_bytes,
               .work = std::move(work),
@@ -35,12 +35,18 @@ LaunchCheck::LaunchCheck(Process& process, std::shared_ptr<QueuedWork> work, con
 }
 
 void LaunchCheck::start(const hooks::LaunchInfo& info) {
-  Process& process = launch_.process;
+  Process& process = launch_.process();
   const Process::Lock lock(process.mutex);
   launch_.info = info;
   accesses_ = std::make_unique<Accesses>(launch_);
   if (!is_child_) process.order.begin(*launch_.work);
   process.launches[info.id] = &launch_;
+}
+
+// A dependent launch is compared with the kernels before it as it runs.
+hooks::Attempt* LaunchCheck::attempt() {
+  if (launch_.work->overlaps_from == 0) attempt_ = std::make_unique<LaunchAttempt>(launch_);
+  return attempt_.get();
 }
 
 void LaunchCheck::watch(u64 /*cluster*/, Dim3 first_block, hooks::ClusterWatchers& watchers) {
@@ -49,7 +55,7 @@ void LaunchCheck::watch(u64 /*cluster*/, Dim3 first_block, hooks::ClusterWatcher
 
 // The host learns of the fault, and so of all the work before it.
 void LaunchCheck::end_early() {
-  Process& process = launch_.process;
+  Process& process = launch_.process();
   if (!launch_.stuck.empty()) {
     const bool has_mbarrier =
         std::ranges::any_of(launch_.stuck, [](const Party& party) { return mentions(party.action, {"mbarrier"}); });
@@ -67,20 +73,26 @@ void LaunchCheck::end_early() {
 // Flags go first, as they may order the rest.
 void LaunchCheck::leave_footprints() {
   const Races& races = accesses_->races();
+  const bool has_strong_accesses =
+      races.has_strong_accesses() || (attempt_ != nullptr && attempt_->has_strong_accesses());
+  std::map<u64, UsedAllocation*> by_address;
+  for (auto& [key, used] : launch_.used) {
+    if (used.allocation->kind == Allocation::Kind::kDriver || used.allocation->freed) continue;
+    if (used.footprints.empty()) used.footprints = races.footprints(used);
+    by_address[used.allocation->address] = &used;
+  }
   for (const bool strong : {true, false}) {
-    if (strong && !races.has_strong_accesses()) continue;
-    for (const auto& [key, used] : launch_.used) {
-      if (used.allocation->kind == Allocation::Kind::kDriver || used.allocation->freed) continue;
-      for (Footprint& footprint : races.footprints(used)) {
+    for (const auto& [address, used] : by_address) {
+      for (Footprint& footprint : used->footprints) {
         if (footprint.is_strong != strong) continue;
-        Allocation& allocation = *used.allocation;
+        Allocation& allocation = *used->allocation;
         if (footprint.writes) {
           allocation.writer = launch_.work;
           allocation.writer_site = footprint.site;
-          allocation.may_hold_count = allocation.may_hold_count || races.has_strong_accesses();
+          allocation.may_hold_count = allocation.may_hold_count || has_strong_accesses;
         }
-        if (launch_.kin.family != nullptr) launch_.kin.family->add(*launch_.kin.member, used.allocation, footprint);
-        launch_.process.order.add(allocation, std::move(footprint));
+        if (launch_.kin.family != nullptr) launch_.kin.family->add(*launch_.kin.member, used->allocation, footprint);
+        launch_.process().order.add(allocation, std::move(footprint));
       }
     }
   }
@@ -97,14 +109,14 @@ void LaunchCheck::leave_past() {
 
 void LaunchCheck::ended() {
   if (launch_.kin.family == nullptr) return;
-  const Process::Lock lock(launch_.process.mutex);
+  const Process::Lock lock(launch_.process().mutex);
   launch_.kin.family->end(*launch_.kin.member);
-  if (!is_child_) launch_.process.order.end(*launch_.work);
+  if (!is_child_) launch_.process().order.end(*launch_.work);
   launch_.kin = {};
 }
 
 std::optional<hooks::Demand> LaunchCheck::finish(const hooks::LaunchEnding& ending) {
-  Process& process = launch_.process;
+  Process& process = launch_.process();
   const Process::Lock lock(process.mutex);
   process.host_guard.look(HostGuard::Moment::kOnDevice);
   accesses_->finish();

@@ -1,7 +1,7 @@
 // Checks one launch, and hands what it touched to the order of streams.
 #pragma once
 
-#include "instruments/check/kernel/accesses.h"
+#include "instruments/check/kernel/launch_attempt.h"
 #include "instruments/check/kernel/parent_check.h"
 #include "machine/hooks/operation_watcher.h"
 
@@ -15,6 +15,7 @@ class LaunchCheck final : public hooks::LaunchWatcher {
 
   hooks::Sight sight() const override { return hooks::Sight::kInTurn; }
   void start(const hooks::LaunchInfo& info) override;
+  hooks::Attempt* attempt() override;
   void watch(u64 cluster, Dim3 first_block, hooks::ClusterWatchers& watchers) override;
   std::optional<hooks::Demand> finish(const hooks::LaunchEnding& ending) override;
   void ended() override;
@@ -29,6 +30,7 @@ class LaunchCheck final : public hooks::LaunchWatcher {
   ParentCheck parent_;
   bool is_child_;
   std::unique_ptr<Accesses> accesses_;  // Once it has started.
+  std::unique_ptr<LaunchAttempt> attempt_;
 };
 
 }  // namespace wg::check

@@ -7,14 +7,15 @@
 #include "instruments/check/kernel/mbarrier_order.h"
 #include "instruments/check/kernel/register_taint.h"
 #include "instruments/check/kernel/shadow.h"
+#include "instruments/check/kernel/shape.h"
 #include "instruments/check/process/allocations.h"
 #include "instruments/check/process/process.h"
 #include "instruments/check/process/taint_sources.h"
+#include "machine/hooks/attempt.h"
 #include "machine/memory/address_space.h"
 
 namespace wg::check {
 
-using Addresses = std::array<u64, 32>;
 using Threads = std::array<u32, 32>;  // Of a block: the lanes of each warp.
 
 // A cp.async that its threads have not waited for.
@@ -101,6 +102,21 @@ struct Suspect {
   records::Finding finding;
 };
 
+// A plain load from shared memory that has left no stamps yet.
+struct UnstampedRead {
+  UnstampedRead() {
+  }  // NOLINT(modernize-use-equals-default,cppcoreguidelines-pro-type-member-init): it is filled at once.
+
+  Stamp stamp;  // Of lane 0.
+  u32 lanes, bytes;
+  std::array<u32, 32> offsets;
+};
+
+struct Execution {
+  bool has_run = false;
+  Threads threads{};
+};
+
 struct BarrierState {
   NodeId arriving = 0;
   u32 waiting_warps = 0;
@@ -122,7 +138,7 @@ struct BlockState {
   bool has_polled = false;  // By a strong load from global memory.
   bool has_triggered = false;
 
-  std::unordered_map<const Site*, Threads> executed;  // Of the accesses to global and shared memory.
+  std::vector<Execution> executed;  // Of the accesses to global and shared memory, by the number of their site.
   std::vector<std::pair<Site*, bool>> unreleased;  // The plain ones that no flag has followed, and whether they write.
   std::vector<Suspect> suspects;
 
@@ -131,6 +147,10 @@ struct BlockState {
   std::map<std::pair<u32, u32>, RemoteAccess> visits;  // By rank and warp.
 
   Shadow shared_shadow;
+  std::vector<UnstampedRead> unstamped;
+  Tick unstamped_floor = 0;  // The block's, when they were made.
+  // Masks of pages: those of these loads, of its plain stores since that barrier, and of any other write so far.
+  u64 unstamped_pages = 0, written_pages = 0, copied_pages = 0;
   Definedness shared_definedness;
   std::array<BarrierState, 16> barriers{};
   std::map<u32, MbarrierOrder> mbarriers;  // By offset.
@@ -140,11 +160,13 @@ struct BlockState {
 struct UsedAllocation {
   std::shared_ptr<Allocation> allocation;
   Shadow shadow;
+  std::vector<Footprint> footprints;  // In place of the shadow, from an attempt.
 
   // Where the shadow's offsets count from.
   u64 base() const { return round_down(allocation->address, ShadowPage::kBytes); }
 };
 
+class AccessLog;
 class Family;
 struct Relative;
 
@@ -155,17 +177,39 @@ struct Kin {
 };
 
 struct LaunchState {
+  // Whether this is one of an attempt's (launch_attempt.h).
+  bool is_attempt() const { return log != nullptr; }
+  // All that reports, or that outlives the launch, goes through this. So an attempt can do neither by mistake.
+  Process& process() const {
+    if (is_attempt()) throw hooks::Attempt::GiveUp{};
+    return owner;
+  }
+  std::unique_lock<std::mutex> lock() const {
+    return is_attempt() ? std::unique_lock<std::mutex>() : std::unique_lock(owner.mutex);
+  }
+  // Sets a fact about a site, which changes how the clusters after this one are judged.
+  void learn(bool& fact) const {
+    if (!fact && is_attempt()) throw hooks::Attempt::GiveUp{};
+    if (!fact) fact = true;
+  }
+  void forgive(Exemption rule, const Site* site, const Site* other = nullptr) {
+    if (!is_attempt()) return owner.findings.forgive(rule, site, other);
+    forgiven.insert({rule, site, other});
+  }
+
   Party party(std::string action, const Site& site, Dim3 block, u32 thread) const;
   // Of a thread that is at the site now, so that its calls are known.
   Party party(std::string action, const Site& site, const BlockState& block, u32 thread) const;
 
-  Process& process;
+  Process& owner;
   hooks::LaunchInfo info;
   hooks::SharedLayout shared;
   u32 constant_bytes;
   std::shared_ptr<QueuedWork> work;
   Sites& sites;
   const VariableLayout& variables;
+  AccessLog* log = nullptr;
+  std::set<std::tuple<Exemption, const Site*, const Site*>> forgiven;  // If the attempt stands.
   Causality causality;
   Flights flights;
   CallStacks call_stacks;
@@ -176,7 +220,7 @@ struct LaunchState {
 };
 
 inline Party LaunchState::party(std::string action, const Site& site, Dim3 block, u32 thread) const {
-  Party made = work->party(process.findings, std::move(action), &site);
+  Party made = work->party(process().findings, std::move(action), &site);
   made.has_thread = true;
   made.block = block;
   made.thread = info.block.position(thread);

@@ -9,7 +9,7 @@ namespace wg::check {
 Kin ParentCheck::adopt(const hooks::Child& child) {
   Kin& kin = launch_.kin;
   if (kin.family == nullptr) {
-    kin.family = std::make_shared<Family>(launch_.process);
+    kin.family = std::make_shared<Family>(launch_.process());
     kin.member = &kin.family->root();
   }
   const NodeId launched = launch_.calling_block->order.release(child.thread / 32);
@@ -29,7 +29,7 @@ std::shared_ptr<QueuedWork> ParentCheck::work_of(const hooks::Child& child) cons
 
 // A child that uses such a pointer as a generic one reaches memory of its own, and need not fault.
 void ParentCheck::check_arguments(const hooks::LaunchFacts& facts) const {
-  Process& process = launch_.process;
+  Process& process = launch_.process();
   for (const binary::Parameter& parameter : facts.kernel.parameters) {
     if (parameter.size != sizeof(u64)) continue;
     const u64 address = load<u64>(facts.arguments.data() + parameter.offset);
@@ -46,14 +46,14 @@ void ParentCheck::check_arguments(const hooks::LaunchFacts& facts) const {
 
 std::unique_ptr<hooks::LaunchWatcher> ParentCheck::watch_child(const hooks::Child& child,
                                                                const hooks::LaunchFacts& facts) {
-  const Process::Lock lock(launch_.process.mutex);
+  const Process::Lock lock(launch_.process().mutex);
   check_arguments(facts);
-  return std::make_unique<LaunchCheck>(launch_.process, work_of(child), facts, watch_transfer_, adopt(child));
+  return std::make_unique<LaunchCheck>(launch_.process(), work_of(child), facts, watch_transfer_, adopt(child));
 }
 
 std::unique_ptr<hooks::TransferWatcher> ParentCheck::watch_child_transfer(const hooks::Child& child) {
-  const Process::Lock lock(launch_.process.mutex);
-  return watch_transfer_(launch_.process, work_of(child), adopt(child));
+  const Process::Lock lock(launch_.process().mutex);
+  return watch_transfer_(launch_.process(), work_of(child), adopt(child));
 }
 
 void ParentCheck::answered(u32 thread) {
@@ -64,7 +64,7 @@ void ParentCheck::answered(u32 thread) {
 }
 
 void ParentCheck::stored(const hooks::Reach& reach) {
-  const Process::Lock lock(launch_.process.mutex);
+  const Process::Lock lock(launch_.process().mutex);
   BlockState& block = *launch_.calling_block;
   const u64 offset = reach.address & sm::kSharedOffsetMask;
   if (reach.space == hooks::Space::kShared) {
@@ -79,15 +79,15 @@ void ParentCheck::stored(const hooks::Reach& reach) {
       own.written |= 1U << reach.thread % 32;
       if (own.tainted != nullptr) own.tainted->clear(1U << reach.thread % 32);
     }
-  } else if (const std::shared_ptr<Allocation> allocation = launch_.process.allocations.at(reach.address);
+  } else if (const std::shared_ptr<Allocation> allocation = launch_.process().allocations.at(reach.address);
              allocation != nullptr && allocation->holds(reach.address, reach.bytes)) {
     allocation->definedness.set(reach.address - allocation->address, reach.bytes, {});
   }
 }
 
 void ParentCheck::lent(u64 address, u64 bytes) {
-  const Process::Lock lock(launch_.process.mutex);
-  const auto used = launch_.used.find(launch_.process.allocations.at(address).get());
+  const Process::Lock lock(launch_.process().mutex);
+  const auto used = launch_.used.find(launch_.process().allocations.at(address).get());
   if (used != launch_.used.end()) used->second.shadow.clear(address - used->second.base(), bytes);
 }
 

@@ -75,15 +75,15 @@ records::Finding Races::finding_for(const Conflict& conflict, Problem problem) c
   const std::string_view first = conflict.other.verb(is_writing(conflict.earlier_use)),
                          second = access.site.verb(access.writes);
   const std::string_view subject = subject_for(conflict.other, "one thread");
-  return {
-      kind_of(access),
-      text("{} {} {} and {} {} it, and {}", subject, first, place,
-           subject_for(access.site, subject == "one thread" ? "another" : "a thread"), second, cause),
-      std::move(remedy),
-      {launch_.party(text("{} it", first), conflict.other, launch_.info.grid.position(conflict.other_block),
-                     conflict.other_thread),
-       launch_.party(text("{} it", second), access.site, access.block, access.thread(conflict.lane))},
-      access.used != nullptr ? launch_.process.allocations.history_of(*access.used->allocation) : std::vector<Party>()};
+  return {kind_of(access),
+          text("{} {} {} and {} {} it, and {}", subject, first, place,
+               subject_for(access.site, subject == "one thread" ? "another" : "a thread"), second, cause),
+          std::move(remedy),
+          {launch_.party(text("{} it", first), conflict.other, launch_.info.grid.position(conflict.other_block),
+                         conflict.other_thread),
+           launch_.party(text("{} it", second), access.site, access.block, access.thread(conflict.lane))},
+          access.used != nullptr ? launch_.process().allocations.history_of(*access.used->allocation)
+                                 : std::vector<Party>()};
 }
 
 // Returns whether the verdict depends on what a thread of this block does with a value that it has loaded.
@@ -101,14 +101,16 @@ bool Races::hold_as_suspect(const Conflict& conflict, Problem problem) {
   // The load has arrived by the time that its value goes to other lanes.
   if (access.writes && thread / 32 == access.warp && flow->leaves_lane_at > reader.pc &&
       flow->leaves_lane_at < writer.pc) {
-    launch_.process.findings.forgive(Exemption::kUnusedValue, &reader, &writer);
+    launch_.forgive(Exemption::kUnusedValue, &reader, &writer);
     return true;
   }
   std::vector<Suspect>& suspects = access.block.suspects;
   auto suspect = std::ranges::find_if(
       suspects, [&](const Suspect& one) { return one.reader == &reader && one.writer == &writer; });
-  const bool is_new = suspect == suspects.end();
-  if (is_new) suspect = suspects.insert(suspect, {&reader, &writer, &*flow, {}, finding_for(conflict, problem)});
+  if (suspect == suspects.end()) {
+    suspect = suspects.insert(suspect, {&reader, &writer, &*flow});
+    if (!launch_.is_attempt()) suspect->finding = finding_for(conflict, problem);
+  }
   suspect->threads[thread / 32] |= 1U << thread % 32;
   return true;
 }
@@ -116,7 +118,8 @@ bool Races::hold_as_suspect(const Conflict& conflict, Problem problem) {
 void Races::report(const Conflict& conflict, Problem problem) {
   const Access& access = conflict.access;
   const Site &site = access.site, &other = conflict.other;
-  Findings& findings = launch_.process.findings;
+  if (launch_.is_attempt() && hold_as_suspect(conflict, problem)) return;
+  Findings& findings = launch_.process().findings;
   if (findings.is_known(kind_of(access), address_of(&site), address_of(&other)) || hold_as_suspect(conflict, problem))
     return;
   findings.is_new(kind_of(access), address_of(&site), address_of(&other));
@@ -127,19 +130,19 @@ void Races::report(const Conflict& conflict, Problem problem) {
 }
 
 void Races::report_deferred(BlockState& block) {
-  Findings& findings = launch_.process.findings;
   for (Suspect& suspect : block.suspects) {
     if (drops_value(block, suspect)) {
-      findings.forgive(Exemption::kUnusedValue, suspect.reader, suspect.writer);
-    } else if (findings.is_new(suspect.finding.kind, address_of(suspect.reader), address_of(suspect.writer))) {
+      launch_.forgive(Exemption::kUnusedValue, suspect.reader, suspect.writer);
+    } else if (launch_.process().findings.is_new(suspect.finding.kind, address_of(suspect.reader),
+                                                 address_of(suspect.writer))) {
       deferred_.push_back({suspect.reader, suspect.writer, std::move(suspect.finding)});
     }
   }
   for (Deferred& race : std::exchange(deferred_, {})) {
     if (is_swap_loop(*race.first, *race.second)) {
-      findings.forgive(Exemption::kSwapLoop, race.first, race.second);
+      launch_.forgive(Exemption::kSwapLoop, race.first, race.second);
     } else {
-      findings.report(std::move(race.finding));
+      launch_.process().findings.report(std::move(race.finding));
     }
   }
 }

@@ -55,12 +55,14 @@ bool copy_alike(const Access& access, unsigned lane, unsigned other) {
 
 }  // namespace
 
-void Races::note_idioms(const Access& access, Use use) {
+void Races::note_idioms(const Access& access, Use use) const {
   Site& site = access.site;
   BlockState& block = access.block;
   WarpState& warp = access.state();
-  const auto [executed, is_first] = block.executed.try_emplace(&site);
-  executed->second[access.warp] |= access.lanes;
+  if (number_ >= block.executed.size()) block.executed.resize(sites_.size());
+  Execution& executed = block.executed[number_];
+  const bool is_first = !std::exchange(executed.has_run, true);
+  executed.threads[access.warp] |= access.lanes;
   if (access.used != nullptr) {
     site.follows_poll = site.follows_poll || block.has_polled;
     if (use < kStrongWrite && is_first && !site.precedes_flag) block.unreleased.emplace_back(&site, access.writes);
@@ -77,7 +79,7 @@ void Races::note_idioms(const Access& access, Use use) {
   if (use == kWrite) warp.stored[warp.stores++ % warp.stored.size()] = {&site, access.lanes};
   const bool follows_load = warp.loaded != nullptr && bit(access.lanes, warp.loaded_lane) &&
                             word_of(access, warp.loaded_lane) == warp.loaded_address;
-  if (site.is_atomic && follows_load) warp.loaded->precedes_atomic = true;
+  if (site.is_atomic && follows_load) launch_.learn(warp.loaded->precedes_atomic);
 }
 
 bool Races::is_swap_loop(const Site& first, const Site& second) {
@@ -122,7 +124,7 @@ bool Races::writes_agree(const Conflict& conflict) const {
   if (!are_stores || !is_from_registers || conflict.is_in_flight()) return false;
   const u8* memory = access.owner != nullptr
                          ? access.dispatch.shared_memory(access.owner->rank) + access.offset(conflict.lane)
-                         : launch_.process.memory.translate(access.addresses[conflict.lane], access.bytes);
+                         : launch_.process().memory.translate(access.addresses[conflict.lane], access.bytes);
   const bool may_be_same_dispatch = &conflict.other == &site && conflict.is_within_block();
   // In Triton, every lane stores the sum of its warp, and a fused first step rounds it differently in each half. So
   // the other thread is compared with the lane of its own number here, which in its own warp is itself.
@@ -139,8 +141,9 @@ bool Races::writes_agree(const Conflict& conflict) const {
 // every thread that does use the value must also be one that stores.
 bool Races::drops_value(const BlockState& block, const Suspect& suspect) const {
   const auto executed = [&](const Site* site) {
-    const auto found = block.executed.find(site);
-    return found != block.executed.end() ? found->second : Threads{};
+    const auto found = numbers_.find(site);
+    const bool is_there = found != numbers_.end() && found->second < block.executed.size();
+    return is_there ? block.executed[found->second].threads : Threads{};
   };
   Threads users{};
   for (const u32 sink : suspect.flow->sinks)

@@ -132,7 +132,7 @@ bool Races::is_ordered(const Conflict& conflict) {
   const bool is_store = is_writing(conflict.earlier_use) && conflict.other.role != Role::kMbarrierInit;
   event.agent = unfenced(event.agent);
   if ((is_store && !conflict.is_within_block()) || !order.has_learnt(access.warp, event)) return false;
-  if (access.used != nullptr) launch_.process.findings.forgive(Exemption::kLookBack, &conflict.other, &access.site);
+  if (access.used != nullptr) launch_.forgive(Exemption::kLookBack, &conflict.other, &access.site);
   return true;
 }
 
@@ -158,7 +158,7 @@ bool Races::judge(const Conflict& conflict, Use use) {
   const std::optional<Exemption> idiom = idiom_of(conflict);
   const bool agrees = !idiom && writes_agree(conflict);
   if (idiom || agrees) {
-    launch_.process.findings.forgive(idiom.value_or(Exemption::kSameValue), &other, &site);
+    launch_.forgive(idiom.value_or(Exemption::kSameValue), &other, &site);
   } else {
     report(conflict, *problem);
   }

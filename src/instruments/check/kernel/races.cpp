@@ -27,32 +27,35 @@ constexpr u32 conflicts_of(Use use, bool has_narrow_scopes) {
   }
 }
 
-// A volatile access to shared memory is plain in optimised code, and is taken so in a build with -G too. A store that
-// comes straight after a fence is taken for a flag.
-Use use_of(const Access& access) {
-  Site& site = access.site;
-  if (access.manner == Access::Manner::kOnMbarrier) return access.writes ? kWrite : kStrongRead;
-  const bool is_shared = access.owner != nullptr;
-  if (std::exchange(access.state().has_just_fenced, false) && is_shared && access.writes && site.role == Role::kAccess)
-    site.is_flag_store = true;
-  const bool is_shared_volatile =
-      is_shared && site.scope == Scope::kSystem && !site.is_atomic && site.role == Role::kAccess;
-  const bool is_strong = (site.scope != Scope::kNone && !is_shared_volatile) || site.is_flag_store;
-  if (access.writes) return is_strong ? kStrongWrite : kWrite;
-  return is_strong ? kStrongRead : kRead;
-}
-
 inline bool is_known_to_have_landed(const Access& access, Stamp earlier) {
   return (earlier & Layout::kAsynchronous) != 0 && std::ranges::count(access.state().landed, earlier) != 0;
 }
 
 // A cell remembers two readers, so of neighbouring lanes that read one address, the first and the last will do.
 u32 outer_readers(const Access& access) {
-  u32 repeats = 0;
-  for (unsigned lane = 1; lane < 32; ++lane)
-    repeats |= u32{access.addresses[lane] == access.addresses[lane - 1]} << lane;
-  repeats &= access.lanes & access.lanes << 1;
+  const u32 repeats = access.shape.repeats & access.lanes & access.lanes << 1;
   return access.lanes & ~(repeats & repeats >> 1);
+}
+
+// A mask of the pages of shared memory that it may reach.
+u64 pages_of(const Access& access) {
+  const std::optional<Run> extent = access.extent();
+  if (!extent || extent->end >= 64 * ShadowPage::kBytes) return ~u64{0};
+  return (u64{2} << (extent->end - 1) / ShadowPage::kBytes) - (u64{1} << extent->start / ShadowPage::kBytes);
+}
+
+// `visit` gets the lanes that follow each other in one page.
+void for_each_page(const auto& addresses, u32 all, auto visit) {
+  u64 page = addresses[lowest_bit(all)] / ShadowPage::kBytes;
+  u32 lanes = 0;
+  for (const unsigned lane : SetBits(all)) {
+    if (const u64 own = addresses[lane] / ShadowPage::kBytes; own != page) {
+      visit(std::exchange(lanes, 0));
+      page = own;
+    }
+    lanes |= 1U << lane;
+  }
+  visit(lanes);
 }
 
 }  // namespace
@@ -64,6 +67,7 @@ struct Races::Visit {
   // An earlier stamp is plainly ordered if it is of the same thread, or of the same block before its last barrier.
   Stamp thread, thread_bits, block_bits, floor;
   u32 lane_bits;  // None if one lane acts for all.
+  bool is_put_off = false;
 
   Stamp stamp_of(unsigned lane) const { return stamp + (lane & lane_bits); }
   Stamp difference_from(Stamp earlier, unsigned lane) const { return earlier ^ (thread + (lane & lane_bits)); }
@@ -76,43 +80,67 @@ struct Races::Visit {
 
 // The cells of one page that each lane covers.
 struct Races::Cells {
+  Cells(ShadowPage& page, const auto& addresses, u32 lanes,
+        u32 bytes) {  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    page.refine(lowest_bit(bytes));
+    const unsigned shift = page.shift();
+    count = bytes >> shift;
+    for (const unsigned lane : SetBits(lanes)) first[lane] = low_word(addresses[lane] % ShadowPage::kBytes) >> shift;
+  }
+
   std::array<u32, 32> first;
   u32 count;
 };
 
 Races::Races(LaunchState& launch) : launch_(launch), layout_(launch.info.grid.count()) {}
 
-bool Races::can_go_on(const Access& access) {
-  Site& site = access.site;
-  if (site.launch != launch_.info.id && !has_given_up_) {
-    site.launch = launch_.info.id;
-    site.number = low_word(sites_.size());
-    sites_.push_back(&site);
-  }
-  const std::string_view limit =
-      launch_.info.grid.count() > Layout::kMostBlocks      ? "has more than 16 million blocks"
-      : sites_.size() > Layout::kMostSites                 ? "runs more than 16,000 instructions that use memory"
-      : access.block.order.latest() >= layout_.last_tick() ? "synchronises too often for a grid of its size"
-      : launch_.causality.is_full()                        ? "fences and acquires more than 33 million times"
-                                                           : "";
-  if (!limit.empty() && !has_given_up_) {
-    has_given_up_ = true;
-    launch_.process.findings.note_incomplete(text("{} {}, so the rest of that launch is not checked for races",
+void Races::give_up(std::string_view limit) {
+  if (std::exchange(has_given_up_, true)) return;
+  launch_.process().findings.note_incomplete(text("{} {}, so the rest of that launch is not checked for races",
                                                   name_in_message(launch_.work->kernel_name), limit),
                                              "check it on a smaller problem");
-  }
+}
+
+void Races::number(Site& site) {
+  const auto [entry, is_new] = numbers_.try_emplace(&site, low_word(sites_.size()));
+  number_ = entry->second;
+  if (!is_new) return;
+  sites_.push_back(&site);
+  if (launch_.info.grid.count() > Layout::kMostBlocks) give_up("has more than 16 million blocks");
+  if (sites_.size() > Layout::kMostSites) give_up("runs more than 16,000 instructions that use memory");
+}
+
+inline bool Races::can_go_on(const Access& access) {
+  if (sites_[number_] != &access.site && !has_given_up_) number(access.site);
+  if (access.block.order.latest() >= layout_.last_tick()) give_up("synchronises too often for a grid of its size");
+  if (launch_.causality.is_full()) give_up("fences and acquires more than 33 million times");
   return !has_given_up_;
 }
 
-Races::Visit Races::plan_for(const Access& access, Use use) const {
+// A volatile access to shared memory is plain in optimised code, and is taken so in a build with -G too. A store that
+// comes straight after a fence is taken for a flag.
+inline Use Races::use_of(const Access& access) const {
+  Site& site = access.site;
+  if (access.manner == Access::Manner::kOnMbarrier) return access.writes ? kWrite : kStrongRead;
+  const bool is_shared = access.owner != nullptr;
+  if (std::exchange(access.state().has_just_fenced, false) && is_shared && access.writes && site.role == Role::kAccess)
+    launch_.learn(site.is_flag_store);
+  const bool is_shared_volatile =
+      is_shared && site.scope == Scope::kSystem && !site.is_atomic && site.role == Role::kAccess;
+  const bool is_strong = (site.scope != Scope::kNone && !is_shared_volatile) || site.is_flag_store;
+  if (access.writes) return is_strong ? kStrongWrite : kWrite;
+  return is_strong ? kStrongRead : kRead;
+}
+
+inline Races::Visit Races::plan_for(const Access& access, Use use) const {
   BlockOrder& order = access.block.order;
   const Site& site = access.site;
   const u32 block = access.block.id, thread = access.thread(0);
-  Stamp stamp = layout_.make(thread, site.number, block, order.stamp(access.warp));
+  Stamp stamp = layout_.make(thread, number_, block, order.stamp(access.warp));
   if (access.manner == Access::Manner::kInFlight) {
     // The warps of a warpgroup read as one, so that a cell can remember two warpgroups.
     const u32 named = site.role == Role::kProduct ? access.warp / 4 * 128 : thread;
-    stamp = layout_.make(named, site.number, block, access.state().flight) | Layout::kAsynchronous;
+    stamp = layout_.make(named, number_, block, access.state().flight) | Layout::kAsynchronous;
   }
   const Stamp block_bits = layout_.block_bits() | Layout::kAsynchronous;
   return {access,
@@ -135,22 +163,25 @@ void Races::add(const Access& access) {
   if (access.manner == Access::Manner::kDirect) {
     note_idioms(access, use);
     // A volatile load from shared memory looks plain.
-    if (is_strong || (access.owner != nullptr && !access.writes)) synchronise(access, use);
+    if (is_strong || (access.owner != nullptr && !access.writes && !released_.empty())) synchronise(access, use);
   }
 
-  const Visit plan = plan_for(access, use);
-  Shadow& shadow = access.shadow();
-  u64 page = access.addresses[lowest_bit(access.lanes)] / ShadowPage::kBytes;
-  u32 lanes = 0;
-  for (const unsigned lane : SetBits(access.writes ? access.lanes : outer_readers(access))) {
-    if (const u64 own = access.addresses[lane] / ShadowPage::kBytes; own != page) {
-      visit(plan, shadow.page_at(access.offset(lowest_bit(lanes))), lanes);
-      page = own;
-      lanes = 0;
-    }
-    lanes |= 1U << lane;
+  if (access.owner == nullptr && launch_.is_attempt()) return;
+
+  Visit plan = plan_for(access, use);
+  if (access.owner != nullptr) {
+    plan.is_put_off = put_off(plan);
+    if (plan.is_put_off && (pages_of(access) & (access.block.written_pages | access.block.copied_pages)) == 0) return;
   }
-  visit(plan, shadow.page_at(access.offset(lowest_bit(lanes))), lanes);
+  const auto visit_page = [&](u32 lanes) {
+    visit(plan, access.shadow().page_at(access.offset(lowest_bit(lanes))), lanes);
+  };
+  const u32 lanes = access.writes ? access.lanes : outer_readers(access);
+  if (access.shape.is_within(round_down(access.shape.lowest, ShadowPage::kBytes), ShadowPage::kBytes - 1)) {
+    visit_page(lanes);
+  } else {
+    for_each_page(access.addresses, lanes, visit_page);
+  }
 
   if (site.role == Role::kSmallCopy && access.writes) {
     WarpState& warp = access.state();
@@ -160,13 +191,56 @@ void Races::add(const Access& access) {
   }
 }
 
+// For any access to shared memory. Returns whether it is a load that is to leave no stamps for now. The other blocks of
+// a cluster are not ordered by a block's barrier, so there every load leaves them.
+inline bool Races::put_off(const Visit& plan) {
+  constexpr size_t kMostUnstamped = 2048;
+  const Access& access = plan.access;
+  BlockState& block = access.block;
+  if (block.cluster.size() != 1) return false;
+  if (block.unstamped_floor != block.order.floor()) {
+    block.unstamped_floor = block.order.floor();
+    block.unstamped.clear();
+    block.unstamped_pages = block.written_pages = 0;
+  }
+  const u64 pages = pages_of(access);
+  const bool is_plain = access.site.role == Role::kAccess && !access.actor;
+  if (access.writes) (is_plain ? block.written_pages : block.copied_pages) |= pages;
+  if (access.writes ? (block.unstamped_pages & pages) != 0 : block.unstamped.size() == kMostUnstamped)
+    stamp_reads(plan);
+  if (plan.use != kRead || !is_plain) return false;
+
+  block.unstamped_pages |= pages;
+  UnstampedRead& read = block.unstamped.emplace_back();
+  read.stamp = plan.stamp;
+  read.lanes = outer_readers(access);
+  read.bytes = access.bytes;
+  const Addresses& addresses = access.addresses;
+#pragma GCC unroll 8
+  for (unsigned lane = 0; lane < 32; ++lane) read.offsets[lane] = low_word(addresses[lane]) & sm::kSharedOffsetMask;
+  return true;
+}
+
+// `plan` is that of any access of the block since its last barrier.
+void Races::stamp_reads(Visit plan) {
+  BlockState& block = plan.access.block;
+  plan.use = kRead;
+  plan.lane_bits = 31;
+  for (const UnstampedRead& read : block.unstamped) {
+    plan.stamp = read.stamp;
+    plan.thread = read.stamp & plan.thread_bits;
+    for_each_page(read.offsets, read.lanes, [&](u32 lanes) {
+      ShadowPage& page = block.shared_shadow.page_at(read.offsets[lowest_bit(lanes)]);
+      remember(plan, page, {page, read.offsets, lanes, read.bytes}, lanes);
+    });
+  }
+  block.unstamped.clear();
+  block.unstamped_pages = 0;
+}
+
 void Races::visit(const Visit& plan, ShadowPage& page, u32 lanes) {
   const Access& access = plan.access;
-  page.refine(lowest_bit(access.bytes));
-  Cells cells;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-  cells.count = access.bytes >> page.shift();
-  for (const unsigned lane : SetBits(lanes))
-    cells.first[lane] = low_word(access.addresses[lane] % ShadowPage::kBytes) >> page.shift();
+  const Cells cells(page, access.addresses, lanes, access.bytes);
 
   // Shared memory that only its own block has written, and not since the last barrier, holds nothing to race a read.
   const bool is_own_and_plain = access.owner == &access.block && access.site.role == Role::kAccess;
@@ -176,7 +250,7 @@ void Races::visit(const Visit& plan, ShadowPage& page, u32 lanes) {
   const u32 agreeing = plan.use == kWrite ? overwrite(plan, page, cells, lanes) : 0;
   for (const unsigned use : SetBits(is_settled ? 0 : conflicts_of(plan.use, has_narrow_scopes_)))
     compare_with(plan, static_cast<Use>(use), page, cells, lanes & ~agreeing);
-  if (plan.use != kWrite) remember(plan, page, cells, lanes);
+  if (plan.use != kWrite && !plan.is_put_off) remember(plan, page, cells, lanes);
 }
 
 // Returns the lanes that write what another thread has written there already, which changes nothing for a reader.

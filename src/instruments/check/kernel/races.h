@@ -14,6 +14,8 @@
 //     the warp's own synchronisation (block_order.h), and the graph of releases and acquires (causality.h).
 //  5. Work in flight belongs to no thread. Its stamp has kAsynchronous, and the tick of its flight
 //     (flights.h). Only the write of a cp.async, once waited for, gets a plain stamp, as so many reads meet it.
+//  6. A block's barrier orders its loads before all that follows. So a load from shared memory leaves its stamps only
+//     if a write to its page comes before the next barrier.
 //
 // For example, thread 0 of block 1 stores x at tick 3, fences, and stores a flag. The fence adds the node {block 1,
 // warp 0, tick 4}, and the flag's word keeps it in `released_`. A warp of block 2 loads the flag and so acquires the
@@ -29,8 +31,8 @@ inline bool is_writing(Use use) { return use == kWrite || use == kStrongWrite; }
 
 // A name for the word that a lane uses, whichever memory it is in.
 inline u64 word_of(const Access& access, unsigned lane) {
-  const u64 place = access.used != nullptr ? access.addresses[lane]
-                                           : u64{1} << 63 | u64{access.owner->id} << 24 | access.offset(lane);
+  const u64 place = access.owner == nullptr ? access.addresses[lane]
+                                            : u64{1} << 63 | u64{access.owner->id} << 24 | access.offset(lane);
   return place & ~u64{3};
 }
 
@@ -44,6 +46,9 @@ class Races {
   // Reports the races that were held back, unless a load has turned out to start a compare-and-swap loop, or the
   // block's threads to drop what they read.
   void report_deferred(BlockState& block);
+  void forget_releases() {
+    if (!released_.empty()) released_.clear();
+  }
   bool has_strong_accesses() const { return has_strong_accesses_; }
   const std::vector<Site*>& sites() const { return sites_; }
   // What the launch has read and written of an allocation, a site at a time.
@@ -76,7 +81,12 @@ class Races {
   };
 
   bool can_go_on(const Access& access);
+  void give_up(std::string_view limit);
+  void number(Site& site);
+  Use use_of(const Access& access) const;
   Visit plan_for(const Access& access, Use use) const;
+  bool put_off(const Visit& visit);
+  static void stamp_reads(Visit visit);
   void visit(const Visit& visit, ShadowPage& page, u32 lanes);
   u32 overwrite(const Visit& visit, ShadowPage& page, const Cells& cells, u32 lanes);
   void compare_with(const Visit& visit, Use earlier_use, const ShadowPage& page, const Cells& cells, u32 lanes);
@@ -95,7 +105,7 @@ class Races {
   void check_proxy(const Conflict& conflict);
 
   // In race_idioms.cpp.
-  static void note_idioms(const Access& access, Use use);
+  void note_idioms(const Access& access, Use use) const;
   static bool is_swap_loop(const Site& first, const Site& second);
   std::optional<Exemption> idiom_of(const Conflict& conflict) const;
   bool writes_agree(const Conflict& conflict) const;
@@ -110,6 +120,8 @@ class Races {
   LaunchState& launch_;
   StampLayout layout_;
   std::vector<Site*> sites_{nullptr};  // By number.
+  std::unordered_map<const Site*, u32> numbers_;
+  u32 number_ = 0;  // Of the latest access's site.
   std::unordered_map<u64, Released> released_;
   std::vector<Deferred> deferred_;
   bool has_strong_accesses_ = false, has_narrow_scopes_ = false, has_given_up_ = false;

@@ -42,12 +42,13 @@ struct Access {
   unsigned warp;
   u32 lanes;
   const Addresses& addresses;
+  Shape shape;
   u32 bytes;
   bool writes;
   Manner manner = Manner::kDirect;
   // If it has one, this lane does it all, and `lanes` only numbers the pieces of a range.
   std::optional<unsigned> actor;
-  // One of these two.
+  // One of these two; neither for global memory in an attempt.
   UsedAllocation* used = nullptr;
   BlockState* owner = nullptr;
 
@@ -55,6 +56,21 @@ struct Access {
   WarpState& state() const { return block.warps[warp]; }
   u64 offset(unsigned lane) const {
     return used != nullptr ? addresses[lane] - used->base() : addresses[lane] & sm::kSharedOffsetMask;
+  }
+  // In shared memory: offsets that hold those of every lane. Empty if the lanes are in several blocks, or wrap round.
+  std::optional<Run> extent() const {
+    const u64 first = shape.lowest & sm::kSharedOffsetMask;
+    if (shape.spread > sm::kSharedOffsetMask - first) return std::nullopt;
+    return Run{first, first + shape.spread + bytes};
+  }
+  // `visit` gets the first and the last lane of each row whose bytes have no gap.
+  void for_each_run(auto visit) const {
+    const u32 following = (shape.steps | shape.repeats) & lanes & lanes << 1;
+    u32 lasts = lanes & ~(following >> 1);
+    for (const unsigned first : SetBits(lanes & ~following)) {
+      visit(first, lowest_bit(lasts));
+      lasts &= lasts - 1;
+    }
   }
   Shadow& shadow() const { return used != nullptr ? used->shadow : owner->shared_shadow; }
   // "reads 4 bytes".

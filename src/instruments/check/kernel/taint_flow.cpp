@@ -8,6 +8,8 @@ namespace {
 using Role = Site::Role;
 
 constexpr u32 kLineBytes = 16;
+// No undefined value leaves a cluster of an attempt, or is reported, so it does not matter where one came from.
+constexpr Taint kAnyOrigin = 2;
 
 // In ldmatrix and stmatrix, lane 8m + r names row r of matrix m, which is eight halves, and register m of each lane
 // holds two of the matrix's halves. Visits every half: its place in the rows, and its place in the registers.
@@ -36,9 +38,10 @@ u64 offset_of(const Access& access, unsigned lane, u64 base) {
 }  // namespace
 
 void TaintFlow::insist_on_defined(const Step& step, const Tainted& value, u32 lanes, std::string_view what) {
-  TaintSources& sources = launch_.process.taint_sources;
   lanes &= value.lanes;
-  if (lanes == 0 || sources.is_reported(value.taint)) return;
+  if (lanes == 0) return;
+  TaintSources& sources = launch_.process().taint_sources;
+  if (sources.is_reported(value.taint)) return;
   sources.report(
       value.taint, what,
       launch_.party(text("uses it for {}", what), step.site, step.block, step.warp * 32 + lowest_bit(lanes)));
@@ -46,7 +49,8 @@ void TaintFlow::insist_on_defined(const Step& step, const Tainted& value, u32 la
 
 Taint TaintFlow::origin_of(const Site& site, const BlockState& block, u32 thread, const Allocation* allocation,
                            u64 address, std::string_view elsewhere) {
-  Process& process = launch_.process;
+  if (launch_.is_attempt()) return kAnyOrigin;
+  Process& process = launch_.process();
   return process.taint_sources.taint_from(site, [&] {
     records::Finding finding{FindingKind::kUninitialized, std::string(elsewhere),
                              "write it first, in every thread whose part is read"};
@@ -76,7 +80,8 @@ void TaintFlow::branch(const Step& step) {
 }
 
 Taint TaintFlow::absent_lane(const Step& step, unsigned lane, unsigned source) {
-  return launch_.process.taint_sources.taint_from(step.site, [&] {
+  if (launch_.is_attempt()) return kAnyOrigin;
+  return launch_.process().taint_sources.taint_from(step.site, [&] {
     const bool is_there = bit(step.dispatch.living_lanes(step.warp), source);
     return records::Finding{FindingKind::kBarrierDivergence,
                             text("a shuffle reads lane {}, which {}", source,
@@ -145,9 +150,10 @@ void TaintFlow::copy(const Site& site, BlockState& block, u32 thread, const hook
       BlockState* owner = block.neighbour(low_word(address) >> sm::kSharedOffsetBits);
       return {owner != nullptr ? &owner->shared_definedness : nullptr, address & sm::kSharedOffsetMask};
     }
-    Allocation* allocation = launch_.process.allocations.at(address).get();
+    Allocation* allocation = launch_.process().allocations.at(address).get();
     return allocation != nullptr ? End{&allocation->definedness, address - allocation->address, allocation} : End{};
   };
+  if (launch_.is_attempt() && moved.from_space == hooks::Space::kGlobal) return;  // Its log asks that it is defined.
   const End from = end_at(moved.from_space, moved.from);
   if (from.definedness == nullptr || from.definedness->is_defined(from.offset, moved.bytes)) return;
   const End to = end_at(moved.to_space, moved.to);
@@ -161,8 +167,13 @@ void TaintFlow::copy(const Site& site, BlockState& block, u32 thread, const hook
   }
 }
 
+inline void TaintFlow::clear_words(u32 lanes) {
+  if (undefined_lanes() == 0) return;
+  for (Tainted& word : words_) word.clear(lanes);
+}
+
 void TaintFlow::begin_access(const Step& step) {
-  for (Tainted& word : words_) word.clear(kEveryLane);
+  clear_words(kEveryLane);
   const RegisterTaint* registers = step.registers();
   if (registers == nullptr) return;
   const Site& site = step.site;
@@ -193,8 +204,7 @@ void TaintFlow::end_access(const Step& step) {
     const Tainted unsure = Tainted::whole(guard.lanes & step.dispatch.active_lanes(step.warp), computed(guard.taint));
     registers->set_results(effects, step.lanes | unsure.lanes, unsure);
   }
-  const auto is_defined = [](const Tainted& word) { return word.lanes == 0; };
-  if (effects.writes.size() != 1 || effects.writes.front().uniform || std::ranges::all_of(words_, is_defined)) return;
+  if (undefined_lanes() == 0 || effects.writes.size() != 1 || effects.writes.front().uniform) return;
 
   Words dealt;
   for_each_half(effects.memory,
@@ -207,12 +217,18 @@ void TaintFlow::end_access(const Step& step) {
 
 void TaintFlow::load(const Access& access, const Definedness& definedness, u64 base) {
   const u32 piece = std::min(access.bytes, 4U);
-  for (Tainted& word : words_) word.clear(access.lanes);
+  clear_words(access.lanes);
   if (definedness.is_all_defined()) return;
   const Allocation* allocation = access.used != nullptr ? access.used->allocation.get() : nullptr;
   // A host that a kernel talks to may be writing meanwhile.
   if (allocation != nullptr && allocation->is_on_host && launch_.work->talks_to_host) return;
-  for (const unsigned lane : SetBits(access.lanes)) {
+  u32 doubtful = 0;
+  access.for_each_run([&](unsigned first, unsigned last) {
+    const u64 offset = offset_of(access, first, base);
+    if (!definedness.is_defined(offset, offset_of(access, last, base) + access.bytes - offset))
+      doubtful |= low_word(low_mask(last + 1) & ~low_mask(first));
+  });
+  for (const unsigned lane : SetBits(doubtful)) {
     const u64 offset = offset_of(access, lane, base);
     if (definedness.is_defined(offset, access.bytes)) continue;
     for (u32 word = 0; word * piece < access.bytes; ++word) {
@@ -228,28 +244,22 @@ void TaintFlow::load(const Access& access, const Definedness& definedness, u64 b
 
 void TaintFlow::store(const Access& access, Definedness& definedness, u64 base, const Words& words) {
   if (!definedness.is_all_defined()) {
-    Run run;
-    for (const unsigned lane : SetBits(access.lanes)) {
-      const u64 offset = offset_of(access, lane, base);
-      if (offset != run.end) {
-        definedness.set(run.start, run.end - run.start, {});
-        run.start = offset;
-      }
-      run.end = offset + access.bytes;
-    }
-    definedness.set(run.start, run.end - run.start, {});
+    access.for_each_run([&](unsigned first, unsigned last) {
+      const u64 offset = offset_of(access, first, base);
+      definedness.set(offset, offset_of(access, last, base) + access.bytes - offset, {});
+    });
   }
   if (access.actor) return;
 
   const u32 piece = std::min(access.bytes, 4U);
-  TaintSources& sources = launch_.process.taint_sources;
   for (u32 word = 0; word * piece < access.bytes; ++word) {
     const Tainted& value = words[word];
     for (const unsigned lane : SetBits(value.lanes & access.lanes)) {
       const u32 bits = value.bits[lane] & low_word(low_mask(8 * piece));
       if (access.used == nullptr || !access.used->allocation->is_on_host) {
         definedness.set_word(offset_of(access, lane, base) + word * piece, {value.taint, bits});
-      } else if (bits != 0 && is_computed(value.taint) && !sources.is_reported(value.taint)) {
+      } else if (TaintSources& sources = launch_.process().taint_sources;
+                 bits != 0 && is_computed(value.taint) && !sources.is_reported(value.taint)) {
         sources.report(value.taint, "the host's memory",
                        launch_.party("stores it there", access.site, access.block, access.thread(lane)));
       }
@@ -272,6 +282,10 @@ void TaintFlow::move(const Access& access, Definedness& definedness, u64 base) {
     if (!is_beside_padding) stored[word].taint = computed(stored[word].taint);
   }
   store(access, definedness, base, stored);
+}
+
+bool TaintFlow::stores_undefined(const Access& access) const {
+  return access.writes && !access.actor && (undefined_lanes() & access.lanes) != 0;
 }
 
 void TaintFlow::move_local(const Access& access, u32 lanes, u64 depth) {

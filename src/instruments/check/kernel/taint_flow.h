@@ -25,14 +25,26 @@ class TaintFlow {
   // An instruction's accesses come between these two. Each takes or leaves the taint of the words that it moves.
   void begin_access(const Step& step);
   void end_access(const Step& step);
+  // If not, those two have nothing to do.
+  bool is_busy(const Step& step) const { return step.registers() != nullptr || undefined_lanes() != 0; }
+  // Of the words that are being moved.
+  u32 undefined_lanes() const {
+    u32 lanes = 0;
+#pragma GCC unroll 8
+    for (const Tainted& word : words_) lanes |= word.lanes;
+    return lanes;
+  }
   // `base` is the address of the first byte that `definedness` describes.
   void move(const Access& access, Definedness& definedness, u64 base);
+  // In place of `move`, for memory that is to stay defined.
+  bool stores_undefined(const Access& access) const;
   // For lanes whose first word lies so many below the top of their stacks.
   void move_local(const Access& access, u32 lanes, u64 depth);
 
  private:
   using Words = std::array<Tainted, 8>;
 
+  void clear_words(u32 lanes);
   void load(const Access& access, const Definedness& definedness, u64 base);
   void store(const Access& access, Definedness& definedness, u64 base, const Words& words);
   Taint absent_lane(const Step& step, unsigned lane, unsigned source);

@@ -72,8 +72,9 @@ void TensorMemoryCheck::add(const Step& step, const hooks::TensorWork& work) {
 bool TensorMemoryCheck::is_within_bounds(const Step& step, const hooks::TensorCells& cells) {
   bool is_inside = cells.first_column + cells.columns <= hooks::kTensorColumns;
   if (is_inside) for_each_cell(cells, [&](const Cell& cell, u32 /*column*/) { is_inside &= cell.is_allocated; });
-  Findings& findings = launch_.process.findings;
-  if (is_inside || !findings.is_new(FindingKind::kOutOfBounds, address_of(&step.site))) return is_inside;
+  if (is_inside) return true;
+  Findings& findings = launch_.process().findings;
+  if (!findings.is_new(FindingKind::kOutOfBounds, address_of(&step.site))) return false;
   findings.report(
       {FindingKind::kOutOfBounds,
        text("{} {} columns {} to {} of tensor memory, which are not all allocated", subject_of(step.site, cells.use),
@@ -134,7 +135,7 @@ bool TensorMemoryCheck::is_ordered(const Step& step, const Touch& earlier, bool 
 }
 
 void TensorMemoryCheck::report_race(const Step& step, const Touch& earlier, bool wrote, Use use, u32 column) {
-  Findings& findings = launch_.process.findings;
+  Findings& findings = launch_.process().findings;
   if (!findings.is_new(FindingKind::kSharedRace, address_of(earlier.site), address_of(&step.site))) return;
   const Use earlier_use = wrote ? Use::kWrite : Use::kRead;
   findings.report({FindingKind::kSharedRace,

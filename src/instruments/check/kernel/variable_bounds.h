@@ -15,7 +15,10 @@ class VariableBounds {
 
   // `variables` is one list of the launch's layout. `mask` turns an address into a place there.
   void add(const Access& access, const std::vector<Variable>& variables, u64 mask);
+  // Takes in what other clusters of the launch have used. Only `has_overrun` may be asked afterwards.
+  void join(const VariableBounds& other);
   // When the launch has ended.
+  bool has_overrun() const;
   void report() const;
 
  private:
@@ -29,9 +32,13 @@ class VariableBounds {
     std::optional<Witness> start, end;
     const Variable* next = nullptr;
   };
+  using Key = std::tuple<u32, const Site*, const Variable*>;
+
+  // The ends of the next variable, if the instruction has crossed into it or out of it.
+  const Ends* crossing(const Key& key, const Ends& lower) const;
 
   LaunchState& launch_;
-  std::map<std::tuple<u32, const Site*, const Variable*>, Ends> used_;  // In the order of the code.
+  std::map<Key, Ends> used_;  // In the order of the code.
 };
 
 }  // namespace wg::check

@@ -5,6 +5,16 @@
 
 namespace wg::check {
 
+namespace {
+
+bool are_zero(std::span<const u8> codes) {
+  u64 any = 0;
+  for (; codes.size() >= sizeof any && any == 0; codes = codes.subspan(sizeof any)) any = load<u64>(codes.data());
+  return any == 0 && std::ranges::all_of(codes, [](u8 code) { return code == 0; });
+}
+
+}  // namespace
+
 Definedness::Definedness(u64 size, Taint initial) : size_(size) { set(0, size, {initial}); }
 
 // A 255th mark in one allocation is forgotten.
@@ -20,8 +30,7 @@ bool Definedness::is_defined(u64 offset, u64 bytes) const {
   for (const u64 end = is_all_defined() ? 0 : std::min(offset + bytes, size_); offset < end;) {
     const Page& page = pages_[offset / kPageBytes];
     const u64 first = offset % kPageBytes, piece = std::min(end - offset, kPageBytes - first);
-    if (page.codes == nullptr ? page.uniform != 0 : std::ranges::max(std::span(&page.codes[first], piece)) != 0)
-      return false;
+    if (page.codes == nullptr ? page.uniform != 0 : !are_zero({&page.codes[first], piece})) return false;
     offset += piece;
   }
   return true;

@@ -80,22 +80,31 @@ bool is_call(const hooks::Effects* effects) {
          (effects->control == hooks::Control::kCall || effects->control == hooks::Control::kFarCall);
 }
 
+bool deals_with_outside(const hooks::Effects& effects) {
+  using enum hooks::Sync::Kind;
+  const hooks::Sync::Kind sync = effects.sync.kind;
+  const bool is_system_fence =
+      role_of(effects) == Role::kFence && std::max(effects.memory.scope, effects.sync.scope) == Scope::kSystem;
+  return effects.control == hooks::Control::kFarCall || effects.dataflow == hooks::Dataflow::kReadsClock ||
+         sync == kSleep || sync == kWaitForGrid || sync == kLaunchDependents || is_system_fence;
+}
+
 }  // namespace
 
 const std::optional<PureRegion>& Site::pure_region(const hooks::Dispatch& dispatch) {
-  return known_region ? *known_region : known_region.emplace(pure_region_after(dispatch, pc));
+  return known_region.get([&] { return pure_region_after(dispatch, pc); });
 }
 
 const std::optional<ValueFlow>& Site::flow(const hooks::Dispatch& dispatch) {
-  return known_flow ? *known_flow : known_flow.emplace(flow_from(dispatch, pc));
+  return known_flow.get([&] { return flow_from(dispatch, pc); });
 }
 
 bool Site::has_one_origin(const hooks::Dispatch& dispatch) {
-  return known_origin ? *known_origin : known_origin.emplace(check::has_one_origin(dispatch));
+  return known_origin.get([&] { return check::has_one_origin(dispatch); });
 }
 
 bool Site::stores_butterfly_sum(const hooks::Dispatch& dispatch) {
-  return known_sum ? *known_sum : known_sum.emplace(holds_butterfly_sum(dispatch, data));
+  return known_sum.get([&] { return holds_butterfly_sum(dispatch, data); });
 }
 
 std::string_view Site::verb(bool writes) const {
@@ -117,6 +126,7 @@ Site site_of(const sass::Instruction& instruction, const hooks::Effects& effects
             .is_cached = memory.strength == hooks::Strength::kWeak && memory.proxy == hooks::Proxy::kGeneric &&
                          !memory.bypasses_l1,
             .is_call = is_call(&effects),
+            .deals_with_outside = deals_with_outside(effects),
             .bytes = effects.accesses.empty() ? 0 : effects.accesses.front().bytes};
   if (memory.matrices != 0) site.lanes_with_addresses = low_word(low_mask(8 * memory.matrices));
 
@@ -131,15 +141,23 @@ Site site_of(const sass::Instruction& instruction, const hooks::Effects& effects
 }
 
 Site& Sites::add(const hooks::Dispatch& dispatch, u32 pc) {
-  by_pc_.resize(std::max<size_t>(by_pc_.size(), pc + 1));
-  Site& site = *(by_pc_[pc] = std::make_unique<Site>(site_of(dispatch.instruction(), dispatch.effects())));
+  const std::scoped_lock lock(mutex_);
+  if (Site* const known = find(pc)) return *known;
+  if (pc >= tables_.back().size()) {
+    Table& larger = tables_.emplace_back(std::bit_ceil(size_t{pc} + 1));
+    for (const std::unique_ptr<Site>& site : sites_) larger[site->pc] = site.get();
+    by_pc_ = &larger;
+  }
+  Site& site = *sites_.emplace_back(std::make_unique<Site>(site_of(dispatch.instruction(), dispatch.effects())));
   site.pc = pc;
+  site.effects = &dispatch.effects();
   site.follows_call = is_call(dispatch.effects_at(pc - 1));
   const hooks::CodePlace place = dispatch.place();
   site.place = {.function = std::string(place.function),
                 .cubin = cubin_,
                 .instruction = dispatch.instruction().text,
                 .offset = place.offset};
+  tables_.back()[pc] = &site;
   return site;
 }
 

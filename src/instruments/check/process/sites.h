@@ -1,7 +1,10 @@
 // What each instruction means to the checker. docs/check.md tells how CUDA's synchronisation looks in machine code.
 #pragma once
 
+#include <atomic>
+#include <deque>
 #include <memory>
+#include <mutex>
 #include <unordered_map>
 #include <utility>
 
@@ -11,6 +14,24 @@
 namespace wg::check {
 
 using hooks::Scope;
+
+// Worked out when it is first asked for, by any thread.
+template <class T>
+class Lazy {
+ public:
+  const T& get(auto work_out) {
+    if (std::atomic_ref(is_known_).load(std::memory_order_acquire)) return value_;
+    static std::mutex mutex;
+    const std::scoped_lock lock(mutex);
+    if (!std::atomic_ref(is_known_).load(std::memory_order_relaxed)) value_ = work_out();
+    std::atomic_ref(is_known_).store(true, std::memory_order_release);
+    return value_;
+  }
+
+ private:
+  bool is_known_ = false;
+  T value_{};
+};
 
 struct Site {
   enum class Role : u8 {
@@ -57,6 +78,8 @@ struct Site {
   bool is_non_coherent = false;
   bool is_cached = false;  // A load that may be served from L1.
   bool is_call = false, follows_call = false;
+  // It may call the driver, read a clock, or deal with the host or with another launch.
+  bool deals_with_outside = false;
 
   u32 pc = 0;
   u32 bytes = 0;
@@ -72,14 +95,13 @@ struct Site {
   // Whether a block has run it after its trigger for dependent launches, after a poll, and before setting a flag.
   bool follows_trigger = false, follows_poll = false, precedes_flag = false;
 
+  const hooks::Effects* effects = nullptr;  // For as long as it can run.
   Party place;
-  u64 launch = 0;  // The latest launch to give it a number, and that number.
-  u32 number = 0;
 
-  // What the code round it says. Each is worked out when it is first asked for.
-  std::optional<std::optional<PureRegion>> known_region;
-  std::optional<std::optional<ValueFlow>> known_flow;
-  std::optional<bool> known_origin, known_sum;
+  // What the code round it says.
+  Lazy<std::optional<PureRegion>> known_region;
+  Lazy<std::optional<ValueFlow>> known_flow;
+  Lazy<bool> known_origin, known_sum;
 
   const std::optional<PureRegion>& pure_region(const hooks::Dispatch& dispatch);
   const std::optional<ValueFlow>& flow(const hooks::Dispatch& dispatch);
@@ -97,7 +119,7 @@ struct Site {
 
 Site site_of(const sass::Instruction& instruction, const hooks::Effects& effects);
 
-// The sites of one module, by program counter. They outlive it, as findings refer to them.
+// The sites of one module, by program counter. They outlive it, as findings refer to them. Any thread may ask.
 class Sites {
  public:
   // `cubin` is the module's, as a blob.
@@ -105,15 +127,24 @@ class Sites {
 
   Site& at(const hooks::Dispatch& dispatch) {
     const u32 pc = dispatch.pc();
-    return pc < by_pc_.size() && by_pc_[pc] != nullptr ? *by_pc_[pc] : add(dispatch, pc);
+    Site* const known = find(pc);
+    return known != nullptr ? *known : add(dispatch, pc);
   }
-  Site* find(u32 pc) const { return pc < by_pc_.size() ? by_pc_[pc].get() : nullptr; }
+  Site* find(u32 pc) const {
+    const Table& table = *by_pc_.load();
+    return pc < table.size() ? table[pc].load() : nullptr;
+  }
 
  private:
+  using Table = std::vector<std::atomic<Site*>>;
+
   Site& add(const hooks::Dispatch& dispatch, u32 pc);
 
-  std::vector<std::unique_ptr<Site>> by_pc_;
   std::string cubin_;
+  std::mutex mutex_;  // For adding.
+  std::vector<std::unique_ptr<Site>> sites_;
+  std::deque<Table> tables_{1};  // One that is outgrown stays, as another thread may be reading it.
+  std::atomic<Table*> by_pc_ = &tables_.back();
 };
 
 }  // namespace wg::check
