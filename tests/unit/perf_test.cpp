@@ -67,7 +67,8 @@ TEST(Coalescer, TakesTheWavefrontsThatTheCardDoes) {
 
 TEST(SectorCache, EvictsTheLeastRecentlyUsedLineOfASet) {
   std::mt19937 random(2);
-  SectorCache cache;
+  Arena arena;
+  SectorCache cache(arena);
   cache.reset(SectorCache::kWays * kLineBytes);
   std::list<u32> recent;
   for (int step = 0; step < 5000; ++step) {

@@ -60,10 +60,10 @@ Booking CycleModel::finish_stand_in(Nanoseconds ready, const hooks::StandIn& sta
   return engines_.run_kernel(ready, stand_in.time, share);
 }
 
-TimedLaunch::TimedLaunch(CycleModel& gpu, const hooks::LaunchInfo& launch)
+TimedLaunch::TimedLaunch(CycleModel& gpu, const hooks::LaunchInfo& launch, u32 threads)
     : gpu_(gpu),
       model_(
-          gpu.machine_, launch, [this]() -> Chip& { return take_chip(); }, gpu.budget_) {}
+          gpu.machine_, launch, [this]() -> Chip& { return take_chip(); }, gpu.budget_, threads) {}
 
 Chip& TimedLaunch::take_chip() {
   chip_ = std::move(gpu_.idle_chip());

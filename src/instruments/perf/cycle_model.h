@@ -51,7 +51,8 @@ class CycleModel final : public hooks::Timing {
 // One launch on that model, for a LaunchWatcher to hold. That watcher's sight must be kInTurn.
 class TimedLaunch {
  public:
-  TimedLaunch(CycleModel& gpu, const hooks::LaunchInfo& launch);
+  // With more `threads` than one, a long launch is replayed while it runs.
+  TimedLaunch(CycleModel& gpu, const hooks::LaunchInfo& launch, u32 threads = 1);
   TimedLaunch(const TimedLaunch&) = delete;
   TimedLaunch& operator=(const TimedLaunch&) = delete;
 

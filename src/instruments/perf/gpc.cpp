@@ -4,7 +4,6 @@ namespace wg::perf {
 namespace {
 
 constexpr u32 kMostReaders = 4;  // Of one reply.
-constexpr size_t kOpenReads = 8192;
 // A read can be joined until its reply passes the coalescer, which is this share of a hit's latency before the SM.
 constexpr double kWayBack = 0.25;
 // The coalescer has room for a fixed number of reads, so small ones, which come faster, stay for less long.
@@ -18,7 +17,8 @@ Gpc::Gpc(const TimedGpu& machine, MemorySystem& memory, u32 side)
     : memory_(memory),
       side_(side),
       sector_cycles_(kSectorBytes / machine.figures.gpc_read_bytes_per_cycle),
-      open_reads_(kOpenReads) {}
+      open_reads_(memory.arena().make<OpenRead>(kOpenReads)),
+      cache_(memory.arena()) {}
 
 void Gpc::start_launch() { cache_.reset(kCacheBytes); }
 
@@ -35,7 +35,7 @@ std::optional<MemorySystem::Answer> Gpc::join(OpenRead& open, u32 sectors, u32 s
 }
 
 MemorySystem::Answer Gpc::read(u32 line, u32 sectors, u32 sm, Cycle arrival) {
-  OpenRead& open = open_reads_[scramble(u64{line} << 4 | sectors) % kOpenReads];
+  OpenRead& open = open_read_for(line, sectors);
   if (open.line == line) {
     if (const std::optional<MemorySystem::Answer> joined = join(open, sectors, sm, arrival)) return *joined;
   }

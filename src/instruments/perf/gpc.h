@@ -20,6 +20,7 @@ class Gpc {
   MemorySystem& memory() { return memory_; }
   u32 side() const { return side_; }
 
+  void expect_read(u32 line, u32 sectors) const { prefetch(open_read_for(line, sectors)); }
   MemorySystem::Answer read(u32 line, u32 sectors, u32 sm, Cycle arrival);
   // When a line of code or constants is in the GPC's own cache. That starts each launch empty.
   Cycle fetch(u32 line, Cycle now);
@@ -31,7 +32,9 @@ class Gpc {
   double take_busy() { return replies_.take_busy(); }
 
  private:
-  struct OpenRead {
+  static constexpr size_t kOpenReads = 8192;
+
+  struct alignas(64) OpenRead {
     u32 line = ~0U;
     u8 sectors = 0, readers = 0;
     u32 sm = 0;
@@ -39,13 +42,16 @@ class Gpc {
     MemorySystem::Answer answer;
   };
 
+  OpenRead& open_read_for(u32 line, u32 sectors) const {
+    return open_reads_[scramble(u64{line} << 4 | sectors) % kOpenReads];
+  }
   std::optional<MemorySystem::Answer> join(OpenRead& open, u32 sectors, u32 sm, Cycle arrival) const;
 
   MemorySystem& memory_;
   u32 side_;
   double sector_cycles_;
   Server replies_, constants_;
-  std::vector<OpenRead> open_reads_;  // By a hash of the line.
+  std::span<OpenRead> open_reads_;
   SectorCache cache_;
 };
 

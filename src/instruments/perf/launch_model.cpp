@@ -12,14 +12,19 @@ constexpr u64 kFirstSampledWaves = 2, kSpreadWaves = 8;
 }  // namespace
 
 LaunchModel::LaunchModel(const TimedGpu& machine, const hooks::LaunchInfo& launch, std::function<Chip&()> chip,
-                         const Budget& budget)
+                         const Budget& budget, u32 threads)
     : machine_(machine),
       launch_(launch),
       chip_(std::move(chip)),
       budget_(budget),
+      threads_(threads),
       waves_(machine.gpu, launch),
       recorder_{machine, launch_, program_, std::max<u64>(budget.resident / waves_.warps, 1)},
-      sample_{.blocks_per_sm = waves_.occupancy.blocks_per_sm()} {}
+      sample_{.blocks_per_sm = waves_.occupancy.blocks_per_sm()} {
+  recorder_.before_learning = [this] {
+    if (replay_) replay_->drain();
+  };
+}
 
 // Whole waves are skipped, so that blocks keep their neighbours and the last wave keeps its size.
 bool LaunchModel::wants(u64 wave) {
@@ -39,13 +44,6 @@ bool LaunchModel::wants(u64 wave) {
   return is_wanted;
 }
 
-std::unique_ptr<ClusterRecording> LaunchModel::fresh_recording() {
-  if (spare_.empty()) return std::make_unique<ClusterRecording>();
-  std::unique_ptr<ClusterRecording> last = std::move(spare_.back());
-  spare_.pop_back();
-  return last;
-}
-
 std::shared_ptr<hooks::ClusterWatcher> LaunchModel::watch(u64 cluster) {
   const u64 wave = cluster / waves_.size;
   const bool is_wanted = wants(wave);
@@ -56,7 +54,9 @@ std::shared_ptr<hooks::ClusterWatcher> LaunchModel::watch(u64 cluster) {
   const auto finished = [this, wave](std::unique_ptr<ClusterRecording> recording, u64 instructions) {
     cluster_finished(wave, std::move(recording), instructions);
   };
-  return std::make_shared<ClusterRecorder>(recorder_, cluster, is_wanted ? fresh_recording() : nullptr, finished);
+  std::unique_ptr<ClusterRecording> recording;
+  if (is_wanted) recording = replay_ ? replay_->spare() : std::make_unique<ClusterRecording>();
+  return std::make_shared<ClusterRecorder>(recorder_, cluster, std::move(recording), finished);
 }
 
 void LaunchModel::cluster_finished(u64 wave, std::unique_ptr<ClusterRecording> recording, u64 instructions) {
@@ -67,14 +67,8 @@ void LaunchModel::cluster_finished(u64 wave, std::unique_ptr<ClusterRecording> r
   if (recording == nullptr) return;
   if (fills_sample) sample_.add(*recording, program_, std::max<u64>(budget_.sample / waves_.warps, 1));
 
-  if (!replay_) {
-    replay_.emplace(chip_(), launch_, waves_.occupancy.blocks_per_sm(), program_, [this](const ClusterRecording& used) {
-      spare_.push_back(std::move(replaying_.extract(&used).mapped()));
-    });
-  }
-  const ClusterRecording& kept = *recording;
-  replaying_[&kept] = std::move(recording);
-  replay_->add(kept);
+  if (!replay_) replay_.emplace(chip_(), launch_, waves_.occupancy.blocks_per_sm(), program_, threads_ > 1);
+  replay_->add(std::move(recording));
 }
 
 // The clusters of the waves between two that ran are taken to be half-way between theirs.

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "instruments/perf/recorder.h"
+#include "instruments/perf/replay_queue.h"
 #include "instruments/perf/sample.h"
 
 namespace wg::perf {
@@ -28,7 +29,7 @@ class LaunchModel {
  public:
   // `chip` is called when the first cluster has finished, and what it gives must be this model's until `finish`.
   LaunchModel(const TimedGpu& machine, const hooks::LaunchInfo& launch, std::function<Chip&()> chip,
-              const Budget& budget = {});
+              const Budget& budget = {}, u32 threads = 1);
 
   // Null only in a sampled launch, for a cluster that need not run.
   std::shared_ptr<hooks::ClusterWatcher> watch(u64 cluster);
@@ -51,7 +52,6 @@ class LaunchModel {
   };
 
   bool wants(u64 wave);
-  std::unique_ptr<ClusterRecording> fresh_recording();
   void cluster_finished(u64 wave, std::unique_ptr<ClusterRecording> recording, u64 instructions);
   u64 instructions_left_out() const;
   void extend_counts(double scale);
@@ -60,13 +60,12 @@ class LaunchModel {
   hooks::LaunchInfo launch_;
   std::function<Chip&()> chip_;
   Budget budget_;
+  u32 threads_;
   Waves waves_;
-  ExecutedCode program_;
-  LaunchRecorder recorder_;
-  std::unordered_map<const ClusterRecording*, std::unique_ptr<ClusterRecording>> replaying_;
-  std::vector<std::unique_ptr<ClusterRecording>> spare_;  // Those that have been replayed.
+  alignas(64) ExecutedCode program_;  // The replay's thread reads it too.
+  alignas(64) LaunchRecorder recorder_;
 
-  std::optional<Replay> replay_;
+  std::optional<ReplayQueue> replay_;
   Sample sample_;  // Without its program.
 
   u64 finished_ = 0;

@@ -13,6 +13,7 @@ constexpr Cycle kTextureLatency = 60;        // Beyond L1's.
 constexpr Cycle kBulkLatency = 30;           // Beyond a load's, without the mbarrier's own.
 constexpr Cycle kRemoteSharedLatency = 180;  // Luo et al., arXiv 2501.12084.
 constexpr double kRemoteSharedCycles = 4;    // For each wavefront.
+constexpr size_t kLinesAhead = 4;            // That the host is asked for.
 
 }  // namespace
 
@@ -23,7 +24,8 @@ LoadStoreUnit::LoadStoreUnit(const TimedGpu& machine, Gpc& gpc, u32 sm)
       least_cycles_(machine.figures.load_store_cycles),
       reply_cycles_(kSectorBytes / machine.figures.sm_read_bytes_per_cycle),
       shared_latency_(whole_cycles(machine.figures.shared_latency_cycles)),
-      l1_latency_(whole_cycles(machine.figures.l1_latency_cycles)) {}
+      l1_latency_(whole_cycles(machine.figures.l1_latency_cycles)),
+      cache_(memory_.arena()) {}
 
 Cycle LoadStoreUnit::use_banks(double cycles, Cycle now) {
   cycles = std::max(cycles, least_cycles_);
@@ -76,8 +78,10 @@ LoadStoreUnit::Passage LoadStoreUnit::access(const MicroOp& uop, const Entry& en
   }
   passage.done = sent + std::max<u32>(entry.cycles, 1) - 1 + l1_latency_;
   const Cycle delay = sent - passage.started;
-  for (const u64 word : lines) {
-    const auto request = std::bit_cast<LineRequest>(word);
+  const size_t expected = entry.route == Route::kGlobal ? lines.size() : 0;
+  for (size_t index = 0, ahead = 1; index < lines.size(); ++index) {
+    for (; ahead < std::min(index + kLinesAhead, expected); ++ahead) expect(entry, lines[ahead]);
+    const auto request = std::bit_cast<LineRequest>(lines[index]);
     const u32 line = line_number(request.line + (entry.route == Route::kLocal ? local_base : 0));
     const Cycle done = entry.kind == AccessKind::kLoad    ? load(line, request, uop, passage.started)
                        : entry.kind == AccessKind::kStore ? store(line, request, passage.started)

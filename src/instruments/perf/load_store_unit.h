@@ -39,6 +39,15 @@ class LoadStoreUnit {
   // `lines` are LineRequests. `local_base` is the first line of the warp's local memory.
   Passage access(const MicroOp& uop, const Entry& entry, std::span<const u64> lines, u64 local_base, Cycle now);
 
+  // Asks the host for what a line of global memory will need.
+  void expect(const Entry& entry, u64 word) const {
+    const auto request = std::bit_cast<LineRequest>(word);
+    const u32 line = line_number(request.line);
+    cache_.expect(line);
+    if (entry.kind == hooks::AccessKind::kLoad) gpc_.expect_read(line, request.sectors);
+    memory_.expect(line);
+  }
+
   L1Counters take_counters();
 
   std::vector<LineFate>* fates = nullptr;  // If set, loads add to it.

@@ -27,6 +27,10 @@ class MemorySystem {
 
   explicit MemorySystem(const TimedGpu& machine);
 
+  // For the whole chip.
+  Arena& arena() { return arena_; }
+  void expect(u32 line) const { cache_.expect(line); }
+
   // The crossbar, L2 and DRAM keep their pace when the SMs' clock drops to a share of its own.
   void set_clock_share(double share);
   void flush() { cache_.invalidate(); }
@@ -85,7 +89,8 @@ class MemorySystem {
   Cycle use_dram(u32 line, u32 sectors, bool writes, Cycle arrival);
 
   const TimedGpu& machine_;
-  SectorCache cache_;
+  Arena arena_;
+  SectorCache cache_{arena_};
   std::vector<Slice> slices_;
   std::vector<OpenRow> open_rows_;
   double read_burst_ = 0, write_burst_ = 0, activation_ = 0;

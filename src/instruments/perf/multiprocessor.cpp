@@ -49,7 +49,7 @@ Multiprocessor::Multiprocessor(const TimedGpu& machine, Gpc& gpc, u32 index)
       barrier_cycles_(whole_cycles(machine.figures.barrier_cycles)),
       front_end_(machine, gpc),
       load_store_(machine, gpc, index),
-      warps_(kWarpsPerScheduler * gpus::kSchedulersPerSm) {}
+      warps_(memory_.arena().make<ReplayedWarp>(kWarpsPerScheduler * gpus::kSchedulersPerSm)) {}
 
 Multiprocessor::~Multiprocessor() = default;
 
@@ -94,26 +94,39 @@ void Multiprocessor::admit(ResidentCluster& cluster, u32 rank, u32 warps, Cycle 
   for (Scheduler& scheduler : schedulers_) scheduler.plan();
 }
 
-Cycle Multiprocessor::next() const {
-  return std::min({schedulers_[0].next, schedulers_[1].next, schedulers_[2].next, schedulers_[3].next});
+void Multiprocessor::expect_schedulers() const {
+  for (const Scheduler& scheduler : schedulers_) {
+    if (scheduler.next != kNever) prefetch(scheduler, offsetof(Scheduler, queues));
+  }
 }
 
-// The other SMs have pushed this one out of the host's cache since its last window.
-void Multiprocessor::run_until(Cycle end) {
-  if (next() >= end) return;
+void Multiprocessor::for_each_ready_warp(Cycle end, auto visit) const {
   for (const Scheduler& scheduler : schedulers_) {
-    for (u32 slot = 0; slot < scheduler.count; ++slot) {
-      if (scheduler.ready[slot] >= end) continue;
-      const ReplayedWarp& warp = *scheduler.warps[slot];
-      __builtin_prefetch(&warp.scoreboard);
-      __builtin_prefetch(warp.word);
-      __builtin_prefetch(warp.run + 1);
-    }
+    if (scheduler.next >= end) continue;
+    u32 ready = 0;
+    for (u32 slot = 0; slot < scheduler.count; ++slot) ready |= u32{scheduler.ready[slot] < end} << slot;
+    for (const unsigned slot : SetBits(ready)) visit(*scheduler.warps[slot]);
   }
+}
+
+void Multiprocessor::expect_warps(Cycle end) const {
+  for_each_ready_warp(end, [](const ReplayedWarp& warp) { prefetch(warp, offsetof(ReplayedWarp, counted)); });
+}
+
+void Multiprocessor::expect_words(Cycle end) const {
+  for_each_ready_warp(end, [](const ReplayedWarp& warp) {
+    __builtin_prefetch(warp.word);
+    prefetch(*warp.run);
+  });
+}
+
+void Multiprocessor::run_until(Cycle end) {
   for (Cycle now = next(); now < end; now = next()) {
-    for (Scheduler& scheduler : schedulers_) {
-      if (scheduler.next == now) issue(scheduler);
-    }
+    // A warp that one of them wakes cannot issue in the same cycle.
+    u32 due = 0;
+#pragma GCC unroll 4
+    for (u32 index = 0; index < gpus::kSchedulersPerSm; ++index) due |= u32{schedulers_[index].next == now} << index;
+    for (const unsigned index : SetBits(due)) issue(schedulers_[index]);
   }
 }
 
@@ -427,6 +440,11 @@ void Multiprocessor::wake(ReplayedWarp& warp, Cycle opened) {
     wait_until(front_end_.constant(uop.constant_line, warp.issued), Stall::kImcMiss);
   scheduler.ready[slot] = ready;
   scheduler.needs[slot] = uop.unit;
+  if (uop.unit == Unit::kGlobalQueue && uop.is_recorded()) {
+    const Execution execution = Execution::at(warp.word);
+    if (execution.entry.route == Route::kGlobal && !execution.lines.empty())
+      load_store_.expect(execution.entry, execution.lines.front());
+  }
 }
 
 // A warp keeps its place until its memory instructions have left the queue.

@@ -83,7 +83,15 @@ class Multiprocessor {
   // The caller keeps to the SM's residency.
   void admit(ResidentCluster& cluster, u32 rank, u32 warps, Cycle start);
   // The cycle of its next issue; kNever if every warp waits at a gate, or there is none.
-  Cycle next() const;
+  Cycle next() const {
+    return std::min(std::min(schedulers_[0].next, schedulers_[1].next),
+                    std::min(schedulers_[2].next, schedulers_[3].next));
+  }
+  // The other SMs have pushed this one out of the host's cache since its last window. These ask for it again, in three
+  // steps, each of which reads what the one before asked for.
+  void expect_schedulers() const;
+  void expect_warps(Cycle end) const;
+  void expect_words(Cycle end) const;
   void run_until(Cycle end);
   SmCounters take_counters();
 
@@ -128,6 +136,7 @@ class Multiprocessor {
     Cycle start = 0, end = 0, writes_done = 0;
   };
 
+  void for_each_ready_warp(Cycle end, auto visit) const;
   void issue(Scheduler& scheduler);
   void account_for_contention(Scheduler& scheduler, ReplayedWarp& warp, const MicroOp& uop, Cycle now);
   static void occupy(Scheduler& scheduler, const ReplayedWarp& warp, const MicroOp& uop, Cycle now);
@@ -162,7 +171,7 @@ class Multiprocessor {
   Server tensor_cores_;  // For tcgen05, which uses all four as one.
   Cycle tensor_work_done_ = 0;
 
-  std::vector<ReplayedWarp> warps_;
+  std::span<ReplayedWarp> warps_;
   std::vector<u32> free_warps_;
   std::array<Block, 64> blocks_{};
   u32 next_scheduler_ = 0, resident_blocks_ = 0;

@@ -78,7 +78,10 @@ class ProfiledLaunch final : public hooks::LaunchWatcher, hooks::ParentWatcher {
   hooks::Sampling sampling() const override {
     return chosen_.samples ? hooks::Sampling::kAndSpoil : hooks::Sampling::kAllows;
   }
-  void start(const hooks::LaunchInfo& launch) override { timed_ = std::make_unique<TimedLaunch>(model_, launch); }
+  void allow_threads(u32 count) override { threads_ = count; }
+  void start(const hooks::LaunchInfo& launch) override {
+    timed_ = std::make_unique<TimedLaunch>(model_, launch, threads_);
+  }
   void watch(u64 cluster, Dim3 /*first_block*/, hooks::ClusterWatchers& watchers) override {
     timed_->watch(cluster, watchers);
   }
@@ -101,6 +104,7 @@ class ProfiledLaunch final : public hooks::LaunchWatcher, hooks::ParentWatcher {
   CycleModel& model_;
   ReliefFinder& reliefs_;
   Chosen chosen_;
+  u32 threads_ = 1;
   std::unique_ptr<TimedLaunch> timed_;
 };
 

@@ -61,6 +61,7 @@ void ClusterRecorder::finish(bool is_complete) {
 void ClusterRecorder::learn(const hooks::Dispatch& dispatch) {
   MicroOp uop = shared_.decoder.decode(dispatch.instruction(), dispatch.effects());
   uop.is_retried = uop.action == Action::kMemory && uop.may_poll && is_retried(dispatch);
+  shared_.before_learning();
   program_.add(dispatch.pc(), uop, {.known = true, .place = dispatch.place(), .instruction = &dispatch.instruction()});
 }
 

@@ -47,6 +47,7 @@ struct LaunchRecorder {
   ExecutedCode& program;
   u64 warp_budget;  // A warp's recording is cut at so many instructions and words.
 
+  std::function<void()> before_learning = [] {};  // Before `program` gets another operation.
   MicroOpDecoder decoder{machine};
   u64 instructions = 0;  // With the rounds of spins.
   Traffic traffic;

@@ -87,7 +87,10 @@ class Coalescing {
     const auto key_of = [&](u64 word) {
       return std::bit_cast<LineRequest>(word).line * 2 + u64{step.entry.kind == AccessKind::kLoad};
     };
-    std::ranges::stable_partition(step.lines, [&](u64 word) { return !used_.contains(key_of(word)); });
+    size_t unused = 0;
+    for (auto line = step.lines.begin(); line != step.lines.end() && unused < wanted; ++line) {
+      if (!used_.contains(key_of(*line))) std::rotate(&step.lines[unused++], &*line, &*line + 1);
+    }
     step.lines.resize(wanted);
     const u64 mask = low_mask(low_word(std::min<u64>(sectors, kSectorsPerLine)));
     for (u64& word : step.lines) {

@@ -108,7 +108,15 @@ void Replay::run_window() {
   chip_.now += kWindow;
   // No SM is always first in the queues.
   const size_t count = used_sms_.size(), first = scramble(chip_.now - stage_.start) % count;
-  for (size_t sm = first; sm < first + count; ++sm) used_sms_[sm < count ? sm : sm - count]->run_until(chip_.now);
+  const auto in_turn = [&](size_t turn) {
+    return used_sms_[first + turn < count ? first + turn : first + turn - count];
+  };
+  for (size_t turn = 0; turn < count; ++turn) {
+    if (turn + 3 < count) in_turn(turn + 3)->expect_schedulers();
+    if (turn + 2 < count) in_turn(turn + 2)->expect_warps(chip_.now);
+    if (turn + 1 < count) in_turn(turn + 1)->expect_words(chip_.now);
+    in_turn(turn)->run_until(chip_.now);
+  }
 
   if (progress_.empty() || stage_.issued > progress_.back().issued + progress_.back().issued / 16)
     progress_.push_back({chip_.now, stage_.issued});

@@ -58,6 +58,8 @@ class Replay {
 
   // Runs until the cluster has a place.
   void add(const ClusterRecording& recording);
+  // Until then, `add` has nothing to run.
+  bool is_full() const { return dealt_ >= first_wave_.size(); }
   ReplayResult finish();
   const Stage& stage() const { return stage_; }
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <array>
-#include <vector>
 
+#include "instruments/perf/arena.h"
 #include "instruments/perf/timed_gpu.h"
 
 namespace wg::perf {
@@ -33,7 +33,7 @@ class SectorCache {
     std::array<u8, kSectorsPerLine> bytes_written{};  // Of sectors that are not valid yet.
   };
 
-  struct Set {
+  struct alignas(64) Set {
     Line& at_rank(u32 rank) { return lines[way_at(rank)]; }
     u32 way_at(u32 rank) const { return order >> (4 * rank) & 15; }
 
@@ -43,20 +43,22 @@ class SectorCache {
     std::array<Line, kWays> lines;
   };
 
+  explicit SectorCache(Arena& arena) : arena_(arena) {}
+
   // Empties the cache, in constant time.
   void reset(u64 bytes) {
     count_ = low_word(std::max<u64>(bytes / kLineBytes / kWays, 1));
-    if (sets_.size() < count_) sets_.resize(count_);
+    if (sets_.size() < count_) sets_ = arena_.make<Set>(count_);
     invalidate();
   }
   u64 lines() const { return u64{count_} * kWays; }
   void invalidate() { ++epoch_; }
 
-  // Consecutive lines fill the sets evenly. Each lap starts somewhere else, so that no stride crowds a few sets.
-  Set& set_of(u32 line) {
-    const u32 lap = line / count_, start = low_word((u64{low_word(scramble(lap))} * count_) >> 32);
-    const u32 index = line - lap * count_ + start;
-    Set& set = sets_[index < count_ ? index : index - count_];
+  // For a line that will soon be used.
+  void expect(u32 line) const { prefetch(place_of(line)); }
+
+  [[gnu::always_inline]] Set& set_of(u32 line) {
+    Set& set = place_of(line);
     if (set.epoch != epoch_) {
       set = {.order = 0xfedc'ba98'7654'3210, .epoch = epoch_};
       set.tags.fill(~0U);
@@ -86,7 +88,15 @@ class SectorCache {
   }
 
  private:
-  std::vector<Set> sets_;
+  // Consecutive lines fill the sets evenly. Each lap starts somewhere else, so that no stride crowds a few sets.
+  Set& place_of(u32 line) const {
+    const u32 lap = line / count_, start = low_word((u64{low_word(scramble(lap))} * count_) >> 32);
+    const u32 index = line - lap * count_ + start;
+    return sets_[index < count_ ? index : index - count_];
+  }
+
+  Arena& arena_;
+  std::span<Set> sets_;
   u32 count_ = 0, epoch_ = 0;
 };
 

@@ -65,9 +65,11 @@ class TracedLaunch final : public hooks::LaunchWatcher, hooks::ParentWatcher {
 
   void fetched(const hooks::Entry& entry) override { entry_ = entry; }
 
+  void allow_threads(u32 count) override { threads_ = count; }
+
   void start(const hooks::LaunchInfo& launch) override {
     launch_ = &launch;
-    if (model_ != nullptr) timed_ = std::make_unique<perf::TimedLaunch>(*model_, launch);
+    if (model_ != nullptr) timed_ = std::make_unique<perf::TimedLaunch>(*model_, launch, threads_);
     if (story_ != nullptr) story_->start(launch, entry_);
   }
 
@@ -111,6 +113,7 @@ class TracedLaunch final : public hooks::LaunchWatcher, hooks::ParentWatcher {
   std::string cubin_;
   std::unique_ptr<Story> story_;
   hooks::Entry entry_;
+  u32 threads_ = 1;
   const hooks::LaunchInfo* launch_ = nullptr;
   std::unique_ptr<perf::TimedLaunch> timed_;
 };
