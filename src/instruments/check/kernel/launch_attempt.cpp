@@ -70,7 +70,7 @@ void LaunchAttempt::leave_footprints(MarkedMemory& memory) {
       if (AccessLog::Witness& best = witnesses[user]; witness.is_better_than(best)) best = witness;
     }
   }
-  for (auto& [user, runs] : memory.runs_by_user()) {
+  for (auto& [user, runs] : memory.take_runs(threads_)) {
     const auto [site, writes] = user;
     for (const Run& run : writes ? runs.all() : std::span<const Run>())
       allocation.definedness.set(run.start - allocation.address, run.end - run.start, {});

@@ -19,7 +19,7 @@ namespace wg::check {
 class LaunchAttempt final : public hooks::Attempt {
  public:
   // If the attempt stands, `launch` is left with its footprints.
-  explicit LaunchAttempt(LaunchState& launch) : launch_(launch), allocations_(launch.owner) {}
+  LaunchAttempt(LaunchState& launch, u32 threads) : launch_(launch), threads_(threads), allocations_(launch.owner) {}
 
   std::shared_ptr<hooks::ClusterWatcher> watch(Dim3 first_block) override;
   bool end(bool is_complete) override;
@@ -43,6 +43,7 @@ class LaunchAttempt final : public hooks::Attempt {
   void leave_footprints(MarkedMemory& memory);
 
   LaunchState& launch_;
+  u32 threads_;
   MarkedAllocations allocations_;
   std::mutex mutex_;  // For the list.
   std::deque<Worker> workers_;

@@ -45,7 +45,7 @@ void LaunchCheck::start(const hooks::LaunchInfo& info) {
 
 // A dependent launch is compared with the kernels before it as it runs.
 hooks::Attempt* LaunchCheck::attempt() {
-  if (launch_.work->overlaps_from == 0) attempt_ = std::make_unique<LaunchAttempt>(launch_);
+  if (launch_.work->overlaps_from == 0) attempt_ = std::make_unique<LaunchAttempt>(launch_, threads_);
   return attempt_.get();
 }
 

@@ -14,6 +14,7 @@ class LaunchCheck final : public hooks::LaunchWatcher {
               ParentCheck::WatchTransfer watch_transfer, Kin kin = {});
 
   hooks::Sight sight() const override { return hooks::Sight::kInTurn; }
+  void allow_threads(u32 count) override { threads_ = count; }
   void start(const hooks::LaunchInfo& info) override;
   hooks::Attempt* attempt() override;
   void watch(u64 cluster, Dim3 first_block, hooks::ClusterWatchers& watchers) override;
@@ -29,6 +30,7 @@ class LaunchCheck final : public hooks::LaunchWatcher {
   LaunchState launch_;
   ParentCheck parent_;
   bool is_child_;
+  u32 threads_ = 1;
   std::unique_ptr<Accesses> accesses_;  // Once it has started.
   std::unique_ptr<LaunchAttempt> attempt_;
 };

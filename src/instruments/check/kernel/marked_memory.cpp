@@ -1,5 +1,7 @@
 #include "instruments/check/kernel/marked_memory.h"
 
+#include <future>
+
 #include "machine/hooks/attempt.h"
 #include "support/host_limits.h"
 
@@ -40,14 +42,12 @@ void for_each_run(std::span<const u64> bits, u64 address, auto visit) {
 
 }  // namespace
 
-// Where very many instructions each use all of it, a shadow is smaller than their marks.
 MarkedMemory::MarkedMemory(Process& process, std::shared_ptr<Allocation> allocation)
     : process_(process),
       allocation_(std::move(allocation)),
       base_(round_down(allocation_->address, 64)),
       is_all_defined_(allocation_->definedness.is_all_defined()),
-      groups_(divide_up(allocation_->address + allocation_->size - base_, kGroupPages * kPageBytes)),
-      room_(static_cast<i64>(64 * kMiB + 4 * allocation_->size)) {}
+      groups_(divide_up(allocation_->address + allocation_->size - base_, kGroupPages * kPageBytes)) {}
 
 template <class Visit>
 [[gnu::always_inline]] inline bool MarkedMemory::for_each_part(Run run, Visit visit) const {
@@ -62,9 +62,9 @@ template <class Visit>
 }
 
 template <class Visit>
-void MarkedMemory::for_each_page(Visit visit) const {
-  for (u64 index = 0; index < groups_.size(); ++index) {
-    const Group* const group = groups_[index];
+void MarkedMemory::for_each_page(u64 first_group, u64 end_group, Visit visit) {
+  for (u64 index = first_group; index < end_group; ++index) {
+    Group* const group = groups_[index];
     for (u64 page = 0; group != nullptr && page < kGroupPages; ++page)
       visit((*group)[page], base_ + (index * kGroupPages + page) * kPageBytes);
   }
@@ -85,7 +85,8 @@ inline MarkedMemory::Marks* MarkedMemory::find_marks(const Page& page, User user
 MarkedMemory::Marks& MarkedMemory::add_marks(Page& page, User user) {
   const std::scoped_lock lock(page.mutex);
   if (Marks* const known = find_marks(page, user)) return *known;
-  if ((room_ -= sizeof(Marks)) < 0) throw hooks::Attempt::GiveUp{};
+  // Where very many instructions each use all of it, a shadow is smaller than their marks.
+  if ((bytes_of_marks_ += sizeof(Marks)) > 64 * kMiB + 4 * allocation_->size) throw hooks::Attempt::GiveUp{};
   claim_host_memory(sizeof(Marks));
   auto marks = std::make_unique<Marks>();
   marks->user = user;
@@ -176,7 +177,7 @@ bool MarkedMemory::were_defined(Run run) {
 }
 
 void MarkedMemory::restore_claimed() {
-  for_each_page([&](const Page& page, u64 address) {
+  for_each_page(0, groups_.size(), [&](const Page& page, u64 address) {
     const Saved* const saved = page.saved;
     if (saved == nullptr) return;
     const std::vector<u64> claimed(saved->claimed.begin(), saved->claimed.end());
@@ -187,11 +188,11 @@ void MarkedMemory::restore_claimed() {
   });
 }
 
-std::map<MarkedMemory::User, Runs> MarkedMemory::runs_by_user() const {
+MarkedMemory::RunsByUser MarkedMemory::take_runs(u64 first_group, u64 end_group) {
   using Words = std::array<u64, std::tuple_size_v<Bits>>;
-  std::map<User, Runs> all;
+  RunsByUser all;
   std::vector<const Marks*> in_page;
-  for_each_page([&](const Page& page, u64 address) {
+  for_each_page(first_group, end_group, [&](Page& page, u64 address) {
     in_page.clear();
     for (const Marks* marks = page.marks; marks != nullptr; marks = marks->next.get()) in_page.push_back(marks);
     if (in_page.empty()) return;
@@ -207,7 +208,29 @@ std::map<MarkedMemory::User, Runs> MarkedMemory::runs_by_user() const {
       Runs& runs = all[marks->user];
       for_each_run(own, address, [&](Run run) { runs.append(run); });
     }
+    page.marks = nullptr;
+    page.saved = nullptr;
+    page.own_marks.reset();
+    page.own_saved.reset();
   });
+  return all;
+}
+
+// Where the host allows no more threads, a part is done when it is asked for.
+MarkedMemory::RunsByUser MarkedMemory::take_runs(u32 threads) {
+  constexpr u64 kBytesForThread = 512 * kKiB;
+  const u64 groups = groups_.size(), parts = std::clamp<u64>(bytes_of_marks_ / kBytesForThread, 1, threads);
+  std::vector<std::future<RunsByUser>> later;
+  later.reserve(parts - 1);
+  for (u64 part = 1; part < parts; ++part)
+    later.push_back(std::async([=, this] { return take_runs(groups * part / parts, groups * (part + 1) / parts); }));
+  RunsByUser all = take_runs(0, groups / parts);
+  for (std::future<RunsByUser>& part : later) {
+    for (const auto& [user, runs] : part.get()) {
+      Runs& whole = all[user];
+      for (const Run& run : runs.all()) whole.append(run);
+    }
+  }
   std::erase_if(all, [](const auto& entry) { return entry.second.empty(); });
   return all;
 }

@@ -16,6 +16,7 @@ class MarkedMemory {
  public:
   // An instruction, and whether it writes.
   using User = std::pair<const Site*, bool>;
+  using RunsByUser = std::map<User, Runs>;
 
   // The process must be locked.
   MarkedMemory(Process& process, std::shared_ptr<Allocation> allocation);
@@ -37,8 +38,9 @@ class MarkedMemory {
 
   // These two are for when no cluster is running.
   void restore_claimed();
-  // A byte that several instructions read, or several write, counts for the last of them in the code.
-  std::map<User, Runs> runs_by_user() const;
+  // Turns the marks into runs, on so many threads if there are many. A byte that several instructions read, or several
+  // write, counts for the last of them in the code.
+  RunsByUser take_runs(u32 threads);
 
  private:
   static constexpr u64 kPageBytes = 16 * kKiB, kGroupPages = 64;
@@ -70,7 +72,8 @@ class MarkedMemory {
   template <class Visit>
   bool for_each_part(Run run, Visit visit) const;
   template <class Visit>
-  void for_each_page(Visit visit) const;
+  void for_each_page(u64 first_group, u64 end_group, Visit visit);
+  RunsByUser take_runs(u64 first_group, u64 end_group);
   Group& add_group(u64 index) const;
   bool were_defined(Run run);
   static Marks* find_marks(const Page& page, User user);
@@ -85,7 +88,7 @@ class MarkedMemory {
   std::atomic<bool> has_saved_ = false;
   mutable std::vector<std::atomic<Group*>> groups_;
 
-  alignas(64) std::atomic<i64> room_;  // For marks, in bytes.
+  alignas(64) std::atomic<u64> bytes_of_marks_ = 0;
   mutable std::mutex mutex_;
   mutable std::vector<std::unique_ptr<Group>> own_groups_;
 };
