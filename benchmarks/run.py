@@ -64,6 +64,11 @@ def python_with_frameworks() -> str:
     return str(python) if python.exists() else sys.executable
 
 
+def thread_counts() -> list[int]:
+    cores = len(os.sched_getaffinity(0))
+    return sorted({cores} | {2**power for power in range(cores.bit_length())})
+
+
 @dataclass
 class Bench:
     warpglass: str
@@ -129,8 +134,7 @@ class Bench:
         print(f"Median rate: {median(rates):.0f} million warp instructions a second")
 
     def scaling(self) -> None:
-        program, cores = self.build(HERE / "scaling.cu"), len(os.sched_getaffinity(0))
-        counts = sorted({cores} | {2**power for power in range(cores.bit_length())})
+        program, counts = self.build(HERE / "scaling.cu"), thread_counts()
 
         def milliseconds(threads: int) -> float:
             return float(output(self.warpglass, "run", "--threads", str(threads), program)[0][1])
@@ -149,6 +153,23 @@ class Bench:
             for name in ("run", "check"):
                 figures = cost(self.warpglass, name, "--threads", "1", program, side, repeats=1)
                 print("{} at side {}: {:.0f} ms, {:.0f} MB".format(name, side, *figures))
+        self.launches_on_threads("check", program)
+
+    def profile(self) -> None:
+        program = self.build(HERE / "kernels" / "textbook.cu")
+        instructions = 3 * sum(self.instructions(program).values())
+        for name in ("profile", "trace"):
+            milliseconds, _ = cost(self.warpglass, name, "--threads", "1", program, repeats=1)
+            print(f"{name}: {instructions / milliseconds / 1e3:.1f} million warp instructions a second")
+        self.launches_on_threads("profile", program)
+
+    def launches_on_threads(self, command: str, program: Path) -> None:
+        """The program's own loops have one thread, so only its launches are timed."""
+        totals = []
+        for count in thread_counts():
+            lines = output(self.warpglass, command, "--threads", str(count), program, WALL="1")
+            totals.append(sum(float(line[1]) for line in lines))
+            print(f"{command} on {count} threads: {totals[-1]:.0f} ms, {totals[0] / totals[-1]:.1f} times as fast")
 
     def instruments(self) -> None:
         program = self.build(HERE / "selection.cu")
@@ -202,6 +223,7 @@ def conditions() -> str:
 
 def main() -> None:
     parts = {"kernels": Bench.kernels, "scaling": Bench.scaling, "start": Bench.start, "check": Bench.check}
+    parts["profile"] = Bench.profile
     parts["instruments"] = Bench.instruments
     parts["programs"] = Bench.programs
     parser = argparse.ArgumentParser(description=__doc__)

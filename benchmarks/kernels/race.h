@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <cstring>
 #include <ctime>
@@ -21,14 +22,20 @@ inline std::vector<unsigned> random_words(size_t count, int seed) {
   return generate<unsigned>(count, [&](size_t) { return rng.u32(); });
 }
 
-// The least processor time, of all threads together, over RUNS runs.
+// The processor time of all threads together, or with WALL, the time that passes.
+inline double milliseconds() {
+  if (!std::getenv("WALL")) return 1e3 * std::clock() / CLOCKS_PER_SEC;
+  return std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+// Over RUNS runs.
 template <class Work>
 double least_milliseconds(Work work) {
   double least = INFINITY;
   for (int run = std::getenv("RUNS") ? std::atoi(std::getenv("RUNS")) : 3; run > 0; --run) {
-    const std::clock_t start = std::clock();
+    const double start = milliseconds();
     work();
-    least = std::min(least, 1e3 * (std::clock() - start) / CLOCKS_PER_SEC);
+    least = std::min(least, milliseconds() - start);
   }
   return least;
 }

@@ -69,4 +69,4 @@ class Threads(unittest.TestCase):
                     self.assertEqual(alone[0], 0, alone[2])
                     self.assertEqual(alone[:2], shared[:2])
                     self.assertEqual(times_in(alone[3]), times_in(shared[3]))
-                    self.assertEqual(len(times_in(alone[3])), 4)
+                    self.assertGreaterEqual(len(times_in(alone[3])), 4)

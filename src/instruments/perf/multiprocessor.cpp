@@ -22,8 +22,14 @@ constexpr u64 kLocalMemoryLines = u64{0xf0} << 32;  // Where the local memory of
 // The oldest of the warps that can issue soonest.
 void Multiprocessor::Scheduler::plan() {
   Cycle best = kNever << 4;
-  for (u32 slot = 0; slot < count; ++slot)
-    best = std::min(best, std::max({ready[slot], free(needs[slot]), floor}) << 4 | slot);
+  for (u32 slot = 0; slot < count; ++slot) {
+    const Cycle soonest = std::max(ready[slot], free(needs[slot]));
+    if (soonest <= floor) {
+      best = floor << 4 | slot;
+      break;
+    }
+    best = std::min(best, soonest << 4 | slot);
+  }
   next = best >> 4;
   chosen = best & 15;
 }
