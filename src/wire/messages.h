@@ -26,6 +26,16 @@ struct Arrival {
   void fields(auto& visit) { visit(launch); }
 };
 
+// A point, and the first thread of a dispatch that it applies to.
+struct Hit {
+  u32 point = 0;
+  Thread thread;
+  std::string trouble;  // Why its condition has no value.
+  std::vector<u8> old_bytes, new_bytes;
+
+  void fields(auto& visit) { visit(point, thread, trouble, old_bytes, new_bytes); }
+};
+
 struct Halt {
   enum class Reason : u8 {
     kArrived,  // Where it was sent.
@@ -47,13 +57,10 @@ struct Halt {
   bool is_in_past = false;
   std::optional<Thread> thread;  // None once the launch has ended.
   u32 pc = 0;                    // Of the instruction that is about to run, or has just.
-  std::vector<u32> points;       // The numbers of the breakpoints or the watchpoint.
-  std::vector<u8> old_bytes, new_bytes;
+  std::vector<Hit> hits;
   std::string cause;
 
-  void fields(auto& visit) {
-    visit(reason, launch, moment, is_in_past, thread, pc, points, old_bytes, new_bytes, cause);
-  }
+  void fields(auto& visit) { visit(reason, launch, moment, is_in_past, thread, pc, hits, cause); }
 };
 
 using Event = std::variant<Hello, Arrival, Halt>;

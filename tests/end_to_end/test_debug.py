@@ -273,7 +273,7 @@ class Why(unittest.TestCase):
             ("index", "transpose", "y[35]", "47, by block (0,0,0) thread (2,3,0)"),
             ("launches", "smooth", "y[70]", "centred[70] = 199.5, by block (1,0,0) thread (6,0,0) in centre, launch 1"),
             ("tensor_cores", "product", "y[19]", "b[3] = inf"),
-            ("atomics", "accumulate", "*total", "x[63] = 64"),
+            ("atomics", "accumulate", "*total", "x[255] = 256"),
         ]:
             with self.subTest(name), Debugger(build(self.PLANTED, target(90), "-lineinfo", "-g"), name) as debugger:
                 entries = entries_in(debugger(f"catch end {kernel}", "run", f"why {result}"))

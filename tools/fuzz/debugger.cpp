@@ -54,8 +54,8 @@ void source(Bytes input) {
   Types types;
   const SourceTypes known(sources, types);
   for (const Declared& parameter : sources[0].parameters_near(~0U, "advance"))
-    expect(known.of_parameter({parameter.type}, 12)->bytes() == 12, "a parameter has its size");
-  expect(known.of_variable("left", 256)->bytes() == 256, "a variable has its size");
+    expect(known.of_parameter({parameter.type}, {}, 12)->bytes() == 12, "a parameter has its size");
+  expect(known.of_variable("left", {"multiply", {"float", "4"}}, 256)->bytes() == 256, "a variable has its size");
   sources[0].dynamic_shared_names();
 }
 

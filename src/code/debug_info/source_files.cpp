@@ -8,6 +8,7 @@ namespace wg::debug_info {
 
 const std::vector<std::string>& SourceFiles::lines_of(const std::string& path) {
   constexpr u64 kLargestFile = 16 * kMiB;
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   const auto [entry, is_new] = files_.try_emplace(path);
   std::vector<std::string>& lines = entry->second;
   std::error_code error;
@@ -18,6 +19,7 @@ const std::vector<std::string>& SourceFiles::lines_of(const std::string& path) {
   std::istringstream content(read_file(path).value_or(""));
   for (std::string line; std::getline(content, line);) {
     if (line.ends_with('\r')) line.pop_back();
+    if (lines.empty() && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
     lines.push_back(line);
   }
   return lines;

@@ -29,6 +29,13 @@ bool is_own(const Scene& scene, const wire::Watchpoint& watchpoint, const wire::
   return scene.launch->cluster_of(watchpoint.thread.block) == scene.cluster->number();
 }
 
+Hunt::Verdict verdict_for(Reason reason, std::vector<wire::Hit> hits) {
+  if (hits.empty()) return std::nullopt;
+  std::ranges::stable_sort(hits, {}, [](const wire::Hit& hit) { return hit.thread.index; });
+  const wire::Thread first = hits.front().thread;
+  return wire::Halt{.reason = reason, .thread = first, .hits = std::move(hits)};
+}
+
 }  // namespace
 
 bool Hunt::holds_target(const Scene& scene) const {
@@ -39,7 +46,7 @@ bool Hunt::holds_target(const Scene& scene) const {
 
 Hunt::Interest Hunt::begin_turn(const Scene& scene, const Stops& stops) {
   stops_ = &stops;
-  touch_.reset();
+  touches_.clear();
   if (order_.has_target) return holds_target(scene) ? Interest::kAll : Interest::kNone;
   if (!order_.minds_points) return Interest::kNone;
   if (!order_.watchpoints.empty()) return Interest::kSome;
@@ -70,25 +77,25 @@ Hunt::Verdict Hunt::at_breakpoint(const Scene& scene, const hooks::Dispatch& dis
   const auto sites = stops_->by_pc.find(scene.pc);
   if (sites == stops_->by_pc.end()) return std::nullopt;
   const bool is_control = dispatch.effects().control != hooks::Control::kNone;
-  for (const unsigned warp : SetBits(scene.warps)) {
-    for (const unsigned lane : SetBits(dispatch.active_lanes(warp) & minded_lanes(scene, warp))) {
-      const wire::Thread thread = scene.thread_at(warp, 1U << lane);
-      std::vector<u32> points;
-      std::string cause;
-      for (const wire::Site* site : sites->second) {
-        if (site->is_scattered && !is_control && !bit(dispatch.executing_lanes(warp), lane)) continue;
+  const auto first_hit = [&](const wire::Site& site) -> std::optional<wire::Hit> {
+    for (const unsigned warp : SetBits(scene.warps)) {
+      const u32 lanes = site.is_scattered && !is_control ? dispatch.executing_lanes(warp) : dispatch.active_lanes(warp);
+      for (const unsigned lane : SetBits(lanes & minded_lanes(scene, warp))) {
+        const wire::Thread thread = scene.thread_at(warp, 1U << lane);
         try {
-          if (evaluate(site->condition, thread, scene, scene) != 0) points.push_back(site->point);
+          if (evaluate(site.condition, thread, scene, scene) != 0) return wire::Hit{site.point, thread};
         } catch (const Refusal& refusal) {
-          points.push_back(site->point);
-          cause = refusal.what();
+          return wire::Hit{site.point, thread, refusal.what()};
         }
       }
-      if (!points.empty())
-        return wire::Halt{.reason = Reason::kBreakpoint, .thread = thread, .points = points, .cause = cause};
     }
+    return std::nullopt;
+  };
+  std::vector<wire::Hit> hits;
+  for (const wire::Site* site : sites->second) {
+    if (std::optional<wire::Hit> hit = first_hit(*site)) hits.push_back(std::move(*hit));
   }
-  return std::nullopt;
+  return verdict_for(Reason::kBreakpoint, std::move(hits));
 }
 
 bool Hunt::is_at_target(const Scene& scene, const hooks::Dispatch& dispatch) {
@@ -119,13 +126,15 @@ void Hunt::touch(const Scene& scene, const wire::Thread& thread, const wire::Cel
   for (const wire::Watchpoint& watchpoint : order_.watchpoints) {
     const bool is_minded =
         (kind != AccessKind::kLoad && watchpoint.on_write) || (kind != AccessKind::kStore && watchpoint.on_read);
-    if (!touch_ && is_minded && overlap(cell, watchpoint.cell) && is_own(scene, watchpoint, thread))
-      touch_ = {&watchpoint, thread, bytes_of(scene, watchpoint, thread)};
+    if (!is_minded || !overlap(cell, watchpoint.cell) || !is_own(scene, watchpoint, thread)) continue;
+    auto touch = std::ranges::find(touches_, &watchpoint, &Touch::watchpoint);
+    if (touch == touches_.end()) touch = touches_.insert(touch, {&watchpoint, bytes_of(scene, watchpoint, thread)});
+    touch->accesses.emplace_back(thread, cell);
   }
 }
 
 void Hunt::arm(const Scene& scene, const hooks::Dispatch& dispatch) {
-  touch_.reset();
+  touches_.clear();
   if (order_.watchpoints.empty()) return;
   const hooks::Effects& effects = dispatch.effects();
   const u32 naming_lanes =
@@ -150,16 +159,20 @@ void Hunt::reached(const Scene& scene, const hooks::Dispatch& dispatch, const ho
 }
 
 Hunt::Verdict Hunt::after(const Scene& scene, const hooks::Dispatch& dispatch) {
-  if (const std::optional<Touch> touch = std::exchange(touch_, std::nullopt)) {
-    std::vector<u8> new_bytes = bytes_of(scene, *touch->watchpoint, touch->thread);
-    if (new_bytes != touch->old_bytes || touch->watchpoint->on_read) {
-      return wire::Halt{.reason = Reason::kWatchpoint,
-                        .thread = touch->thread,
-                        .points = {touch->watchpoint->point},
-                        .old_bytes = touch->old_bytes,
-                        .new_bytes = std::move(new_bytes)};
-    }
+  std::vector<wire::Hit> hits;
+  for (Touch& touch : std::exchange(touches_, {})) {
+    const wire::Watchpoint& watchpoint = *touch.watchpoint;
+    std::vector<u8> new_bytes = bytes_of(scene, watchpoint, touch.accesses.front().first);
+    const auto change = std::ranges::mismatch(new_bytes, touch.old_bytes);
+    if (new_bytes == touch.old_bytes && !watchpoint.on_read) continue;
+    // Of several threads that reach a watched array, the one that changed it is named.
+    const u64 changed = watchpoint.cell.address + static_cast<u64>(change.in1 - new_bytes.begin());
+    auto access = std::ranges::find_if(
+        touch.accesses, [&](const auto& each) { return changed - each.second.address < each.second.bytes; });
+    if (access == touch.accesses.end()) access = touch.accesses.begin();
+    hits.push_back({watchpoint.point, access->first, "", std::move(touch.old_bytes), std::move(new_bytes)});
   }
+  if (!hits.empty()) return verdict_for(Reason::kWatchpoint, std::move(hits));
   const wire::Thread& thread = order_.target.thread;
   const bool has_exited = dispatch.effects().control == hooks::Control::kExit && holds_target(scene) &&
                           dispatch.block() == thread.block && !bit(dispatch.living_lanes(thread.warp()), thread.lane());

@@ -29,8 +29,8 @@ class Hunt {
  private:
   struct Touch {
     const wire::Watchpoint* watchpoint;
-    wire::Thread thread;
     std::vector<u8> old_bytes;
+    std::vector<std::pair<wire::Thread, wire::Cell>> accesses;
   };
 
   // The lanes of a warp that may stop at breakpoints and watchpoints.
@@ -42,7 +42,7 @@ class Hunt {
 
   wire::Resume order_;
   const Stops* stops_ = nullptr;
-  std::optional<Touch> touch_;
+  std::vector<Touch> touches_;
 };
 
 }  // namespace wg::debug

@@ -61,12 +61,13 @@ class LiveLaunch final : public hooks::LaunchWatcher, hooks::ParentWatcher, sm::
   void halt_at_end() {
     const wire::Resume& order = debuggee_.hunt.order();
     const u64 number = launch_->facts.number;
-    std::vector<u32> points = debuggee_.line.stops_of(*launch_).plan.at_end;
+    std::vector<wire::Hit> hits;
+    for (const u32 point : debuggee_.line.stops_of(*launch_).plan.at_end) hits.push_back({point});
     const bool has_findings = debuggee_.has_new_findings();
     const bool is_awaited = order.to_end_of == number || (order.has_target && order.target.launch == number);
-    if (!has_findings && !is_awaited && points.empty()) return;
+    if (!has_findings && !is_awaited && hits.empty()) return;
     debuggee_.halt({.launch = launch_.get(), .moment = {debuggee_.history.next_epoch()}},
-                   {.reason = has_findings ? Reason::kFinding : Reason::kLaunchEnd, .points = std::move(points)});
+                   {.reason = has_findings ? Reason::kFinding : Reason::kLaunchEnd, .hits = std::move(hits)});
   }
 
   void open_stretch() {

@@ -11,7 +11,7 @@ template <class Visit>
 void for_each_lane_row(const Block& block, Visit visit) {
   const u32 end = std::min<u32>(kRegisterRow + block.launch->info.registers, kRows);
   for (Row row = kConvergenceRow; row < kUniformRow && block.cluster.dispatches() != 0; ++row) visit(row);
-  for (Row row = kRegisterRow; row < end; ++row) visit(row);
+  for (u32 row = kRegisterRow; row < end; ++row) visit(static_cast<Row>(row));
 }
 
 }  // namespace

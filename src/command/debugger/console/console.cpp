@@ -97,9 +97,31 @@ const Command* Console::command_in(std::string_view line) const {
   }
 }
 
+void Console::record_commands(u32 point) {
+  debugger.breakpoints().find(point)->commands.clear();
+  recorded_point_ = point;
+}
+
 bool Console::execute(std::string_view line) {
   const std::string whole(trim(line));
   if (whole.empty() || whole.starts_with('#')) return true;
+  if (recorded_point_) {
+    Point* point = debugger.breakpoints().find(*recorded_point_);
+    if (whole == "end") recorded_point_.reset();
+    if (whole != "end" && point != nullptr) point->commands.push_back(whole);
+    return true;
+  }
+  bool has_worked = execute_one(whole);
+  while (has_worked && !has_quit && !due_.empty()) {
+    const std::string next = std::move(due_.front());
+    due_.pop_front();
+    has_worked = execute_one(next);
+  }
+  due_.clear();
+  return has_worked;
+}
+
+bool Console::execute_one(const std::string& whole) {
   to_repeat_.clear();
   try {
     std::string_view rest = whole;

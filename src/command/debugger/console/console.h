@@ -60,6 +60,8 @@ class Console {
   void print_frame(size_t index, bool is_numbered);
   void print_line(const Frame& frame);
   void print_display(u32 number);
+  // The next lines, up to "end", are that point's commands.
+  void record_commands(u32 point);
   // The file that a bare line's number is in. Empty if none is known.
   std::string usual_file();
 
@@ -74,6 +76,7 @@ class Console {
  private:
   // Takes the command's name off a line. Throws Refusal.
   const Command& find(std::string_view& line) const;
+  bool execute_one(const std::string& whole);
   void help(std::string_view topic);
   void print_focus();
 
@@ -81,6 +84,8 @@ class Console {
   std::vector<Command> commands_;
   std::string to_repeat_;
   unsigned files_open_ = 0;
+  std::optional<u32> recorded_point_;
+  std::deque<std::string> due_;  // The commands of the points that were hit last.
 
   // What the last report told.
   std::optional<std::pair<u64, wire::Thread>> told_focus_;

@@ -21,6 +21,18 @@ void add(Console& console, Point wanted) {
   }
 }
 
+// No words are the frame's line, and "+2" is relative to it.
+Location location_in(Console& console, std::string_view place) {
+  const bool is_relative = place.empty() || place[0] == '+' || place[0] == '-';
+  if (!is_relative)
+    return Location::parse(place, place.find(':') == std::string_view::npos ? console.usual_file() : "");
+  const std::vector<Frame>& frames = console.debugger.frames();
+  const SourceLine here = frames.empty() ? SourceLine{} : frames[console.debugger.selected()].line;
+  if (here.file.empty()) throw Refusal("a breakpoint needs a place, as in `break app.cu:12` or `break scale`");
+  const u64 lines = place.empty() ? 0 : count_in(place.substr(1), 0);
+  return Location::parse(std::to_string(place.starts_with('-') ? here.line - lines : here.line + lines), here.file);
+}
+
 void break_at(Console& console, const Arguments& given, bool is_temporary) {
   const std::string line = text(" {} ", given.words);
   const size_t word = std::min(line.find(" if "), line.find(" if("));
@@ -30,16 +42,17 @@ void break_at(Console& console, const Arguments& given, bool is_temporary) {
     point.condition = trim(std::string_view(line).substr(word + 3));
     parse_expression(point.condition);
   }
-  if (!place.empty()) {
-    point.location = Location::parse(place, place.find(':') == std::string_view::npos ? console.usual_file() : "");
-  } else if (const std::vector<Frame>& frames = console.debugger.frames();
-             !frames.empty() && !frames[console.debugger.selected()].line.file.empty()) {
-    point.location = {.file = frames[console.debugger.selected()].line.file,
-                      .line = frames[console.debugger.selected()].line.line};
-  } else {
-    throw Refusal("a breakpoint needs a place, as in `break app.cu:12` or `break scale`");
-  }
+  point.location = location_in(console, place);
   add(console, std::move(point));
+}
+
+void clear(Console& console, const Arguments& given) {
+  const std::string place = location_in(console, given.words).spelling();
+  const size_t count = std::erase_if(console.debugger.breakpoints().all(), [&](const auto& entry) {
+    return entry.second.kind == Kind::kBreakpoint && entry.second.location.spelling() == place;
+  });
+  if (count == 0) throw Refusal(text("there is no breakpoint at {}", place));
+  console.debugger.points_changed();
 }
 
 Command watching(std::string_view name, std::string_view summary, bool on_read, bool on_write) {
@@ -47,6 +60,7 @@ Command watching(std::string_view name, std::string_view summary, bool on_read, 
     std::string_view words = given.words;
     for (const std::string_view flag : {"-location ", "-l "})
       words.remove_prefix(words.starts_with(flag) ? flag.size() : 0);
+    if (words.find(" if ") != std::string_view::npos) throw Refusal("only a breakpoint can have a condition");
     Point wanted = console.debugger.watchpoint_on(words, console.debugger.context());
     wanted.watch.on_read = on_read;
     wanted.watch.on_write = on_write;
@@ -107,6 +121,12 @@ void ignore(Console& console, const Arguments& given) {
   console.print("Will ignore the next {} hits of breakpoint {}.\n", point.ignored, point.number);
 }
 
+void commands(Console& console, const Arguments& given) {
+  const std::map<u32, Point>& points = console.debugger.breakpoints().all();
+  const bool is_for_last = given.words.empty() && !points.empty();
+  console.record_commands(is_for_last ? points.rbegin()->first : point_in(console, given.words).number);
+}
+
 void list(Console& console, const Arguments& /*given*/) {
   const std::map<u32, Point>& points = console.debugger.breakpoints().all();
   console.print("{}\n", points.empty() ? "No breakpoints or watchpoints." : "Num  Type        Enb  Hits  What");
@@ -147,6 +167,8 @@ std::vector<Command> point_commands() {
       catching("catch end", "Stop at the end of each, where its results can be asked about", Kind::kLaunchEnd),
       {"set cuda break_on_launch", "", "application|none", "As catch launch", break_on_launch},
       {"condition", "", "NUMBER [CONDITION]", "Change a breakpoint's condition", condition},
+      {"commands", "", "[NUMBER]", "The lines up to `end` are executed at each stop there", commands},
+      {"clear", "", "[LOCATION]", "Remove the breakpoints at a place", clear},
       {"ignore", "", "NUMBER COUNT", "Pass a breakpoint so many times", ignore},
       changing("delete", "d", "Remove breakpoints", [](Breakpoints& all, u32 number) { all.remove(number); }),
       changing("disable", "dis", "Turn them off",

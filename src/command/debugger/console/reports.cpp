@@ -69,6 +69,11 @@ void Console::report_focus() {
 }
 
 void Console::report(bool shows_instruction) {
+  due_.clear();
+  const bool is_hit = debugger.state() == Debugger::State::kHalted && debugger.halt().reason != Reason::kArrived;
+  for (const Point& point : is_hit ? debugger.points_hit() : std::vector<Point>())
+    std::ranges::copy(point.commands, std::back_inserter(due_));
+  if (std::erase(due_, "silent") != 0) return;
   if (debugger.state() == Debugger::State::kRunning)
     return print("No kernel is running. The program goes on, and `continue` waits for it.\n");
   if (debugger.state() != Debugger::State::kHalted) {

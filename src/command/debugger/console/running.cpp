@@ -38,6 +38,20 @@ void run(Console& console, const Arguments& given) {
   console.report();
 }
 
+void start(Console& console, const Arguments& given) {
+  console.debugger.breakpoints().add({.location = {.function = "*"}, .is_temporary = true});
+  run(console, given);
+}
+
+// The program is a child of the debugger's.
+void set_environment(Console& /*console*/, const Arguments& given) {
+  const size_t end = std::min(given.words.find_first_of(" ="), given.words.size());
+  std::string_view value = trim(given.words.substr(end));
+  if (value.starts_with('=')) value = trim(value.substr(1));
+  if (setenv(std::string(given.words.substr(0, end)).c_str(), std::string(value).c_str(), 1) != 0)
+    throw Refusal("a variable is set as in `set environment SIZE=4`");
+}
+
 void go_on(Console& console, const Arguments& given, Direction direction) {
   Debugger& debugger = console.debugger;
   const u64 times = count_in(given.words, 1);
@@ -111,6 +125,7 @@ std::vector<Command> running_commands() {
   using enum Direction;
   return {
       {"run", "r", "[ARGUMENTS] [< FILE]", "Start the program", run, Habit::kStarts},
+      {"start", "", "[ARGUMENTS] [< FILE]", "The same, and stop in the first kernel", start, Habit::kStarts},
       {"continue", "c", "[COUNT]", "Run on to the next stop",
        [](Console& console, const Arguments& given) { go_on(console, given, kForward); }, Habit::kMoves},
       stepping("next", "n", "Run this thread to its next line, over calls", kOverLine, kForward),
@@ -128,6 +143,7 @@ std::vector<Command> running_commands() {
       stepping("reverse-finish", "", "Go back to the call of this function", kOut, kBackward),
       {"visit", "", "#N", "Go to that step of why's last answer", visit, Habit::kMoves},
       {"kill", "k", "", "End the program", kill, Habit::kStarts},
+      {"set environment", "", "NAME=VALUE", "A variable for the next run", set_environment},
       {"set args", "", "[ARGUMENTS]", "The program's arguments for the next run",
        [](Console& console, const Arguments& given) { console.program_arguments = expanded(given.words); }},
   };

@@ -138,6 +138,8 @@ std::vector<Command> thread_commands() {
       {"info cuda warps", "blocks", "", "Show where the warps of this block or cluster are", warps},
       {"info cuda threads", "", "", "The same, by threads",
        [](Console& console, const Arguments& /*given*/) { threads(console, false); }},
+      {"info threads", "", "", "As info cuda threads",
+       [](Console& console, const Arguments& /*given*/) { threads(console, false); }},
       {"info cuda lanes", "", "", "The same, for this warp",
        [](Console& console, const Arguments& /*given*/) { threads(console, true); }},
   };

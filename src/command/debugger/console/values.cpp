@@ -14,6 +14,11 @@ void print(Console& console, const Arguments& given) {
   console.print("${} = {}\n", console.debugger.history.size(), words);
 }
 
+void output(Console& console, const Arguments& given) {
+  const Context context = console.debugger.context();
+  console.print("{}", format(context.value_of(given.words), context, {letter_in(given.format), console.most_elements}));
+}
+
 // Lanes that have diverged keep a variable in other places, so each split has the expression read anew.
 void across_lanes(Console& console, const Arguments& given) {
   Debugger& debugger = console.debugger;
@@ -190,6 +195,7 @@ Command always_so(std::string_view name, std::string_view value) {
 std::vector<Command> value_commands() {
   return {
       {"print", "p", "[/FORMAT] EXPRESSION", "Show a value; *p@8 is eight elements", print},
+      {"output", "", "[/FORMAT] EXPRESSION", "The same, with nothing around it", output},
       {"lanes", "", "[/FORMAT] EXPRESSION", "Show it for each lane of the warp", across_lanes},
       {"why", "", "[/ia] EXPRESSION | #N", "Follow a value back to where it came from", ask_why},
       {"x", "", "[/COUNT FORMAT SIZE] ADDRESS", "Show memory", examine},

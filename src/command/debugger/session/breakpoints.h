@@ -14,6 +14,7 @@ struct Point {
   Kind kind = Kind::kBreakpoint;
   Location location;  // A catchpoint has a pattern for its function.
   std::string condition;
+  std::vector<std::string> commands;
   bool is_temporary = false, is_enabled = true;
   u64 ignored = 0, hits = 0;
   std::optional<SourceLine> found;  // Where some known code has it. It has no file if that code has no lines.

@@ -1,6 +1,7 @@
 #include "command/debugger/session/context.h"
 
 #include "code/toolkit/disassembler.h"
+#include "command/debugger/symbols/names.h"
 #include "support/text.h"
 
 namespace wg::debugger {
@@ -22,8 +23,30 @@ std::optional<u64> number_after(std::string_view prefix, const std::string& name
 
 // A name in a namespace answers to its last part too.
 bool answers_to(std::string_view own, std::string_view name) {
-  if (name.starts_with("::")) name.remove_prefix(2);
+  if (name.starts_with("::")) return own == name.substr(2);
   return own == name || (own.ends_with(name) && own[own.size() - name.size() - 1] == ':');
+}
+
+// As in C++, the nearest wins. So does a static variable of the same file.
+struct Candidate {
+  std::string name, scope;
+  Value value;
+  bool is_in_unit = false;
+};
+
+std::optional<Value> nearest_of(const std::vector<Candidate>& all, const std::string& scope) {
+  const std::vector<Candidate> best =
+      best_of(all, [&](const Candidate& each) { return std::pair(nearness(each.scope, scope), each.is_in_unit); });
+  if (best.empty()) return std::nullopt;
+  for (const auto& [name, own_scope, value, is_in_unit] : best) {
+    const Value& first = best.front().value;
+    if (value.address && first.address && value.address->value != first.address->value)
+      throw Refusal(
+          name == best.front().name
+              ? text("there are several variables named {}, and the build does not say which is meant here", name)
+              : text("that may be {} or {}; name its namespace", best.front().name, name));
+  }
+  return best.front().value;
 }
 
 }  // namespace
@@ -84,7 +107,16 @@ Value Context::value_of(const Scope::Variable& variable) const {
   const bool is_on_stack = value.address && value.space == wire::Space::kLocal;
   if (is_on_stack && module_->run_at(pc).is_prologue)
     return Value::absent(value.type, text("{} is not live here", variable.name));
-  return value;
+  const std::vector<Type::Member>& members = value.type->bare().members;
+  if (std::ranges::none_of(members, [](const Type::Member& member) { return member.variant.has_value(); }))
+    return value;
+  try {
+    const auto held =
+        std::ranges::find(members, evaluate(value.member(members.front()).term()), &Type::Member::variant);
+    return held != members.end() ? value.member(*held) : value;
+  } catch (const Refusal&) {
+    return value;
+  }
 }
 
 std::vector<Named> Context::variables(bool parameters) const {
@@ -120,8 +152,10 @@ std::vector<Named> Context::parameters() const {
 
 std::vector<Named> Context::locals() const {
   if (module_ == nullptr || has_variables()) return variables(false);
-  std::vector<Named> shared = program_.declarations_of(*inferior_, *launch_).variables;
-  std::erase_if(shared, [&](const Named& each) { return each.value.space != wire::Space::kShared || !frame_; });
+  std::vector<Named> shared;
+  for (const auto& [name, value, scope] : program_.declarations_of(*inferior_, *launch_).variables) {
+    if (value.space == wire::Space::kShared && frame_) shared.push_back({name, value});
+  }
   return shared;
 }
 
@@ -188,7 +222,8 @@ std::optional<Value> Context::find_declared(const std::string& name) const {
     const auto variable = std::ranges::find(scope->variables, name, &Scope::Variable::name);
     if (variable != scope->variables.end()) return value_of(*variable);
   }
-  if (const std::vector<const Scope*> own = scopes(); !own.empty()) {
+  const std::vector<const Scope*> own = scopes();
+  if (!own.empty()) {
     const auto self = std::ranges::find(own.back()->variables, "this", &Scope::Variable::name);
     const Value pointer =
         self != own.back()->variables.end() ? value_of(*self) : Value::absent(types().parse("void"), "");
@@ -196,16 +231,24 @@ std::optional<Value> Context::find_declared(const std::string& name) const {
     if (target != nullptr && Value::absent(target, "").member(name))
       return Value::in_memory(target, wire::Space::kGeneric, pointer.term()).member(name);
   }
+  const std::string scope = scope_of_name((frame_ ? frame_->line.function : function_name(launch_->kernel)) + "::");
+  std::vector<Candidate> candidates;
   for (const Scope::Variable& global : module_->dwarf().globals()) {
-    if (answers_to(global.name, name)) return value_of(global);
+    if (!answers_to(global.name, name)) continue;
+    const bool is_in_unit = !own.empty() && unit_of(global.die) == unit_of(own.back()->die);
+    candidates.push_back({global.name, scope_of_name(global.name), value_of(global), is_in_unit});
   }
+  if (!candidates.empty()) return nearest_of(candidates, scope);
   if (has_variables() && frame_) return module_->dwarf().enumerator(name);
 
-  const Declarations& declared = program_.declarations_of(*inferior_, *launch_);
-  for (const std::vector<Named>& list : {is_in_kernel() ? parameters() : std::vector<Named>(), declared.variables}) {
-    const auto found = std::ranges::find_if(list, [&](const Named& each) { return answers_to(each.name, name); });
-    if (found != list.end()) return found->value;
+  for (const Named& parameter : is_in_kernel() ? parameters() : std::vector<Named>()) {
+    if (parameter.name == name) return parameter.value;
   }
+  const Declarations& declared = program_.declarations_of(*inferior_, *launch_);
+  for (const Declarations::Variable& variable : declared.variables) {
+    if (answers_to(variable.name, name)) candidates.push_back({variable.name, variable.scope, variable.value});
+  }
+  if (!candidates.empty()) return nearest_of(candidates, scope);
   if (std::ranges::count(declared.parameters, name, &Named::name) != 0 && !has_variables())
     throw Refusal(text("{} is the kernel's parameter, and this frame is {}'s; go `up` to see it", name,
                        frame_.value_or(Frame{}).line.function));

@@ -11,6 +11,17 @@ using Way = wire::Resume::Way;
 
 constexpr u64 kMostWatchedBytes = 64 * kKiB;
 
+// Triton gives what it inlines the kernel's name.
+void name_after_def(SourceLine& line, debug_info::SourceFiles& sources) {
+  constexpr std::string_view kDef = "def ";
+  for (u32 number = line.file.ends_with(".py") ? line.line : 0; number > 0; --number) {
+    const std::string_view words = trim(sources.line(line.file, number));
+    if (!words.starts_with(kDef)) continue;
+    line.function = words.substr(kDef.size(), words.find('(') - kDef.size());
+    return;
+  }
+}
+
 }  // namespace
 
 Debugger::Debugger(Setup setup, Say say)
@@ -84,7 +95,10 @@ void Debugger::go_on(Direction direction) {
     await();
   } else {
     halt();
-    resume({.way = direction == Direction::kForward ? Way::kForward : Way::kBackward});
+    const Way way = direction == Direction::kForward ? Way::kForward : Way::kBackward;
+    // Other threads of the same dispatch may have hit other points.
+    const bool has_turned = (way == Way::kBackward) != (order_.way == Way::kBackward);
+    if (has_turned || !take_hits(halt_)) resume({.way = way});
   }
   settle();
 }
@@ -99,6 +113,7 @@ void Debugger::resume(wire::Resume order) {
   order.watchpoints = breakpoints_.watchpoints(inferior_->current().id);
   order.passes_trap = passes_trap_;
   order_ = std::move(order);
+  halt_.hits.clear();
   inferior_->calm();
   inferior_->resume(order_);
   await();
@@ -135,7 +150,7 @@ bool Debugger::wants(wire::Halt& halt) {
   }
   if (halt.reason == Reason::kFinding || halt.reason == Reason::kFault) culprit_ = read_findings(halt.launch);
   if (halt.reason == Reason::kFinding && findings_.empty()) {  // It only withdraws an earlier one.
-    if (halt.thread || (!order_.has_target && order_.to_end_of == 0 && halt.points.empty())) return false;
+    if (halt.thread || (!order_.has_target && order_.to_end_of == 0 && halt.hits.empty())) return false;
     halt.reason = Reason::kLaunchEnd;
   }
   if (halt.reason == Reason::kInterrupt) return inferior_->is_interrupted();
@@ -144,25 +159,34 @@ bool Debugger::wants(wire::Halt& halt) {
     if (!halt.is_in_past) passes_trap_ = is_brkpt;
     return is_brkpt;
   }
-  return halt.points.empty() || take_hits(halt) ||
+  return halt.hits.empty() || take_hits(halt) || halt.reason == Reason::kFinding ||
          (halt.reason == Reason::kLaunchEnd && (order_.has_target || order_.to_end_of != 0));
 }
 
-bool Debugger::take_hits(const wire::Halt& halt) {
-  for (const u32 number : halt.points) {
-    Point* point = breakpoints_.find(number);
+// One stop is for one watchpoint, or for all the breakpoints of one thread.
+bool Debugger::take_hits(wire::Halt& halt) {
+  std::vector<Point> taken;
+  while (!halt.hits.empty()) {
+    if (!taken.empty() && (halt.reason == Reason::kWatchpoint || halt.hits.front().thread != hit_.thread)) break;
+    const wire::Hit hit = halt.hits.front();
+    halt.hits.erase(halt.hits.begin());
+    Point* point = breakpoints_.find(hit.point);
     if (point == nullptr || !point->is_enabled) continue;
     ++point->hits;
     if (point->ignored > 0) {
       --point->ignored;
       continue;
     }
-    points_hit_.push_back(*point);
+    if (taken.empty()) hit_ = hit;
+    taken.push_back(*point);
     if (!point->is_temporary) continue;
-    breakpoints_.remove(number);
+    breakpoints_.remove(hit.point);
     points_changed();
   }
-  return !points_hit_.empty() || halt.reason == Reason::kFinding;
+  if (taken.empty()) return false;
+  if (halt.thread) halt.thread = hit_.thread;
+  points_hit_ = std::move(taken);
+  return true;
 }
 
 void Debugger::note_end(int status) {
@@ -228,6 +252,7 @@ std::vector<Frame> Debugger::frames_of(const wire::Thread& thread) {
     InlineChain chain = visible_chain(module(), halt_.launch.entry, run);
     if (chain.empty()) chain = run.chain;
     if (chain.empty()) chain = {{.function = module().symbol_at(pcs[calls]).first}};
+    for (SourceLine& line : chain | std::views::take(chain.size() - 1)) name_after_def(line, program_.sources());
     for (size_t index = 0; index < chain.size(); ++index)
       frames.push_back({calls, pcs[calls], chain.size() - index, chain[index]});
   }

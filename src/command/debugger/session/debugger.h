@@ -66,6 +66,7 @@ class Debugger {
   Point watchpoint_on(std::string_view expression, const Context& context);
   // Those that the halt is for, as they were then.
   const std::vector<Point>& points_hit() const { return points_hit_; }
+  const wire::Hit& hit() const { return hit_; }  // Of the first of them.
 
   std::vector<Value> history;  // $1 and on.
 
@@ -74,7 +75,7 @@ class Debugger {
   void resume(wire::Resume order);
   void await();
   bool wants(wire::Halt& halt);
-  bool take_hits(const wire::Halt& halt);
+  bool take_hits(wire::Halt& halt);
   void settle();
   void note_end(int status);
   void set_focus(const std::optional<wire::Thread>& thread, std::optional<size_t> depth = std::nullopt);
@@ -104,8 +105,9 @@ class Debugger {
 
   wire::Resume order_;  // The last, for a halt that the user is not to see.
   bool passes_trap_ = false;
-  wire::Halt halt_;
+  wire::Halt halt_;  // It keeps the hits that the user has yet to see.
   std::vector<Point> points_hit_;
+  wire::Hit hit_;
   std::optional<wire::Thread> focus_;
   std::pair<u64, wire::Thread> last_focus_;  // With its launch. A step back from the end of that is this thread's.
   std::vector<Frame> frames_;

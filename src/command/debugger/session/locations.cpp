@@ -15,9 +15,26 @@ bool is_named(const std::string& path, const std::string& name) {
   return Path(path).filename() == Path(name).filename() && std::filesystem::equivalent(path, name, error);
 }
 
-bool is_called(const std::string& function, const std::string& name) {
+std::string without_spaces(std::string words) {
+  std::erase(words, ' ');
+  return words;
+}
+
+bool is_called(const std::string& whole, const std::string& written) {
+  const std::string function = without_spaces(whole), name = without_spaces(written);
   const std::string_view plain = std::string_view(function).substr(0, function.find('<'));
   return function == name || plain == name || function.ends_with("::" + name) || plain.ends_with("::" + name);
+}
+
+// "len() const" is "len", with all its overloads.
+std::string function_in(std::string words) {
+  if (words.ends_with(" const")) words = trim(std::string_view(words).substr(0, words.rfind(' ')));
+  if (words.ends_with(')') && !words.ends_with("operator()")) words.erase(std::min(words.rfind('('), words.size()));
+  const std::string_view name = trim(std::string_view(words).substr(0, words.find_first_of("<(")));
+  const bool is_name = !name.empty() && name.find_first_of(" +-") == std::string_view::npos;
+  if (!is_name && name.find("operator") == std::string_view::npos && !words.starts_with("(anonymous"))
+    throw Refusal("a location is FILE:LINE, LINE or a function's name; a thread is chosen by `if threadIdx.x == 1`");
+  return std::string(trim(words));
 }
 
 // The frames that one copy of a line or function is inside.
@@ -108,7 +125,7 @@ Location Location::parse(std::string_view words, const std::string& usual_file) 
   const std::optional<u64> line = parse_unsigned(last);
   if (last.empty() || line == 0 || line > ~0U)
     throw Refusal("a location is FILE:LINE, LINE or a function's name, and lines count from 1");
-  if (!line) return {.function = last};
+  if (!line) return {.function = function_in(last)};
   if (!has_file && usual_file.empty()) throw Refusal("no file is the usual one yet; write FILE:LINE");
   return {.file = has_file ? std::string(trim(std::string_view(plain).substr(0, colon))) : usual_file,
           .line = low_word(*line)};

@@ -10,6 +10,7 @@ using Reason = wire::Halt::Reason;
 // Going back, the value that was new is the one that is left behind.
 std::string word_watchpoint(Debugger& debugger) {
   const wire::Halt& halt = debugger.halt();
+  const wire::Hit& hit = debugger.hit();
   const Point& point = debugger.points_hit().front();
   const auto shown = [&](const std::vector<u8>& bytes) {
     return debugger.context().show(Value::of_bytes(point.type, bytes));
@@ -17,10 +18,10 @@ std::string word_watchpoint(Debugger& debugger) {
   const SourceLine line = debug_info::line_to_name(debugger.module().run_at(halt.pc).chain);
   const std::string heading = text("Watchpoint {}: {}{}\n\n", point.number, point.expression,
                                    line.file.empty() ? "" : ", at " + short_place(line));
-  if (halt.old_bytes == halt.new_bytes) return text("{}Value = {}\n", heading, shown(halt.new_bytes));
+  if (hit.old_bytes == hit.new_bytes) return text("{}Value = {}\n", heading, shown(hit.new_bytes));
   const bool is_done = halt.moment.is_after;
-  return text("{}Old value = {}\nNew value = {}\n", heading, shown(is_done ? halt.old_bytes : halt.new_bytes),
-              shown(is_done ? halt.new_bytes : halt.old_bytes));
+  return text("{}Old value = {}\nNew value = {}\n", heading, shown(is_done ? hit.old_bytes : hit.new_bytes),
+              shown(is_done ? hit.new_bytes : hit.old_bytes));
 }
 
 }  // namespace
@@ -47,7 +48,8 @@ std::string word_halt(Debugger& debugger) {
   const std::string kernel = short_name(halt.launch.kernel);
   switch (halt.reason) {
     case Reason::kBreakpoint:
-      return halt.cause.empty() ? "" : text("A breakpoint's condition has no value here, because {}.\n", halt.cause);
+      if (debugger.hit().trouble.empty()) return "";
+      return text("A breakpoint's condition has no value here, because {}.\n", debugger.hit().trouble);
     case Reason::kWatchpoint: return word_watchpoint(debugger);
     case Reason::kExited: return "[The thread has exited.]\n";
     case Reason::kTrap: return "CUDA thread reached __brkpt().\n";

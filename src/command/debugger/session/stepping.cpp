@@ -190,21 +190,34 @@ void Debugger::focus_on(const wire::Thread& thread) {
 
   const std::optional<u32> pc = frames_.empty() ? std::nullopt : std::optional(frames_.front().pc);
   const std::optional<size_t> depth = frames_.empty() ? std::nullopt : std::optional(frames_.front().depth);
+  // In a loop it is the same pass. Both lists have the latest first.
   std::optional<wire::Footstep> latest;
-  const std::optional<wire::Footstep> there = look_back(thread, [&](const wire::Footstep& step) {
-    latest = latest.value_or(step);
-    return step.pc == pc.value_or(step.pc);
-  });
-  if (there || (latest && latest->exits)) {
-    say_(there ? "[That thread ran earlier, so this is when it was here.]\n"
-               : "[That thread never came here, so this is its last instruction.]\n");
-    go_to(there.value_or(latest.value_or(wire::Footstep{})).moment, thread);
+  const auto passes_of = [&](const wire::Thread& whose) {
+    std::vector<wire::Footstep> passes;
+    latest.reset();
+    look_back(whose, [&](const wire::Footstep& step) {
+      latest = latest.value_or(step);
+      if (step.pc == pc.value_or(step.pc)) passes.push_back(step);
+      return !pc;
+    });
+    return passes;
+  };
+  const size_t pass = pc && focus_ ? passes_of(*focus_).size() : 0;
+  const std::vector<wire::Footstep> passes = passes_of(thread);
+  if (passes.size() > pass) {
+    say_("[That thread ran earlier, so this is when it was here.]\n");
+    go_to(passes[passes.size() - 1 - pass].moment, thread);
+  } else if (latest && latest->exits) {
+    say_(passes.empty() ? "[That thread never came here, so this is its last instruction.]\n"
+                        : "[That thread came here less often, so this is the last time.]\n");
+    go_to((passes.empty() ? *latest : passes.front()).moment, thread);
   } else if (halt_.reason == Reason::kFault || !focus_) {
     throw Refusal("that thread had not started when the launch ended");
   } else {
     say_("[That thread runs later, so the launch goes on until it comes here.]\n");
-    resume(
-        {.has_target = true, .target = {.launch = launch.number, .thread = thread, .pc = pc}, .minds_points = false});
+    resume({.has_target = true,
+            .target = {.launch = launch.number, .thread = thread, .passes = low_word(pass - passes.size()), .pc = pc},
+            .minds_points = false});
     settle();
   }
   if (state_ == State::kHalted && halt_.reason == Reason::kArrived && halt_.pc == pc) set_focus(thread, depth);

@@ -4,6 +4,7 @@
 
 #include "code/binary/shared_layout.h"
 #include "code/listing/names.h"
+#include "command/debugger/symbols/names.h"
 #include "command/debugger/symbols/source_types.h"
 #include "support/text.h"
 
@@ -41,8 +42,9 @@ std::vector<Named> parameters_of(const wire::Launch& launch, std::vector<Declare
     const size_t index = parameters.size();
     const Declared own = index < count ? declared[index] : Declared{};
     parameters.push_back({own.name.empty() ? text("$arg{}", index) : own.name,
-                          Value::in_memory(known.of_parameter({mangled[index], own.type}, size), Space::kConstant,
-                                           whole_number(offset))});
+                          Value::in_memory(known.of_parameter({mangled[index], own.type},
+                                                              {scope_of_name(plain_name(launch.kernel) + "::")}, size),
+                                           Space::kConstant, whole_number(offset))});
   }
   for (const Declared& constant : constants) {
     const auto number = static_cast<u64>(std::strtoll(constant.type.c_str() + 1, nullptr, 10));
@@ -52,10 +54,13 @@ std::vector<Named> parameters_of(const wire::Launch& launch, std::vector<Declare
   return parameters;
 }
 
-Named variable_named(const std::string& symbol, Space space, u64 address, u64 bytes, const SourceTypes& known) {
-  const std::string whole = listing::signature_of(symbol), last = whole.substr(whole.rfind(':') + 1);
-  return {symbol.starts_with("_ZZ") ? last : whole,
-          Value::in_memory(known.of_variable(last, bytes), space, whole_number(address))};
+Declarations::Variable variable_named(const std::string& symbol, Space space, u64 address, u64 bytes,
+                                      const SourceTypes& known) {
+  const std::string whole = plain_name(symbol), last(last_part(whole)), scope = scope_of_name(whole);
+  return {symbol.find("_ZZ") != std::string::npos ? last : whole,
+          Value::in_memory(known.of_variable(last, {scope, template_arguments_of(whole)}, bytes), space,
+                           whole_number(address)),
+          scope};
 }
 
 }  // namespace
@@ -79,9 +84,9 @@ Declarations::Declarations(Module& module, const wire::Launch& launch, const Pat
   std::vector<SourceText> sources;
   sources.reserve(paths.size());
   for (const std::string& path : paths) sources.emplace_back(files.lines_of(path));
-  std::vector<std::string> dynamic_names;
-  for (const SourceText& source : sources)
-    std::ranges::move(source.dynamic_shared_names(), std::back_inserter(dynamic_names));
+  const std::string kernel = plain_name(launch.kernel) + "::";
+  std::set<std::string> dynamic_names;
+  for (const SourceText& source : sources) dynamic_names.merge(source.dynamic_shared_names());
   const SourceTypes known(sources, types);
   parameters = parameters_of(launch, std::move(declared), known, types);
 
@@ -91,8 +96,11 @@ Declarations::Declarations(Module& module, const wire::Launch& launch, const Pat
   const binary::Section* fixed = elf.find(".nv.shared." + launch.kernel);
   const u64 dynamic_start = std::max<u64>(fixed != nullptr ? fixed->size : 0, launch.shared_start);
   const u64 end = u64{launch.shared_start} + launch.shared_bytes;
-  for (const std::string& name : end > dynamic_start ? dynamic_names : std::vector<std::string>())
-    variables.push_back(variable_named(name, Space::kShared, dynamic_start, end - dynamic_start, known));
+  for (const std::string& name : end > dynamic_start ? dynamic_names : std::set<std::string>()) {
+    const Type* type =
+        known.of_variable(name, {scope_of_name(kernel), template_arguments_of(kernel)}, end - dynamic_start);
+    variables.push_back({name, Value::in_memory(type, Space::kShared, whole_number(dynamic_start))});
+  }
   for (const auto& [name, address, size] : module.variables())
     variables.push_back(variable_named(name, Space::kGeneric, address, size, known));
 }

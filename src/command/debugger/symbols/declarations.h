@@ -14,6 +14,12 @@ struct Named {
 };
 
 struct Declarations {
+  struct Variable {
+    std::string name;
+    Value value;
+    std::string scope;  // Its namespaces and its function.
+  };
+
   // The name of a parameter that a framework has added.
   static constexpr std::string_view kNotTheUsers = "-";
 
@@ -21,8 +27,8 @@ struct Declarations {
   Declarations(Module& module, const wire::Launch& launch, const Path& spool, debug_info::SourceFiles& files,
                Types& types);
 
-  std::vector<Named> parameters;  // One for each of the launch's, and then a Triton kernel's constants.
-  std::vector<Named> variables;   // Those in shared, global and constant memory.
+  std::vector<Named> parameters;    // One for each of the launch's, and then a Triton kernel's constants.
+  std::vector<Variable> variables;  // Those in shared, global and constant memory.
 };
 
 }  // namespace wg::debugger

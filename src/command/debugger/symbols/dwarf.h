@@ -75,6 +75,8 @@ class DwarfInfo {
 // Attributes of a DIE, or of the one that it is an instance of.
 std::optional<u64> number_in(Dwarf_Die die, unsigned attribute);
 std::string text_in(Dwarf_Die die, unsigned attribute);
+std::string name_in(const Dwarf_Die& die);
+Dwarf_Off unit_of(Dwarf_Die die);
 std::vector<Dwarf_Die> children_of(Dwarf_Die die);
 
 }  // namespace wg::debugger

@@ -2,8 +2,8 @@
 #include <dwarf.h>
 
 #include "code/debug_info/line_table.h"
-#include "code/listing/names.h"
 #include "command/debugger/symbols/dwarf.h"
+#include "command/debugger/symbols/names.h"
 #include "support/diagnostic.h"
 
 namespace wg::debugger {
@@ -50,9 +50,6 @@ debug_info::SourceLine call_of(Dwarf_Die& inlined) {
           low_word(number_in(inlined, DW_AT_call_line).value_or(0))};
 }
 
-// nvcc gives a symbol as the name of whatever is in a namespace.
-std::string name_in(Dwarf_Die& die) { return listing::name_of(text_in(die, DW_AT_name)); }
-
 Scope scope_of(Dwarf_Die& die, int tag) {
   Scope scope{.kind = tag == DW_TAG_subprogram      ? Scope::Kind::kFunction
                       : tag == DW_TAG_lexical_block ? Scope::Kind::kBlock
@@ -87,6 +84,11 @@ std::string text_in(Dwarf_Die die, unsigned attribute) {
   const char* letters = dwarf_formstring(dwarf_attr_integrate(&die, attribute, &found));
   return letters != nullptr ? letters : "";
 }
+
+// nvcc gives a symbol as the name of whatever is in a namespace.
+std::string name_in(const Dwarf_Die& die) { return plain_name(text_in(die, DW_AT_name)); }
+
+Dwarf_Off unit_of(Dwarf_Die die) { return dwarf_dieoffset(&die) - dwarf_cuoffset(&die); }
 
 std::vector<Dwarf_Die> children_of(Dwarf_Die die) {
   std::vector<Dwarf_Die> children;
@@ -129,17 +131,16 @@ void DwarfInfo::read(Dwarf_Die& parent, Scope* scope, unsigned depth) {
         Scope inner = scope_of(die, tag);
         if (inner.end == 0 || (tag != DW_TAG_subprogram && scope == nullptr)) break;
         read(die, &inner, depth + 1);
-        if (tag == DW_TAG_subprogram) functions_.push_back(std::move(inner));
-        if (tag != DW_TAG_subprogram) scope->inner.push_back(std::move(inner));
+        (tag == DW_TAG_subprogram ? functions_.emplace_back() : scope->inner.emplace_back()) = std::move(inner);
         break;
       }
       case DW_TAG_enumeration_type:
-        for (const Dwarf_Die& value : children_of(die)) enumerations_[text_in(value, DW_AT_name)] = die;
+        for (const Dwarf_Die& value : children_of(die)) enumerations_[std::string(last_part(name_in(value)))] = die;
         [[fallthrough]];
-      case DW_TAG_typedef: named_types_.try_emplace(text_in(die, DW_AT_name), die); break;
+      case DW_TAG_typedef: named_types_.try_emplace(name_in(die), die); break;
       case DW_TAG_structure_type:
       case DW_TAG_class_type:
-      case DW_TAG_union_type: named_types_.try_emplace(text_in(die, DW_AT_name), die); [[fallthrough]];
+      case DW_TAG_union_type: named_types_.try_emplace(name_in(die), die); [[fallthrough]];
       case DW_TAG_namespace: read(die, nullptr, depth + 1); break;
       default: break;
     }

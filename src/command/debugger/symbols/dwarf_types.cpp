@@ -2,6 +2,7 @@
 #include <dwarf.h>
 
 #include "command/debugger/symbols/dwarf.h"
+#include "command/debugger/symbols/names.h"
 
 namespace wg::debugger {
 namespace {
@@ -66,7 +67,8 @@ std::optional<Value> DwarfInfo::enumerator(const std::string& name) {
   if (found == enumerations_.end()) return std::nullopt;
   const Type* type = read_type(found->second, 0);
   for (const auto& [own_name, number] : type->enumerators) {
-    if (own_name == found->first) return Value::computed(type, Term::constant(type->element, static_cast<u64>(number)));
+    if (last_part(own_name) == found->first)
+      return Value::computed(type, Term::constant(type->element, static_cast<u64>(number)));
   }
   return std::nullopt;
 }
@@ -82,7 +84,7 @@ const Type* DwarfInfo::referred_type(Dwarf_Die die, unsigned depth) {
 const Type* DwarfInfo::read_type(Dwarf_Die die, unsigned depth) {
   const Dwarf_Off key = dwarf_dieoffset(&die);
   if (const auto known = read_types_.find(key); known != read_types_.end()) return known->second;
-  const std::string name = text_in(die, DW_AT_name);
+  const std::string name = name_in(die);
   const u64 bytes = number_in(die, DW_AT_byte_size).value_or(0);
   Type type{.name = name};
   switch (const int tag = dwarf_tag(&die)) {
@@ -112,7 +114,7 @@ const Type* DwarfInfo::read_type(Dwarf_Die die, unsigned depth) {
     case DW_TAG_enumeration_type:
       type = {Kind::kEnum, name, integer_of(bytes, true)};
       for (const Dwarf_Die& value : children_of(die))
-        type.enumerators.emplace_back(text_in(value, DW_AT_name),
+        type.enumerators.emplace_back(name_in(value),
                                       static_cast<i64>(number_in(value, DW_AT_const_value).value_or(0)));
       break;
     case DW_TAG_structure_type:
@@ -132,6 +134,13 @@ const Type* DwarfInfo::read_type(Dwarf_Die die, unsigned depth) {
 void DwarfInfo::read_members(Dwarf_Die& die, Type& type, unsigned depth) {
   for (Dwarf_Die& child : children_of(die)) {
     const int tag = dwarf_tag(&child);
+    // Numba's variables that change their type are variants.
+    if ((tag == DW_TAG_variant_part || tag == DW_TAG_variant) && depth < kDeepestType) {
+      const size_t first = type.members.size();
+      read_members(child, type, depth + 1);
+      if (tag == DW_TAG_variant && first < type.members.size())
+        type.members[first].variant = number_in(child, DW_AT_discr_value);
+    }
     if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) || dwarf_hasattr(&child, DW_AT_declaration) != 0) continue;
     const std::string name = text_in(child, DW_AT_name);
     Type::Member member{name.starts_with("__b_") ? "" : name, referred_type(child, depth), offset_of(child)};

@@ -2,8 +2,8 @@
 
 #include <elf.h>
 
-#include "code/listing/names.h"
 #include "code/toolkit/disassembler.h"
+#include "command/debugger/symbols/names.h"
 #include "support/files.h"
 #include "support/text.h"
 
@@ -140,7 +140,7 @@ bool Module::is_brkpt(u32 pc) const {
 
 // ptxas names a function that it has put in a kernel's section $kernel$function. Numba adds its options as tags.
 std::string function_name(std::string_view symbol) {
-  std::string name = listing::name_of(std::string(symbol.substr(symbol.rfind('$') + 1)));
+  std::string name = plain_name(symbol.substr(symbol.rfind('$') + 1));
   constexpr std::string_view kScript = "__main__::";
   if (name.starts_with(kScript)) name.erase(0, kScript.size());
   for (size_t tag = 0; (tag = name.find("[abi:")) != std::string::npos;)

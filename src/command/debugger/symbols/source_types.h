@@ -11,13 +11,14 @@ class SourceTypes {
   SourceTypes(const std::vector<SourceText>& sources, Types& types) : sources_(sources), types_(types) {}
 
   // The first spelling that has this size. Failing that, it is words.
-  const Type* of_parameter(const std::vector<std::string>& spellings, u64 bytes) const;
-  // An array whose lengths cannot be worked out is taken as flat. Failing that, it is bytes.
-  const Type* of_variable(const std::string& name, u64 bytes) const;
+  const Type* of_parameter(const std::vector<std::string>& spellings, const Viewpoint& from, u64 bytes) const;
+  // An array whose lengths cannot be worked out is taken as flat. If declarations disagree, its type is unknown.
+  const Type* of_variable(const std::string& name, const Viewpoint& from, u64 bytes) const;
 
  private:
-  const Type* parse(const std::string& spelling, unsigned depth = 0) const;
-  const Type* structure(const std::string& name, unsigned depth) const;
+  const Type* parse(const std::string& spelling, const Viewpoint& from, unsigned depth = 0) const;
+  const Type* named(const std::string& name, const Viewpoint& from, unsigned depth) const;
+  const Type* sized(const std::string& spelling, const Viewpoint& from, u64 bytes) const;
 
   const std::vector<SourceText>& sources_;
   Types& types_;

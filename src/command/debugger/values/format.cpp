@@ -46,7 +46,7 @@ struct Contents {
 std::string escaped(u8 letter, char quote) {
   if (letter == '\n') return "\\n";
   if (letter == '\t') return "\\t";
-  if (letter == '\\' || letter == quote) return text("\\{}", static_cast<char>(letter));
+  if (letter == '\\' || letter == static_cast<u8>(quote)) return text("\\{}", static_cast<char>(letter));
   return letter < 0x20 || letter >= 0x7f ? text("\\{:03o}", letter) : std::string(1, static_cast<char>(letter));
 }
 
@@ -68,6 +68,8 @@ class Writer {
     if (type.is_scalar()) return scalar(type, contents_.bits(offset, type.bytes()));
     if (type.kind == Kind::kVoid) return "void";
     if (style_.is_brief) return "...";
+    if (type.kind == Kind::kUnknown)
+      return text("<{} bytes of unknown type; cast them, as in *(float*)&a@8>", type.size);
     return type.kind == Kind::kArray ? array(type, offset) : structure(type, offset);
   }
 

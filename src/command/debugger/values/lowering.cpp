@@ -142,8 +142,10 @@ class Lowering {
 
   Value element(const Value& array, const Term& index) const {
     const Type& type = array.type->bare();
+    if (type.kind == Kind::kUnknown) throw Refusal("its type is not known; cast it, as in ((float*)&a)[3]");
     if (type.kind != Kind::kArray && type.kind != Kind::kPointer)
-      throw Refusal(text("a value of type {} has no elements", array.type->spelling()));
+      throw Refusal(text("a value of type {} has no elements{}", array.type->spelling(),
+                         array.member("data") ? "; its member `data` may have" : ""));
     if (type.kind == Kind::kPointer || array.address) return pointee(moved(decayed(array), Op::kAdd, index));
     const u64 at = names_.evaluate(converted(Element::kU64, index));
     if (at >= type.size) throw Refusal("there is no such element");

@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,13 +15,14 @@ using wire::Element;
 using wire::Refusal;
 
 struct Type {
-  enum class Kind : u8 { kVoid, kNumber, kBool, kChar, kEnum, kPointer, kReference, kArray, kStruct, kAlias };
+  enum class Kind : u8 { kVoid, kNumber, kBool, kChar, kEnum, kPointer, kReference, kArray, kStruct, kAlias, kUnknown };
 
   struct Member {
     std::string name;  // Empty for a base class, and for a union that has none.
     const Type* type = nullptr;
     u64 offset = 0;
     u32 first_bit = 0, bits = 0;  // Of a bit-field, from `offset`.
+    std::optional<u64> variant;   // It is all there is of the value, while the first member is this.
   };
 
   // Without typedefs and qualifiers.

@@ -19,8 +19,8 @@ Naming::Name part_of(std::string name, const Type& declared, u64 offset) {
       return part_of(member.name.empty() ? name : text("{}.{}", name, member.name), *member.type,
                      offset - member.offset);
   }
-  const bool is_guess = type.kind == Type::Kind::kNumber && type.element == Element::kU8;
-  return {std::move(name), is_guess ? Element::kUnknown : type.element};
+  if (type.kind == Type::Kind::kUnknown) return {text("byte {} of {}", offset, name)};
+  return {std::move(name), type.element};
 }
 
 }  // namespace
@@ -35,7 +35,7 @@ Naming::Naming(Debugger& debugger, const wire::Launch& launch)
     regions_.push_back({Kind::kConstant, value.address->value, value.type->bytes(), name, value.type});
     add_parameter(name, *value.type, value.address->value, 0);
   }
-  for (const auto& [name, value] : debugger.program().declarations_of(debugger.inferior(), launch).variables) {
+  for (const auto& [name, value, scope] : debugger.program().declarations_of(debugger.inferior(), launch).variables) {
     const Kind kind = value.space == wire::Space::kShared ? Kind::kShared : Kind::kGlobal;
     if (value.address) regions_.push_back({kind, value.address->value, value.type->bytes(), name, value.type});
   }

@@ -203,8 +203,12 @@ Story::Shown Story::value_of(const Link& link, const Step& reader, const Shown& 
 
 void Story::walk(const Visit& visit) {
   std::vector<Exit> exits;
-  for (std::deque<Visit> pending{visit}; !pending.empty(); pending.pop_front()) {
+  // Breadth first, so that the inputs that are named are those of the pass that is shown.
+  std::deque<Visit> data{visit}, aside;
+  while (!data.empty() || !aside.empty()) {
+    std::deque<Visit>& pending = data.empty() ? aside : data;
     const Visit here = pending.front();
+    pending.pop_front();
     if (!walked_.emplace(visit.entry, here.step).second) continue;
     const Step& step = slice_.steps[here.step];
     const bool is_own_step = here.step == entries_[visit.entry].step;
@@ -223,10 +227,8 @@ void Story::walk(const Visit& visit) {
       link.use = here.step == visit.step || here.use == Use::kData ? link.use : here.use;
       if (!belongs_with(link.from, entries_[visit.entry])) {
         exits.push_back({link, here.step, value});
-      } else if (link.use == Use::kData) {
-        pending.insert(pending.begin() + 1, {visit.entry, link.from, value, link.use});
       } else {
-        pending.push_back({visit.entry, link.from, value, link.use});
+        (link.use == Use::kData ? data : aside).push_back({visit.entry, link.from, value, link.use});
       }
     }
   }
@@ -244,7 +246,9 @@ void Story::leave(const Visit& visit, const Exit& exit) {
     const size_t index = entry_for(exit.link, exit.value);
     walk({index, exit.link.from, exit.value, exit.link.use == Use::kData ? visit.use : Use::kAddress});
     if (!linked_.emplace(visit.entry, index).second) return;
-    words = exit.link.use == Use::kData ? text("{} (#{})", word_input(exit), index + 1) : text("#{}", index + 1);
+    const char* pass = entries_[index].step == exit.link.from || is_transfer(source) ? "" : "like ";
+    words =
+        exit.link.use == Use::kData ? text("{} ({}#{})", word_input(exit), pass, index + 1) : text("#{}", index + 1);
   } else if (entries_[visit.entry].inputs[exit.link.use].size() < kMostInputs) {
     words = word_input(exit);
     if (!named_.emplace(visit.entry, words.substr(0, words.find_first_of("=["))).second) return;
