@@ -83,6 +83,16 @@ class Cublas(unittest.TestCase):
                 lines = answers(gpu, "".join(f"Lt a=e4m3 c=bf16 {form}\n" for form in forms))
                 self.assertEqual([line.split(": ")[1] for line in lines], ["0 0"] * taken + ["15 15"] * (5 - taken))
 
+    def test_blackwell_scales_fp8_and_fp4_by_short_blocks(self):
+        for gpu, form, depth, printed in [
+            ("b200", "mxfp8", 288, "0 wrong"),
+            ("rtx5090", "nvfp4", 288, "0 wrong"),
+            ("b200", "nvfp4", 48, "status 15"),
+            ("h100", "nvfp4", 64, "status 15"),
+        ]:
+            done = warpglass("run", "--gpu", gpu, linked(HERE / "cublas_microscales.cpp"), form, depth)
+            self.assertEqual(done.stdout, printed + "\n", (gpu, form, done.stderr))
+
     def test_run_says_once_that_a_stand_in_was_used(self):
         done, report = self.report("run", "sh", "-c", f"{program()} product && {program()} product")
         self.assertEqual((done.returncode, done.stdout, done.stderr), (0, "96\n96\n", LABEL))

@@ -111,6 +111,11 @@ class Computation {
       length = std::min(stride, depth - from);
       const Tile of_a{tile.row, from, tile.rows, length}, of_b{from, tile.column, length, tile.columns};
       if (product_.a.is_blank(of_a) || product_.b.is_blank(of_b)) continue;
+      if (const std::optional<Microscales>& scales = product_.microscales) {
+        const Matrix a = scales->load(member_, product_.a, false, of_a);
+        multiply_add(1, a, scales->load(member_, product_.b.transposed(), true, of_b.transposed()).transposed(), sum);
+        continue;
+      }
       const Matrix a = scaled(product_.a, product_.a_scale, of_a);
       multiply_add(1, a, scaled(product_.b, product_.b_scale, of_b), sum);
     }
@@ -219,10 +224,11 @@ Job multiply(Product product) {
   const Epilogue& epilogue = product.epilogue;
   const bool has_totals = epilogue.sums || epilogue.d_largest || epilogue.aux_largest;
   const double depth = a.stored_elements() * (a.is_mirrored ? 2 : 1) / std::max(static_cast<double>(a.rows()), 1.0);
+  const double packing = product.is_fp4() ? 2 : 1;  // Two of FP4 cost what one of FP8 does.
   Job job{.batch = product.batch,
           .parts = has_totals ? std::min<i64>(tiles.count(), 1) : tiles.count(),
-          .multiply_adds = d.stored_elements() * depth * (product.adds_transpose ? 2 : 1),
-          .bytes = bytes_of({&a, &b, &d}),
+          .multiply_adds = d.stored_elements() * depth * (product.adds_transpose ? 2 : 1) / packing,
+          .bytes = bytes_of({&a, &b}) / packing + bytes_of({&d}),
           .type = a.type};
   job.run = [product = std::move(product), tiles, has_totals](const Member& member, i64 part) {
     Computation computation(product, member);

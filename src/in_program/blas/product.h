@@ -5,6 +5,7 @@
 
 #include "in_program/blas/arithmetic.h"
 #include "in_program/blas/job.h"
+#include "in_program/blas/microscales.h"
 
 namespace wg::blas {
 
@@ -24,6 +25,8 @@ struct Epilogue {
 };
 
 struct Product {
+  bool is_fp4() const { return microscales && microscales->format == Microscales::Format::kNvfp4; }
+
   Operand a, b, c, d;
   Operand alpha, beta;  // Scalars, or one for each row. A factor of zero leaves its operands unread.
   i64 batch = 1;
@@ -32,6 +35,7 @@ struct Product {
   // Where D may be stored over one factor, no tile is written before all that depends on it has been read.
   enum class Overwrites : u8 { kNeither, kA, kB } overwrites = Overwrites::kNeither;
   std::optional<BlockScale> a_scale, b_scale, c_scale;
+  std::optional<Microscales> microscales;  // In place of the first two.
   Epilogue epilogue;
   Arithmetic arithmetic;
 };

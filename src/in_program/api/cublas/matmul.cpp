@@ -20,6 +20,8 @@ constexpr i64 kScaleBlock = 128;
 
 Type type_numbered(i32 type) { return type_of(static_cast<cudaDataType>(type)); }
 
+bool holds_fp4(const void* layout) { return described<Layout>(layout).type == CUDA_R_4F_E2M1; }
+
 Operand operand_of(std::string_view name, const void* first, const void* opaque, i32 operation = CUBLAS_OP_N) {
   const Layout& layout = described<Layout>(opaque);
   if (layout.order > CUBLASLT_ORDER_ROW || layout.plane_offset != 0)
@@ -29,6 +31,13 @@ Operand operand_of(std::string_view name, const void* first, const void* opaque,
   operand.batch_step = layout.batch_stride;
   operand.is_listed = layout.batch_mode == CUBLASLT_BATCH_MODE_POINTER_ARRAY;
   return applied(static_cast<cublasOperation_t>(operation), operand);
+}
+
+// FP4 follows the rules of E4M3, and some more.
+Operand factor_of(std::string_view name, const void* first, const void* opaque, i32 operation) {
+  Layout layout = described<Layout>(opaque);
+  if (holds_fp4(opaque)) layout.type = CUDA_R_8F_E4M3;
+  return operand_of(name, first, &layout, operation);
 }
 
 bool has_shape(const Operand& operand, i64 rows, i64 columns) {
@@ -62,7 +71,7 @@ std::optional<BlockScale> scale_of(std::string_view name, const Scaling& scaling
     case CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F:
       return BlockScale{factors(blocks(inner), blocks(outer), (blocks(inner) + 3) / 4 * 4).transposed(), kScaleBlock,
                         kScaleBlock};
-    default: throw not_modelled(text("scaling by blocks of 16 or 32 in {}", called().name()));
+    default: return std::nullopt;  // Those by blocks of 16 and 32 are Microscales.
   }
 }
 
@@ -75,8 +84,8 @@ class Plan {
 
   Plan(const void* descriptor, const Matrices& layouts, const Matrices& data = {})
       : matmul_(described<Matmul>(descriptor)),
-        product_{.a = operand_of("A", data.a, layouts.a, matmul_.on_a),
-                 .b = operand_of("B", data.b, layouts.b, matmul_.on_b),
+        product_{.a = factor_of("A", data.a, layouts.a, matmul_.on_a),
+                 .b = factor_of("B", data.b, layouts.b, matmul_.on_b),
                  .c = operand_of("C", data.c, layouts.c),
                  .d = operand_of("D", data.d, layouts.d),
                  .batch = batch_of({layouts.a, layouts.b, layouts.c, layouts.d})},
@@ -89,6 +98,11 @@ class Plan {
     require_supported(matmul_.on_c == CUBLAS_OP_N && matmul_.fill == CUBLAS_FILL_MODE_FULL,
                       "C must be whole, and not transposed");
     const u32 sm = context().gpu().sm;
+    require_supported(holds_fp4(layouts.a) == holds_fp4(layouts.b), "if one of A and B is FP4, both must be");
+    if (holds_fp4(layouts.a) || matmul_.a_scale.mode == CUBLASLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0) {
+      using enum blas::Microscales::Format;
+      product_.microscales = {holds_fp4(layouts.a) ? kNvfp4 : kMxfp8, matmul_.a_scale.factors, matmul_.b_scale.factors};
+    }
     check_types(matmul_, product_);
     plan_epilogue();
     check_epilogue(matmul_, product_);
@@ -156,6 +170,9 @@ class Plan {
       product_.b_scale = BlockScale{scale->factors.transposed(), scale->columns, scale->rows};
     if (matmul_.d_scale.mode != CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F || matmul_.d_out_scale.factors != nullptr)
       throw not_modelled(text("scaling D by blocks in {}", called().name()));
+    if (product_.microscales && (product_.a.is_listed || is_fp8(product_.d.type)))
+      throw not_modelled(
+          text("scaling by blocks of 16 or 32 with a D of FP8 or arrays of pointers in {}", called().name()));
     if (const std::optional<Operand> factor = single_at("C's scale", matmul_.c_scale.factors))
       product_.c_scale = BlockScale{*factor};
     product_.epilogue.d_scale = single_at("D's scale", matmul_.d_scale.factors);

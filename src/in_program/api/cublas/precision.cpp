@@ -20,6 +20,7 @@ bool lowers_single(const blas::Product& product, cublasComputeType_t compute, u3
 }
 
 Kind kind_of(const blas::Product& product, cublasComputeType_t compute, u32 sm) {
+  if (product.microscales) return Kind::kFp64;
   if (is_fp8(product.a.type)) return Kind::kTensorCores;
   if (compute == CUBLAS_COMPUTE_16F_PEDANTIC) return Kind::kFusedHalves;
   if (compute == CUBLAS_COMPUTE_32F_PEDANTIC) return Kind::kFp64;

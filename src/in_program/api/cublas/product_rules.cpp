@@ -14,6 +14,7 @@ using Summed = Epilogue::Summed;
 constexpr i32 kByTensor = CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F, kByRow = CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F;
 constexpr i32 kBy32 = CUBLASLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0, kBy128 = CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F;
 constexpr i32 kBySquares = CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F;
+constexpr i32 kBy16 = CUBLASLT_MATMUL_MATRIX_SCALE_VEC16_UE4M3;
 constexpr i64 kFp8Alignment = 16, kIntegerAlignment = 4;
 
 bool sums_integers(const Product& product) { return product.d.type == kInt32 || product.d.type == kInt8; }
@@ -66,6 +67,21 @@ bool has_fp8_epilogue(const Matmul& matmul, const Product& product) {
     case CUBLASLT_EPILOGUE_GELU_AUX: return mode != kBy128 && (mode != kByRow || is_single);
     case CUBLASLT_EPILOGUE_RELU_AUX_BIAS: return mode != kByRow && mode != kBySquares;
     default: return true;
+  }
+}
+
+void check_fp4(const Matmul& matmul, const Product& product, u32 sm) {
+  require_supported(sm >= 100, "FP4 needs compute capability 10.0 or later");
+  const Scaling &a = matmul.a_scale, &b = matmul.b_scale;
+  if (a.mode == kBy32 && b.mode == kBy32)
+    throw not_modelled(text("FP4 with scales by blocks of 32 in {}", called().name()));
+  require_valid(a.mode == kBy16 && b.mode == kBy16 && a.factors != nullptr && b.factors != nullptr,
+                "FP4 needs scales for A and B, in the mode CUBLASLT_MATMUL_MATRIX_SCALE_VEC16_UE4M3");
+  require_supported(is_tn(product), "with FP4, A must be transposed and B must not");
+  for (const Operand* operand : {&product.a, &product.b}) {
+    require_supported(operand->stored_rows % (2 * kFp8Alignment) == 0 &&
+                          has_aligned_steps(*operand, product.batch, 2 * kFp8Alignment),
+                      "with FP4, k and the leading dimensions and strides of A and B must be multiples of 32");
   }
 }
 
@@ -173,6 +189,7 @@ void check_scales(const Matmul& matmul, const Product& product, u32 sm) {
   const bool has_fp8_aux = product.epilogue.aux && is_fp8(product.epilogue.aux->type);
   require_valid(has_fp8_aux || (matmul.aux_scale.factors == nullptr && matmul.aux_largest == nullptr),
                 "only an auxiliary matrix of FP8 has a scale or an amax");
+  if (product.is_fp4()) return check_fp4(matmul, product, sm);
   if (is_fp8(product.a.type)) return check_scale_modes(matmul, product, sm);
   require_valid(matmul.accumulates_fast == 0, "only a product of FP8 matrices has fast accumulation");
   for (const Scaling& scaling : {matmul.a_scale, matmul.b_scale, matmul.c_scale}) {

@@ -51,7 +51,7 @@ Type type_of(cudaDataType type) {
     case CUDA_R_8I: return kInt8;
     case CUDA_C_8I: return {Number::kInt8, true};
     case CUDA_R_32I: return kInt32;
-    case CUDA_R_4F_E2M1: throw not_modelled(text("FP4 in {}", called().name()));
+    case CUDA_R_4F_E2M1: throw not_modelled(text("this use of FP4 in {}", called().name()));
     default: refuse(dialect().not_supported, text("it takes no data of type {}", static_cast<int>(type)));
   }
 }
