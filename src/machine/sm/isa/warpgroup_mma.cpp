@@ -3,9 +3,9 @@
 
 #include "machine/sm/access.h"
 #include "machine/sm/isa/fragments.h"
+#include "machine/sm/isa/matrix_layout.h"
 #include "machine/sm/isa/per_lane.h"
 #include "machine/sm/isa/tensor_vectors.h"
-#include "machine/sm/tensor_map.h"
 #include "machine/sm/values.h"
 
 namespace wg::sm {
@@ -27,20 +27,11 @@ struct WarpgroupMma {
   Handler multiply = nullptr;
 };
 
-// A matrix as a descriptor lays it out: core matrices of eight 16-byte lines, whose lines a swizzle joins into rows
-// of 32, 64 or 128 bytes. Lines run along the depth, or across it if the matrix is transposed.
-class SharedMatrix {
+// The elements of an operand in shared memory.
+class SharedElements {
  public:
-  SharedMatrix(const Group& group, size_t place, u64 descriptor, const ElementType& type, SharedOperand operand)
-      : group_(group),
-        place_(place),
-        type_(type),
-        operand_(operand),
-        start_(low_word(field(descriptor, 13, 0)) << 4),
-        leading_(low_word(field(descriptor, 29, 16)) << 4),
-        stride_(low_word(field(descriptor, 45, 32)) << 4),
-        phase_(low_word(field(descriptor, 51, 49)) << 7),
-        swizzle_((4 - low_word(field(descriptor, 63, 62))) % 4) {}
+  SharedElements(const Group& group, size_t place, u64 descriptor, const ElementType& type, SharedOperand operand)
+      : group_(group), place_(place), type_(type), operand_(operand), layout_(descriptor, operand.transposed) {}
 
   Tile::Factor at(unsigned index, unsigned k) const {
     const u32 address = address_of(index, k);
@@ -78,13 +69,8 @@ class SharedMatrix {
 
  private:
   u32 address_of(unsigned index, unsigned k) const {
-    const u32 span_bits = 4 + swizzle_;
-    const u32 along = (operand_.transposed ? index : k) * type_.bits / 8, across = operand_.transposed ? k : index;
-    const bool exchanged = operand_.transposed && swizzle_ == 0;
-    const u32 offset = (along & low_word(low_mask(span_bits))) +
-                       (along >> span_bits) * (exchanged ? stride_ : leading_) + (across % 8 << span_bits) +
-                       across / 8 * (exchanged ? leading_ : stride_);
-    return swizzled(start_ + offset - phase_, swizzle_) + phase_;
+    return operand_.transposed ? layout_.address_of(index * type_.bits / 8, k)
+                               : layout_.address_of(k * type_.bits / 8, index);
   }
   const u8* memory_at(u32 address, u32 bytes) const {
     return u64{address} + bytes <= group_.launch.shared_bytes
@@ -100,8 +86,7 @@ class SharedMatrix {
   size_t place_;
   ElementType type_;
   SharedOperand operand_;
-  u32 start_, leading_, stride_, phase_;
-  unsigned swizzle_;
+  MatrixLayout layout_;
 };
 
 Row sums_of(const Op& op, const Group& group, unsigned warp, unsigned tile) {
@@ -120,12 +105,12 @@ void multiply_tiles(const Op& op, const Group& group, unsigned warp, u32 tiles) 
   if (mode.a_registers) {
     registers.read_a(*mode.a_registers);
   } else {
-    const SharedMatrix a(group, place, group.first_pair(mode.descriptors, warp), shape.a, mode.a);
+    const SharedElements a(group, place, group.first_pair(mode.descriptors, warp), shape.a, mode.a);
     for (unsigned row = 0; row < Tile::kRows; ++row) {
       for (unsigned term = 0; term < tile.terms; ++term) tile.a[row][term] = a.at(warp % 4 * Tile::kRows + row, term);
     }
   }
-  const SharedMatrix b(group, place, group.first_pair(mode.descriptors + 2, warp), shape.b, mode.b);
+  const SharedElements b(group, place, group.first_pair(mode.descriptors + 2, warp), shape.b, mode.b);
   for (const unsigned index : SetBits(tiles)) {
     for (unsigned column = 0; column < Tile::kColumns; ++column) {
       for (unsigned k = 0; k < shape.depth; ++k) tile.set_b(k, column, b.at(index * Tile::kColumns + column, k));
@@ -147,7 +132,7 @@ bool widen_rows(const WarpgroupMma& mode, const Group& group, unsigned warp, Row
   const MatrixShape& shape = mode.shape;
   if (const std::optional<Fragment> a = mode.a_registers)
     return tensor_vectors().widen_rows(shape, row_words(shape, group, warp, a->first), a->negated, factors);
-  const SharedMatrix a(group, size_t{warp} * kLanes, group.first_pair(mode.descriptors, warp), shape.a, mode.a);
+  const SharedElements a(group, size_t{warp} * kLanes, group.first_pair(mode.descriptors, warp), shape.a, mode.a);
   RowWords words{};
   for (unsigned half = 0; half < 2; ++half) {
     a.for_each_word(warp % 4 * Tile::kRows + 8 * half, shape.depth, [&](unsigned row, unsigned word, u32 bits) {
@@ -160,7 +145,7 @@ bool widen_rows(const WarpgroupMma& mode, const Group& group, unsigned warp, Row
 using AllColumns = std::array<ColumnFactors, kMostColumns / Tile::kColumns>;
 
 // Returns the tiles that have a vector form.
-u32 widen_columns(const WarpgroupMma& mode, const SharedMatrix& b, AllColumns& factors) {
+u32 widen_columns(const WarpgroupMma& mode, const SharedElements& b, AllColumns& factors) {
   u32 tiles = 0;
   for (const unsigned tile : SetBits(all_tiles(mode.shape))) {
     ColumnWords words{};
@@ -302,10 +287,10 @@ void list_operand_lines(const Op& op, const Group& group, unsigned warp, std::ve
   const MatrixShape& shape = mode.shape;
   const size_t place = size_t{warp} * kLanes;
   if (!mode.a_registers) {
-    const SharedMatrix a(group, place, group.first_pair(mode.descriptors, warp), shape.a, mode.a);
+    const SharedElements a(group, place, group.first_pair(mode.descriptors, warp), shape.a, mode.a);
     a.list_lines(warp % 4 * Tile::kRows, Tile::kRows, shape.sparse ? shape.depth / 2 : shape.depth, lines);
   }
-  const SharedMatrix b(group, place, group.first_pair(mode.descriptors + 2, warp), shape.b, mode.b);
+  const SharedElements b(group, place, group.first_pair(mode.descriptors + 2, warp), shape.b, mode.b);
   b.list_lines(0, shape.columns, shape.depth, lines);
 }
 

@@ -1,6 +1,7 @@
 // The operands of tcgen05.mma, which one thread issues for its block or for a pair of blocks.
 #include "machine/sm/isa/tcgen05/product.h"
 #include "machine/sm/table.h"
+#include "support/text.h"
 
 namespace wg::sm {
 namespace tcgen05 {
@@ -37,11 +38,18 @@ Product product_of(const Op& op, const Group& group, unsigned warp) {
                   .addend_shift = mode.addend_shift};
   if (mode.has_shared_a)
     product.shared_a.emplace("A", group.first_pair(mode.a.row, warp), shape.a.is_transposed, thread);
-  for (unsigned i = 0; mode.mask != kZeroRow && i < mode.mask_words(); ++i) {
-    product.disabled_lanes[i] = group.first_value(static_cast<Row>(mode.mask + i), warp);
-    if (mode.form.is_weight_stationary && product.disabled_lanes[i] != 0)
-      throw Fault(Fault::Kind::kNotModelled, "it is a tcgen05.mma.ws with a zero-column mask", thread);
+  if (mode.mask == kZeroRow) return product;
+  if (mode.form.is_weight_stationary) {
+    product.column_mask = {group.first_pair(mode.mask, warp)};
+    const u32 shift = product.column_mask.shift(), longest = std::min(ColumnMask::kLongestShift, shape.rows / 2);
+    if (shift <= longest) return product;
+    throw Fault(Fault::Kind::kIllegalInstruction,
+                text("the zero-column mask of tcgen05.mma.ws shifts B by {} columns, and with M = {} the most is {}",
+                     shift, shape.rows, longest),
+                thread);
   }
+  for (unsigned i = 0; i < mode.mask_words(); ++i)
+    product.disabled_lanes[i] = group.first_value(static_cast<Row>(mode.mask + i), warp);
   return product;
 }
 

@@ -36,7 +36,7 @@ struct Layout {
 
 struct Workspace {
   std::array<Strip, kStrips> a;
-  std::array<Strip, kMostColumns / kStripLines> b;
+  std::array<Strip, (kMostColumns + ColumnMask::kLongestShift) / kStripLines> b;
 };
 
 // The lines of an operand in shared memory, along and across.
@@ -156,6 +156,19 @@ void prepare_a(const Product& product, const Block& block, const Part& part, Str
   widen_strip(shape, shape.a, shape.terms(), strip);
 }
 
+void apply_column_mask(const Product& product, Strip* strips) {
+  const ColumnMask& mask = product.column_mask;
+  if (mask.shift() == 0 && !mask.has_zeros()) return;
+  const auto at = [&](u32 column, u32 term) -> u32& {
+    return strips[column / kStripLines].bits[term][column % kStripLines];
+  };
+  for (u32 column = 0; column < product.shape.columns; ++column) {
+    const bool is_zero = mask.is_zero(product.shape, column);
+    for (u32 term = 0; term < product.shape.depth; ++term)
+      at(column, term) = is_zero ? 0 : at(column + mask.shift(), term);
+  }
+}
+
 void prepare_b(const Product& product, const Layout& layout, const Block& block, Strip* strips) {
   const ProductShape& shape = product.shape;
   const ScaleLayout scales = scales_of_b(product, layout);
@@ -221,7 +234,8 @@ hooks::TensorWork Product::describe(bool lists_lines) const {
       const auto [along, across] = extent_in_lines(shape, *shared_a, shape.rows, shape.terms());
       shared_a->list_lines(*block, along, across, work.lines[0]);
     }
-    const auto [along, across] = extent_in_lines(shape, b, shape.columns / work.blocks, shape.depth);
+    const auto [along, across] =
+        extent_in_lines(shape, b, shape.columns / work.blocks + column_mask.shift(), shape.depth);
     b.list_lines(*block, along, across, work.lines[1]);
   }
   return work;
@@ -232,7 +246,9 @@ void Product::run() const {
   const Layout layout(*this);
   const u32 share = shape.columns / low_word(blocks.size());
   for (u32 i = 0; i < blocks.size(); ++i)
-    gatherer_for(shape, shape.b)(*blocks[i], b, 0, share, shape.depth, workspace->b.data(), i * share);
+    gatherer_for(shape, shape.b)(*blocks[i], b, 0, share + column_mask.shift(), shape.depth, workspace->b.data(),
+                                 i * share);
+  apply_column_mask(*this, workspace->b.data());
 
   for (size_t i = 0; i < blocks.size(); ++i) {
     const Block& block = *blocks[i];

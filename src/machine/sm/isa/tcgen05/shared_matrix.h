@@ -1,8 +1,8 @@
-// A matrix in shared memory, as a descriptor of tcgen05 lays it out. It is made of 16-byte lines, which run along the
-// depth, or across it if the matrix is transposed. A swizzle joins lines into rows of 32, 64 or 128 bytes.
+// The 16-byte lines of a matrix in shared memory, behind a descriptor of tcgen05.
 #pragma once
 
 #include "machine/sm/access.h"
+#include "machine/sm/isa/matrix_layout.h"
 
 namespace wg::sm::tcgen05 {
 
@@ -13,7 +13,7 @@ class SharedMatrix {
   // `name` says which operand it is, for messages. Throws Fault if the descriptor is not valid.
   SharedMatrix(std::string_view name, u64 descriptor, bool is_transposed, u32 thread);
 
-  bool is_transposed() const { return is_transposed_; }
+  bool is_transposed() const { return layout_.is_transposed(); }
   // The offset of a line: number `along` of the row, or if transposed of the term, that `across` names. Throws Fault
   // if it is outside the block's shared memory.
   u32 offset_of(const Block& block, u32 along, u32 across) const;
@@ -29,11 +29,7 @@ class SharedMatrix {
   std::string_view name_;
   u64 descriptor_;
   u32 thread_;
-  u32 start_, leading_, stride_, phase_;
-  unsigned swizzle_ = 0;         // As in sm/tensor_map.h.
-  bool has_wide_atoms_ = false;  // The swizzle moves 32 bytes at a time, and repeats after four rows.
-  bool is_transposed_;
-  bool is_leading_absolute_;  // A row that crosses a multiple of 128 bytes goes on at the address `leading_`.
+  MatrixLayout layout_;
 };
 
 }  // namespace wg::sm::tcgen05
