@@ -24,18 +24,29 @@ SCENARIO(store_source) {
   out.print();
 }
 
-template <bool kFixed>
 __global__ void store_and_leave(int* out) {
   __shared__ alignas(128) int tile[32];
   tile[threadIdx.x] = threadIdx.x;
   fence_proxy();
   __syncwarp();
-  if (threadIdx.x == 0) bulk_store(out, tile, sizeof tile);  // store_at_exit: use-after-free
-  if (kFixed) wait_for_stores<0>();
+  if (threadIdx.x == 0) bulk_store(out, tile, sizeof tile);
 }
 SCENARIO(store_at_exit) {
   Words out(32);
-  EITHER(store_and_leave)<<<1, 32>>>(out);
+  store_and_leave<<<1, 32>>>(out);
+}
+
+template <bool kFixed>
+__global__ void load_and_leave(const int* in) {
+  __shared__ alignas(128) int tile[32];
+  __shared__ Mbarrier full;
+  full.init(1), fence_proxy();
+  bulk_load(tile, in, sizeof tile, full);  // load_at_exit: use-after-free
+  if (kFixed) full.wait(0);
+}
+SCENARIO(load_at_exit) {
+  Words in(32);
+  EITHER(load_and_leave)<<<1, 1>>>(in);
 }
 
 template <bool kFixed>

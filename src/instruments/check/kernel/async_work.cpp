@@ -114,13 +114,13 @@ void AsyncWork::check_exit(BlockState& block) {
     const Flight& flight = launch_.flights.at(block.id, copy.flight);
     const auto is_awaited = [&](const Flight::Phase& phase) { return block.order.anyone_has_learnt(phase.completion); };
     if (!flight.waits.empty() || std::ranges::any_of(flight.phases, is_awaited)) continue;
+    if (flight.phases.empty() && !copy.writes) continue;  // A store to global memory may outlive its block.
     Findings& findings = launch_.process().findings;
     if (!findings.is_new(FindingKind::kUseAfterFree, address_of(copy.site))) continue;
     findings.report(
         {FindingKind::kUseAfterFree,
          text("a block exits while a bulk copy may still be {} its shared memory", copy.writes ? "writing" : "reading"),
-         flight.phases.empty() ? "commit the copy, and wait for it with cp.async.bulk.wait_group.read before the exit"
-                               : "wait on the copy's mbarrier before the exit, or start no copy past the last tile",
+         "wait on the copy's mbarrier before the exit, or start no copy past the last tile",
          {launch_.party("starts the copy", *copy.site, block.index, copy.thread)}});
   }
 }
