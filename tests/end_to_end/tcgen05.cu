@@ -159,14 +159,35 @@ __global__ void roles(int products) {
   deallocate(columns, 256);
 }
 
-// Counts how often the work of each block is done, and last, how many blocks started.
+// The first warp tests an mbarrier, before or after it sleeps for as long as the second takes to arrive there.
+__global__ void test_and_sleep(bool tests_first, uint32_t* out) {
+  __shared__ uint64_t done;
+  if (threadIdx.x == 0) initialise(&done);
+  __syncthreads();
+  if (threadIdx.x == 32) {
+    __nanosleep(20'000);
+    asm volatile("mbarrier.arrive.shared.b64 _, [%0];" ::"r"(shared_address(&done)) : "memory");
+  }
+  if (threadIdx.x != 0) return;
+  // By the end of this loop, the interpreter has run the other warp.
+  for (int i = 0; i < 200; ++i) __nanosleep(0);
+  if (!tests_first) __nanosleep(20'000);
+  asm volatile(
+      "{ .reg .pred p; mbarrier.try_wait.parity.shared.b64 p, [%1], 0; nanosleep.u32 %2; selp.u32 %0, 1, 0, p; }"
+      : "=r"(*out)
+      : "r"(shared_address(&done)), "r"(tests_first ? 20'000 : 0)
+      : "memory");
+}
+
+// Counts how often the work of each block is done, then how many blocks started, and the most work that one did.
 __global__ void take_over(int* counts) {
   __shared__ uint4 response;
   __shared__ uint64_t done;
   initialise(&done);
   atomicAdd(counts + gridDim.x * gridDim.y, 1);
   uint32_t x = blockIdx.x, y = blockIdx.y;
-  for (uint32_t parity = 0, has_work = 1; has_work; parity ^= 1) {
+  for (uint32_t parity = 0, has_work = 1, pieces = 1; has_work; parity ^= 1, ++pieces) {
+    atomicMax(counts + gridDim.x * gridDim.y + 1, pieces);
     atomicAdd(counts + y * gridDim.x + x, 1);
     fence_proxy();
     asm volatile(
@@ -204,13 +225,20 @@ int main(int, char** arguments) {
     roles<<<1, 256>>>(100);
     return cudaDeviceSynchronize();
   }
-  if (is("take_over")) {
-    Buffer<int> counts(100 * 60 + 1);
+  if (is("early_test") || is("late_test")) {
+    const Buffer<uint32_t> passed(1);
+    test_and_sleep<<<1, 64>>>(is("early_test"), passed);
+    return passed.read()[0] != 1;
+  }
+  if (is("take_over") || is("take_over_timed") || is("take_over_evenly")) {
+    const int blocks = 100 * (is("take_over_evenly") ? 120 : 60), resident = 148 * 32;
+    Buffer<int> counts(blocks + 2);
     counts.zero();
-    take_over<<<dim3(100, 60), 1>>>(counts);
+    if (cudaEvent_t start; is("take_over_timed")) cudaEventCreate(&start), cudaEventRecord(start);
+    take_over<<<dim3(100, blocks / 100), 1>>>(counts);
     const std::vector<int> seen = counts.read();
-    int wrong = seen.back() == 100 * 60;
-    for (int i = 0; i < 100 * 60; ++i) wrong += seen[i] != 1;
+    int wrong = seen[blocks] == blocks || (is("take_over_evenly") && seen.back() > blocks / resident + 1);
+    for (int i = 0; i < blocks; ++i) wrong += seen[i] != 1;
     std::printf("%d wrong\n", wrong);
     return 0;
   }

@@ -131,6 +131,27 @@ class Tcgen05Test(unittest.TestCase):
                 self.assertEqual((done.returncode, done.stdout), (0, "0 wrong\n"), (scenario, options, done.stderr))
                 self.assertIn("whose model rests on documents", done.stderr)
 
+    def test_stationary_products_shifts_unpacking_copies_and_reducing_loads_follow_the_manual(self):
+        program = build(HERE / "tcgen05_forms.cu", target("103a"))
+        expected = "ws: 0 wrong\n" * 4 + "shift: 0 wrong\nunpack: 0 wrong\nreduce: 0 wrong\n"
+        for command in (["run"], ["run", "--schedule", "3"], ["check"]):
+            done = warpglass(*command, "--gpu", "b300", program)
+            self.assertEqual((done.returncode, done.stdout), (0, expected), done.stderr)
+        self.assertIn("shifts B by 17 columns", warpglass("run", "--gpu", "b300", program, "far").stderr)
+
+    def test_clusters_take_over_work_between_events_too(self):
+        self.assertEqual(on_b200("check", "take_over_timed").stdout, "0 wrong\n")
+
+    def test_timed_clusters_take_over_equal_shares(self):
+        done = on_b200("profile", "take_over_evenly")
+        self.assertEqual((done.returncode, done.stdout), (0, "0 wrong\n"), done.stderr)
+
+    def test_a_test_of_an_mbarrier_holds_up_only_what_uses_its_answer(self):
+        def microseconds(scenario):
+            return float(re.search(r"([\d.]+) us in all", on_b200("profile", scenario).stderr)[1])
+
+        self.assertLess(microseconds("early_test"), 1.1 * microseconds("late_test"))
+
     def test_a_missing_wait_changes_the_result_under_a_schedule(self):
         for scenario in ["no_wait_for_result", "no_wait_for_operands"]:
             self.assertRegex(on_b200("run", scenario, "--schedule", "3").stdout, r"\A[1-9]\d* wrong")
@@ -159,7 +180,7 @@ class Tcgen05Test(unittest.TestCase):
         microseconds = float(re.search(r"([\d.]+) us in all", report)[1])
         at_full_rate = 100 * 16 * 256 / 2 / 1965
         self.assertTrue(at_full_rate < microseconds < 1.4 * at_full_rate, report)
-        self.assertIn("only on a single SM", report)
+        self.assertIn("lowers its clock", report)
 
     def test_misuse_faults_in_the_terms_of_ptx(self):
         illegal = "cudaErrorIllegalInstruction"

@@ -161,8 +161,8 @@ struct Keeper final : hooks::LaunchWatcher {
     timed->watch(cluster, watchers);
   }
 
-  std::optional<hooks::Demand> finish(const hooks::LaunchEnding& /*ending*/) override {
-    const hooks::Demand demand = timed->finish();
+  std::optional<hooks::Demand> finish(const hooks::LaunchEnding& ending) override {
+    const hooks::Demand demand = timed->finish(ending);
     profile = profile_of(model.machine(), timed->model(), timed->prediction());
     return demand;
   }

@@ -66,10 +66,10 @@ class CapturedDevice::Launch final : public hooks::LaunchWatcher {
     if (timed_ != nullptr) timed_->watch(cluster, watchers);
   }
 
-  std::optional<hooks::Demand> finish(const hooks::LaunchEnding& /*ending*/) override {
+  std::optional<hooks::Demand> finish(const hooks::LaunchEnding& ending) override {
     std::optional<hooks::Demand> demand;
     if (timed_ != nullptr) {
-      demand = timed_->finish();
+      demand = timed_->finish(ending);
       note_cost();
     }
     if (capture_ != nullptr) {

@@ -17,7 +17,8 @@ std::vector<std::string> caveats_of(const ReplayResult& replay) {
   if (matters(contention.uniform_constant_cycles))
     caveats.emplace_back("its warps thrash the cache of uniform constants, which is modelled within a factor of three");
   if (contention.uses_tensor_memory)
-    caveats.emplace_back("it uses tcgen05, whose times have been compared with a card's only on a single SM");
+    caveats.emplace_back(
+        "it uses tcgen05, and a card that is busy with that lowers its clock further than is modelled");
   return caveats;
 }
 

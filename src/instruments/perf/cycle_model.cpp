@@ -75,8 +75,8 @@ void TimedLaunch::watch(u64 cluster, hooks::ClusterWatchers& watchers) {
   if (std::shared_ptr<hooks::ClusterWatcher> watcher = model_.watch(cluster)) watchers.push_back(std::move(watcher));
 }
 
-hooks::Demand TimedLaunch::finish() {
-  prediction_ = model_.finish();
+hooks::Demand TimedLaunch::finish(const hooks::LaunchEnding& ending) {
+  prediction_ = model_.finish(ending.is_complete);
   if (chip_ != nullptr) gpu_.idle_chip_ = std::move(chip_);
 
   return {whole_cycles(prediction_.nanoseconds), prediction_.replay.busiest_share(machine())};

@@ -57,7 +57,7 @@ class TimedLaunch {
   TimedLaunch& operator=(const TimedLaunch&) = delete;
 
   void watch(u64 cluster, hooks::ClusterWatchers& watchers);
-  hooks::Demand finish();
+  hooks::Demand finish(const hooks::LaunchEnding& ending);
 
   const TimedGpu& machine() const { return gpu_.machine(); }
   const LaunchModel& model() const { return model_; }

@@ -47,10 +47,7 @@ bool LaunchModel::wants(u64 wave) {
 std::shared_ptr<hooks::ClusterWatcher> LaunchModel::watch(u64 cluster) {
   const u64 wave = cluster / waves_.size;
   const bool is_wanted = wants(wave);
-  if (launch_.is_sampled && !is_wanted) {
-    ++finished_;
-    return nullptr;
-  }
+  if (launch_.is_sampled && !is_wanted) return nullptr;
   const auto finished = [this, wave](std::unique_ptr<ClusterRecording> recording, u64 instructions) {
     cluster_finished(wave, std::move(recording), instructions);
   };
@@ -60,7 +57,6 @@ std::shared_ptr<hooks::ClusterWatcher> LaunchModel::watch(u64 cluster) {
 }
 
 void LaunchModel::cluster_finished(u64 wave, std::unique_ptr<ClusterRecording> recording, u64 instructions) {
-  ++finished_;
   if (launch_.is_sampled) work_[wave] = {work_[wave].clusters + 1, work_[wave].instructions + instructions};
   const bool fills_sample = sample_.clusters.size() % waves_.size != 0 || replayed_instructions_ < budget_.sample;
   (recording == nullptr ? skipped_instructions_ : replayed_instructions_) += instructions;
@@ -100,7 +96,8 @@ void LaunchModel::extend_counts(double scale) {
 
 // Skipped waves run at the steady pace of those that were replayed. Where warps were cut, the replay is a miniature of
 // the launch, except that no launch ends before its longest warp.
-Prediction LaunchModel::finish() {
+Prediction LaunchModel::finish(bool is_complete) {
+  is_complete_ = is_complete;
   Prediction prediction{.nanoseconds = machine_.figures.launch_ns};
   if (!replay_) return prediction;
   const ReplayResult& replay = prediction.replay = replay_->finish();

@@ -33,7 +33,7 @@ class LaunchModel {
 
   // Null only in a sampled launch, for a cluster that need not run.
   std::shared_ptr<hooks::ClusterWatcher> watch(u64 cluster);
-  Prediction finish();
+  Prediction finish(bool is_complete);
 
   // If clusters did not run, these counts are extended to them.
   const Traffic& traffic() const { return recorder_.traffic; }
@@ -44,7 +44,7 @@ class LaunchModel {
   const Stage* stage() const { return replay_ ? &replay_->stage() : nullptr; }
   // Empty unless the budget asked for it.
   Sample sample() const { return {program_, sample_.blocks_per_sm, sample_.clusters}; }
-  bool is_complete() const { return finished_ == waves_.clusters; }
+  bool is_complete() const { return is_complete_; }
 
  private:
   struct WaveWork {
@@ -68,7 +68,7 @@ class LaunchModel {
   std::optional<ReplayQueue> replay_;
   Sample sample_;  // Without its program.
 
-  u64 finished_ = 0;
+  bool is_complete_ = false;
   u64 replayed_instructions_ = 0, skipped_instructions_ = 0;  // The first includes what was cut.
   u64 decided_wave_ = 0, wanted_wave_ = 0;                    // The latest of each.
   std::map<u64, WaveWork> work_;                              // Of each wave that ran, in a sampled launch.

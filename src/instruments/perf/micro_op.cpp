@@ -250,6 +250,9 @@ MicroOp MicroOpDecoder::decode(const sass::Instruction& instruction, const hooks
     case Action::kBarrier: uop.waits = sync.waits; break;
     case Action::kMbarrier:
       uop.may_poll = sync.kind == Sync::Kind::kMbarrierTest;
+      // Hopper's figures were calibrated with a test that holds up its whole warp.
+      uop.answers_late =
+          uop.may_poll && machine_.gpu.sm >= 100 && uop.control.write_scoreboard != sass::Control::kNoScoreboard;
       uop.waits = sync.kind == Sync::Kind::kMbarrierArriveAfterCopies;
       uop.follows_tensor_work = sync.kind == Sync::Kind::kMbarrierArriveAfterTensorWork;
       break;

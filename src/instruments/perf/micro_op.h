@@ -91,6 +91,7 @@ struct MicroOp {
   bool merges_lanes : 1 = false;  // Lanes that name one word are served together.
   bool waits : 1 = false;
   bool follows_tensor_work : 1 = false;  // Of an arrival on an mbarrier.
+  bool answers_late : 1 = false;         // A test of an mbarrier that holds up only what uses its answer.
   u8 operand_wavefronts = 0;             // Of a warp's part of a warpgroup's product.
   u8 matrices = 0;                       // Of LDSM and STSM.
   u8 bank = 0;                           // Of a constant.

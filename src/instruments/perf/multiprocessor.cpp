@@ -177,6 +177,7 @@ void Multiprocessor::run_until(Cycle end) {
       warp.counted[warp.counted_total++ % warp.counted.size()] = {warp.scoreboard[written] & low_mask(56), written};
   }
 
+  if (warp.test_scoreboard != sass::Control::kNoScoreboard) await_test_if_needed(warp);
   if (warp.is_at_gate) {
     scheduler.ready[slot] = kNever;
   } else {
@@ -345,6 +346,8 @@ LoadStoreUnit::Passage Multiprocessor::execute_recorded(ReplayedWarp& warp, cons
       break;
     case Action::kClusterWait: break;
     case Action::kMbarrier:
+      // A test with no gate is what is left of a loop that tries again, which a card would not have entered.
+      if (uop.answers_late && gates.empty()) return {now, now};
       passage = load_store_.pass_beside_banks(now);
       arrival = std::max(passage.done, uop.waits ? warp.copies_done : 0);
       if (uop.follows_tensor_work) arrival = std::max(arrival, tensor_work_done_);

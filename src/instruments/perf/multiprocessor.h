@@ -153,6 +153,7 @@ class Multiprocessor {
   // In replayed_gates.cpp.
   void use_gates(ReplayedWarp& warp, const MicroOp& uop, std::span<const u64> uses, std::span<const u64> lines,
                  Cycle now, Cycle arrival);
+  void await_test_if_needed(ReplayedWarp& warp);
   Gate& gate_of(const ReplayedWarp& warp, const GateUse& use);
   void set_gate_latency(ReplayedWarp& warp, const MicroOp& uop, const GateUse& use) const;
   void take_turn(ReplayedWarp& warp, const GateUse& use, std::span<const u64> lines, Cycle now);

@@ -87,7 +87,7 @@ class ProfiledLaunch final : public hooks::LaunchWatcher, hooks::ParentWatcher {
   }
 
   std::optional<hooks::Demand> finish(const hooks::LaunchEnding& ending) override {
-    const hooks::Demand demand = timed_->finish();
+    const hooks::Demand demand = timed_->finish(ending);
     ledger_.write(*timed_, chosen_, ending.was_sampled, reliefs_);
     return demand;
   }

@@ -68,6 +68,10 @@ void ClusterRecorder::mbarrier_used(const hooks::Dispatch& dispatch, unsigned in
                                     hooks::MbarrierEvent event) {
   Warp& warp = warp_at(dispatch, index);
   if (recording_ == nullptr) return;
+  if (event == hooks::MbarrierEvent::kFailed && program_.uop(dispatch.pc()).answers_late) {
+    warp.poll.has_failed = true;
+    return;
+  }
   GateCount& gate = gate_for(address);
   if (event == hooks::MbarrierEvent::kPassed || event == hooks::MbarrierEvent::kFailed)
     return warp.use_gate({.gate = gate.index, .kind = GateUse::kWaits, .arrivals = gate.released});

@@ -166,6 +166,13 @@ bool ClusterRecorder::drop_if_spinning(const hooks::Dispatch& dispatch, unsigned
     poll.was_in_vain = false;
     return false;
   }
+  // On a card a test waits for its phase, so it would not have failed and gone on to a loop that tries again.
+  constexpr u64 kLongestRetry = 16;
+  if (std::exchange(poll.has_failed, false) && poll.address == address &&
+      warp.instructions - poll.before.instructions <= kLongestRetry) {
+    warp.go_back_to(poll.before);
+    return true;
+  }
   u64 state = 0;
   if (poll.pc == dispatch.pc() && poll.address == address) {
     state = lanes;

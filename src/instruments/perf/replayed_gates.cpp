@@ -56,6 +56,17 @@ Cycle Multiprocessor::delay_by_contenders(std::span<const u64> lines) const {
   return std::max(whole_cycles(queue), memory_.round_trip()) - memory_.round_trip();
 }
 
+// Pipelines test the next stage's mbarrier before they issue this stage's work. A warp can be at only one gate, so it
+// also takes the answer before anything else that may wait.
+void Multiprocessor::await_test_if_needed(ReplayedWarp& warp) {
+  if (warp.left == 1 && warp.run == warp.last_run) return;
+  const MicroOp& next = stage_->program.uop(warp.left == 1 ? warp.run[1].pc : warp.pc + 1);
+  const bool may_wait = next.may_poll || next.action == Action::kBarrier || next.action == Action::kClusterWait;
+  if (!may_wait && !bit(next.control.wait_mask, warp.test_scoreboard)) return;
+  warp.test_scoreboard = sass::Control::kNoScoreboard;
+  warp.tested->wait(warp, warp.tested_arrivals);
+}
+
 // `arrival` is when others can see what the instruction did.
 void Multiprocessor::use_gates(ReplayedWarp& warp, const MicroOp& uop, std::span<const u64> uses,
                                std::span<const u64> lines, Cycle now, Cycle arrival) {
@@ -71,7 +82,13 @@ void Multiprocessor::use_gates(ReplayedWarp& warp, const MicroOp& uop, std::span
       case GateUse::kWaits:
         if (use.arrivals == 0 || warp.is_at_gate || is_cut) break;
         set_gate_latency(warp, uop, use);
-        gate_of(warp, use).wait(warp, use.arrivals);
+        if (uop.answers_late && uses.size() == 1) {
+          warp.test_scoreboard = uop.control.write_scoreboard;
+          warp.tested = &gate_of(warp, use);
+          warp.tested_arrivals = use.arrivals;
+        } else {
+          gate_of(warp, use).wait(warp, use.arrivals);
+        }
         break;
       case GateUse::kAcquires:
         if (warp.is_at_gate || is_cut) break;

@@ -5,6 +5,7 @@
 
 namespace wg::perf {
 
+class Gate;
 class Multiprocessor;
 
 struct alignas(64) ReplayedWarp {
@@ -22,6 +23,7 @@ struct alignas(64) ReplayedWarp {
   Cycle issued = 0, held_until = 0;
   records::Stall held_for = records::Stall::kWait, longest_stall = records::Stall::kWait;
   bool is_at_gate = false;
+  u8 test_scoreboard = sass::Control::kNoScoreboard;  // Of a test of an mbarrier whose answer it has not needed yet.
   std::array<records::Stall, kScoreboards> scoreboard_stall{};
   std::array<Cycle, kScoreboards> scoreboard{};
 
@@ -32,6 +34,8 @@ struct alignas(64) ReplayedWarp {
   Cycle start = 0, drained = 0, writes_done = 0, copies_done = 0;
   Cycle gate_latency = 0;  // From the opening of the gate that it waits at.
   records::Stall gate_stall = records::Stall::kBarrier;
+  Gate* tested = nullptr;
+  u32 tested_arrivals = 0;
   // The latest operations on scoreboards that a dependency barrier counts.
   struct Counted {
     Cycle done : 56;

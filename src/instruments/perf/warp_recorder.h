@@ -31,6 +31,7 @@ struct WarpRecorder {
     u64 address = 0, state = 0;
     Mark before;
     bool was_in_vain = false;  // A swap that other warps won in every lane.
+    bool has_failed = false;   // A test of an mbarrier that answers late.
   };
 
   // A retried atomic, which takes a lock if the warp later writes its word. `word` is its gate use, in `words`.

@@ -78,9 +78,9 @@ class TracedLaunch final : public hooks::LaunchWatcher, hooks::ParentWatcher {
     if (story_ != nullptr && cluster == 0) watchers.push_back(story_->first_load());
   }
 
-  std::optional<hooks::Demand> finish(const hooks::LaunchEnding& /*ending*/) override {
+  std::optional<hooks::Demand> finish(const hooks::LaunchEnding& ending) override {
     if (timed_ == nullptr) return std::nullopt;
-    const hooks::Demand demand = timed_->finish();
+    const hooks::Demand demand = timed_->finish(ending);
     if (story_ != nullptr) story_->predicted(*timed_);
     return demand;
   }

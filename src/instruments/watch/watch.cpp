@@ -67,7 +67,7 @@ class WatchedLaunch final : public hooks::LaunchWatcher {
     for (const Entry& entry : entries_) {
       records::LaunchProfile timed;
       if (entry.timed != nullptr) {
-        const hooks::Demand own = entry.timed->finish();
+        const hooks::Demand own = entry.timed->finish(ending);
         if (entry.window->settings.is_trial) demand = own;
         timed = perf::profile_of(entry.timed->machine(), entry.timed->model(), entry.timed->prediction());
       }

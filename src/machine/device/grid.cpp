@@ -20,6 +20,12 @@ u64 cluster_in_turn(const sm::Launch& launch, u64 turn, u64 clusters, u64 reside
   return first + hooks::shuffled(turn - first, std::min(resident, clusters - first), launch.shuffle >> 1);
 }
 
+// A watcher that sees everything in turn, and can do with a sample, keeps a time of its own.
+bool is_timed_by(const std::unique_ptr<hooks::LaunchWatcher>& watcher) {
+  return watcher->gives_time() ||
+         (watcher->sight() == hooks::Sight::kInTurn && watcher->sampling() != hooks::Sampling::kNeedsAll);
+}
+
 }  // namespace
 
 std::unique_ptr<sm::Cluster> ClusterPool::take() {
@@ -54,15 +60,19 @@ GridTask::GridTask(sm::Launch launch, std::shared_ptr<sm::Code> code, const Watc
   }
   if (launch_.info.is_sampled) undo_ = std::make_shared<UndoLog>(*launch_.memory);
   if (sampler_ != nullptr) start_sampling();
-  // The timing model replays each cluster as it ran, so none may take more than its share.
-  if (sampler_ == nullptr && !watchers_.gives_time() && !launch_.info.is_sampled)
-    launch_.cancel_cluster = [this] { return cancel_cluster(); };
+  if (std::ranges::any_of(watchers_.of_launch, is_timed_by)) shares_.emplace(clusters_, resident_limit_);
+  launch_.cancel_cluster = [this] { return cancel_cluster(); };
 }
 
 void GridTask::start_sampling() {
   is_sampling_ = launch_.is_watched = launch_.lanes_stay_apart = true;
   usual_quantum_ = launch_.quantum;
   launch_.quantum = std::min(usual_quantum_, sampler_->quantum());
+}
+
+// On a card, clusters that ask for work take over all that follow the first wave.
+bool GridTask::is_sample_over() {
+  return sampler_->has_enough() || (sample_asked_for_work_ && next_ >= resident_limit_ && sampled_.empty());
 }
 
 void GridTask::stop_sampling() {
@@ -101,6 +111,7 @@ bool GridTask::next_cluster(std::unique_ptr<sm::Cluster>& cluster, Batch& batch,
       return true;
     }
   }
+  while (shares_ && shares_->is_taken(next_)) ++next_;
   const u64 first = next_.fetch_add(wanted, std::memory_order_relaxed);
   if (first >= clusters_) return false;
   batch = {first + 1, std::min(first + wanted, clusters_)};
@@ -113,6 +124,7 @@ void GridTask::start(std::unique_ptr<sm::Cluster>& cluster, u64 turn) {
   const u64 number = cluster_in_turn(launch_, turn, clusters_, resident_limit_);
   cluster->start(launch_, number);
   if (!launch_.is_watched) return;
+  if (shares_) shares_->start(*cluster, turn);
   if (is_attempt()) {
     join_attempt(*cluster);
   } else {
@@ -125,9 +137,12 @@ void GridTask::start(std::unique_ptr<sm::Cluster>& cluster, u64 turn) {
   }
 }
 
+// A cluster in a sample stands for one of the grid's, so it takes no other's work.
 std::optional<u64> GridTask::cancel_cluster() {
   if (is_attempt()) throw hooks::Attempt::GiveUp{};  // Which one it would get depends on the other threads.
-  const u64 turn = next_.fetch_add(1, std::memory_order_relaxed);
+  if (is_sampling_) sample_asked_for_work_ = true;
+  if (is_sampling_ || launch_.info.is_sampled) return std::nullopt;
+  const u64 turn = shares_ ? shares_->take(next_).value_or(clusters_) : next_.fetch_add(1, std::memory_order_relaxed);
   if (turn >= clusters_) return std::nullopt;
   for (u64 block = 0; launch_.link != nullptr && block < launch_.cluster.count(); ++block) launch_.link->trigger();
   const std::scoped_lock lock(mutex_);
@@ -171,10 +186,11 @@ Task::Turn GridTask::run() {
         ++finished;
         continue;
       }
+      if (shares_) shares_->resume(*cluster);
       unfinished = cluster->run(work) != sm::Cluster::Outcome::kFinished;
       finished += unfinished ? 0 : 1;
       if (!unfinished) retire(*cluster, true);
-      if (is_sampling_ && sampler_->has_enough()) {
+      if (is_sampling_ && is_sample_over()) {
         stop_sampling();
         break;
       }

@@ -6,6 +6,7 @@
 #include <deque>
 #include <mutex>
 
+#include "machine/device/shares.h"
 #include "machine/device/task.h"
 #include "machine/device/undo_log.h"
 #include "machine/device/watchers.h"
@@ -56,6 +57,7 @@ class GridTask final : public Task {
   std::optional<u64> cancel_cluster();
   bool is_left_out(const sm::Cluster& cluster) const { return undo_ != nullptr && cluster.watchers.empty(); }
   void start_sampling();
+  bool is_sample_over();
   void stop_sampling();
   void publish(const sm::Cluster& cluster, u64 finished) const;
   void retire(sm::Cluster& cluster, bool is_complete);
@@ -87,6 +89,8 @@ class GridTask final : public Task {
   ClusterPool* pool_of_attempt_ = nullptr;
   MakeSampler make_sampler_;
 
+  std::optional<Shares> shares_;  // Of a launch that is timed, and so has one runner.
+
   // Of a launch whose results are not needed.
   std::shared_ptr<UndoLog> undo_;
   bool has_left_out_ = false;
@@ -95,6 +99,7 @@ class GridTask final : public Task {
   std::atomic<bool> is_sampling_ = false;
   std::vector<sm::Cluster*> sampled_;  // Those whose last watcher is the sampler's.
   u32 usual_quantum_ = 0;
+  bool sample_asked_for_work_ = false;
 
   alignas(64) std::atomic<u64> next_ = 0;
   alignas(64) std::atomic<bool> aborted_ = false;
