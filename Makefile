@@ -76,14 +76,15 @@ race-check: configure
 	  LD_LIBRARY_PATH=build-threads/lib/warpglass build-threads/processes $$scenario || exit; done
 
 # The suite under a sanitizer; also with SANITIZE=thread. The loader gives the auditor a world of its own, where no
-# sanitizer can follow, so that one library comes from the ordinary build.
+# sanitizer can follow, so that one library comes from the ordinary build. A sanitizer also takes the GPU's usual
+# addresses, and those that it gets instead repeat only without randomisation.
 sanitize: all clang
 	cmake -S . -B $(SANITIZED) -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=$(CLANG) -DWARPGLASS_SANITIZE=$(SANITIZE)
 	cmake --build $(SANITIZED) --parallel $(JOBS)
 	cp build/lib/warpglass/libwarpglass-audit.so $(SANITIZED)/lib/warpglass/
 	TEST_SANITIZE=$(SANITIZE) ASAN_OPTIONS=$(SANITIZER_OPTIONS):detect_leaks=0:verify_asan_link_order=0 \
 	  TSAN_OPTIONS=$(SANITIZER_OPTIONS):halt_on_error=1:report_signal_unsafe=0:suppressions=$(CURDIR)/tests/thread_sanitizer.supp \
-	  ctest --test-dir $(SANITIZED) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
+	  setarch -R ctest --test-dir $(SANITIZED) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
 
 clang:
 	@scripts/setup --clang
