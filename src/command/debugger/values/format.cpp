@@ -130,8 +130,9 @@ class Writer {
     std::vector<std::string> items;
     for (const Type::Member& member : type.members) {
       std::string shown = write(*member.type, offset + member.offset);
-      const std::optional<u64> word = contents_.bits(offset + member.offset, member.type->bytes());
-      if (member.bits != 0 && word) {
+      const std::optional<u64> word =
+          member.bits != 0 ? contents_.bits(offset + member.offset, member.type->bytes()) : std::nullopt;
+      if (word) {
         const Type& field_type = member.type->bare();
         const u64 bits = *word >> member.first_bit & low_mask(member.bits);
         const u64 extended =
