@@ -52,6 +52,8 @@ endif()
 # Most of a file's compile time goes to headers and templates that its neighbours have too.
 function(choose_unity_groups)
   file(GLOB_RECURSE sources ${PROJECT_SOURCE_DIR}/src/*.cpp)
+  # The fuzzer has a run_tool of its own, so the linker must be able to leave this one out.
+  list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/src/support/run_tool.cpp)
   execute_process(COMMAND ${Python3_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/scripts/unity_groups.py ${sources}
                   OUTPUT_VARIABLE groups COMMAND_ERROR_IS_FATAL ANY)
   foreach(source group IN ZIP_LISTS sources groups)
