@@ -4,7 +4,7 @@
 #include <cmath>
 #include <string>
 
-#include "case.h"
+#include "../programs/case.h"
 
 constexpr int kRows = 528, kColumns = 136, kBatch = 2;
 constexpr float kFp4[] = {0, 0.5, 1, 1.5, 2, 3, 4, 6};
