@@ -10,8 +10,6 @@
 namespace wg::listing {
 namespace {
 
-int nesting_change(char letter) { return letter == '<' || letter == '(' ? 1 : letter == '>' || letter == ')' ? -1 : 0; }
-
 std::string without_template_arguments(std::string_view name) {
   std::string plain;
   int depth = 0;
@@ -29,6 +27,8 @@ bool matches_tail(std::string_view pattern, std::string_view subject, std::strin
 }
 
 }  // namespace
+
+int nesting_change(char letter) { return letter == '<' || letter == '(' ? 1 : letter == '>' || letter == ')' ? -1 : 0; }
 
 std::string signature_of(const std::string& symbol) { return demangle(symbol, Parameters::kKeep); }
 

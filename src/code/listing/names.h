@@ -7,6 +7,9 @@
 
 namespace wg::listing {
 
+// 1 for a letter that opens a list of template arguments or parameters, and -1 for one that closes it.
+int nesting_change(char letter);
+
 // "void ns::scale<4>(float*)". A symbol that is not C++, or that would grow beyond reason, stays as it is.
 std::string signature_of(const std::string& symbol);
 // "ns::scale<4>".

@@ -61,12 +61,6 @@ Context::Context(Program& program, const std::vector<Value>& history, Inferior& 
       frame_(std::move(frame)),
       thread_(thread) {}
 
-Context Context::for_thread(const wire::Thread& other) const {
-  Context copy = *this;
-  copy.thread_ = other;
-  return copy;
-}
-
 u64 Context::evaluate(const Term& term) const {
   if (inferior_ == nullptr || term.op == Op::kConstant) return wire::evaluate(term, NoThread());
   return inferior_->ask(wire::AskValue{thread_, calls(), term});

@@ -38,7 +38,6 @@ class Context final : public Names, public Reader {
   bool has_variables() const { return module_ != nullptr && module_->dwarf().has_variables(); }
   const wire::Thread& thread() const { return thread_; }
   u32 calls() const { return frame_ ? frame_->calls : 0; }
-  Context for_thread(const wire::Thread& other) const;
 
  private:
   // Those of the frame, innermost first.

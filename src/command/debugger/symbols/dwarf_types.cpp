@@ -63,7 +63,7 @@ const Type* DwarfInfo::type_named(const std::string& name) {
 }
 
 std::optional<Value> DwarfInfo::enumerator(const std::string& name) {
-  const auto found = enumerations_.find(name.substr(name.rfind(':') + 1));
+  const auto found = enumerations_.find(std::string(last_part(name)));
   if (found == enumerations_.end()) return std::nullopt;
   const Type* type = read_type(found->second, 0);
   for (const auto& [own_name, number] : type->enumerators) {

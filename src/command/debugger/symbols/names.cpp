@@ -4,11 +4,8 @@
 #include "support/text.h"
 
 namespace wg::debugger {
-namespace {
 
-int nesting_change(char letter) { return letter == '<' || letter == '(' ? 1 : letter == '>' || letter == ')' ? -1 : 0; }
-
-}  // namespace
+using listing::nesting_change;
 
 // The prefix has a length, and then a word of that length between underscores.
 std::string plain_name(std::string_view symbol) {

@@ -87,8 +87,7 @@ Declared SourceText::declared_by(size_t first, size_t end) const {
 }
 
 std::vector<Declared> SourceText::parameters_near(u32 line, std::string_view function) const {
-  function = function.substr(0, function.find('<'));
-  function.remove_prefix(function.rfind(':') + 1);
+  function = last_part(function.substr(0, function.find('<')));
   std::optional<size_t> opening;
   for (size_t index = 0; index < tokens_.size() && tokens_[index].line <= line; ++index) {
     if (at(index) == function && at(index + 1) == "(") opening = index + 1;
