@@ -1,10 +1,12 @@
 #include "command/debugger/console/terminal.h"
 
 #include <histedit.h>
+#include <poll.h>
 #include <sys/eventfd.h>
 
 #include <clocale>
 #include <csignal>
+#include <cwchar>
 #include <iostream>
 
 #include "command/debugger/console/console.h"
@@ -57,6 +59,7 @@ class LineEditor {
     el_set(
         editor, EL_PROMPT, +[](EditLine* /*editor*/) { return kPrompt; });
     el_set(editor, EL_CLIENTDATA, this);
+    el_set(editor, EL_GETCFN, read_key);
     el_set(editor, EL_ADDFN, "complete", "Complete a word", complete);
     el_set(editor, EL_BIND, "^I", "complete", nullptr);
     el_set(editor, EL_BIND, "^R", "em-inc-search-prev", nullptr);
@@ -66,6 +69,7 @@ class LineEditor {
   // None at the end of the input, and after Ctrl-C.
   std::optional<std::string> read() {
     int count = 0;
+    el_set(editor_.get(), EL_PREP_TERM, 1);  // Otherwise a Ctrl-D just after the prompt is lost as the mode changes.
     const char* line = el_gets(editor_.get(), &count);
     if (line == nullptr) return std::nullopt;
     HistEvent event;
@@ -74,6 +78,20 @@ class LineEditor {
   }
 
  private:
+  // libedit's own reader misses a Ctrl-C that comes between two of its reads.
+  static int read_key(EditLine* /*editor*/, wchar_t* key) {
+    std::mbstate_t state{};
+    while (true) {
+      std::array<pollfd, 2> awaited{{{Interrupts::descriptor, POLLIN}, {STDIN_FILENO, POLLIN}}};
+      if (poll(awaited.data(), awaited.size(), -1) < 0) continue;
+      char byte = 0;
+      if (awaited[0].revents != 0 || ::read(STDIN_FILENO, &byte, 1) != 1) return -1;
+      const size_t length = std::mbrtowc(key, &byte, 1, &state);
+      if (length <= 1) return 1;
+      if (length == static_cast<size_t>(-1)) state = {};
+    }
+  }
+
   static unsigned char complete(EditLine* editor, int /*key*/) {
     LineEditor* self = nullptr;
     el_get(editor, EL_CLIENTDATA, &self);
