@@ -56,6 +56,16 @@ foreach(suite ${suites})
   add_python_test(${name} -m unittest ${name})
 endforeach()
 
+# The suites skip a vector width that they cannot run, but CTest hides the words of a suite that passes. These make it
+# list each such width among the tests that did not run.
+foreach(width ssse3 avx2 avx512)
+  if(NOT width IN_LIST WARPGLASS_USABLE_WIDTHS)
+    set(name ${width}.not_in_this_host_or_build)
+    add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E echo "this host or build lacks ${width}")
+    set_tests_properties(${name} PROPERTIES SKIP_REGULAR_EXPRESSION lacks)
+  endif()
+endforeach()
+
 # Every recorded program runs on the H100. Every third of the instruction-set programs also runs on another GPU.
 set(other_gpus t4 rtx5090 a100 b200 rtx4090 rtx3090)
 set(count 0)
