@@ -5,7 +5,7 @@ import re
 import select
 import subprocess
 
-from harness import HERE, WARPGLASS, build, target
+from harness import HERE, WARPGLASS, build, line_with, target
 
 PROMPT = "(warpglass) "
 STOPPED = HERE / "stopped.cu"
@@ -16,7 +16,7 @@ def stopped(flag="-lineinfo"):
 
 
 def line_of(mark, source=STOPPED):
-    return next(number for number, line in enumerate(source.read_text().splitlines(), 1) if line.endswith(mark))
+    return line_with(source, f"{mark}\n")
 
 
 def at(mark):

@@ -1,10 +1,12 @@
 """Builds CUDA programs and runs them under the warpglass that is being tested. CTest supplies the paths."""
 
 import hashlib
+import json
 import os
 import re
 import subprocess
 import sys
+import tempfile
 import unittest
 from pathlib import Path
 
@@ -69,3 +71,46 @@ def warpglass(*arguments, command=WARPGLASS, **variables):
         timeout=900,
         env=os.environ | variables,
     )
+
+
+def reporting(command, *arguments, **variables):
+    """Runs a command with `--json`, and gives the finished process and its report."""
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder, "report.json")
+        done = warpglass(command, "--json", report, *arguments, **variables)
+        return done, json.loads(report.read_text())
+
+
+def line_with(source, words):
+    """The number of the first line that holds the words. A newline after them ties them to the line's end."""
+    return next(number for number, line in enumerate(source.read_text().splitlines(), 1) if words in f"{line}\n")
+
+
+def marked_bugs(source):
+    """The kind and line of each scenario's bug, which a comment `// scenario: kind` marks."""
+    return {
+        found[1]: (found[2], number)
+        for number, line in enumerate(source.read_text().splitlines(), 1)
+        if (found := re.search(r"  // (\w+): ([a-z-]+)$", line))
+    }
+
+
+class InFolder(unittest.TestCase):
+    """Gives each test an empty `folder`, which is removed after it."""
+
+    folder_suffix = ""
+
+    def setUp(self):
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(self.folder_suffix)))
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def script(self, name, commands):
+        """The path of a shell script, as text for a variable that names a tool."""
+        path = self.write(name, f"#!/bin/sh\n{commands}\n")
+        path.chmod(0o755)
+        return str(path)

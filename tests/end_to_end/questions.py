@@ -1,11 +1,8 @@
 """Holds a program that is built on questions.h to what it printed on a card."""
 
-import json
 import re
-import tempfile
-from pathlib import Path
 
-from harness import warpglass
+from harness import marked_bugs, reporting, warpglass
 
 # A sum of numbers of so many bits, and the size by which to judge its rounding.
 SUM = r" (16|32|64)=(\S+)/(\S+)"
@@ -24,16 +21,13 @@ def assert_recorded_answers(test, program, recording):
 
 
 def assert_marked_bugs_are_found(test, program, source, count):
-    """A comment `// scenario: kind` marks each bug's line, and the argument `fixed` corrects it."""
-    lines = enumerate(source.read_text().splitlines(), 1)
-    marks = [
-        (*found.groups(), number) for number, line in lines if (found := re.search(r"  // (\w+): ([a-z-]+)$", line))
-    ]
+    """The argument `fixed` corrects each bug."""
+    marks = marked_bugs(source)
     test.assertEqual(len(marks), count)
-    for scenario, kind, line in marks:
-        with test.subTest(scenario), tempfile.NamedTemporaryFile() as report:
-            done = warpglass("check", "--gpu", "h100", "--json", report.name, program, scenario)
-            findings = json.loads(Path(report.name).read_text())["findings"]
+    for scenario, (kind, line) in marks.items():
+        with test.subTest(scenario):
+            done, report = reporting("check", "--gpu", "h100", program, scenario)
+            findings = report["findings"]
             test.assertEqual((done.returncode, [found["kind"] for found in findings]), (1, [kind]), done.stderr)
             test.assertIn({"file": str(source), "line": line}, findings[0]["locations"], done.stderr)
             done = warpglass("check", "--gpu", "h100", program, scenario, "fixed")

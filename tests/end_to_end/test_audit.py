@@ -9,12 +9,11 @@ import re
 import struct
 import subprocess
 import tarfile
-import tempfile
 import unittest
 import zipfile
 from pathlib import Path
 
-from harness import BUILD, HERE, NVCC, ROOT, build, target, warpglass
+from harness import BUILD, HERE, NVCC, ROOT, InFolder, build, target, warpglass
 
 SOURCE = HERE / "audited.cu"
 ARCHITECTURES = ["t4", "a100", "rtx3090", "orin", "l4", "h100", "b200", "b300", "rtx5090", "dgx-spark"]
@@ -83,19 +82,6 @@ def zstd_frame(content):
         + (len(content) * 8 + 1).to_bytes(3, "little")
         + content
     )
-
-
-class InFolder(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-
-    def write(self, name, content):
-        path = self.folder / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
 
 
 class Verdicts(InFolder):

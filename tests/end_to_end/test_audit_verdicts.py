@@ -3,8 +3,7 @@
 import shutil
 import subprocess
 
-import test_audit
-from harness import HERE, build, target, warpglass
+from harness import HERE, InFolder, build, target, warpglass
 from test_audit import by_kernel, ptx, report, verdicts, zipped
 
 CASES = HERE / "audit_cases.cu"
@@ -18,7 +17,7 @@ def refused_ptx():
     return build(CASES, "-DLATER_INSTRUCTION", ptx(75))
 
 
-class Kernels(test_audit.InFolder):
+class Kernels(InFolder):
     def test_audit_fails_what_run_fails(self):
         for flags, reason, words in [
             (["-DTRAP", "-arch=sm_75"], "only-trap", "TRAP under __CUDA_ARCH__ 750"),
@@ -75,7 +74,7 @@ class Kernels(test_audit.InFolder):
             self.assertEqual(warpglass("audit", "--gpu", "h100", *options, library(90)).returncode, 2)
 
 
-class Libraries(test_audit.InFolder):
+class Libraries(InFolder):
     def link(self, name, source, *flags):
         path = self.folder / name
         path.parent.mkdir(exist_ok=True)

@@ -1,33 +1,21 @@
 """What check finds, what it leaves alone, and how it reports."""
 
 import json
-import re
 import shutil
-import tempfile
-import unittest
-from pathlib import Path
 
-from harness import HERE, ROOT, SANITIZED, WARPGLASS, build, target, warpglass
+from harness import HERE, ROOT, SANITIZED, WARPGLASS, InFolder, build, marked_bugs, reporting, target, warpglass
 
 SOURCE = HERE / "checked.cu"
-MARKS = {
-    found[1]: (found[2], number)
-    for number, line in enumerate(SOURCE.read_text().splitlines(), 1)
-    if (found := re.search(r"  // (\w+): ([a-z-]+)$", line))
-}
+MARKS = marked_bugs(SOURCE)
 
 
 def program():
     return build(SOURCE, target(90), "-lineinfo", "-g")
 
 
-class Check(unittest.TestCase):
-    def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-
+class Check(InFolder):
     def check(self, *arguments):
-        done = warpglass("check", "--gpu", "h100", "--allow", "no-launch", "--json", self.folder / "r.json", *arguments)
-        return done, json.loads((self.folder / "r.json").read_text())
+        return reporting("check", "--gpu", "h100", "--allow", "no-launch", *arguments)
 
     def need_glibc_allocator(self):
         if SANITIZED:

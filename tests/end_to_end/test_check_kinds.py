@@ -1,12 +1,9 @@
 """Each kind of bug that real pipelines and applications have is found at its line, and its correction is clean."""
 
-import json
 import re
-import tempfile
 import unittest
-from pathlib import Path
 
-from harness import HERE, build, warpglass
+from harness import HERE, build, marked_bugs, reporting, warpglass
 
 
 class Scenarios:
@@ -14,13 +11,8 @@ class Scenarios:
 
     def __init__(self, name, *flags):
         self.source, self.flags = HERE / name, flags or ("-lineinfo",)
-        lines = self.source.read_text().splitlines()
-        self.marks = {
-            found[1]: (found[2], number)
-            for number, line in enumerate(lines, 1)
-            if (found := re.search(r"  // (\w+): ([a-z-]+)$", line))
-        }
-        self.names = [found[1] for line in lines if (found := re.match(r"SCENARIO\((\w+)\)", line))]
+        self.marks = marked_bugs(self.source)
+        self.names = re.findall(r"^SCENARIO\((\w+)\)", self.source.read_text(), re.MULTILINE)
 
     def program(self):
         return build(self.source, "-gencode=arch=compute_90a,code=sm_90a", "-g", *self.flags)
@@ -33,10 +25,7 @@ MEMORY = Scenarios("checked_memory.cu")
 
 class Kinds(unittest.TestCase):
     def check(self, *arguments):
-        with tempfile.TemporaryDirectory() as folder:
-            report = Path(folder) / "r.json"
-            done = warpglass("check", "--gpu", "h100", "--json", report, *arguments)
-            return done, json.loads(report.read_text())
+        return reporting("check", "--gpu", "h100", *arguments)
 
     def assert_judged_rightly(self, scenarios):
         for name in scenarios.names:

@@ -1,11 +1,9 @@
 """The command line: its messages, reports and exit statuses."""
 
 import json
-import tempfile
 import unittest
-from pathlib import Path
 
-from harness import ROOT, scenarios, warpglass
+from harness import ROOT, InFolder, reporting, scenarios, warpglass
 
 
 class Usage(unittest.TestCase):
@@ -38,28 +36,23 @@ class Usage(unittest.TestCase):
         self.assertEqual((done.stdout, done.stderr, done.returncode), ("--gpu --help\n", "", 7))
 
     def test_a_parent_cannot_swallow_its_childs_stop(self):
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "report.json"
-            done = warpglass("run", "--json", path, "sh", "-c", '"$0" unknown_call 2>/dev/null; exit 0', scenarios())
-            report = json.loads(path.read_text())
+        done, report = reporting("run", "sh", "-c", '"$0" unknown_call 2>/dev/null; exit 0', scenarios())
         self.assertEqual(done.returncode, 125)
         self.assertIn("unknown_call", done.stderr)
         self.assertEqual((report["schema"], report["exit_status"], report["messages"][0]["kind"]), (1, 125, "stop"))
 
 
-class Gpus(unittest.TestCase):
+class Gpus(InFolder):
     def test_lists_every_profile(self):
         listed = [line.split()[0] for line in warpglass("gpus").stdout.splitlines()[1:]]
         self.assertCountEqual(listed, [path.stem for path in (ROOT / "src/machine/gpus/profiles").glob("*.toml")])
 
     def test_a_profile_file_is_a_gpu(self):
-        with tempfile.TemporaryDirectory() as folder:
-            profile, report = Path(folder) / "small.toml", Path(folder) / "gpus.json"
-            profile.write_text('base = "h100"\nsm_count = 2\n')
-            warpglass("gpus", "--json", report, profile)
-            self.assertEqual(warpglass("gpus", "--json", "-", profile).stdout, report.read_text())
-            self.assertEqual(json.loads(report.read_text())["gpus"][0]["sm_count"], 2)
-            self.assertEqual(warpglass("run", "--gpu", profile, scenarios(), "last_block").stdout, "cudaSuccess 42\n")
+        profile, report = self.write("small.toml", 'base = "h100"\nsm_count = 2\n'), self.folder / "gpus.json"
+        warpglass("gpus", "--json", report, profile)
+        self.assertEqual(warpglass("gpus", "--json", "-", profile).stdout, report.read_text())
+        self.assertEqual(json.loads(report.read_text())["gpus"][0]["sm_count"], 2)
+        self.assertEqual(warpglass("run", "--gpu", profile, scenarios(), "last_block").stdout, "cudaSuccess 42\n")
 
 
 class Examples(unittest.TestCase):

@@ -1,15 +1,13 @@
 """`warpglass compare`: equal or not, why not, and faster or not."""
 
-import json
 import random
 import shlex
 import shutil
 import subprocess
-import tempfile
 import unittest
 from pathlib import Path
 
-from harness import HERE, NVCC, PROGRAMS, ROOT, WARPGLASS, build, full_size, target, warpglass
+from harness import HERE, NVCC, PROGRAMS, ROOT, WARPGLASS, InFolder, build, full_size, reporting, target, warpglass
 
 MANDELBROT = PROGRAMS / "classics" / "mandelbrot.cu"
 
@@ -26,15 +24,11 @@ def case(words):
     return f"{shlex.quote(str(cases()))} {words}"
 
 
-class Comparing(unittest.TestCase):
-    def setUp(self):
-        self.folder = Path(tempfile.mkdtemp())
-        self.addCleanup(shutil.rmtree, self.folder)
-
+class Comparing(InFolder):
     def compare(self, status, *arguments):
-        self.done = warpglass("compare", "--json", self.folder / "report.json", *arguments)
+        self.done, report = reporting("compare", *arguments)
         self.assertEqual(self.done.returncode, status, self.done.stderr)
-        return json.loads((self.folder / "report.json").read_text())
+        return report
 
     def cause(self, *arguments):
         return self.compare(1, *arguments)["cause"]

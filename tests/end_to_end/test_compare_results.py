@@ -1,12 +1,9 @@
 """`warpglass compare` judges what programs end with. What the two programs print is the witness."""
 
-import json
 import os
-import tempfile
 import unittest
-from pathlib import Path
 
-from harness import HERE, build, warpglass
+from harness import HERE, build, reporting
 
 # The ways of results.cu that have the results of way 0, and those that have a mistake.
 WAYS = {
@@ -43,14 +40,8 @@ def results():
 
 
 class Judging(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.path = Path(folder.name) / "report.json"
-
     def compare(self, *arguments):
-        self.done = warpglass("compare", "--json", self.path, *arguments)
-        self.report = json.loads(self.path.read_text())
+        self.done, self.report = reporting("compare", *arguments)
         self.assertEqual("Identical" in self.done.stderr, self.report["verdict"] == "identical", self.done.stderr)
         return self.done.returncode, self.report["verdict"]
 

@@ -4,11 +4,9 @@ import json
 import re
 import shutil
 import subprocess
-import tempfile
 import unittest
-from pathlib import Path
 
-from harness import HERE, NVCC, build, target, warpglass
+from harness import HERE, NVCC, InFolder, build, target, warpglass
 
 SOURCE = HERE / "covered.cu"
 LINE = {
@@ -20,10 +18,9 @@ ONE_RUN = {"bound": 128, "choice": 100, "dead": 0, "first_call": 100, "second_ca
 ONE_RUN |= {"library": 100, "template": 2048, "never_body": 0}
 
 
-class Coverage(unittest.TestCase):
+class Coverage(InFolder):
     def setUp(self):
-        self.folder = Path(tempfile.mkdtemp())
-        self.addCleanup(shutil.rmtree, self.folder)
+        super().setUp()
         self.lcov = self.folder / "device.info"
 
     def cover(self, *arguments, status=0):
@@ -92,9 +89,8 @@ class Coverage(unittest.TestCase):
         self.assertIn("Ran without line information", result.stderr)
 
     def test_a_file_as_windows_saves_it_in_a_folder_with_any_name(self):
-        source = self.folder / "nvidia" / "cuda" / "include" / "caf\u00e9 <b>" / "covered.cu"
-        source.parent.mkdir(parents=True)
-        source.write_bytes(b"\xef\xbb\xbf" + SOURCE.read_bytes().replace(b"\n", b"\r\n") + b"// </script>\r\n")
+        content = b"\xef\xbb\xbf" + SOURCE.read_bytes().replace(b"\n", b"\r\n") + b"// </script>\r\n"
+        source = self.write("nvidia/cuda/include/caf\u00e9 <b>/covered.cu", content)
         subprocess.run([NVCC, target(90), "-lineinfo", source, "-o", self.folder / "app"], check=True)
         self.cover("--html", self.folder / "page.html", self.folder / "app", 0)
         self.assertEqual(self.counts(), ONE_RUN)

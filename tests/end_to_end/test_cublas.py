@@ -1,15 +1,13 @@
 """The stand-ins for cuBLAS and cuBLASLt: their answers against a card's, and what each command makes of them."""
 
 import itertools
-import json
 import os
 import re
 import subprocess
-import tempfile
 import unittest
-from pathlib import Path
 
-from harness import HERE, LIBRARIES, WARPGLASS, build, library_headers, target, warpglass, widths
+from harness import HERE, LIBRARIES, WARPGLASS, build, library_headers, reporting, target, warpglass, widths
+from questions import assert_marked_bugs_are_found
 
 SOURCE = HERE / "cublas.cu"
 LABEL = "warpglass: a stand-in ran cublasSgemm; its results and times are not the card's\n"
@@ -30,12 +28,8 @@ def answers(gpu, questions):
 
 
 class Cublas(unittest.TestCase):
-    def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-
     def report(self, command, *arguments):
-        done = warpglass(command, "--gpu", "h100", "--json", self.folder / "r.json", *arguments)
-        return done, json.loads((self.folder / "r.json").read_text())
+        return reporting(command, "--gpu", "h100", *arguments)
 
     def test_statuses_and_results_are_those_of_the_card(self):
         done = warpglass("run", "--gpu", "h100", linked(HERE / "cublas_answers.cpp"))
@@ -108,20 +102,7 @@ class Cublas(unittest.TestCase):
         self.assertEqual(one, several)
 
     def test_check_finds_each_bug_at_its_line_and_its_correction_is_clean(self):
-        lines = enumerate(SOURCE.read_text().splitlines(), 1)
-        marks = [
-            (*found.groups(), number) for number, line in lines if (found := re.search(r"  // (\w+): ([a-z-]+)$", line))
-        ]
-        self.assertEqual(len(marks), 7)
-        for scenario, kind, line in marks:
-            with self.subTest(scenario):
-                done, report = self.report("check", program(), scenario)
-                self.assertEqual(
-                    (done.returncode, [found["kind"] for found in report["findings"]]), (1, [kind]), done.stderr
-                )
-                self.assertIn({"file": str(SOURCE), "line": line}, report["findings"][0]["locations"], done.stderr)
-                done, _ = self.report("check", program(), scenario, "fixed")
-                self.assertEqual(done.returncode, 0, done.stderr)
+        assert_marked_bugs_are_found(self, program(), SOURCE, 7)
 
     def test_a_wild_pointer_size_or_pivot_faults_as_a_kernel_would(self):
         for scenario in ("host", "huge", "huge_triangle", "pivots"):

@@ -1,15 +1,12 @@
 """The stand-in for cuSOLVER: its answers against a card's, and what the commands make of it."""
 
-import json
 import os
 import re
 import subprocess
 import sys
-import tempfile
 import unittest
-from pathlib import Path
 
-from harness import HERE, LIBRARIES, WARPGLASS, build, library_headers, target, warpglass
+from harness import HERE, LIBRARIES, WARPGLASS, build, library_headers, marked_bugs, reporting, target, warpglass
 
 SOURCE = HERE / "cusolver.cu"
 SUMS = r"=(\S+)/(\S+)"
@@ -36,12 +33,10 @@ def agree(ours, theirs):
 
 class Cusolver(unittest.TestCase):
     def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         self.recorded = (HERE / "cusolver_answers.txt").read_text().splitlines()
 
     def report(self, command, *arguments):
-        done = warpglass(command, "--gpu", "h100", "--json", self.folder / "r.json", *arguments)
-        return done, json.loads((self.folder / "r.json").read_text())
+        return reporting(command, "--gpu", "h100", *arguments)
 
     def test_statuses_infos_and_results_are_those_of_the_card(self):
         """A line that starts with "!" is one on which the stand-in is known to differ."""
@@ -78,10 +73,9 @@ class Cusolver(unittest.TestCase):
         self.assertEqual((done.returncode, done.stdout), (0, "7\n0\n1\n2\n"), done.stderr)
 
     def test_check_finds_each_bug_at_its_line_and_its_correction_is_clean(self):
-        lines = enumerate(SOURCE.read_text().splitlines(), 1)
-        marks = [(*found.groups(), n) for n, line in lines if (found := re.search(r"  // (\w+): ([a-z-]+)$", line))]
+        marks = marked_bugs(SOURCE)
         self.assertEqual(len(marks), 4)
-        for scenario, kind, line in marks:
+        for scenario, (kind, line) in marks.items():
             with self.subTest(scenario):
                 done, report = self.report("check", program(), scenario)
                 self.assertEqual({found["kind"] for found in report["findings"]}, {kind}, done.stderr)

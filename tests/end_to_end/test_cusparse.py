@@ -1,12 +1,10 @@
 """The stand-in for cuSPARSE: its answers against a card's, its laws, and what `check` makes of it."""
 
-import json
 import re
-import tempfile
 import unittest
-from pathlib import Path
 
-from harness import HERE, build, library_headers, warpglass
+from harness import HERE, build, library_headers, reporting, warpglass
+from questions import assert_marked_bugs_are_found
 
 SOURCE = HERE / "cusparse.cpp"
 SUMS = r"=(\S+)/(\S+)"
@@ -18,8 +16,7 @@ def linked(source):
 
 class Cusparse(unittest.TestCase):
     def report(self, command, *arguments):
-        path = Path(self.enterContext(tempfile.TemporaryDirectory())) / "r.json"
-        return warpglass(command, "--json", path, linked(SOURCE), *arguments), json.loads(path.read_text())
+        return reporting(command, linked(SOURCE), *arguments)
 
     def test_statuses_and_results_are_those_of_the_card(self):
         done = warpglass("run", "--gpu", "h200", linked(HERE / "cusparse_answers.cpp"))
@@ -40,19 +37,7 @@ class Cusparse(unittest.TestCase):
         self.assertEqual((done.returncode, done.stdout), (0, "43\n430\n"), done.stderr)
 
     def test_check_finds_each_bug_at_its_line_and_its_correction_is_clean(self):
-        lines = enumerate(SOURCE.read_text().splitlines(), 1)
-        marks = [
-            (*found.groups(), number) for number, line in lines if (found := re.search(r"  // (\w+): ([a-z-]+)$", line))
-        ]
-        self.assertEqual(len(marks), 6)
-        for scenario, kind, line in marks:
-            with self.subTest(scenario):
-                done, report = self.report("check", scenario)
-                kinds = [found["kind"] for found in report["findings"]]
-                self.assertEqual((done.returncode, kinds), (1, [kind]), done.stderr)
-                self.assertIn({"file": str(SOURCE), "line": line}, report["findings"][0]["locations"], done.stderr)
-                done, _ = self.report("check", scenario, "fixed")
-                self.assertEqual(done.returncode, 0, done.stderr)
+        assert_marked_bugs_are_found(self, linked(SOURCE), SOURCE, 6)
 
     def test_an_index_offset_or_size_out_of_range_faults_with_its_cause(self):
         causes = {

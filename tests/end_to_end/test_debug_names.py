@@ -1,11 +1,9 @@
 """`warpglass debug`: what a name means at a place, and points that are hit together."""
 
-import tempfile
 import unittest
-from pathlib import Path
 
 from debugging import Debugger, line_of
-from harness import HERE, build, target
+from harness import HERE, InFolder, build, target
 
 NAMED = HERE / "named.cu"
 
@@ -52,7 +50,7 @@ class Names(unittest.TestCase):
             self.assertIn("at named.cu:", debugger("break +3"))
 
 
-class Together(unittest.TestCase):
+class Together(InFolder):
     def test_each_threads_breakpoint_is_a_stop(self):
         with named("-lineinfo") as debugger:
             debugger(f"break {at('real')} if threadIdx.x == 3", f"break {at('real')} if threadIdx.x == 1")
@@ -77,8 +75,7 @@ class Together(unittest.TestCase):
 
     def test_a_script_from_an_editor_traces_a_line(self):
         lines = [f"break {at('pass')} if blockIdx.x == 0", "commands", "silent", "output pass", "continue", "end"]
-        with tempfile.TemporaryDirectory() as folder, named("-G") as debugger:
-            script = Path(folder, "trace.gdb")
-            script.write_text("\r\n".join(lines), encoding="utf-8-sig")
+        script = self.write("trace.gdb", "\r\n".join(lines).encode("utf-8-sig"))
+        with named("-G") as debugger:
             self.assertEqual(debugger(f"source {script}", "run"), "0123[The program exited normally]\n")
             self.assertEqual(debugger(f"clear {at('pass')}", "run"), "[The program exited normally]\n")

@@ -2,11 +2,8 @@
 
 import subprocess
 import sys
-import tempfile
-import unittest
-from pathlib import Path
 
-from harness import NVCC, warpglass
+from harness import NVCC, InFolder, warpglass
 
 # Loads each file, and prints the driver's version and each status.
 LOADER = """if True:
@@ -30,16 +27,10 @@ LINKER = """if True:
 """
 
 
-class Drivers(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-
+class Drivers(InFolder):
     def ptx(self, version, body="ret;"):
-        path = self.folder / f"{version}.ptx"
-        path.write_text(f".version {version}\n.target sm_75\n.address_size 64\n.visible .entry k() {{ {body} }}\n")
-        return path
+        text = f".version {version}\n.target sm_75\n.address_size 64\n.visible .entry k() {{ {body} }}\n"
+        return self.write(f"{version}.ptx", text)
 
     def load(self, driver, *paths):
         options = ["--driver", driver] if driver else []

@@ -186,8 +186,6 @@ class Stops(Case):
         self.assertRegex(words, rf"at: +{SOURCE}:{LINES['stops']} in stops.*\n  in: +{program()} stops")
 
     def test_and_with_its_python_line(self):
-        script = self.folder / "étape.py"
-        script.write_text(
-            "import ctypes\ndef draw():\n  ctypes.CDLL('libcuda.so.1').cuGraphicsMapResources()\ndraw()\n"
-        )
+        text = "import ctypes\ndef draw():\n  ctypes.CDLL('libcuda.so.1').cuGraphicsMapResources()\ndraw()\n"
+        script = self.write("étape.py", text)
         self.assertIn(f"{script}:3 in draw", self.told_while_the_parent_waits(sys.executable, script))

@@ -7,7 +7,7 @@ import signal
 import subprocess
 import unittest
 
-from harness import HERE, PROGRAMS, ROOT, WARPGLASS, build, scenarios, target, warpglass, widths
+from harness import HERE, PROGRAMS, ROOT, WARPGLASS, build, line_with, scenarios, target, warpglass, widths
 
 
 def run(scenario, *options, **variables):
@@ -15,8 +15,7 @@ def run(scenario, *options, **variables):
 
 
 def place_of(marker):
-    lines = (HERE / "scenarios.cu").read_text().splitlines()
-    return f"scenarios.cu:{next(number for number, line in enumerate(lines, 1) if marker in line)}"
+    return f"scenarios.cu:{line_with(HERE / 'scenarios.cu', marker)}"
 
 
 class Waiting(unittest.TestCase):

@@ -1,15 +1,25 @@
 """A host in trouble. Each case ends with the right result or a clear error, and never with a false success."""
 
-import json
 import os
 import resource
 import shlex
 import subprocess
-import tempfile
 import unittest
 from pathlib import Path
 
-from harness import BUILD, HERE, NVDISASM, SANITIZED, WARPGLASS, build, target, warpglass
+from harness import (
+    BUILD,
+    HERE,
+    NVDISASM,
+    SANITIZED,
+    WARPGLASS,
+    InFolder,
+    build,
+    line_with,
+    reporting,
+    target,
+    warpglass,
+)
 
 RIGHT = "cudaSuccess 49\n"
 MIB = 1 << 20
@@ -34,11 +44,9 @@ def ignoring_status(scenario):
     return ["sh", "-c", f"{shlex.quote(str(troubled()))} {scenario}; true"]
 
 
-class Case(unittest.TestCase):
+class Case(InFolder):
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
+        super().setUp()
         self.cache = self.folder / "cache"
 
     def assert_right(self, done):
@@ -57,10 +65,7 @@ class Case(unittest.TestCase):
         return sorted(path for path in self.cache.rglob("*") if not path.is_dir())
 
     def tool(self, script):
-        path = self.folder / "tool"
-        path.write_text(f"#!/bin/sh\n{script}\n")
-        path.chmod(0o755)
-        return str(path)
+        return self.script("tool", script)
 
 
 class FullDisk(Case):
@@ -103,8 +108,7 @@ class FullDisk(Case):
         self.assertEqual(report.read_text(), "")
 
     def test_a_baseline_survives_a_failed_save(self):
-        baseline = self.folder / "baseline.json"
-        baseline.write_text("the old one")
+        baseline = self.write("baseline.json", "the old one")
         done = in_trouble("profile", "--save-baseline", baseline, troubled(), "square", FULL_FILES=f"{baseline}*")
         self.assert_stops(done, "No space left on device")
         self.assertEqual([path.read_text() for path in self.folder.iterdir()], ["the old one"])
@@ -179,7 +183,7 @@ class Container(Case):
     def contained(self, files, *arguments, **variables):
         files = {"cgroup": "0::/\n", "mountinfo": f"1 0 0:1 / {self.folder} rw - cgroup2 none rw\n", **files}
         for name, content in files.items():
-            (self.folder / name).write_text(content)
+            self.write(name, content)
         return in_trouble(*arguments, MOCK_PROC=str(self.folder), **variables)
 
     @unittest.skipIf(SANITIZED, "a sanitizer may have a thread of its own")
@@ -231,16 +235,15 @@ class Memory(Case):
 class Timeout(Case):
     def until_stuck(self, command, *program):
         """On a busy machine, the first second may not reach the kernel."""
-        report = self.folder / "report.json"
         for seconds in [1, 4, 16, 64]:
-            done = warpglass(command, "--timeout", seconds, "--json", report, *program)
+            done, report = reporting(command, "--timeout", seconds, *program)
             self.assertEqual(done.returncode, 124, done.stderr)
             if "waiting on barrier" in done.stderr and "3 resident" in done.stderr:
                 break
-        return done, json.loads(report.read_text())
+        return done, report
 
     def line_of(self, marker):
-        return next(n for n, line in enumerate((HERE / "troubled.cu").read_text().splitlines(), 1) if marker in line)
+        return line_with(HERE / "troubled.cu", marker)
 
     def test_it_names_where_each_warp_stood(self):
         done, report = self.until_stuck("run", "--threads", 3, troubled(), "stuck")

@@ -4,13 +4,11 @@ import os
 import pty
 import shlex
 import subprocess
-import tempfile
 import termios
 import unittest
 from contextlib import suppress
-from pathlib import Path
 
-from harness import HERE, NVDISASM, WARPGLASS, build, scenarios, warpglass
+from harness import HERE, NVDISASM, WARPGLASS, InFolder, build, scenarios, warpglass
 
 SOURCE = HERE / "first_run.cu"
 
@@ -19,20 +17,15 @@ def module(salt, *flags):
     return build(SOURCE, "--cubin", "-arch=sm_90", f"-DSALT={salt}", *flags)
 
 
-class Case(unittest.TestCase):
+class Case(InFolder):
     def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-        self.log = self.folder / "starts"
-        self.log.touch()
+        super().setUp()
+        self.log = self.write("starts", "")
 
     def cold(self, before=":"):
         """The variables for this test's own cache, and an nvdisasm that runs `before` first."""
-        tool = self.folder / "nvdisasm"
-        tool.write_text(f'#!/bin/sh\necho >>{self.log}\n{before}\nexec {shlex.quote(NVDISASM)} "$@"\n')
-        tool.chmod(0o755)
-        return {"WARPGLASS_NVDISASM": str(tool), "WARPGLASS_CACHE": str(self.folder / "cache")}
+        tool = self.script("nvdisasm", f'echo >>{self.log}\n{before}\nexec {shlex.quote(NVDISASM)} "$@"')
+        return {"WARPGLASS_NVDISASM": tool, "WARPGLASS_CACHE": str(self.folder / "cache")}
 
 
 class Decoding(Case):

@@ -1,16 +1,13 @@
 """The host's early reads and writes of memory in flight: found with or without perf events, at the best lines."""
 
 import ctypes
-import json
 import os
 import re
 import struct
-import tempfile
 import unittest
 from collections import defaultdict
-from pathlib import Path
 
-from harness import HERE, build, target, warpglass
+from harness import HERE, build, reporting, target
 
 SOURCE = HERE / "host_memory.cu"
 MARKS = defaultdict(dict)
@@ -33,10 +30,8 @@ def allows_perf_events():
 class HostMemory(unittest.TestCase):
     def check(self, *arguments, **variables):
         program = build(SOURCE, target(90), "-lineinfo", "-g", "-Xcompiler=-fno-optimize-sibling-calls")
-        with tempfile.TemporaryDirectory() as folder:
-            report = Path(folder) / "r.json"
-            done = warpglass("check", "--gpu", "h100", "--json", report, program, *arguments, **variables)
-            return done, json.loads(report.read_text())["findings"]
+        done, report = reporting("check", "--gpu", "h100", program, *arguments, **variables)
+        return done, report["findings"]
 
     def assert_found(self, scenario, lines, **variables):
         done, findings = self.check(scenario, **variables)

@@ -2,11 +2,9 @@
 
 import shlex
 import subprocess
-import tempfile
 import unittest
-from pathlib import Path
 
-from harness import BUILD, HERE, NVDISASM, PROGRAMS, ROOT, build, scenarios, target, warpglass
+from harness import BUILD, HERE, NVDISASM, PROGRAMS, ROOT, InFolder, build, scenarios, target, warpglass
 
 
 def rare_forms(architecture):
@@ -77,7 +75,7 @@ class Blackwell(unittest.TestCase):
         self.assertEqual(self.output_of("lone_nan"), ["7fffffff"])
 
 
-class OtherArchitectures(unittest.TestCase):
+class OtherArchitectures(InFolder):
     def test_texture_and_surface_operands_lie_elsewhere_but_give_the_h100s_results(self):
         for gpu, architecture in [("t4", 75), ("rtx5090", 120)]:
             for name in ["texture_forms", "surface_forms"]:
@@ -87,15 +85,13 @@ class OtherArchitectures(unittest.TestCase):
                     self.assertEqual(done.stdout, (PROGRAMS / "features/h100" / f"{name}.txt").read_text(), done.stderr)
 
     def test_sm_87_sets_up_its_convergence_barriers(self):
-        with tempfile.TemporaryDirectory() as folder:
-            profile = Path(folder) / "orin.toml"
-            profile.write_text('base = "a100"\ncompute_capability = "8.7"\n')
-            program = build(PROGRAMS / "exact/divergence.cu", target(87), "-fmad=false")
-            done = warpglass("run", "--gpu", profile, program)
-            self.assertEqual(done.stdout, (PROGRAMS / "exact/h100/divergence.nofmad.txt").read_text(), done.stderr)
-            for command in ["check", "profile"]:
-                watched = warpglass(command, "--gpu", profile, rare_forms(87), "largest_of_three")
-                self.assertEqual((watched.returncode, watched.stdout), (0, "2 0\n"), watched.stderr)
+        profile = self.write("orin.toml", 'base = "a100"\ncompute_capability = "8.7"\n')
+        program = build(PROGRAMS / "exact/divergence.cu", target(87), "-fmad=false")
+        done = warpglass("run", "--gpu", profile, program)
+        self.assertEqual(done.stdout, (PROGRAMS / "exact/h100/divergence.nofmad.txt").read_text(), done.stderr)
+        for command in ["check", "profile"]:
+            watched = warpglass(command, "--gpu", profile, rare_forms(87), "largest_of_three")
+            self.assertEqual((watched.returncode, watched.stdout), (0, "2 0\n"), watched.stderr)
 
 
 class Hopper(unittest.TestCase):
@@ -110,25 +106,22 @@ class Hopper(unittest.TestCase):
         self.assertIn("belongs to no multicast object", done.stderr)
 
 
-class OlderDisassembler(unittest.TestCase):
+class OlderDisassembler(InFolder):
     def test_an_instruction_that_it_leaves_out_stops_only_the_kernel_that_holds_it(self):
-        with tempfile.TemporaryDirectory() as folder:
-            tool = Path(folder) / "nvdisasm"
-            tool.write_text(f'#!/bin/sh\n{shlex.quote(NVDISASM)} "$@" | grep -v VHMNMX\n')
-            tool.chmod(0o755)
-            stopped, spared = (
-                warpglass(
-                    "run", "--gpu", "h100", rare_forms(90), name, WARPGLASS_NVDISASM=str(tool), WARPGLASS_CACHE=folder
-                )
-                for name in ["largest_of_three", "reducing_load"]
+        tool = self.script("nvdisasm", f'{shlex.quote(NVDISASM)} "$@" | grep -v VHMNMX')
+        stopped, spared = (
+            warpglass(
+                "run", "--gpu", "h100", rare_forms(90), name, WARPGLASS_NVDISASM=tool, WARPGLASS_CACHE=self.folder
             )
+            for name in ["largest_of_three", "reducing_load"]
+        )
         self.assertEqual((stopped.returncode, stopped.stdout), (125, ""))
         for part in ["largest_of_three", "upgrade the package nvidia-cuda-nvdisasm"]:
             self.assertIn(part, stopped.stderr)
         self.assertEqual(spared.stdout, "cudaErrorIllegalAddress\n")
 
 
-class Census(unittest.TestCase):
+class Census(InFolder):
     def census(self, *arguments):
         return subprocess.run([BUILD / "tools/census", *arguments], capture_output=True, text=True)
 
@@ -144,14 +137,13 @@ class Census(unittest.TestCase):
             self.assertIn(part, done.stdout)
 
     def test_it_refuses_closed_libraries_and_files_with_nothing_to_decode(self):
-        with tempfile.TemporaryDirectory() as folder:
-            closed = Path(folder) / "libcufft.so.12"
-            closed.symlink_to(rare_forms(90))
-            for arguments, words in [
-                ([closed], "licence"),
-                (["--sm", "75", rare_forms(90)], "no such cubin"),
-                ([ROOT / "README.md"], "no cubin, program or library"),
-            ]:
-                done = self.census(*arguments)
-                self.assertEqual((done.returncode, done.stdout), (2, ""))
-                self.assertIn(words, done.stderr)
+        closed = self.folder / "libcufft.so.12"
+        closed.symlink_to(rare_forms(90))
+        for arguments, words in [
+            ([closed], "licence"),
+            (["--sm", "75", rare_forms(90)], "no such cubin"),
+            ([ROOT / "README.md"], "no cubin, program or library"),
+        ]:
+            done = self.census(*arguments)
+            self.assertEqual((done.returncode, done.stdout), (2, ""))
+            self.assertIn(words, done.stderr)

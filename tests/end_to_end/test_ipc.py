@@ -3,7 +3,7 @@
 import signal
 import unittest
 
-from harness import HERE, build, target, warpglass
+from harness import HERE, build, line_with, target, warpglass
 
 
 def run(command, scenario, *options):
@@ -41,8 +41,8 @@ class Touching(unittest.TestCase):
         return warpglass("run", build(self.SOURCE, "-O0", "-g"), how)
 
     def at(self, mark):
-        lines = enumerate(self.SOURCE.read_text().splitlines(), 1)
-        return f", at {self.SOURCE}:{next(number for number, line in lines if line.endswith(f'// {mark}'))} in main"
+        line = line_with(self.SOURCE, f"// {mark}\n")
+        return f", at {self.SOURCE}:{line} in main"
 
     def test_the_allocation_is_named_and_the_signal_takes_its_course(self):
         crash = 128 + signal.SIGSEGV

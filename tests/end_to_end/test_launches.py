@@ -1,16 +1,17 @@
 """A refused launch says why, and launch attributes work whichever toolkit built the program."""
 
-import json
 import re
-import tempfile
 import unittest
-from pathlib import Path
 
-from harness import HERE, build, target, warpglass
+from harness import HERE, build, reporting, target, warpglass
+
+
+def program():
+    return build(HERE / "refused.cu", target(90), "-lcuda")
 
 
 def run(scenario, *options, command="run"):
-    return warpglass(command, "--gpu", "h100", *options, build(HERE / "refused.cu", target(90), "-lcuda"), scenario)
+    return warpglass(command, "--gpu", "h100", *options, program(), scenario)
 
 
 def refusals(done):
@@ -83,9 +84,8 @@ class LongNames(unittest.TestCase):
                 self.assertNotIn("Nested<10>", words)
 
     def test_json_keeps_them_whole(self):
-        with tempfile.NamedTemporaryFile() as report:
-            run("long", "--json", report.name, command="profile")
-            kernel = json.loads(Path(report.name).read_text())["launches"][0]["kernel"]
+        _, report = reporting("profile", "--gpu", "h100", program(), "long")
+        kernel = report["launches"][0]["kernel"]
         self.assertIn("a_rather_long_namespace::Nested<10>", kernel)
 
 

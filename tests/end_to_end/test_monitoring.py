@@ -1,12 +1,10 @@
 """NVML and nvidia-smi answer what monitors ask, or say that it is not supported."""
 
 import sys
-import tempfile
 import unittest
 import xml.etree.ElementTree as ET
-from pathlib import Path
 
-from harness import LIBRARIES, warpglass
+from harness import LIBRARIES, InFolder, warpglass
 
 # Calls every function of the library, with a handle and room for results.
 EVERY_CALL = """if True:
@@ -57,7 +55,7 @@ class Nvml(unittest.TestCase):
         self.assertEqual(done.stdout, "0 False 0 True\n1 True 1 True\n")
 
 
-class Smi(unittest.TestCase):
+class Smi(InFolder):
     def test_totals_are_those_that_cards_print(self):
         totals = {"h100": 81559, "a100": 81920, "l4": 23034, "rtx3090": 24576, "rtx4090": 24564, "rtx4060ti": 16380}
         totals |= {"t4": 15360, "a10g": 23028, "l40s": 46068, "b200": 183359, "b300": 275040, "dgx-spark": "[N/A]"}
@@ -88,10 +86,8 @@ class Smi(unittest.TestCase):
         self.assertRegex(memory, r"FB Memory Usage\n +Total +: 81559 MiB\n +Reserved +: 480 MiB\n")
         self.assertNotIn("Product Name", memory)
         self.assertEqual(smi("-q", "-d", "COLOUR").returncode, 2)
-        with tempfile.TemporaryDirectory() as folder:
-            profile = Path(folder) / "odd.toml"
-            profile.write_text('base = "l4"\nname = "<a> & b"\n')
-            log = ET.fromstring(smi("-q", "-x", machine=("--gpu", profile)).stdout)
+        profile = self.write("odd.toml", 'base = "l4"\nname = "<a> & b"\n')
+        log = ET.fromstring(smi("-q", "-x", machine=("--gpu", profile)).stdout)
         self.assertEqual(log.findtext("gpu/product_name"), "<a> & b")
         self.assertEqual(log.findtext("gpu/pci/pci_gpu_link_info/link_widths/max_link_width"), "16x")
 

@@ -2,11 +2,8 @@
 
 import json
 import re
-import tempfile
-import unittest
-from pathlib import Path
 
-from harness import HERE, WARPGLASS, build, library_headers, target, warpglass
+from harness import HERE, WARPGLASS, InFolder, build, library_headers, reporting, target, warpglass
 
 SOURCE = HERE / "nans.cu"
 MARKS = {
@@ -20,13 +17,9 @@ def program(lines="-lineinfo"):
     return build(SOURCE, target("90a"), lines, "-g", "--extended-lambda", "-lcublas", *library_headers())
 
 
-class Nan(unittest.TestCase):
-    def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-
+class Nan(InFolder):
     def check(self, *arguments):
-        done = warpglass("check", "--gpu", "h100", "--json", self.folder / "r.json", *arguments)
-        return done, json.loads((self.folder / "r.json").read_text())
+        return reporting("check", "--gpu", "h100", *arguments)
 
     def finding_of(self, report, scenario):
         place = {"file": str(SOURCE), "line": MARKS[scenario][0]}
@@ -64,9 +57,9 @@ class Nan(unittest.TestCase):
         self.assertEqual(self.check("--nan", program())[0].stdout, plain.stdout)
 
     def test_suppressions_sarif_and_an_inner_check(self):
-        (self.folder / "known").write_text(f"nan nans.cu:{MARKS['root'][0]}\nnan through_memory\n")
+        known = self.write("known", f"nan nans.cu:{MARKS['root'][0]}\nnan through_memory\n")
         sarif = self.folder / "r.sarif"
-        _, report = self.check("--nan", "--suppressions", self.folder / "known", "--sarif", sarif, program())
+        _, report = self.check("--nan", "--suppressions", known, "--sarif", sarif, program())
         self.assertEqual((report["suppressed"], len(report["findings"])), (2, len(MARKS) - 2))
         first = json.loads(sarif.read_text())["runs"][0]["results"][0]
         line = first["locations"][0]["physicalLocation"]["region"]["startLine"]

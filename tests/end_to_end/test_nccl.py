@@ -1,12 +1,9 @@
 """NCCL's stand-in: its answers against a card's, its results on several GPUs, and ranks that would hang."""
 
-import json
 import os
-import tempfile
 import unittest
-from pathlib import Path
 
-from harness import HERE, build, library_headers, target, warpglass
+from harness import HERE, build, library_headers, line_with, reporting, target, warpglass
 
 SOURCE = HERE / "nccl.cu"
 
@@ -15,17 +12,17 @@ def linked(source, *flags):
     return build(source, *library_headers(), "-lnccl", "-O0", *flags)
 
 
+def program():
+    return linked(SOURCE, target(90), "-lineinfo", "-g")
+
+
 def line_of(mark):
-    return next(number for number, line in enumerate(SOURCE.read_text().splitlines(), 1) if line.endswith(f"// {mark}"))
+    return line_with(SOURCE, f"// {mark}\n")
 
 
 class Nccl(unittest.TestCase):
     def report(self, command, *scenario, options=()):
-        program = linked(SOURCE, target(90), "-lineinfo", "-g")
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder) / "r.json"
-            done = warpglass(command, "--gpu", "h100", "--devices", 4, "--json", path, *options, program, *scenario)
-            return done, json.loads(path.read_text())
+        return reporting(command, "--gpu", "h100", "--devices", 4, *options, program(), *scenario)
 
     def prints(self, expected, *scenario, commands=("run", "check")):
         for command in commands:
@@ -72,10 +69,7 @@ class Nccl(unittest.TestCase):
     def test_trace_times_a_collective_by_the_link(self):
         times = {}
         for gpu in ("h100", "h100-pcie"):
-            with tempfile.TemporaryDirectory() as folder:
-                program, path = linked(SOURCE, target(90), "-lineinfo", "-g"), Path(folder) / "t.json"
-                warpglass("trace", "--gpu", gpu, "--devices", 2, "--json", path, program, "one_thread")
-                events = json.loads(path.read_text())["traceEvents"]
+            events = reporting("trace", "--gpu", gpu, "--devices", 2, program(), "one_thread")[1]["traceEvents"]
             spans = {(event["name"], event["ts"], event["dur"]) for event in events if event.get("cat") == "stand-in"}
             ((name, _, times[gpu]),) = spans  # Both ranks have the same.
             self.assertEqual(name, "ncclAllReduce (stand-in)")

@@ -1,12 +1,9 @@
 """Dynamic parallelism under each command. tests/programs/api/dynamic_parallelism.cu holds it to a card's answers."""
 
 import itertools
-import json
-import tempfile
 import unittest
-from pathlib import Path
 
-from harness import HERE, NVDISASM, build, target, warpglass
+from harness import HERE, NVDISASM, InFolder, build, line_with, reporting, target, warpglass
 
 SOURCE = HERE / "nested_launches.cu"
 MISTAKES = {
@@ -29,18 +26,12 @@ def program():
 
 
 def line_of(words):
-    return next(number for number, line in enumerate(SOURCE.read_text().splitlines(), 1) if words in line)
+    return line_with(SOURCE, words)
 
 
-class NestedLaunches(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.folder = Path(folder.name)
-
+class NestedLaunches(InFolder):
     def report(self, command, *arguments):
-        done = warpglass(command, "--json", self.folder / "report.json", program(), *arguments)
-        return done, json.loads((self.folder / "report.json").read_text())
+        return reporting(command, program(), *arguments)
 
     def test_check_finds_each_mistake_and_passes_its_twin(self):
         for scenario, kind in MISTAKES.items():
@@ -91,10 +82,9 @@ class NestedLaunches(unittest.TestCase):
 
     def test_the_closed_library_never_reaches_nvdisasm(self):
         """The library's code takes over 48 KiB, and the program's own under 32."""
-        spy, given = self.folder / "nvdisasm", self.folder / "given"
-        spy.write_text(f'#!/bin/sh\nfor last; do :; done\ncat "$last" >"{given}"\nexec "{NVDISASM}" "$@"\n')
-        spy.chmod(0o755)
-        variables = {"WARPGLASS_NVDISASM": str(spy), "WARPGLASS_CACHE": str(self.folder / "cache")}
+        given = self.folder / "given"
+        spy = self.script("nvdisasm", f'for last; do :; done\ncat "$last" >"{given}"\nexec "{NVDISASM}" "$@"')
+        variables = {"WARPGLASS_NVDISASM": spy, "WARPGLASS_CACHE": str(self.folder / "cache")}
         self.assertEqual(warpglass("run", program(), "again", **variables).stdout, "1 2\n")
         self.assertLess(given.stat().st_size, 32 << 10)
         self.assertEqual(warpglass("sass", program(), "put_below", **variables).returncode, 0)

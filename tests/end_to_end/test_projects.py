@@ -6,18 +6,11 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 import unittest
-from pathlib import Path
 
-from harness import BUILD, HERE, LIBRARIES, NVCC, ROOT, SANITIZED, WARPGLASS, build, target, warpglass
+from harness import BUILD, HERE, LIBRARIES, NVCC, ROOT, SANITIZED, WARPGLASS, InFolder, build, target, warpglass
 
 SQUARE = HERE / "square.cu"
-
-
-class InFolder(unittest.TestCase):
-    def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
 
 
 class Builds(InFolder):

@@ -2,11 +2,8 @@
 
 import json
 import sys
-import tempfile
-import unittest
-from pathlib import Path
 
-from harness import warpglass
+from harness import InFolder, warpglass
 
 OVERRUN = """
 import ctypes, os
@@ -21,16 +18,8 @@ os.wait()
 """
 
 
-class Hooks(unittest.TestCase):
-    def setUp(self):
-        scratch = tempfile.TemporaryDirectory(suffix=" é€😀")
-        self.addCleanup(scratch.cleanup)
-        self.folder = Path(scratch.name)
-
-    def write(self, name, content):
-        (self.folder / name).parent.mkdir(exist_ok=True)
-        (self.folder / name).write_text(content, encoding="utf-8")
-        return self.folder / name
+class Hooks(InFolder):
+    folder_suffix = " é€😀"
 
     def mock_torch(self, cuda, hip=None):
         self.write("torch/__init__.py", "from . import version")

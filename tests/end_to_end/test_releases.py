@@ -5,11 +5,8 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
-import unittest
-from pathlib import Path
 
-from harness import BUILD, LIBRARIES, ROOT, warpglass
+from harness import BUILD, LIBRARIES, ROOT, InFolder, warpglass
 
 # What NVIDIA's own code does when it first needs the driver.
 START_DRIVER = """
@@ -38,12 +35,7 @@ int main(int count, char** arguments) {
 """
 
 
-class WithCompiler(unittest.TestCase):
-    def setUp(self):
-        scratch = tempfile.TemporaryDirectory()
-        self.addCleanup(scratch.cleanup)
-        self.folder = Path(scratch.name)
-
+class WithCompiler(InFolder):
     def compile(self, name, source, *flags):
         output = self.folder / name
         command = ["gcc", "-w", "-xc", "-", "-xnone", "-o", output, f"-Wl,-rpath={self.folder}", *flags]

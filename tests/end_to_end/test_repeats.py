@@ -1,11 +1,8 @@
 """--skip-repeats reuses launches where it can, and never changes what a program prints."""
 
-import json
-import tempfile
 import unittest
-from pathlib import Path
 
-from harness import HERE, WARPGLASS, build, target, warpglass
+from harness import HERE, WARPGLASS, build, reporting, target, warpglass
 
 
 def program():
@@ -17,12 +14,10 @@ class Repeats(unittest.TestCase):
         """Runs with and without the flag, holds the outputs equal, and returns the counts."""
         plain = warpglass("run", "--threads", threads, *options, program(), *scenario)
         self.assertEqual(plain.returncode, 0, plain.stdout + plain.stderr)
-        with tempfile.TemporaryDirectory() as folder:
-            report = Path(folder) / "report.json"
-            flags = ["--threads", threads, "--skip-repeats", "--json", report, *options]
-            skipping = warpglass("run", *flags, program(), *scenario, **variables)
-            self.assertEqual((skipping.returncode, skipping.stdout), (0, plain.stdout), skipping.stderr)
-            counts = json.loads(report.read_text())["repeats"]
+        flags = ["--threads", threads, "--skip-repeats", *options]
+        skipping, report = reporting("run", *flags, program(), *scenario, **variables)
+        self.assertEqual((skipping.returncode, skipping.stdout), (0, plain.stdout), skipping.stderr)
+        counts = report["repeats"]
         self.assertIn(f"reused {counts['reused']} of {counts['launches']} launches", skipping.stderr)
         self.assertNotIn("reused", plain.stderr)
         return counts
@@ -75,10 +70,8 @@ class Repeats(unittest.TestCase):
         self.assertIn("reused 16 of 20", warpglass("run", "sh", "-c", script, WARPGLASS, program()).stderr)
 
     def test_instruments_see_every_launch(self):
-        with tempfile.TemporaryDirectory() as folder:
-            report = Path(folder) / "profile.json"
-            warpglass("profile", "--json", report, program(), "same", WARPGLASS_SKIP_REPEATS="1")
-            self.assertEqual(len(json.loads(report.read_text())["launches"]), 10)
+        _, report = reporting("profile", program(), "same", WARPGLASS_SKIP_REPEATS="1")
+        self.assertEqual(len(report["launches"]), 10)
 
     def test_it_is_refused_with_a_reason_where_it_would_mislead(self):
         for command, reason in [

@@ -20,8 +20,7 @@ class Failures(Case):
     def test_no_failure_leaves_an_earlier_report_in_place(self):
         app = [program(), "good"]
         square = build(HERE / "square.cu", target(90))
-        broken = self.folder / "broken.cu"
-        broken.write_text("int main( {")
+        broken = self.write("broken.cu", "int main( {")
         for command, forms, good, failures in [
             (
                 "check",

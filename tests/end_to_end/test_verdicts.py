@@ -2,11 +2,8 @@
 
 import json
 import re
-import tempfile
-import unittest
-from pathlib import Path
 
-from harness import HERE, WARPGLASS, build, target, warpglass
+from harness import HERE, WARPGLASS, InFolder, build, target, warpglass
 
 SOURCE = HERE / "flawed.cu"
 LINES = {
@@ -20,9 +17,9 @@ def program():
     return build(SOURCE, target(90), "-lineinfo", "-g", "-lcuda", "-lcublas", "-Xcompiler=-fno-optimize-sibling-calls")
 
 
-class Case(unittest.TestCase):
+class Case(InFolder):
     def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        super().setUp()
         self.json = self.folder / "report.json"
 
     def report(self, command, *arguments, **variables):
@@ -68,8 +65,7 @@ class ApiErrors(Case):
             self.assertEqual([finding["kind"] for finding in report["findings"]], ["out-of-bounds"])
 
     def test_it_can_be_accepted(self):
-        rules = self.folder / "rules"
-        rules.write_text(f"api-error flawed.cu:{LINES['refused']}")
+        rules = self.write("rules", f"api-error flawed.cu:{LINES['refused']}")
         done = warpglass("check", "--suppressions", rules, program(), "refused")
         self.assertEqual((done.returncode, done.stderr), (0, "warpglass: no findings; 1 suppressed\n"))
         self.assertEqual(warpglass("check", "--suppressions", rules, program(), "refused", "fill").returncode, 1)
@@ -91,8 +87,7 @@ class NothingRan(Case):
 
     def test_no_image_is_no_pass_though_its_finding_be_suppressed(self):
         self.assertEqual(warpglass("check", "--gpu", "t4", program(), "good").returncode, 1)
-        rules = self.folder / "rules"
-        rules.write_text("* *")
+        rules = self.write("rules", "* *")
         outcome = self.report("check", "--gpu", "t4", "--suppressions", rules, program(), "good")
         self.assert_incomplete(outcome, "no-gpu", "refusal", "no-launch")
 
