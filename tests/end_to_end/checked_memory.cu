@@ -354,6 +354,28 @@ SCENARIO(host_function_signals) {
   second.join(), first.join();
   cudaDeviceSynchronize();
 }
+// The second thread is inside its one wait before the first makes any call.
+SCENARIO(joined_thread) {
+  Words scratch(32);
+  const auto work = [&](int value) {
+    const cudaStream_t stream = new_stream();
+    fill<<<1, 32, 0, stream>>>(scratch, value);
+    cudaStreamSynchronize(stream);
+  };
+  std::atomic<bool> may_start = false;
+  std::thread first([&] {
+    while (!may_start) {
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    work(1);
+  });
+  std::thread second([&] {
+    may_start = true;
+    first.join();
+    work(2);
+  });
+  second.join();
+}
 SCENARIO(polled_flag) {
   std::atomic<bool> is_done = false;
   share_scratch([&] { is_done = true; },

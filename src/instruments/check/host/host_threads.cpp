@@ -9,6 +9,7 @@
 
 #include <array>
 #include <atomic>
+#include <filesystem>
 
 #include "instruments/check/host/host_output.h"
 
@@ -63,9 +64,19 @@ i64 signal_by_system_call(i64 number, i64 a, i64 b, i64 c, i64 d, i64 e, i64 f) 
 
 #define WG_REPLACE(function, note) (Redirection{#function, replacement_of<function, note>(function)})
 
+// These runtimes signal with instructions and system calls of their own.
+bool has_own_signals() {
+  return has_loaded_any_of({"/libgomp", "/libomp", "/libiomp", "/libtbb", "/libpython", "/libjvm"});
+}
+
+bool follow_waits(Pointers pointers) {
+  const std::array redirections{WG_REPLACE(pthread_join, note_wait), WG_REPLACE(sched_yield, note_wait),
+                                WG_REPLACE(nanosleep, note_sleep), WG_REPLACE(usleep, note_sleep)};
+  return redirect_imports(redirections, pointers);
+}
+
 bool follow_signals() {
-  // These runtimes signal with instructions and system calls of their own.
-  if (has_loaded_any_of({"/libgomp", "/libomp", "/libiomp", "/libtbb", "/libpython", "/libjvm"})) return false;
+  if (has_own_signals() || !follow_waits(Pointers::kChanged)) return false;
   const std::array redirections{WG_REPLACE(pthread_mutex_unlock, note_signal),
                                 WG_REPLACE(pthread_rwlock_unlock, note_signal),
                                 WG_REPLACE(pthread_spin_unlock, note_signal),
@@ -76,13 +87,8 @@ bool follow_signals() {
                                 WG_REPLACE(pthread_barrier_wait, note_signal),
                                 WG_REPLACE(pthread_create, note_signal),
                                 WG_REPLACE(sem_post, note_signal),
-
                                 WG_REPLACE(send, note_signal),
                                 WG_REPLACE(eventfd_write, note_signal),
-                                WG_REPLACE(pthread_join, note_wait),
-                                WG_REPLACE(sched_yield, note_wait),
-                                WG_REPLACE(nanosleep, note_sleep),
-                                WG_REPLACE(usleep, note_sleep),
                                 Redirection{"syscall", reinterpret_cast<u64>(&signal_by_system_call)}};
   return redirect_imports(redirections, Pointers::kChanged) && follow_output(Pointers::kChanged);
 }
@@ -112,13 +118,23 @@ HostThreads::HostThreads() {
   const auto note_exit = [](void* thread) { static_cast<HostThread*>(thread)->exit_number = ++threads.exits; };
   threads.misses_signals =
       pthread_key_create(&threads.key, note_exit) != 0 || pthread_key_create(&threads.waits_key, nullptr) != 0;
-  if (!threads.misses_signals) add_this_thread(true);
+  if (threads.misses_signals) return;
+  add_this_thread(true);
+  // A thread that is inside a wait when that is redirected would never be seen to have waited.
+  if (!has_own_signals()) follow_waits(Pointers::kKept);
+  std::error_code error;
+  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task", error))
+    older_threads_.insert(task.path().filename());
+  older_threads_.erase(std::to_string(gettid()));
 }
 
 HostMoment HostThreads::now() {
   if (threads.misses_signals) return {};
   const HostThread* own = own_thread();
-  if (own == nullptr) own = add_this_thread(false);
+  if (own == nullptr) {
+    own = add_this_thread(false);
+    if (older_threads_.erase(std::to_string(gettid())) != 0) note_wait();
+  }
   if (files_followed_ == 0 && own->is_parent) return {};
   if (const u64 files = files_loaded(); files != files_followed_) {
     // A file that has just been loaded may have signalled already.

@@ -4,6 +4,9 @@
 // nobody until then. So this finds only threads that do not synchronise at all, and takes any doubt for order.
 #pragma once
 
+#include <set>
+#include <string>
+
 #include "support/bits.h"
 
 namespace wg::check {
@@ -26,11 +29,12 @@ class HostThreads {
   // The thread that makes this is taken to start and join the others.
   HostThreads();
 
-  // Signals are followed from the first call by a second thread on.
+  // Waits are followed from the start, and signals from the first call by a second thread on.
   HostMoment now();
 
  private:
   u64 files_followed_ = 0;
+  std::set<std::string> older_threads_;  // By id. They may have been waiting since before this was made.
 };
 
 }  // namespace wg::check
