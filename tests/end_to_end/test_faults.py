@@ -170,11 +170,6 @@ class Tools(Case):
         self.assertEqual((warm.returncode, warm.stdout, calls.read_text()), (0, cold.stdout, "\n" * 2))
         self.assertNotIn("BAR.SYNC", sass("square").stdout)
 
-    def test_a_finding_outlives_the_tool_that_would_place_it(self):
-        done = warpglass("check", troubled(), "overrun", WARPGLASS_ADDR2LINE=self.tool("kill -9 $$"))
-        self.assertEqual(done.returncode, 1)
-        self.assertIn("out-of-bounds", done.stderr)
-
     def test_a_process_that_is_killed_in_a_kernel_cannot_pass_a_check(self):
         self.assert_stops(warpglass("check", *ignoring_status("killed")), "stuck(int volatile*) was still running")
 

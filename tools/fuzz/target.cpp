@@ -59,8 +59,7 @@ ToolResult run_tool(const std::vector<std::string>& /*command*/) {
 // Without a known target, it lists them all.
 extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
   wg::fuzz::chosen_target();
-  for (const char* tool : {"WARPGLASS_NVDISASM", "WARPGLASS_ADDR2LINE", "WARPGLASS_READELF"})
-    setenv(tool, "/bin/true", 1);
+  setenv("WARPGLASS_NVDISASM", "/bin/true", 1);
   setenv("WARPGLASS_CACHE", "/dev/null", 1);
   unsetenv("WARPGLASS_SPOOL");
   return 0;
