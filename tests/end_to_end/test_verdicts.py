@@ -168,4 +168,4 @@ class Gate(Case):
         self.assertEqual(done.returncode, 1)
         self.assertIn("leaves fewer launches than the baseline has", done.stderr)
         done = warpglass("profile", "--baseline", baseline, program(), "good", "good", "scales")
-        self.assertRegex(done.stderr, "The gate passes.* does not judge the run's 1 call of cuBLAS")
+        self.assertRegex(done.stderr, "The gate passes.* does not judge the run's 1 call of libraries")

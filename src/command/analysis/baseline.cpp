@@ -81,8 +81,8 @@ Gate judge(const Baseline& before, const Baseline& after, double tolerance_perce
     gate.conclusion +=
         text(" Of the baseline's {}, {} did not run.", counted(before.kernels.size(), "kernel"), count(Verdict::kGone));
   if (gate.passed && after.stand_in_calls != 0)
-    gate.conclusion += text(" It does not judge the run's {} of cuBLAS.", counted(after.stand_in_calls, "call"));
-
+    gate.conclusion +=
+        text(" It does not judge the run's {} of libraries such as cuBLAS.", counted(after.stand_in_calls, "call"));
   return gate;
 }
 
