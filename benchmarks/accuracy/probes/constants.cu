@@ -38,6 +38,12 @@ int main() {
   launched("uniform_single_256b");
   uniform<1><<<1056, 256>>>(out, 512, 1);
   launched("uniform_single_2048b");
+  for (const int blocks : {264, 528, 792}) {
+    uniform<8><<<blocks, 256>>>(out, 640, 1);
+    launched("uniform_eights_%dx256", blocks);
+    uniform<4><<<blocks, 256>>>(out, 1024, 1);
+    launched("uniform_fours_%dx256", blocks);
+  }
   unrolled<256><<<2112, 256>>>(out);
   launched("unrolled_1024b");
   unrolled<1024><<<1056, 256>>>(out);

@@ -15,7 +15,7 @@ std::vector<std::string> caveats_of(const ReplayResult& replay) {
     caveats.emplace_back(
         "its blocks look back at each other's results, which takes up to half as long again on a card");
   if (matters(contention.uniform_constant_cycles))
-    caveats.emplace_back("its warps thrash the cache of uniform constants, which is modelled within a factor of three");
+    caveats.emplace_back("its warps thrash the cache of uniform constants, which is modelled within a factor of two");
   if (contention.uses_tensor_memory)
     caveats.emplace_back(
         "it uses tcgen05, and a card that is busy with that lowers its clock further than is modelled");

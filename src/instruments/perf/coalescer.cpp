@@ -119,6 +119,22 @@ void coalesce_local(const LaneAddresses& offsets, u32 lanes, u32 bytes, Coalesce
   coalesced.cycles = std::max(passes_for(bytes), low_word(divide_up(coalesced.count, kTagsPerCycle)));
 }
 
+u32 count_copy_requests(const LaneAddresses& from, const LaneAddresses& to, u32 lanes) {
+  constexpr u64 kNowhere = ~u64{0};
+  u32 requests = 0;
+  for (; lanes != 0; ++requests) {
+    const unsigned first = lowest_bit(lanes);
+    std::array<u64, kSectorsPerLine> places{kNowhere, kNowhere, kNowhere, kNowhere};
+    for (const unsigned lane : SetBits(lanes)) {
+      if ((from[lane] ^ from[first]) >= kLineBytes || (to[lane] ^ to[first]) >= kLineBytes) continue;
+      u64& place = places[from[lane] % kLineBytes / kSectorBytes];
+      if (place == kNowhere) place = to[lane] / kSectorBytes;
+      if (place == to[lane] / kSectorBytes) lanes &= ~(1U << lane);
+    }
+  }
+  return requests;
+}
+
 // A wide access goes a half or a quarter of the warp at a time. A load takes twice as many lanes if each shares its
 // address with its neighbour, or each with the lane two away.
 BankUse use_banks(const LaneAddresses& addresses, u32 lanes, u32 bytes, BankAccess access) {

@@ -35,6 +35,10 @@ void coalesce(const LaneAddresses& addresses, u32 lanes, u32 bytes, Coalesced& c
 // Local memory interleaves the lanes word by word. Lines count from the lowest local address.
 void coalesce_local(const LaneAddresses& offsets, u32 lanes, u32 bytes, Coalesced& coalesced);
 
+// A copy that bypasses L1 lands in shared memory as it comes from L2. So each request names one line and one row of the
+// banks, and takes each sector to one place in that row. This is how many requests these copies of 16 bytes need.
+u32 count_copy_requests(const LaneAddresses& from, const LaneAddresses& to, u32 lanes);
+
 struct BankUse {
   u32 wavefronts = 0, ideal_wavefronts = 0;
 };

@@ -12,7 +12,8 @@ constexpr Cycle kJumpLatency = 80, kConstantMissLatency = 95;  // From the GPC's
 constexpr double kConstantMissCycles = 9, kGpcLineCycles = 1.25;
 constexpr u32 kConstantFillLines = 2;  // The GPC fetches 256 bytes of constants at a time.
 constexpr Cycle kUniformMissLatency = 50;
-constexpr Cycle kLineLife = 170;  // The least that a uniform constant stays, shared among the warps that miss.
+constexpr u32 kUniformQueueDepth = 12;
+constexpr Cycle kLineLife = 120;  // For which a warp keeps a line of uniform constants that has one rival.
 
 }  // namespace
 
@@ -24,9 +25,11 @@ void FrontEnd::start_launch(const CodeLayout& layout) {
   uniform_.fill({});
 }
 
-// A prefetcher runs ahead of straight code.
-Cycle FrontEnd::miss_code(u32 line, bool is_sequential, Cycle now) {
-  fetches_.book(now - (is_sequential ? whole_cycles(kLinesAhead * fetch_cycles_) : 0), fetch_cycles_);
+// A prefetcher runs ahead of straight code. So a short jump forward finds its line too, after those that it skips.
+Cycle FrontEnd::miss_code(u32 line, u32 lines_on, Cycle now) {
+  const bool is_sequential = lines_on <= kLinesAhead;
+  fetches_.book(now - (is_sequential ? whole_cycles(kLinesAhead * fetch_cycles_) : 0),
+                fetch_cycles_ * (is_sequential ? lines_on : 1));
   const u32 from_entry = line - layout_.entry / kInstructionsPerLine;
   const Cycle latency = is_sequential || from_entry == 0 ? 0 : kJumpLatency;
   if (from_entry < kPrefetchedLines) return fetches_.free() + latency;
@@ -52,18 +55,29 @@ Cycle FrontEnd::find_constant(Slot* set, u32 line, Cycle now) {
   return set[0].ready;
 }
 
-// Each miss takes a line at once. So the more warps miss, the sooner a line is lost.
-Cycle FrontEnd::uniform_constant(u32 scheduler, u32 line, Cycle now) {
-  std::vector<UniformCache::Line>& lines = uniform_[scheduler].lines;
-  const auto is_missing = [&](const Slot& slot) { return slot.ready > now; };
-  const auto missing = static_cast<size_t>(std::ranges::count_if(lines, is_missing));
-  while (lines.size() > UniformCache::kLines && lines.front().lost <= now) lines.erase(lines.begin());
-  for (const UniformCache::Line& held : lines) {
-    if (held.tag == line) return held.ready;
+// It serves its warps in order, so a miss holds up all that come after it. Warps that keep together share each miss.
+// But when it is swamped, with every line claimed or its queue full, each asks for itself, and is a rival for the line.
+FrontEnd::Lease FrontEnd::uniform_constant(u32 scheduler, u32 line, Cycle now) {
+  auto& [lines, answers, waiting, found_in_a_row] = uniform_[scheduler];
+  for (; !answers.empty() && answers.front() <= now; waiting = 0) answers.pop_front();
+  if (!answers.empty()) ++waiting;
+  const bool is_held = std::ranges::count(lines, line) != 0;
+  if (is_held) {
+    found_in_a_row = std::min(found_in_a_row + 1, kSettled);
+  } else {
+    if (lines.back() != 0) found_in_a_row = 0;
+    std::shift_right(lines.begin(), lines.end(), 1);
+    lines.front() = line;
   }
-  const Cycle ready = constant_in_gpc(line, gpc_.take_turn_for_constant(now)) + kUniformMissLatency;
-  lines.push_back({{line, ready}, ready + kLineLife / (missing + 1)});
-  return ready;
+  const bool is_swamped =
+      found_in_a_row < kSettled && (answers.size() >= lines.size() || waiting >= kUniformQueueDepth);
+  Cycle ready = answers.empty() ? now : answers.back();
+  if (!is_held || is_swamped) {
+    ready = constant_in_gpc(line, gpc_.take_turn_for_constant(ready)) + kUniformMissLatency;
+    answers.push_back(ready);
+  }
+  const size_t rivals = std::max(answers.size(), lines.size() + 1) - lines.size();
+  return {ready, ready + kLineLife / rivals};
 }
 
 }  // namespace wg::perf

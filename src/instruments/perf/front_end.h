@@ -5,7 +5,7 @@
 #pragma once
 
 #include <array>
-#include <vector>
+#include <deque>
 
 #include "instruments/perf/gpc.h"
 
@@ -21,17 +21,17 @@ struct CodeLayout {
 
 class FrontEnd {
  public:
-  static constexpr u32 kInstructionsPerLine = 8;
+  static constexpr u32 kInstructionsPerLine = 8, kNoInstruction = ~0U;
 
   FrontEnd(const TimedGpu& machine, Gpc& gpc) : gpc_(gpc), least_fetch_cycles_(machine.figures.fetch_cycles) {}
 
   void start_launch(const CodeLayout& layout);
 
-  // When the instruction at `pc` is there for a warp that wants it at `now`.
-  Cycle fetch(u32 pc, bool is_sequential, Cycle now) {
+  // When the instruction at `pc` is there for a warp that comes from `previous`, and wants it at `now`.
+  Cycle fetch(u32 pc, u32 previous, Cycle now) {
     const u32 line = pc / kInstructionsPerLine;
     Slot& slot = code_[line % code_.size()];
-    if (slot.tag != line) slot = {line, miss_code(line, is_sequential, now)};
+    if (slot.tag != line) slot = {line, miss_code(line, line - previous / kInstructionsPerLine, now)};
     return slot.ready;
   }
 
@@ -41,8 +41,12 @@ class FrontEnd {
     return set[0].tag == line ? set[0].ready : find_constant(set, line, now);
   }
 
+  // When a warp gets a line, and until when it may go on reading it.
+  struct Lease {
+    Cycle ready, lost;
+  };
   // A constant whose address is in a uniform register comes through a cache of the scheduler's own.
-  Cycle uniform_constant(u32 scheduler, u32 line, Cycle now);
+  Lease uniform_constant(u32 scheduler, u32 line, Cycle now);
 
  private:
   static constexpr u32 kConstantWays = 4;
@@ -52,16 +56,17 @@ class FrontEnd {
     Cycle ready = 0;
   };
 
-  struct UniformCache {
-    static constexpr u32 kLines = 4;
-    struct Line : Slot {
-      Cycle lost = 0;  // When it is pushed out, if that is before four more have come.
-    };
+  // After so many reads with no loss of a line, the uniform cache cannot be swamped.
+  static constexpr u32 kSettled = 512;
 
-    std::vector<Line> lines;  // Those that it holds, and then those that are on their way.
+  struct UniformCache {
+    std::array<u32, 4> lines{};     // The newest first.
+    std::deque<Cycle> answers;      // When each that is still to come will.
+    u32 waiting = 0;                // The warps that have queued behind the next of those.
+    u32 found_in_a_row = kSettled;  // Reads since it last lost a line.
   };
 
-  Cycle miss_code(u32 line, bool is_sequential, Cycle now);
+  Cycle miss_code(u32 line, u32 lines_on, Cycle now);
   Cycle find_constant(Slot* set, u32 line, Cycle now);
   Cycle constant_in_gpc(u32 line, Cycle now);
 

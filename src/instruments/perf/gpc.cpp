@@ -9,35 +9,37 @@ constexpr double kWayBack = 0.25;
 // The coalescer has room for a fixed number of reads, so small ones, which come faster, stay for less long.
 constexpr Cycle kOpenForEachSector = 50;
 constexpr u64 kCacheBytes = 64 * kKiB;  // Beside the code that a launch has prefetched.
+constexpr double kConstantCycles = 1.7;
 constexpr u32 kWholeLine = 0b1111;
 
 }  // namespace
 
-Gpc::Gpc(const TimedGpu& machine, MemorySystem& memory, u32 side)
+Gpc::Gpc(const TimedGpu& machine, MemorySystem& memory, u32 side, double slowdown)
     : memory_(memory),
       side_(side),
-      sector_cycles_(kSectorBytes / machine.figures.gpc_read_bytes_per_cycle),
+      sector_cycles_(slowdown * kSectorBytes / machine.figures.gpc_read_bytes_per_cycle),
+      constant_cycles_(slowdown * kConstantCycles),
       open_reads_(memory.arena().make<OpenRead>(kOpenReads)),
       cache_(memory.arena()) {}
 
 void Gpc::start_launch() { cache_.reset(kCacheBytes); }
 
 // SMs are replayed a window apart, so the read that joins may be the earlier one. Then it is the one that was sent.
-std::optional<MemorySystem::Answer> Gpc::join(OpenRead& open, u32 sectors, u32 sm, Cycle arrival) const {
+std::optional<MemorySystem::Answer> Gpc::join(OpenRead& open, u32 sectors, Cycle arrival) {
   if (open.readers == kMostReaders || (sectors & ~open.sectors) != 0) return std::nullopt;
   const Cycle apart = std::max(arrival, open.sent) - std::min(arrival, open.sent);
 
-  if (apart > open.open_for || sm == open.sm) return std::nullopt;
+  if (apart > open.open_for) return std::nullopt;
   ++open.readers;
   MemorySystem::Answer answer = open.answer;
   if (arrival < open.sent) answer.done -= apart;
   return answer;
 }
 
-MemorySystem::Answer Gpc::read(u32 line, u32 sectors, u32 sm, Cycle arrival) {
+MemorySystem::Answer Gpc::read(u32 line, u32 sectors, bool may_join, Cycle arrival) {
   OpenRead& open = open_read_for(line, sectors);
-  if (open.line == line) {
-    if (const std::optional<MemorySystem::Answer> joined = join(open, sectors, sm, arrival)) return *joined;
+  if (may_join && open.line == line) {
+    if (const std::optional<MemorySystem::Answer> joined = join(open, sectors, arrival)) return *joined;
   }
   MemorySystem::Answer answer = memory_.read(line, sectors, side_, arrival);
   const Cycle way_back = whole_cycles(kWayBack * static_cast<double>(memory_.hit_latency()));
@@ -45,14 +47,11 @@ MemorySystem::Answer Gpc::read(u32 line, u32 sectors, u32 sm, Cycle arrival) {
                                   count_sectors(sectors) * kOpenForEachSector);
   const Cycle turn = memory_.take_turn(replies_, count_sectors(sectors) * sector_cycles_, arrival);
   if (turn > arrival) answer.done = std::max(answer.done, turn + memory_.hit_latency());
-  open = {line, static_cast<u8>(sectors), 1, sm, arrival, open_for, answer};
+  open = {line, static_cast<u8>(sectors), 1, arrival, open_for, answer};
   return answer;
 }
 
-Cycle Gpc::take_turn_for_constant(Cycle now) {
-  constexpr double kCycles = 1.7;
-  return memory_.take_turn(constants_, kCycles, now);
-}
+Cycle Gpc::take_turn_for_constant(Cycle now) { return memory_.take_turn(constants_, constant_cycles_, now); }
 
 Cycle Gpc::fetch(u32 line, Cycle now) {
   SectorCache::Line& state = cache_.touch(line);

@@ -1,6 +1,6 @@
 // A GPC: what its SMs share on their way to L2.
 //
-// Replies come through one port of the crossbar. In front of it, a coalescer joins the reads that several SMs make of
+// Replies come through one port of the crossbar. In front of it, a coalescer joins the reads that its SMs make of
 // one line, and multicasts the reply. That is why blocks which share tiles get them faster than L2 could send them.
 // Nothing is joined across GPCs. The figures are from benchmarks/accuracy/probes/tiles.cu and starts.cu.
 #pragma once
@@ -14,14 +14,14 @@ namespace wg::perf {
 class Gpc {
  public:
   // `side` is the partition of L2 that it is attached to.
-  Gpc(const TimedGpu& machine, MemorySystem& memory, u32 side);
+  Gpc(const TimedGpu& machine, MemorySystem& memory, u32 side, double slowdown);
 
   void start_launch();
   MemorySystem& memory() { return memory_; }
   u32 side() const { return side_; }
 
   void expect_read(u32 line, u32 sectors) const { prefetch(open_read_for(line, sectors)); }
-  MemorySystem::Answer read(u32 line, u32 sectors, u32 sm, Cycle arrival);
+  MemorySystem::Answer read(u32 line, u32 sectors, bool may_join, Cycle arrival);
   // When a line of code or constants is in the GPC's own cache. That starts each launch empty.
   Cycle fetch(u32 line, Cycle now);
 
@@ -37,7 +37,6 @@ class Gpc {
   struct alignas(64) OpenRead {
     u32 line = ~0U;
     u8 sectors = 0, readers = 0;
-    u32 sm = 0;
     Cycle sent = 0, open_for = 0;
     MemorySystem::Answer answer;
   };
@@ -45,11 +44,11 @@ class Gpc {
   OpenRead& open_read_for(u32 line, u32 sectors) const {
     return open_reads_[scramble(u64{line} << 4 | sectors) % kOpenReads];
   }
-  std::optional<MemorySystem::Answer> join(OpenRead& open, u32 sectors, u32 sm, Cycle arrival) const;
+  static std::optional<MemorySystem::Answer> join(OpenRead& open, u32 sectors, Cycle arrival);
 
   MemorySystem& memory_;
   u32 side_;
-  double sector_cycles_;
+  double sector_cycles_, constant_cycles_;
   Server replies_, constants_;
   std::span<OpenRead> open_reads_;
   SectorCache cache_;

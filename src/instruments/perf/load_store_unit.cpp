@@ -13,14 +13,14 @@ constexpr Cycle kTextureLatency = 60;        // Beyond L1's.
 constexpr Cycle kBulkLatency = 30;           // Beyond a load's, without the mbarrier's own.
 constexpr Cycle kRemoteSharedLatency = 180;  // Luo et al., arXiv 2501.12084.
 constexpr double kRemoteSharedCycles = 4;    // For each wavefront.
+constexpr size_t kFewLines = 8;              // An instruction with more is scattered.
 constexpr size_t kLinesAhead = 4;            // That the host is asked for.
 
 }  // namespace
 
-LoadStoreUnit::LoadStoreUnit(const TimedGpu& machine, Gpc& gpc, u32 sm)
+LoadStoreUnit::LoadStoreUnit(const TimedGpu& machine, Gpc& gpc)
     : gpc_(gpc),
       memory_(gpc.memory()),
-      sm_(sm),
       least_cycles_(machine.figures.load_store_cycles),
       reply_cycles_(kSectorBytes / machine.figures.sm_read_bytes_per_cycle),
       shared_latency_(whole_cycles(machine.figures.shared_latency_cycles)),
@@ -69,7 +69,7 @@ LoadStoreUnit::Passage LoadStoreUnit::access(const MicroOp& uop, const Entry& en
     passage.started = texture_.book(now, std::max<double>(kTextureCycles, entry.lines));
     sent = passage.started + kTextureLatency;
   } else if (uop.action == Action::kAsyncCopy && uop.bypasses_l1) {
-    // It takes a cycle for each line. What arrives from L2 takes nothing from the banks' readers.
+    // It takes a cycle for each request. What arrives from L2 takes nothing from the banks' readers.
     sent = passage.started = pipeline_.book(now, std::max<double>(entry.lines, entry.cycles));
   } else {
     sent = passage.started = use_banks(entry.cycles, now);
@@ -83,7 +83,8 @@ LoadStoreUnit::Passage LoadStoreUnit::access(const MicroOp& uop, const Entry& en
     for (; ahead < std::min(index + kLinesAhead, expected); ++ahead) expect(entry, lines[ahead]);
     const auto request = std::bit_cast<LineRequest>(lines[index]);
     const u32 line = line_number(request.line + (entry.route == Route::kLocal ? local_base : 0));
-    const Cycle done = entry.kind == AccessKind::kLoad    ? load(line, request, uop, passage.started)
+    const Cycle done = entry.kind == AccessKind::kLoad
+                           ? load(line, request, uop, lines.size() > kFewLines, passage.started)
                        : entry.kind == AccessKind::kStore ? store(line, request, passage.started)
                                                           : update(line, request, uop, passage.started);
     passage.done = std::max(passage.done, done + delay);
@@ -92,7 +93,7 @@ LoadStoreUnit::Passage LoadStoreUnit::access(const MicroOp& uop, const Entry& en
   return passage;
 }
 
-Cycle LoadStoreUnit::load(u32 line, const LineRequest& request, const MicroOp& uop, Cycle now) {
+Cycle LoadStoreUnit::load(u32 line, const LineRequest& request, const MicroOp& uop, bool is_scattered, Cycle now) {
   const bool is_bulk = uop.action == Action::kBulkCopy;
   SectorCache::Line* state = uop.bypasses_l1 || is_bulk ? nullptr : &cache_.touch(line);
   const u32 missed = request.sectors & ~(state == nullptr ? 0 : state->valid);
@@ -101,7 +102,8 @@ Cycle LoadStoreUnit::load(u32 line, const LineRequest& request, const MicroOp& u
   Cycle done = state == nullptr ? now : state->ready_for(request.sectors, now);
   MemorySystem::Answer answer{.done = now + l1_latency_};
   if (missed != 0) {
-    answer = gpc_.read(line, missed, sm_, requests_.book(now, 1));
+    // A stream of lone sectors passes through the coalescer too fast for another SM's to meet it.
+    answer = gpc_.read(line, missed, !is_scattered || count_sectors(missed) > 1, requests_.book(now, 1));
     // Tensor maps nearly always ask L2 to fetch whole lines.
     if (is_bulk && answer.missed != 0) memory_.prefetch(line, answer.accepted);
     const Cycle queued = replies_.book(now, count_sectors(missed) * reply_cycles_) - now;

@@ -25,7 +25,7 @@ class LoadStoreUnit {
     Cycle done = 0;     // Its result may be used, or its write is visible.
   };
 
-  LoadStoreUnit(const TimedGpu& machine, Gpc& gpc, u32 sm);
+  LoadStoreUnit(const TimedGpu& machine, Gpc& gpc);
 
   void start_launch(u64 l1_bytes) { cache_.reset(l1_bytes); }
   void invalidate() { cache_.invalidate(); }
@@ -54,14 +54,13 @@ class LoadStoreUnit {
 
  private:
   Cycle use_banks(double cycles, Cycle now);
-  Cycle load(u32 line, const LineRequest& request, const MicroOp& uop, Cycle now);
+  Cycle load(u32 line, const LineRequest& request, const MicroOp& uop, bool is_scattered, Cycle now);
   Cycle store(u32 line, const LineRequest& request, Cycle now);
   Cycle update(u32 line, const LineRequest& request, const MicroOp& uop, Cycle now);
   void push_back_on(Cycle accepted);
 
   Gpc& gpc_;
   MemorySystem& memory_;
-  u32 sm_;
   double least_cycles_, reply_cycles_;  // Of an instruction in the pipeline; of a sector in the port.
   Cycle shared_latency_, l1_latency_;
   SectorCache cache_;

@@ -21,7 +21,9 @@ constexpr float kHalfWarpWide = 2, kSpecialInterval = 8;
 constexpr u16 kSpecialRegisterLatency = 20, kConstantLatency = 26, kTensorLatency = 32, kFp64Latency = 40;
 // What FP32 and wide multiplies cost beside a warpgroup's product, as probes/tensor.cu shows.
 constexpr float kFmaDelaysProduct = 0.75, kWideDelaysProduct = 8;
-constexpr u8 kWideDispatchCycles = 16;
+constexpr u8 kWideDispatchBesideProduct = 16;
+// Results that need a turn of their own at the register file, as probes/dispatch.cu shows.
+constexpr u8 kWideDispatch = 3, kSpecialDispatch = 2;
 constexpr u16 kWarpgroupLatency = 30, kOperandLatency = 22;  // The second is for an A in shared memory.
 
 Unit unit_of(const Meaning& meaning) {
@@ -156,7 +158,8 @@ void decode_arithmetic(const sass::Instruction& instruction, const Meaning& mean
   // Its second result takes the tensor core's way into the registers.
   if (meaning.arithmetic.kind == Computation::kWideMultiply) {
     uop.interval *= 2;
-    uop.dispatch_beside_product = kWideDispatchCycles;
+    uop.dispatch = kWideDispatch;
+    uop.dispatch_beside_product = kWideDispatchBesideProduct;
     uop.delays_product = kWideDelaysProduct;
   }
   if (uop.unit == Unit::kFma && !machine.has_two_fma_pipes()) uop.unit = Unit::kFmaHeavy;
@@ -172,6 +175,7 @@ void decode_arithmetic(const sass::Instruction& instruction, const Meaning& mean
 
 void decode_special_function(const hooks::Arithmetic& arithmetic, const TimedGpu& machine, MicroOp& uop) {
   uop.interval = kSpecialInterval;
+  uop.dispatch = kSpecialDispatch;
   uop.latency = static_cast<u16>(whole_cycles(machine.figures.special_function_cycles));
   // Where FP64 is scarce, conversions to and from it share that unit.
   const bool has_doubles = arithmetic.in == Number::kF64 || arithmetic.out == Number::kF64;
@@ -241,6 +245,9 @@ MicroOp MicroOpDecoder::decode(const sass::Instruction& instruction, const hooks
     case Action::kSpecial: decode_special_function(effects.arithmetic, machine_, uop); break;
     case Action::kMemory:
     case Action::kAsyncCopy: decode_memory(effects, uop); break;
+    case Action::kCommit:
+      if (sync.kind == Sync::Kind::kCommitCopies) uop.unit = Unit::kSharedQueue;
+      break;
     case Action::kUniformConstant: uop.interval = kHalfWarpWide; break;
     case Action::kDependencyBarrier:
       uop.scoreboard = sync.kind == Sync::Kind::kWaitForProducts ? kWarpgroupScoreboard : sync.scoreboard;
@@ -250,9 +257,7 @@ MicroOp MicroOpDecoder::decode(const sass::Instruction& instruction, const hooks
     case Action::kBarrier: uop.waits = sync.waits; break;
     case Action::kMbarrier:
       uop.may_poll = sync.kind == Sync::Kind::kMbarrierTest;
-      // Hopper's figures were calibrated with a test that holds up its whole warp.
-      uop.answers_late =
-          uop.may_poll && machine_.gpu.sm >= 100 && uop.control.write_scoreboard != sass::Control::kNoScoreboard;
+      uop.answers_late = uop.may_poll && uop.control.write_scoreboard != sass::Control::kNoScoreboard;
       uop.waits = sync.kind == Sync::Kind::kMbarrierArriveAfterCopies;
       uop.follows_tensor_work = sync.kind == Sync::Kind::kMbarrierArriveAfterTensorWork;
       break;

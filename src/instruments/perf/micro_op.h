@@ -72,7 +72,8 @@ struct MicroOp {
   u16 latency = 0;
   float interval = 0;  // The cycles for which it keeps its unit.
   u16 whole_interval = 0;
-  // While a warpgroup's product runs: the cycles for which this keeps others from issuing, and that product waiting.
+  u8 dispatch = 1;  // The cycles for which it keeps others from issuing.
+  // The same while a warpgroup's product runs, and for how long it keeps that product waiting.
   u8 dispatch_beside_product = 1;
   float delays_product = 0;
   u8 operand_cycles = 0;           // For a memory instruction's registers to leave their scheduler.

@@ -7,19 +7,21 @@ using records::Stall;
 namespace {
 
 constexpr size_t kScheduleKept = 600;
+// A warp that must wait for longer loses its place in the scheduler's order. So warps keep together, as the convoys of
+// benchmarks/accuracy/probes/constants.cu show.
+constexpr Cycle kPatience = 8;
 constexpr Cycle kOperandReadLatency = 10, kGlobalReadLatency = 30;
 // The SM's shared units take so long over each arrival, address or value.
 constexpr double kBarrierArrivalCycles = 2, kConstantAddressCycles = 2, kWarpUnitCycles = 2, kWarpLaunchCycles = 2;
+// From benchmarks/accuracy/probes/copies.cu.
+constexpr double kCommitCycles = 3, kEmptyAccessCycles = 1;
 constexpr Cycle kMatchLatencyPerValue = 10, kWarpReduceLatency = 32;
-// A shared swap serves one lane in each bank. The others fail, and take so long to come round their loop again.
-constexpr Cycle kSwapRetryCycles = 110;
 constexpr double kSpecialBesideProduct = 4.0 / 3;  // How much slower it then is.
 constexpr Cycle kBlockFenceLatency = 30, kTakenBranchCycles = 6;
-constexpr u64 kLocalMemoryLines = u64{0xf0} << 32;  // Where the local memory of all SMs lies.
 
 }  // namespace
 
-// The oldest of the warps that can issue soonest.
+// The first of the warps that can issue soonest.
 void Multiprocessor::Scheduler::plan() {
   Cycle best = kNever << 4;
   for (u32 slot = 0; slot < count; ++slot) {
@@ -54,7 +56,7 @@ Multiprocessor::Multiprocessor(const TimedGpu& machine, Gpc& gpc, u32 index)
       index_(index),
       barrier_cycles_(whole_cycles(machine.figures.barrier_cycles)),
       front_end_(machine, gpc),
-      load_store_(machine, gpc, index),
+      load_store_(machine, gpc),
       warps_(memory_.arena().make<ReplayedWarp>(kWarpsPerScheduler * gpus::kSchedulersPerSm)) {}
 
 Multiprocessor::~Multiprocessor() = default;
@@ -95,7 +97,7 @@ void Multiprocessor::admit(ResidentCluster& cluster, u32 rank, u32 warps, Cycle 
     Scheduler& scheduler = schedulers_[owner];
     scheduler.warps[scheduler.count] = &warp;
     warp.issued = warp.start - 1;
-    prepare(scheduler, scheduler.count++, warp.start, false);
+    prepare(scheduler, scheduler.count++, warp.start, FrontEnd::kNoInstruction);
   }
   for (Scheduler& scheduler : schedulers_) scheduler.plan();
 }
@@ -150,7 +152,7 @@ void Multiprocessor::run_until(Cycle end) {
   warp.issued = now;
   warp.held_until = now + uop.control.stall;
   warp.held_for = Stall::kWait;
-  scheduler.floor = now + 1;
+  scheduler.floor = now + uop.dispatch;
 
   LoadStoreUnit::Passage passage{now, now + uop.latency};
   if (uop.action == Action::kFixed) {
@@ -165,10 +167,8 @@ void Multiprocessor::run_until(Cycle end) {
     const Stall stall = uop.unit == Unit::kGlobalQueue || uop.action == Action::kCommit ? Stall::kLongScoreboard
                         : uop.action == Action::kWarpgroupProduct                       ? Stall::kGmma
                                                                                         : Stall::kShortScoreboard;
-    for (const auto& [index, done] :
-         {std::pair(read,
-                    passage.started + (uop.unit == Unit::kGlobalQueue ? kGlobalReadLatency : kOperandReadLatency)),
-          {written, passage.done}}) {
+    const Cycle freed = passage.started + (uop.unit == Unit::kGlobalQueue ? kGlobalReadLatency : kOperandReadLatency);
+    for (const auto& [index, done] : {std::pair(read, freed), {written, passage.done}}) {
       if (done <= warp.scoreboard[index]) continue;
       warp.scoreboard[index] = done;
       warp.scoreboard_stall[index] = stall;
@@ -182,6 +182,8 @@ void Multiprocessor::run_until(Cycle end) {
     scheduler.ready[slot] = kNever;
   } else {
     move_on(scheduler, slot);
+    const bool is_resident = slot < scheduler.count && scheduler.warps[slot] == &warp;
+    if (is_resident && scheduler.ready[slot] > now + kPatience) scheduler.send_to_back(slot);
   }
 
   // A scheduler stays with a warp for as long as it can issue in every cycle.
@@ -225,7 +227,8 @@ void Multiprocessor::run_until(Cycle end) {
   for (size_t bank = 0; bank < 2; ++bank)
     scheduler.bank_free[bank] = std::max(scheduler.bank_free[bank], now) + reads[bank] * slowdown;
   constexpr Cycle kReadSlack = 1;
-  scheduler.floor = std::max({now + 1 + kReadSlack, scheduler.bank_free[0], scheduler.bank_free[1]}) - kReadSlack;
+  scheduler.floor =
+      std::max({scheduler.floor + kReadSlack, scheduler.bank_free[0], scheduler.bank_free[1]}) - kReadSlack;
   if (!is_beside_product) return;
   scheduler.floor = std::max(scheduler.floor, now + uop.dispatch_beside_product);
   scheduler.products_until += uop.delays_product;
@@ -252,7 +255,10 @@ LoadStoreUnit::Passage Multiprocessor::execute(Scheduler& scheduler, ReplayedWar
       break;
     case Action::kShuffle: passage = load_store_.pass_through(1, now); break;
     case Action::kWarpReduce: served_by(warp_unit_, kWarpUnitCycles, kWarpReduceLatency); break;
-    case Action::kCommit: passage.done = std::max(warp.copies_done, now); break;
+    case Action::kCommit:
+      if (uop.unit == Unit::kSharedQueue) passage.started = commit_unit_.book(now, kCommitCycles);
+      passage.done = std::max(warp.copies_done, passage.started);
+      break;
     case Action::kInvalidate: load_store_.invalidate(); break;
     case Action::kWarpgroupProduct: passage.done = multiply(scheduler, uop, now); break;
     case Action::kTensorTransfer:
@@ -280,14 +286,16 @@ LoadStoreUnit::Passage Multiprocessor::execute(Scheduler& scheduler, ReplayedWar
     }
   }
 
+  // Special functions and shared memory leave their scheduler in order, and after its earlier global accesses.
+  if (uop.unit == Unit::kGlobalQueue) scheduler.mio_left = std::max(scheduler.mio_left, passage.started);
   if (uop.unit == Unit::kSpecial || uop.unit == Unit::kSharedQueue) {
-    // These two kinds leave their scheduler through one queue, in order.
     const Cycle held = std::max(scheduler.mio_left, passage.started) - passage.started;
     passage = {passage.started + held, passage.done + held};
     scheduler.mio_left = passage.started;
   }
   if (uop.unit >= Unit::kSpecial) scheduler.enqueue(uop.unit, passage.started);
   if (uop.unit == Unit::kUniform) occupy(scheduler, warp, uop, now);
+
   return passage;
 }
 
@@ -328,17 +336,15 @@ LoadStoreUnit::Passage Multiprocessor::execute_recorded(ReplayedWarp& warp, cons
       passage.done += uop.latency;
       break;
     case Action::kUniformConstant:
-      for (const u64 line : lines) {
-        const Cycle ready = std::max(front_end_.uniform_constant(warp.scheduler, low_word(line), now), now);
-        stage_->contention.uniform_constant_cycles += ready - now;
-        warp.hold(ready, Stall::kImcMiss);
-      }
+      for (const u64 line : lines) read_uniform_constant(warp, low_word(line), now);
       break;
     case Action::kMatch:
       passage.started = warp_unit_.book(now, kWarpUnitCycles * entry.cycles);
       passage.done = passage.started + kWarpReduceLatency + kMatchLatencyPerValue * entry.cycles;
       break;
-    case Action::kSleep: warp.hold(now + entry.cycles, Stall::kSleeping); break;
+    case Action::kSleep:
+      warp.hold(now + whole_cycles(entry.cycles * machine_.cycles_per_ns()), Stall::kSleeping);
+      break;
     case Action::kBarrier:
     case Action::kClusterArrive:
       if (!gates.empty()) barrier_unit_.book(now, kBarrierArrivalCycles);
@@ -356,7 +362,13 @@ LoadStoreUnit::Passage Multiprocessor::execute_recorded(ReplayedWarp& warp, cons
       for (const u64 cost : lines) run_tensor_work(std::bit_cast<TensorCost>(cost), now);
       break;
     default:
-      if (entry.route != Route::kNowhere) passage = access_memory(warp, uop, entry, lines, now);
+      if (entry.route != Route::kNowhere) {
+        passage = access_memory(warp, uop, entry, lines, now);
+      } else if (uop.action != Action::kBulkCopy) {
+        // One with no lanes still has its turn. ptxas puts three such loads before each run of cp.async.
+        passage.started = empty_accesses_.book(now, kEmptyAccessCycles);
+        passage.done = passage.started + uop.latency;
+      }
       // Other SMs can see a write half-way through its round trip.
       arrival = uop.action == Action::kMemory && entry.route == Route::kGlobal
                     ? std::max(passage.done, now + memory_.hit_latency() / 2) - memory_.hit_latency() / 2
@@ -365,32 +377,6 @@ LoadStoreUnit::Passage Multiprocessor::execute_recorded(ReplayedWarp& warp, cons
   if (!gates.empty()) use_gates(warp, uop, gates, lines, now, arrival);
   // A bulk copy's scoreboard says only that the engine has taken it.
   if (uop.action == Action::kBulkCopy) passage.done = now + uop.latency;
-  return passage;
-}
-
-LoadStoreUnit::Passage Multiprocessor::access_memory(ReplayedWarp& warp, const MicroOp& uop, const Entry& entry,
-                                                     std::span<const u64> lines, Cycle now) {
-  const bool loads = entry.kind == hooks::AccessKind::kLoad;
-  const bool is_followed = stage_->first_load.lines.empty() && warp.block_number == 0 && warp.number == 0 && loads &&
-                           entry.route == Route::kGlobal;
-  if (is_followed) stage_->first_load = {warp.pc, now - stage_->start};
-  load_store_.fates = is_followed ? &stage_->first_load.lines : nullptr;
-  const u64 local_base =
-      kLocalMemoryLines + (index_ * warps_.size() + static_cast<u64>(&warp - warps_.data())) * local_lines_;
-  LoadStoreUnit::Passage passage = load_store_.access(uop, entry, lines, local_base, now);
-  if (uop.swaps && uop.is_retried && entry.route == Route::kShared) {
-    const Cycle retries = (entry.cycles - 1) * kSwapRetryCycles;
-    passage.done += retries;
-    stage_->contention.swap_cycles += retries;
-  }
-  if (!stage_->locks.empty()) passage.done += delay_by_contenders(lines);
-  warp.drained = std::max(warp.drained, passage.started);
-  if (uop.action == Action::kAsyncCopy || uop.action == Action::kBulkCopy)
-    warp.copies_done = std::max(warp.copies_done, passage.done);
-  if (!loads && !lines.empty()) {
-    warp.writes_done = std::max(warp.writes_done, passage.done);
-    stage_->last_write = std::max(stage_->last_write, passage.done);
-  }
   return passage;
 }
 
@@ -410,8 +396,8 @@ void Multiprocessor::wake(ReplayedWarp& warp, Cycle opened) {
 [[gnu::always_inline]] inline void Multiprocessor::move_on(Scheduler& scheduler, u32 slot) {
   ReplayedWarp& warp = *scheduler.warps[slot];
   const Cycle stalled = warp.issued + stage_->program.uop(warp.pc).control.stall;
-  const bool is_sequential = --warp.left != 0;
-  if (is_sequential) {
+  const u32 previous = warp.pc;
+  if (--warp.left != 0) {
     ++warp.pc;
   } else if (warp.run++ == warp.last_run) {
     return retire(scheduler, slot);
@@ -420,12 +406,12 @@ void Multiprocessor::wake(ReplayedWarp& warp, Cycle opened) {
     warp.left = warp.run->length;
     warp.hold(stalled + kTakenBranchCycles, Stall::kBranchResolving);
   }
-  prepare(scheduler, slot, stalled, is_sequential);
+  prepare(scheduler, slot, stalled, previous);
 }
 
 // Works out when the warp's instruction is ready, and charges it with each cycle until then.
 [[gnu::always_inline]] inline void Multiprocessor::prepare(Scheduler& scheduler, u32 slot, Cycle earliest,
-                                                           bool is_sequential) {
+                                                           u32 previous) {
   ReplayedWarp& warp = *scheduler.warps[slot];
   ExecutedCode& program = stage_->program;
   const MicroOp& uop = program.uop(warp.pc);
@@ -441,8 +427,8 @@ void Multiprocessor::wake(ReplayedWarp& warp, Cycle opened) {
     ready = cycle;
   };
   wait_until(warp.held_until, warp.held_for);
-  if (!is_sequential || warp.pc % FrontEnd::kInstructionsPerLine == 0)
-    wait_until(front_end_.fetch(warp.pc, is_sequential, warp.issued), Stall::kNoInstruction);
+  if ((warp.pc ^ previous) >= FrontEnd::kInstructionsPerLine)
+    wait_until(front_end_.fetch(warp.pc, previous, warp.issued), Stall::kNoInstruction);
   for (const unsigned index : SetBits(uop.control.wait_mask))
     wait_until(warp.scoreboard[index], warp.scoreboard_stall[index]);
   if (uop.constant_line != 0 && uop.action != Action::kFixedConstant)

@@ -112,7 +112,7 @@ class Multiprocessor {
     Cycle floor = 0;  // Nothing issues earlier.
     u32 chosen = 0, count = 0;
     const ReplayedWarp* latest = nullptr;
-    // By warp, oldest first.
+    // By warp, in order of precedence.
     std::array<Cycle, kWarpsPerScheduler> ready{};
     std::array<Unit, kWarpsPerScheduler> needs{};
     std::array<ReplayedWarp*, kWarpsPerScheduler> warps{};
@@ -142,13 +142,16 @@ class Multiprocessor {
   static void occupy(Scheduler& scheduler, const ReplayedWarp& warp, const MicroOp& uop, Cycle now);
   LoadStoreUnit::Passage execute(Scheduler& scheduler, ReplayedWarp& warp, const MicroOp& uop, Cycle now);
   LoadStoreUnit::Passage execute_recorded(ReplayedWarp& warp, const MicroOp& uop, Cycle now);
-  LoadStoreUnit::Passage access_memory(ReplayedWarp& warp, const MicroOp& uop, const Entry& entry,
-                                       std::span<const u64> lines, Cycle now);
   Cycle multiply(Scheduler& scheduler, const MicroOp& uop, Cycle now);
   void run_tensor_work(const TensorCost& cost, Cycle now);
   void move_on(Scheduler& scheduler, u32 slot);
-  void prepare(Scheduler& scheduler, u32 slot, Cycle earliest, bool is_sequential);
+  void prepare(Scheduler& scheduler, u32 slot, Cycle earliest, u32 previous);
   void retire(Scheduler& scheduler, u32 slot);
+
+  // In replayed_accesses.cpp.
+  LoadStoreUnit::Passage access_memory(ReplayedWarp& warp, const MicroOp& uop, Entry entry, std::span<const u64> lines,
+                                       Cycle now);
+  void read_uniform_constant(ReplayedWarp& warp, u32 line, Cycle now);
 
   // In replayed_gates.cpp.
   void use_gates(ReplayedWarp& warp, const MicroOp& uop, std::span<const u64> uses, std::span<const u64> lines,
@@ -168,7 +171,7 @@ class Multiprocessor {
   std::array<Scheduler, gpus::kSchedulersPerSm> schedulers_;
   FrontEnd front_end_;
   LoadStoreUnit load_store_;
-  Server barrier_unit_, constant_unit_, warp_unit_, fp64_unit_;
+  Server barrier_unit_, commit_unit_, empty_accesses_, constant_unit_, warp_unit_, fp64_unit_;
   Server tensor_cores_;  // For tcgen05, which uses all four as one.
   Cycle tensor_work_done_ = 0;
 

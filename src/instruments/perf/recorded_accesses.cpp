@@ -18,9 +18,7 @@ AccessPattern& ClusterRecorder::pattern_for(u32 pc) {
 void ClusterRecorder::access_memory(const hooks::Dispatch& dispatch, const MicroOp& uop, unsigned index, u32 lanes) {
   Warp& warp = warp_at(dispatch, index);
   if (uop.action == Action::kAsyncCopy) {
-    lanes &= dispatch.source_predicate(0, index);
-    if (lanes != 0) access_lines(dispatch, uop, Route::kGlobal, lanes, warp);
-    return;
+    return copy_to_shared(dispatch, uop, index, lanes & dispatch.source_predicate(0, index));
   }
   // The lanes of a generic access could differ in their space. The first decides.
   const u64 first = addresses_[lowest_bit(lanes)];
@@ -34,6 +32,24 @@ void ClusterRecorder::access_memory(const hooks::Dispatch& dispatch, const Micro
     const bool may_signal = uop.is_strong || (!warp.claims.empty() && uop.access.kind != AccessKind::kLoad);
     if (may_signal && space != Space::kLocal && warp.is_on) signal_through_memory(uop, true, lanes, warp);
   }
+}
+
+void ClusterRecorder::copy_to_shared(const hooks::Dispatch& dispatch, const MicroOp& uop, unsigned index, u32 lanes) {
+  if (lanes == 0) return;
+  Warp& warp = warp_at(dispatch, index);
+  access_lines(dispatch, uop, Route::kGlobal, lanes, warp);
+  if (!warp.is_on) return;
+  LaneAddresses places;
+  dispatch.addresses(index, 0, places);
+  const u32 requests = uop.bypasses_l1 ? count_copy_requests(addresses_, places, lanes) : 0;
+  const u64 place = places[lowest_bit(lanes)] + 1;  // So that 0 is none.
+  const auto back = static_cast<size_t>(std::ranges::find(warp.copied_to, place) - warp.copied_to.begin());
+  std::shift_right(warp.copied_to.begin(), warp.copied_to.end(), 1);
+  warp.copied_to.front() = place;
+  warp.amend([&](Entry& entry) {
+    entry.cycles = std::max<u32>(entry.cycles, requests);
+    entry.overwrites = (back < kRecentCopies ? back + 1 : 0) & 15;
+  });
 }
 
 void ClusterRecorder::access_shared(const hooks::Dispatch& dispatch, const MicroOp& uop, u32 lanes, Warp& warp) {

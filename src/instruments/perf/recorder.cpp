@@ -129,7 +129,7 @@ void ClusterRecorder::record(const hooks::Dispatch& dispatch, const MicroOp& uop
     case Action::kSleep: {
       constexpr u32 kLongestSleep = 1'000'000;
       const u32 nanoseconds = dispatch.source(0, first_thread + lowest_bit(lanes));
-      set_cycles(whole_cycles(std::min(nanoseconds, kLongestSleep) * shared_.machine.cycles_per_ns()));
+      set_cycles(std::min(nanoseconds, kLongestSleep));
       break;
     }
     default: break;

@@ -89,6 +89,7 @@ class ClusterRecorder final : public hooks::ClusterWatcher {
   // In recorded_accesses.cpp.
   AccessPattern& pattern_for(u32 pc);
   void access_memory(const hooks::Dispatch& dispatch, const MicroOp& uop, unsigned index, u32 lanes);
+  void copy_to_shared(const hooks::Dispatch& dispatch, const MicroOp& uop, unsigned index, u32 lanes);
   void access_shared(const hooks::Dispatch& dispatch, const MicroOp& uop, u32 lanes, Warp& warp);
   void access_lines(const hooks::Dispatch& dispatch, const MicroOp& uop, Route route, u32 lanes, Warp& warp);
 

@@ -13,9 +13,12 @@ namespace wg::perf {
 // Where a memory instruction went. A generic address is resolved by then.
 enum class Route : u8 { kNowhere, kGlobal, kLocal, kShared, kRemoteShared };
 
+constexpr size_t kRecentCopies = 8;
+
 // Starts the entry of one execution of a recorded operation. Its lines follow, and then its gate uses.
 struct Entry {
-  u32 cycles : 24 = 0;  // Wavefronts, or whatever else says how long it keeps its unit.
+  u32 cycles : 20 = 0;     // Wavefronts, or whatever else says how long it keeps its unit. For a sleep, nanoseconds.
+  u32 overwrites : 4 = 0;  // For cp.async: how many of the warp's copies ago one had the same destination, or 0.
   u32 gates : 8 = 0;
   u16 lines = 0;
   Route route = Route::kNowhere;

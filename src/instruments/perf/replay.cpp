@@ -38,8 +38,8 @@ double ReplayResult::busiest_share(const TimedGpu& machine) const {
   return busiest / static_cast<double>(std::max<Cycle>(cycles, 1));
 }
 
-Chip::Chip(const TimedGpu& of) : machine(of), memory(of), plan(of), sms(of.gpu.sm_count) {
-  for (u32 gpc = 0; gpc < plan.gpcs(); ++gpc) gpcs.emplace_back(machine, memory, gpc % 2);
+Chip::Chip(const TimedGpu& of, double gpc_slowdown) : machine(of), memory(of), plan(of), sms(of.gpu.sm_count) {
+  for (u32 gpc = 0; gpc < plan.gpcs(); ++gpc) gpcs.emplace_back(machine, memory, gpc % 2, gpc_slowdown);
 }
 
 Multiprocessor& Chip::sm(u32 index) {

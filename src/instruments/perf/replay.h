@@ -12,7 +12,8 @@ namespace wg::perf {
 
 // The hardware, which outlives a launch with whatever its L2 holds. Its clock never goes back.
 struct Chip {
-  explicit Chip(const TimedGpu& of);
+  // A miniature's GPCs have fewer SMs than a card's, and so must be slower.
+  explicit Chip(const TimedGpu& of, double gpc_slowdown = 1);
 
   Multiprocessor& sm(u32 index);
 

@@ -40,9 +40,11 @@ void Multiprocessor::take_turn(ReplayedWarp& warp, const GateUse& use, std::span
   stage_->contention.swap_cycles += start - now;
   warp.hold(free, is_global ? Stall::kLongScoreboard : Stall::kShortScoreboard);
   if (!is_global || lines.empty()) return;
-  const u64 line = std::bit_cast<LineRequest>(lines[use.gate % lines.size()]).line;
+  const auto request = std::bit_cast<LineRequest>(lines[use.gate % lines.size()]);
   const Cycle retries = (start - now) / round;
-  memory_.add_retries(line_number(line), static_cast<double>(retries) * machine_.figures.atomic_cycles);
+  // As for any atomic that returns, each sector after the first takes a second tick for its answer.
+  const double ticks = 2 - 1.0 / count_sectors(request.sectors);
+  memory_.add_retries(line_number(request.line), static_cast<double>(retries) * ticks * machine_.figures.atomic_cycles);
 }
 
 // Each contender for a lock has an atomic on its way at all times. Those that are not in transit queue at the slice.

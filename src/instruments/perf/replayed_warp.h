@@ -34,6 +34,12 @@ struct alignas(64) ReplayedWarp {
   Cycle start = 0, drained = 0, writes_done = 0, copies_done = 0;
   Cycle gate_latency = 0;  // From the opening of the gate that it waits at.
   records::Stall gate_stall = records::Stall::kBarrier;
+  // The uniform constant that it read last.
+  struct {
+    u32 line = 0;
+    const WarpRecording::Run* run = nullptr;
+    Cycle lost = 0;
+  } constant;
   Gate* tested = nullptr;
   u32 tested_arrivals = 0;
   // The latest operations on scoreboards that a dependency barrier counts.
@@ -42,7 +48,8 @@ struct alignas(64) ReplayedWarp {
     Cycle scoreboard : 8;
   };
   std::array<Counted, 16> counted{};
-  u32 counted_total = 0;
+  u32 counted_total = 0, copies = 0;
+  std::array<Cycle, kRecentCopies> landings{};  // Of its latest cp.async, in a ring.
 };
 
 }  // namespace wg::perf

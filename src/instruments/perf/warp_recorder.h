@@ -105,7 +105,8 @@ struct WarpRecorder {
   u64 instructions = 0;
   size_t entry = 0;  // The latest, in `words`.
   Poll poll;
-  std::vector<Claim> claims;  // The latest few.
+  std::vector<Claim> claims;                   // The latest few.
+  std::array<u64, kRecentCopies> copied_to{};  // By its first lane, the latest first.
   // The word of global memory that it polls, and that word's count of writes at its latest poll.
   struct {
     GateCount* gate = nullptr;

@@ -1,0 +1,56 @@
+// How an SM hands its warps' accesses to its caches.
+#include "instruments/perf/multiprocessor.h"
+
+namespace wg::perf {
+namespace {
+
+// A shared swap serves one lane in each bank. The others fail, and take so long to come round their loop again.
+constexpr Cycle kSwapRetryCycles = 110;
+// A cp.async to a place that another is still on its way to takes a cycle of the pipeline this often, until that lands.
+constexpr Cycle kOverwriteRetryCycles = 25;
+constexpr u64 kLocalMemoryLines = u64{0xf0} << 32;  // Where the local memory of all SMs lies.
+
+}  // namespace
+
+// In straight code, a warp goes on reading the line that it has just been given, ahead of those that wait.
+void Multiprocessor::read_uniform_constant(ReplayedWarp& warp, u32 line, Cycle now) {
+  if (warp.constant.line == line && warp.constant.run == warp.run && now < warp.constant.lost) return;
+  const FrontEnd::Lease lease = front_end_.uniform_constant(warp.scheduler, line, now);
+  warp.constant = {line, warp.run, lease.lost};
+  stage_->contention.uniform_constant_cycles += lease.ready - now;
+  warp.hold(lease.ready, records::Stall::kImcMiss);
+}
+
+LoadStoreUnit::Passage Multiprocessor::access_memory(ReplayedWarp& warp, const MicroOp& uop, Entry entry,
+                                                     std::span<const u64> lines, Cycle now) {
+  const bool loads = entry.kind == hooks::AccessKind::kLoad;
+  const bool is_followed = stage_->first_load.lines.empty() && warp.block_number == 0 && warp.number == 0 && loads &&
+                           entry.route == Route::kGlobal;
+  if (is_followed) stage_->first_load = {warp.pc, now - stage_->start};
+  load_store_.fates = is_followed ? &stage_->first_load.lines : nullptr;
+  const u64 local_base =
+      kLocalMemoryLines + (index_ * warps_.size() + static_cast<u64>(&warp - warps_.data())) * local_lines_;
+  if (entry.overwrites != 0) {
+    const Cycle left = std::max(warp.landings[(warp.copies - entry.overwrites) % kRecentCopies], now) - now;
+    entry.cycles =
+        low_word(std::max<Cycle>(entry.cycles, std::min(left, memory_.round_trip()) / kOverwriteRetryCycles));
+  }
+  LoadStoreUnit::Passage passage = load_store_.access(uop, entry, lines, local_base, now);
+  if (uop.action == Action::kAsyncCopy) warp.landings[warp.copies++ % kRecentCopies] = passage.done;
+  if (uop.swaps && uop.is_retried && entry.route == Route::kShared) {
+    const Cycle retries = (entry.cycles - 1) * kSwapRetryCycles;
+    passage.done += retries;
+    stage_->contention.swap_cycles += retries;
+  }
+  if (!stage_->locks.empty()) passage.done += delay_by_contenders(lines);
+  warp.drained = std::max(warp.drained, passage.started);
+  if (uop.action == Action::kAsyncCopy || uop.action == Action::kBulkCopy)
+    warp.copies_done = std::max(warp.copies_done, passage.done);
+  if (!loads && !lines.empty()) {
+    warp.writes_done = std::max(warp.writes_done, passage.done);
+    stage_->last_write = std::max(stage_->last_write, passage.done);
+  }
+  return passage;
+}
+
+}  // namespace wg::perf
