@@ -3,6 +3,7 @@
 
     benchmarks/accuracy.py score held_out      # needs no GPU
     benchmarks/accuracy.py record held_out     # on a card, with ncu
+    benchmarks/accuracy.py events development  # what events read under `run`, against `profile`
 
 A set is a folder of benchmarks/accuracy. Each CUDA program prints one name for each launch. The launches of a Python
 program are paired in order, so it needs the releases that it was recorded with: give --python.
@@ -14,6 +15,7 @@ import argparse
 import csv
 import json
 import math
+import os
 import resource
 import statistics
 import subprocess
@@ -45,12 +47,17 @@ def build(source: Path, options: argparse.Namespace) -> list[Path]:
     if source.suffix == ".py":
         return [options.python, source]
     program: Path = options.programs / f"{source.parent.name}-{source.stem}"
+    linked = []
+    if options.action == "events":
+        program = program.with_name(f"{program.name}-events")
+        linked = [str(SETS / "events.cu"), "-Xlinker=--wrap=__cudaLaunchKernel"]
     if options.prebuilt or (program.exists() and program.stat().st_mtime > source.stat().st_mtime):
         return [program]
     program.parent.mkdir(parents=True, exist_ok=True)
     target = f"-gencode=arch=compute_{options.arch},code=sm_{options.arch}"
     subprocess.run(
-        [options.nvcc, "-std=c++17", "-O2", "-w", "--extended-lambda", target, source, "-o", program], check=True
+        [options.nvcc, "-std=c++17", "-O2", "-w", "--extended-lambda", target, source, *linked, "-o", program],
+        check=True,
     )
     return [program]
 
@@ -113,6 +120,14 @@ def does_work(metrics: dict[str, float]) -> bool:
     return metrics["smsp__inst_executed.sum"] >= 1000
 
 
+def summarise(errors: list[float]) -> None:
+    errors.sort()
+    tail = errors[math.ceil(0.9 * len(errors)) - 1]
+    print(
+        f"{len(errors)} launches: mean {statistics.mean(errors):.1%}, 90th percentile {tail:.1%}, worst {errors[-1]:.1%}"
+    )
+
+
 def score(sources: list[Path], options: argparse.Namespace) -> None:
     errors = []
     instructions = seconds = 0.0
@@ -132,18 +147,41 @@ def score(sources: list[Path], options: argparse.Namespace) -> None:
             error = metrics[DURATION] / measured[DURATION] - 1
             errors.append(abs(error))
             print(f"{name:44} card {measured[DURATION] / 1e3:8.1f} us {error:+8.1%}")
-    errors.sort()
-    tail = errors[math.ceil(0.9 * len(errors)) - 1]
-    print(
-        f"{len(errors)} kernels: mean {statistics.mean(errors):.1%}, 90th percentile {tail:.1%}, worst {errors[-1]:.1%}"
-    )
+    summarise(errors)
     print(f"{instructions / seconds / 1e6:.1f} million warp instructions for each second of processor time")
+
+
+def read_events(command: str, program: list[Path], options: argparse.Namespace) -> list[float]:
+    """Loading a kernel would hide the time of its first launch."""
+    done = subprocess.run(
+        [options.warpglass, command, "--gpu", options.gpu, *program],
+        check=True,
+        capture_output=True,
+        text=True,
+        env={**os.environ, "CUDA_MODULE_LOADING": "EAGER"},
+    )
+    return [float(line.split()[-1]) for line in done.stdout.splitlines() if line.startswith("events read")]
+
+
+def compare_events(sources: list[Path], options: argparse.Namespace) -> None:
+    errors = []
+    for source in (source for source in sources if source.suffix == ".cu"):
+        program = build(source, options)
+        pairs = zip(read_events("run", program, options), read_events("profile", program, options))
+        for number, (sampled, whole) in enumerate(pairs):
+            errors.append(abs(sampled / whole - 1))
+            print(f"{source.stem:24} {number:3} profile {whole * 1e3:8.1f} us {sampled / whole - 1:+8.1%}")
+    if not errors:
+        raise SystemExit("events are compared in CUDA programs, and none was chosen")
+    summarise(errors)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("action", choices=["score", "record", "build"])
-    parser.add_argument("set", choices=sorted(path.name for path in SETS.iterdir() if path.is_dir()))
+    parser.add_argument("action", choices=["score", "record", "events", "build"])
+    parser.add_argument(
+        "set", choices=sorted(path.name for path in SETS.iterdir() if path.is_dir() and path.name != "__pycache__")
+    )
     parser.add_argument("only", nargs="*", help="programs of the set; all by default")
     parser.add_argument("--gpu", default="h200", help="the profile, which also names the folder of records")
     parser.add_argument("--arch", default="90a", help="what to compile for")
@@ -162,7 +200,7 @@ def main() -> None:
         for source in sources:
             build(source, options)
     else:
-        (record if options.action == "record" else score)(sources, options)
+        {"score": score, "record": record, "events": compare_events}[options.action](sources, options)
 
 
 if __name__ == "__main__":

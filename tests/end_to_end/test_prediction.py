@@ -2,23 +2,40 @@
 
 import csv
 import json
+import re
+import subprocess
+import sys
 
-from harness import HERE, ROOT, build, full_size, target, warpglass
+from harness import BUILD, HERE, NVCC, ROOT, WARPGLASS, build, full_size, target, warpglass
 from test_timing import DURATION, Case, timed
 
 PLANTED, PROBES = (ROOT / "benchmarks" / "accuracy" / name for name in ("planted", "probes"))
 
 
 class Mechanisms(Case):
+    def assert_near_the_card(self, probe, share, prefix="", kernel=""):
+        card = json.loads((PROBES / "h200" / f"{probe}.json").read_text())
+        names = [name for name in card if name.startswith(prefix)]
+        program = build(PROBES / f"{probe}.cu", target("90a"), "--extended-lambda")
+        predicted = self.metrics("--gpu", "h200", "--cold", *(["--kernel", kernel] if kernel else []), program)
+        self.assertEqual(len(predicted), len(names))
+        for name, metrics in zip(names, predicted):
+            ratio = metrics[DURATION] / card[name][DURATION]
+            self.assertLess(max(ratio, 1 / ratio), 1 + share, name)
+
     @full_size
     def test_contended_locks_cost_what_they_do_on_the_card(self):
-        card = json.loads((PROBES / "h200" / "contention.json").read_text())
-        program = build(PROBES / "contention.cu", target("90a"))
-        locks = [name for name in card if name.startswith("spin_lock")]
-        predicted = self.metrics("--gpu", "h200", "--cold", "--kernel", "spin_lock", program)
-        self.assertEqual(len(predicted), len(locks))
-        for name, metrics in zip(locks, predicted):
-            self.assertAlmostEqual(metrics[DURATION] / card[name][DURATION], 1, delta=0.25, msg=name)
+        self.assert_near_the_card("contention", 0.25, "spin_lock", "spin_lock")
+
+    @full_size
+    def test_warps_share_uniform_constants_until_they_swamp_the_cache(self):
+        self.assert_near_the_card("constants", 0.5)
+
+    def test_wide_products_and_special_functions_hold_up_the_scheduler(self):
+        self.assert_near_the_card("dispatch", 0.15)
+
+    def test_no_form_of_cp_async_is_off_by_a_factor_of_two(self):
+        self.assert_near_the_card("copies", 1)
 
     def test_a_geforce_halves_its_rate_for_fp32_sums(self):
         launches = self.report("profile", "--gpu", "rtx4090", build(HERE / "mma_rates.cu", target(89)))["launches"]
@@ -35,6 +52,13 @@ class Events(Case):
                 for command in ("run", "profile")
             )
             self.assertAlmostEqual(run / profile, 1, delta=0.25)
+
+    @full_size
+    def test_they_follow_what_earlier_work_has_left_in_l2(self):
+        accuracy = [sys.executable, ROOT / "benchmarks" / "accuracy.py", "events", "planted"]
+        options = ["--nvcc", NVCC, "--warpglass", WARPGLASS, "--programs", BUILD / "accuracy"]
+        output = subprocess.run([*accuracy, *options], check=True, stdout=subprocess.PIPE, text=True).stdout
+        self.assertLess(float(re.search(r"mean (\S+)%", output)[1]), 8, output)
 
 
 class Samples(Case):

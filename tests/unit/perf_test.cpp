@@ -8,6 +8,7 @@
 #include "instruments/perf/engines.h"
 #include "instruments/perf/floor_plan.h"
 #include "instruments/perf/metrics.h"
+#include "instruments/perf/recent_pages.h"
 #include "machine/gpus/catalog.h"
 #include "machine/sm/decoder.h"
 #include "rig.h"
@@ -103,6 +104,31 @@ TEST(MicroOp, ProductsRunAtAGeForceCardsPublishedRates) {
   EXPECT_NEAR(teraflops("QMMA.SF.16832.F32.E4M3.E4M3.E8 R8, R8, R12, R4, R0, R15, URZ"), 838, 1);
   EXPECT_NEAR(teraflops("OMMA.SF.16864.F32.E2M1.E2M1.UE4M3.4X R8, R8, R12, R4, R0, R15, URZ"), 1676, 1);
   EXPECT_NEAR(teraflops("OMMA.SF.SP.168128.F32.E2M1.E2M1.E8 R8, R8, R12, R4, R16, R0, URZ, 0x0"), 3352, 1);
+}
+
+TEST(Coalescer, ACopyTakesARequestForEachLineUnlessItsRowsAreSkewed) {
+  const LaneAddresses from = lanes_at([](u32 lane) { return lane / 8 * 4096 + lane % 8 * 16; });
+  const auto requests = [&](auto place) { return count_copy_requests(from, lanes_at(place), kAll); };
+  EXPECT_EQ(requests([](u32 lane) { return lane * 16; }), 4);
+  EXPECT_EQ(requests([](u32 lane) { return (lane ^ lane / 8) * 16; }), 4);      // Swizzled.
+  EXPECT_EQ(requests([](u32 lane) { return lane * 16 + lane / 8 * 32; }), 7);   // Three rows straddle.
+  EXPECT_EQ(requests([](u32 lane) { return lane * 16 + lane / 8 * 16; }), 10);  // Two also split their sectors.
+}
+
+TEST(RecentPages, ForgetAPageOnceTheCapacityOfL2HasPassed) {
+  const TimedGpu machine(gpus::find("h100"));
+  const u64 capacity = MemorySystem::capacity_in_lines(machine) * kLineBytes;
+  const auto page_at = [](u64 address) { return RecentPages::page_of(line_number(address / kLineBytes)); };
+  RecentPages recent(machine);
+  recent.note_copy(0, 2 * capacity);
+  EXPECT_FALSE(recent.holds(page_at(0)));
+  const u32 last = page_at(2 * capacity - 1), other = page_at(3 * capacity);
+  EXPECT_TRUE(recent.holds(last));
+
+  for (int repeat = 0; repeat < 100; ++repeat) recent.note({other}, capacity / 4);
+  EXPECT_TRUE(recent.holds(last));
+  recent.note({other}, capacity);
+  EXPECT_FALSE(recent.holds(last) || recent.holds(other));
 }
 
 TEST(FloorPlan, OverfillsNoSmAndKeepsAClusterInOneGpc) {

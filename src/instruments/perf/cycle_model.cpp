@@ -18,7 +18,7 @@ void CycleModel::catch_up_on_emptying() {
   if (emptyings_ == emptyings) return;
   emptyings_ = emptyings;
   if (idle_chip_ != nullptr) idle_chip_->memory.flush();
-  sampled_.note_traffic(~u64{0});
+  sampled_.recent_pages().clear();
 }
 
 std::unique_ptr<hooks::Sampler> CycleModel::sample(const hooks::LaunchInfo& launch) {
@@ -33,10 +33,13 @@ std::unique_ptr<Chip>& CycleModel::idle_chip() {
 }
 
 void CycleModel::note_copy(const hooks::CopyRun& copy) {
-  sampled_.note_traffic(copy.bytes);
-  if (cold_ || !follows_copies_) return;
-  if (copy.link != hooks::Link::kHostToDevice && copy.from != 0) idle_chip()->memory.copied(copy.from, copy.bytes);
-  if (copy.link != hooks::Link::kDeviceToHost) idle_chip()->memory.copied(copy.to, copy.bytes);
+  if (cold_) return;
+  const auto pass_through_l2 = [&](u64 address) {
+    sampled_.recent_pages().note_copy(address, copy.bytes);
+    if (follows_copies_) idle_chip()->memory.copied(address, copy.bytes);
+  };
+  if (copy.link != hooks::Link::kHostToDevice && copy.from != 0) pass_through_l2(copy.from);
+  if (copy.link != hooks::Link::kDeviceToHost) pass_through_l2(copy.to);
 }
 
 // A kernel needs its blocks' places on the SMs, and its part of whatever it uses most.

@@ -3,7 +3,6 @@
 namespace wg::perf {
 namespace {
 
-constexpr u32 kLinesPerSlice = 4;  // 512 bytes in a row go to one slice.
 constexpr u32 kBurstBytes = 64, kRowBytes = kLinesPerSlice * kLineBytes, kBanksPerChannel = 64;
 constexpr u32 kRowOpenCycles = 256;  // A controller closes a row that nothing in its queue wants.
 constexpr u32 kWriteBatch = 32;
@@ -25,9 +24,13 @@ MemorySystem::MemorySystem(const TimedGpu& machine)
       slices_(whole_cycles(machine.figures.l2_slices) & ~u64{1}),
       open_rows_(std::bit_ceil(slices_.size() * kBanksPerChannel)),
       refresh_cycles_(whole_cycles(kRefreshNanoseconds * machine.cycles_per_ns()) + 1) {
-  // With two partitions, the half of the lines that an SM finds far away take room in both.
-  cache_.reset(machine.gpu.l2_kib * kKiB * 2 / (machine.figures.l2_far_cycles != 0 ? 3 : 2));
+  cache_.reset(capacity_in_lines(machine) * kLineBytes);
   set_clock_share(1);
+}
+
+// With two partitions, the half of the lines that an SM finds far away take room in both.
+u64 MemorySystem::capacity_in_lines(const TimedGpu& machine) {
+  return machine.gpu.l2_kib * kKiB * 2 / (machine.figures.l2_far_cycles != 0 ? 3 : 2) / kLineBytes;
 }
 
 void MemorySystem::set_clock_share(double share) {

@@ -9,6 +9,8 @@
 
 namespace wg::perf {
 
+constexpr u32 kLinesPerSlice = 4;  // 512 bytes in a row go to one slice.
+
 struct MemoryCounters {
   u64 read_sectors = 0, read_hits = 0, written_sectors = 0, atomic_sectors = 0, atomic_hits = 0;
   u64 dram_bytes_read = 0, dram_bytes_written = 0;
@@ -56,7 +58,7 @@ class MemorySystem {
   Cycle take_turn(Server& server, double cycles, Cycle arrival) const {
     return std::max(arrival, server.book(window_, cycles * clock_share_));
   }
-  u64 capacity_in_lines() const { return cache_.lines(); }
+  static u64 capacity_in_lines(const TimedGpu& machine);
   Cycle hit_latency() const { return hit_latency_; }
   // Of an atomic or a poll, which go to the line's own partition.
   Cycle round_trip() const { return hit_latency_ + far_latency_; }

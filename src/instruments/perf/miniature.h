@@ -15,9 +15,9 @@ struct Extrapolation {
   double busiest_share = 0;
 };
 
-// `work` is the instructions of the launch's average cluster, over those of the sample's. If `may_be_warm`, a launch
-// whose data fits L2 finds it there.
+// `work` is the instructions of the launch's average cluster, over those of the sample's. A launch whose data fits L2
+// finds there what lies in the `recent` pages.
 Extrapolation extrapolate(const TimedGpu& machine, const hooks::LaunchInfo& launch, Sample sample, double work,
-                          bool may_be_warm);
+                          const RecentPages& recent);
 
 }  // namespace wg::perf

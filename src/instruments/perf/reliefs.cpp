@@ -75,7 +75,7 @@ std::vector<records::Relief> ReliefFinder::find(const LaunchModel& model, const 
   const double instructions = real(prediction.replay.issued) * prediction.scale, kept = real(sample.instructions());
   const double lines = sample.footprint(instructions / kept).lines;
   const bool was_warm = real(prediction.replay.memory.dram_bytes_read) * prediction.scale < lines * kSectorBytes / 4;
-  const bool overflows = lines > real(chip_->memory.capacity_in_lines()) && instructions > kept;
+  const bool overflows = lines > real(MemorySystem::capacity_in_lines(machine_)) && instructions > kept;
   const Caches caches = overflows ? Caches::kFull : was_warm ? Caches::kWarm : Caches::kEmpty;
   // `work` is the share of the launch that the sample stands for.
   const auto cycles_of = [&](const Sample& replayed, double work) {

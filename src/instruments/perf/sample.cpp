@@ -1,6 +1,9 @@
 #include "instruments/perf/sample.h"
 
 #include <cmath>
+#include <unordered_set>
+
+#include "support/real.h"
 
 namespace wg::perf {
 namespace {
@@ -92,15 +95,42 @@ Sample::Footprint Sample::footprint(double scale) const {
     });
   }
   return {all.count() + 2 * (all.count() - half.count()) * std::max(scale - 1, 0.0),
-          written.count() / std::max(all.count(), 1.0)};
+          written.count() / std::max(all.count(), 1.0), all.count()};
 }
 
-ReplayResult Sample::replay(Chip& chip, const hooks::LaunchInfo& launch, Caches caches) const {
+double Sample::atomic_spread() const {
+  std::unordered_map<u32, u32> by_piece;
+  u32 all = 0, most = 1;
+  for (const ClusterRecording& cluster : clusters) {
+    for_each_line(cluster, [&](u32 line, hooks::AccessKind kind, bool /*is_early*/) {
+      if (kind != hooks::AccessKind::kAtomic) return;
+      ++all;
+      most = std::max(most, ++by_piece[line / kLinesPerSlice]);
+    });
+  }
+  return std::max(real(all) / most, 1.0);
+}
+
+std::vector<u32> Sample::pages() const {
+  std::unordered_set<u32> pages;
+  for (const ClusterRecording& cluster : clusters) {
+    for_each_line(cluster, [&](u32 line, hooks::AccessKind /*kind*/, bool /*is_early*/) {
+      pages.insert(RecentPages::page_of(line));
+    });
+  }
+  return {pages.begin(), pages.end()};
+}
+
+ReplayResult Sample::replay(Chip& chip, const hooks::LaunchInfo& launch, Caches caches,
+                            const EarlierWork& earlier) const {
   chip.memory.flush();
-  if (caches == Caches::kFull) chip.memory.fill(footprint(1).written_share);
-  for (const ClusterRecording& cluster :
-       caches == Caches::kWarm ? std::span(clusters) : std::span<const ClusterRecording>())
-    for_each_line(cluster, [&](u32 line, hooks::AccessKind /*kind*/, bool /*is_early*/) { chip.memory.keep(line); });
+  if (caches == Caches::kFull) chip.memory.fill(footprint(1).written_share * earlier.written_back);
+  const auto warm = [&](u32 line, hooks::AccessKind /*kind*/, bool /*is_early*/) {
+    if (earlier.recent == nullptr || earlier.recent->holds(RecentPages::page_of(line))) chip.memory.keep(line);
+  };
+  if (caches == Caches::kWarm) {
+    for (const ClusterRecording& cluster : clusters) for_each_line(cluster, warm);
+  }
   ExecutedCode stalled = program;
   Replay replay(chip, launch, blocks_per_sm, stalled);
   for (const ClusterRecording& cluster : clusters) replay.add(cluster);

@@ -25,7 +25,6 @@ class SampledTimes::Sampler final : public hooks::Sampler {
   Sampler(SampledTimes& times, const hooks::LaunchInfo& launch)
       : times_(times),
         launch_(launch),
-        may_be_warm_(times.may_be_warm_),
         waves_(times.machine_.gpu, launch),
         least_(divide_up(std::min(waves_.size, waves_.clusters) * launch.cluster.count(), times.machine_.gpu.sm_count)),
         sample_{.blocks_per_sm = waves_.occupancy.blocks_per_sm()},
@@ -69,20 +68,19 @@ class SampledTimes::Sampler final : public hooks::Sampler {
     if (sample_.clusters.empty()) return;
 
     // Counts of instructions include the rounds of spins, which say nothing of the card's time.
-    Time time{.instructions = work.warp_instructions, .scales = !sample_.program.polls};
+    Time time{.instructions = work.warp_instructions, .scales = !sample_.program.polls, .pages = sample_.pages()};
     const double work_of_cluster =
         real(work.warp_instructions) / real(waves_.clusters) / (real(recorder_.instructions) / real(started_));
     const bool is_whole = started_ == waves_.clusters && !is_cut_;
-    const Extrapolation result =
-        extrapolate(times_.machine_, launch_, std::move(sample_), time.scales || is_cut_ ? work_of_cluster : 1,
-                    may_be_warm_ && !times_.cold_);
+    const Extrapolation result = extrapolate(times_.machine_, launch_, std::move(sample_),
+                                             time.scales || is_cut_ ? work_of_cluster : 1, times_.recent_);
     const double longest_block = real(work.longest_block_cycles) / times_.machine_.cycles_per_ns();
     time.running_ns = std::max(result.nanoseconds, time.scales && !is_whole ? longest_block : 0);
     time.share = result.busiest_share;
     time.footprint_bytes = result.footprint_bytes;
 
     Shape& shape = times_.shapes_[shape_of(launch_)];
-    shape.latest = &(shape.times[{launch_.timed_arguments.value_or(0), may_be_warm_}] = time);
+    shape.latest = &(shape.times[times_.key_of(launch_, time.pages)] = time);
     times_.sampled_instructions_ += recorder_.instructions;
     for (const std::string& caveat : caveats_of(result.replay)) times_.say_once(launch_.kernel, caveat);
   }
@@ -96,7 +94,6 @@ class SampledTimes::Sampler final : public hooks::Sampler {
 
   SampledTimes& times_;
   hooks::LaunchInfo launch_;
-  bool may_be_warm_;
   Waves waves_;
   u64 least_;  // The blocks that an SM holds at once.
   Sample sample_;
@@ -115,13 +112,19 @@ u64 SampledTimes::shape_of(const hooks::LaunchInfo& launch) {
   return hash;
 }
 
+SampledTimes::Key SampledTimes::key_of(const hooks::LaunchInfo& launch, const std::vector<u32>& pages) const {
+  const auto held = static_cast<size_t>(std::ranges::count_if(pages, [&](u32 page) { return recent_.holds(page); }));
+  return {launch.timed_arguments.value_or(0), 3 * held / std::max<size_t>(pages.size(), 1), recent_.is_clean()};
+}
+
 std::unique_ptr<hooks::Sampler> SampledTimes::sample(const hooks::LaunchInfo& launch) {
+  if (cold_) recent_.clear();
   if (const auto shape = shapes_.find(shape_of(launch)); shape != shapes_.end()) {
     const auto& times = shape->second.times;
     const bool is_spent =
         times.size() >= kMostSamples ||
         (times.size() >= kFreeSamples && sampled_instructions_ * kInstructionsForEachSampled > instructions_);
-    if (is_spent || times.contains({launch.timed_arguments.value_or(0), may_be_warm_})) return nullptr;
+    if (is_spent || times.contains(key_of(launch, shape->second.latest->pages))) return nullptr;
   }
   return std::make_unique<Sampler>(*this, launch);
 }
@@ -137,15 +140,11 @@ std::optional<hooks::Demand> SampledTimes::demand_of(const hooks::LaunchInfo& la
   instructions_ += work.warp_instructions;
   const auto shape = shapes_.find(shape_of(launch));
   if (shape == shapes_.end()) return std::nullopt;
-  const auto known = shape->second.times.find({launch.timed_arguments.value_or(0), may_be_warm_});
+  const auto known = shape->second.times.find(key_of(launch, shape->second.latest->pages));
   const Time& time = known != shape->second.times.end() ? known->second : *shape->second.latest;
   const double scale = time.scales ? real(work.warp_instructions) / real(std::max<u64>(time.instructions, 1)) : 1;
-  may_be_warm_ = true;
-  note_traffic(whole_cycles(time.footprint_bytes * scale));
+  recent_.note(time.pages, whole_cycles(time.footprint_bytes * scale));
   return hooks::Demand{whole_cycles(machine_.figures.launch_ns + time.running_ns * scale), time.share};
 }
-
-// Small work between two launches, such as a fill of their result, leaves L2 as it was.
-void SampledTimes::note_traffic(u64 bytes) { may_be_warm_ = may_be_warm_ && bytes < machine_.gpu.l2_kib * kKiB; }
 
 }  // namespace wg::perf

@@ -7,7 +7,7 @@
 #include <map>
 #include <set>
 
-#include "instruments/perf/timed_gpu.h"
+#include "instruments/perf/recent_pages.h"
 #include "machine/hooks/timing.h"
 
 namespace wg::perf {
@@ -21,8 +21,8 @@ class SampledTimes {
   std::unique_ptr<hooks::Sampler> sample(const hooks::LaunchInfo& launch);
   // To be asked once for each launch, as it ends. Empty for one of a kind that it has never sampled.
   std::optional<hooks::Demand> demand_of(const hooks::LaunchInfo& launch, const hooks::Work& work);
-  // Work that is no launch has passed through L2.
-  void note_traffic(u64 bytes);
+  // For work that is no launch.
+  RecentPages& recent_pages() { return recent_; }
 
  private:
   class Sampler;
@@ -33,22 +33,27 @@ class SampledTimes {
     u64 instructions = 0;
     bool scales = true;  // Not if it polls: the rounds of a spin here say nothing of the card's.
     double footprint_bytes = 0;
+    std::vector<u32> pages;  // Of its sample.
   };
+
+  // A launch's arguments, how many thirds of its pages L2 holds, and whether that is clean.
+  using Key = std::tuple<u64, size_t, bool>;
 
   // The launches of one kernel with one grid.
   struct Shape {
-    std::map<std::pair<u64, bool>, Time> times;  // By arguments, and whether L2 may still hold their data.
+    std::map<Key, Time> times;
     const Time* latest = nullptr;
   };
 
   static u64 shape_of(const hooks::LaunchInfo& launch);
+  Key key_of(const hooks::LaunchInfo& launch, const std::vector<u32>& pages) const;
   void say_once(std::string_view kernel, const std::string& caveat);
 
   const TimedGpu& machine_;
   bool cold_;
   std::map<u64, Shape> shapes_;
   std::set<std::string> said_;  // Caveats, each after its kernel.
-  bool may_be_warm_ = true;     // The latest work left room in L2.
+  RecentPages recent_{machine_};
   u64 instructions_ = 0, sampled_instructions_ = 0;
 };
 
