@@ -123,9 +123,8 @@ def does_work(metrics: dict[str, float]) -> bool:
 def summarise(errors: list[float]) -> None:
     errors.sort()
     tail = errors[math.ceil(0.9 * len(errors)) - 1]
-    print(
-        f"{len(errors)} launches: mean {statistics.mean(errors):.1%}, 90th percentile {tail:.1%}, worst {errors[-1]:.1%}"
-    )
+    mean = statistics.mean(errors)
+    print(f"{len(errors)} launches: mean {mean:.1%}, 90th percentile {tail:.1%}, worst {errors[-1]:.1%}")
 
 
 def score(sources: list[Path], options: argparse.Namespace) -> None:

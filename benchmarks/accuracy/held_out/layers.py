@@ -1,4 +1,4 @@
-"""PyTorch's kernels without tensor cores, from the forward and backward passes of small models. Inputs are made on the host."""
+"""PyTorch's kernels without tensor cores, at the sizes of small models. Inputs are made on the host."""
 
 import torch
 import torch.nn.functional as F
