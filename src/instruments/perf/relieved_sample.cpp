@@ -122,14 +122,27 @@ void combine_atomics(Step& step) {
 class Converging {
  public:
   void operator()(Step& step) {
-    u64& threads = threads_[step.pc];
-    threads += step.counts->threads;
     const u64 full = gpus::kWarpSize * step.counts->executed;
+    const auto [place, is_new] = threads_.try_emplace(step.pc);
+    u64& threads = place->second;
+    if (is_new) threads = stagger(step) * step.counts->executed;
+    threads += step.counts->threads;
     step.is_dropped = threads < full;
     if (!step.is_dropped) threads -= full;
   }
 
  private:
+  // Each path starts where the lanes of the one before left off. Otherwise the same warps would be given all of them.
+  u64 stagger(const Step& step) {
+    const u64 lanes = step.counts->threads / step.counts->executed;
+    if (step.pc != next_pc_ || lanes != lanes_) first_lane_ = (first_lane_ + lanes_) % gpus::kWarpSize;
+    next_pc_ = step.pc + 1;
+    lanes_ = lanes;
+    return first_lane_;
+  }
+
+  u32 next_pc_ = 0;
+  u64 first_lane_ = 0, lanes_ = 0;        // Of the latest path.
   std::unordered_map<u32, u64> threads_;  // That wait for a warp, times the instruction's count.
 };
 
