@@ -7,8 +7,8 @@ using records::Stall;
 namespace {
 
 constexpr size_t kScheduleKept = 600;
-// A warp that must wait for longer loses its place in the scheduler's order. So warps keep together, as the convoys of
-// benchmarks/accuracy/probes/constants.cu show.
+// A warp that reads uniform constants and must wait for longer loses its place in the scheduler's order. So such warps
+// keep together, as benchmarks/accuracy/probes/constants.cu shows. Others keep theirs: the youngest are left till last.
 constexpr Cycle kPatience = 8;
 constexpr Cycle kOperandReadLatency = 10, kGlobalReadLatency = 30;
 // The SM's shared units take so long over each arrival, address or value.
@@ -183,7 +183,7 @@ void Multiprocessor::run_until(Cycle end) {
   } else {
     move_on(scheduler, slot);
     const bool is_resident = slot < scheduler.count && scheduler.warps[slot] == &warp;
-    if (is_resident && scheduler.ready[slot] > now + kPatience) scheduler.send_to_back(slot);
+    if (is_resident && warp.constant.line != 0 && scheduler.ready[slot] > now + kPatience) scheduler.send_to_back(slot);
   }
 
   // A scheduler stays with a warp for as long as it can issue in every cycle.
