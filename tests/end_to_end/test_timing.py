@@ -6,12 +6,22 @@ import shutil
 import signal
 import subprocess
 import sys
-import tempfile
-import unittest
-from pathlib import Path
 from urllib.parse import unquote
 
-from harness import BUILD, HERE, NVCC, PROGRAMS, ROOT, WARPGLASS, build, full_size, target, warpglass
+from harness import (
+    BUILD,
+    HERE,
+    NVCC,
+    PROGRAMS,
+    ROOT,
+    WARPGLASS,
+    InFolder,
+    build,
+    full_size,
+    line_with,
+    target,
+    warpglass,
+)
 
 DURATION = "gpu__time_duration.sum"
 SOURCE = HERE / "timed.cu"
@@ -24,15 +34,7 @@ def timed():
     return build(SOURCE, target(90), "-lineinfo")
 
 
-def line_of(comment):
-    return next(number for number, line in enumerate(SOURCE.read_text().splitlines(), 1) if comment in line)
-
-
-class Case(unittest.TestCase):
-    def setUp(self):
-        self.folder = Path(tempfile.mkdtemp())
-        self.addCleanup(shutil.rmtree, self.folder)
-
+class Case(InFolder):
     def report(self, command, *arguments, status=0):
         path = self.folder / "report.json"
         self.done = warpglass(command, "--json", path, *arguments)
@@ -72,11 +74,11 @@ class Profile(Case):
                 "nothing": "launch",
             },
         )
-        self.assertIn(f"It shows most at timed.cu:{line_of('The conflict')}", self.done.stderr)
+        self.assertIn(f"It shows most at timed.cu:{line_with(SOURCE, 'The conflict')}", self.done.stderr)
         launch = self.report("profile", "--cold", timed(), "strided", 16)["launches"][0]
         self.assertEqual(launch["bottleneck"]["kind"], "uncoalesced")
         worst = max(launch["lines"], key=lambda line: line["stalls"].get("long_scoreboard", 0))
-        self.assertEqual(worst["line"], line_of("The strided load"))
+        self.assertEqual(worst["line"], line_with(SOURCE, "The strided load"))
 
     def test_a_spin_is_replayed_as_a_wait(self):
         few, many = (self.metrics(timed(), "meet", rounds)[0][DURATION] for rounds in (4, 12))
