@@ -91,8 +91,9 @@ Cycle MemorySystem::use_dram(u32 line, u32 sectors, bool writes, Cycle arrival) 
       (opens ? activation_ : 0);
   (writes ? counters_.dram_bytes_written : counters_.dram_bytes_read) += count_sectors(sectors) * kSectorBytes;
   const Cycle turn = take_turn(slices_[home].dram, cycles, arrival);
-  // The time that refresh takes is already out of the bandwidth. Here it only delays.
-  const Cycle into_refresh = (turn + scramble(home) % 65536) % (refresh_cycles_ * kRefreshPeriods);
+  // The time that refresh takes is already out of the bandwidth. Here it only delays. Every launch meets it in the
+  // same phase, or a prediction would depend on how long the launches before it took.
+  const Cycle into_refresh = (turn - launch_start_ + scramble(home) % 65536) % (refresh_cycles_ * kRefreshPeriods);
   return turn + (into_refresh < refresh_cycles_ ? refresh_cycles_ - into_refresh : 0);
 }
 

@@ -35,6 +35,7 @@ class MemorySystem {
 
   // The crossbar, L2 and DRAM keep their pace when the SMs' clock drops to a share of its own.
   void set_clock_share(double share);
+  void start_launch(Cycle now) { launch_start_ = now; }
   void flush() { cache_.invalidate(); }
   // These two stand for what came before a sample: work that left its lines here, or so much that none is left.
   void keep(u32 line) { cache_.touch(line) = {.valid = 0b1111, .copied = 0b1111}; }
@@ -98,7 +99,7 @@ class MemorySystem {
   double read_burst_ = 0, write_burst_ = 0, activation_ = 0;
   double clock_share_ = 1;
   Cycle hit_latency_ = 0, far_latency_ = 0, dram_latency_ = 0, refresh_cycles_;
-  Cycle window_ = 0, written_back_at_ = 0;
+  Cycle launch_start_ = 0, window_ = 0, written_back_at_ = 0;
   MemoryCounters counters_;
 };
 

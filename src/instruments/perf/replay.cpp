@@ -63,6 +63,7 @@ Replay::Replay(Chip& chip, const hooks::LaunchInfo& launch, u32 blocks_per_sm, E
   if (program.uses_tensor_cores) clock_share_ = chip.machine.figures.tensor_clock_share;
   layout_.sms_per_gpc = low_word(divide_up(std::min(first_wave_.size(), chip.sms.size()), chip.gpcs.size()));
   chip_.memory.set_clock_share(clock_share_);
+  chip_.memory.start_launch(chip_.now);
   for (Gpc& gpc : chip_.gpcs) gpc.start_launch();
 }
 

@@ -14,22 +14,23 @@ class Server {
  public:
   // Returns the cycle at which the request's turn starts.
   Cycle book(Cycle arrival, double cycles) {
-    const double start = std::max(free_, real(arrival));
-    free_ = start + cycles;
-    busy_ += cycles;
-    return whole(start);
+    const u64 start = std::max(free_, arrival << kFractionBits);
+    const auto length = static_cast<u64>(static_cast<i64>(cycles * kTicksPerCycle));  // Signed is one instruction.
+    free_ = start + length;
+    busy_ += length;
+    return start >> kFractionBits;
   }
-  void hold_until(Cycle cycle) { free_ = std::max(free_, real(cycle)); }
-  Cycle free() const { return whole(free_); }
+  void hold_until(Cycle cycle) { free_ = std::max(free_, cycle << kFractionBits); }
+  Cycle free() const { return free_ >> kFractionBits; }
   // The cycles of service since it was last asked.
-  double take_busy() { return std::exchange(busy_, 0); }
+  double take_busy() { return static_cast<double>(std::exchange(busy_, 0)) / kTicksPerCycle; }
 
  private:
-  // Signed conversions are single instructions.
-  static double real(Cycle cycle) { return static_cast<double>(static_cast<i64>(cycle)); }
-  static Cycle whole(double cycle) { return static_cast<Cycle>(static_cast<i64>(cycle)); }
+  // Time is in fixed point. A double would round otherwise as the clock grew, and so would a launch's prediction.
+  static constexpr unsigned kFractionBits = 16;
+  static constexpr double kTicksPerCycle = 1 << kFractionBits;
 
-  double free_ = 0, busy_ = 0;
+  u64 free_ = 0, busy_ = 0;
 };
 
 }  // namespace wg::perf
