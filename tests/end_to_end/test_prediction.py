@@ -31,6 +31,26 @@ class Mechanisms(Case):
     def test_warps_share_uniform_constants_until_they_swamp_the_cache(self):
         self.assert_near_the_card("constants", 0.5)
 
+    @full_size
+    def test_a_crowd_of_warps_swamps_it_over_a_long_table_and_not_over_a_short_one(self):
+        self.assert_near_the_card("tables", 0.5, "nearest_0", "nearest<0>")
+
+    @full_size
+    def test_stores_cost_what_they_do_on_the_card(self):
+        self.assert_near_the_card("stores", 0.3)
+
+    def test_equal_cold_launches_take_equal_time(self):
+        for stride in (1, 16):
+            first, second = self.metrics("--cold", timed(), "strided", stride)
+            self.assertEqual(first[DURATION], second[DURATION])
+
+    def test_only_copies_through_l1_carry_their_caveat(self):
+        program = build(PROBES / "copies.cu", target("90a"), "--extended-lambda")
+        launches = self.report("profile", "--gpu", "h200", program)["launches"]
+        for name, launch in zip(self.done.stdout.splitlines(), launches, strict=True):
+            has_caveat = any("through L1" in caveat for caveat in launch["caveats"])
+            self.assertEqual(has_caveat, not name.startswith("copy_16b") and "_live0_" not in name, name)
+
     def test_wide_products_and_special_functions_hold_up_the_scheduler(self):
         self.assert_near_the_card("dispatch", 0.15)
 

@@ -12,7 +12,9 @@ constexpr Cycle kJumpLatency = 80, kConstantMissLatency = 95;  // From the GPC's
 constexpr double kConstantMissCycles = 9, kGpcLineCycles = 1.25;
 constexpr u32 kConstantFillLines = 2;  // The GPC fetches 256 bytes of constants at a time.
 constexpr Cycle kUniformMissLatency = 50;
-constexpr u32 kUniformQueueDepth = 12;
+// From benchmarks/accuracy/probes/tables.cu and constants.cu. The youngest warps of a crowded scheduler fall behind,
+// and sooner where straight code lets the oldest keep it. A short table leaves them no room to.
+constexpr u32 kCrowd = 14, kCrowdInStraightCode = 12, kStraightCode = 32, kShortTableLines = 8;
 constexpr Cycle kLineLife = 120;  // For which a warp keeps a line of uniform constants that has one rival.
 
 }  // namespace
@@ -56,11 +58,11 @@ Cycle FrontEnd::find_constant(Slot* set, u32 line, Cycle now) {
 }
 
 // It serves its warps in order, so a miss holds up all that come after it. Warps that keep together share each miss.
-// But when it is swamped, with every line claimed or its queue full, each asks for itself, and is a rival for the line.
-FrontEnd::Lease FrontEnd::uniform_constant(u32 scheduler, u32 line, Cycle now) {
-  auto& [lines, answers, waiting, found_in_a_row] = uniform_[scheduler];
-  for (; !answers.empty() && answers.front() <= now; waiting = 0) answers.pop_front();
-  if (!answers.empty()) ++waiting;
+// But when it is swamped, with every line claimed or its warps adrift, each asks for itself, and is a rival for the
+// line.
+FrontEnd::Lease FrontEnd::uniform_constant(u32 scheduler, u32 line, const Reader& reader, Cycle now) {
+  auto& [lines, answers, found_in_a_row] = uniform_[scheduler];
+  while (!answers.empty() && answers.front() <= now) answers.pop_front();
   const bool is_held = std::ranges::count(lines, line) != 0;
   if (is_held) {
     found_in_a_row = std::min(found_in_a_row + 1, kSettled);
@@ -69,8 +71,10 @@ FrontEnd::Lease FrontEnd::uniform_constant(u32 scheduler, u32 line, Cycle now) {
     std::shift_right(lines.begin(), lines.end(), 1);
     lines.front() = line;
   }
-  const bool is_swamped =
-      found_in_a_row < kSettled && (answers.size() >= lines.size() || waiting >= kUniformQueueDepth);
+  const bool is_adrift =
+      reader.warps >= (reader.straight_instructions >= kStraightCode ? kCrowdInStraightCode : kCrowd);
+  const bool is_swamped = found_in_a_row < kSettled && reader.lines_read > kShortTableLines &&
+                          (answers.size() >= lines.size() || is_adrift);
   Cycle ready = answers.empty() ? now : answers.back();
   if (!is_held || is_swamped) {
     ready = constant_in_gpc(line, gpc_.take_turn_for_constant(ready)) + kUniformMissLatency;

@@ -45,8 +45,12 @@ class FrontEnd {
   struct Lease {
     Cycle ready, lost;
   };
+  // What decides whether a warp has drifted from the others of its scheduler.
+  struct Reader {
+    u32 lines_read, warps, straight_instructions;
+  };
   // A constant whose address is in a uniform register comes through a cache of the scheduler's own.
-  Lease uniform_constant(u32 scheduler, u32 line, Cycle now);
+  Lease uniform_constant(u32 scheduler, u32 line, const Reader& reader, Cycle now);
 
  private:
   static constexpr u32 kConstantWays = 4;
@@ -60,9 +64,9 @@ class FrontEnd {
   static constexpr u32 kSettled = 512;
 
   struct UniformCache {
-    std::array<u32, 4> lines{};     // The newest first.
-    std::deque<Cycle> answers;      // When each that is still to come will.
-    u32 waiting = 0;                // The warps that have queued behind the next of those.
+    std::array<u32, 4> lines{};  // The newest first.
+    std::deque<Cycle> answers;   // When each that is still to come will.
+
     u32 found_in_a_row = kSettled;  // Reads since it last lost a line.
   };
 

@@ -180,16 +180,16 @@ void Multiprocessor::run_until(Cycle end) {
   if (warp.test_scoreboard != sass::Control::kNoScoreboard) await_test_if_needed(warp);
   if (warp.is_at_gate) {
     scheduler.ready[slot] = kNever;
-  } else {
-    move_on(scheduler, slot);
-    const bool is_resident = slot < scheduler.count && scheduler.warps[slot] == &warp;
-    if (is_resident && warp.constant.line != 0 && scheduler.ready[slot] > now + kPatience) scheduler.send_to_back(slot);
+    return scheduler.plan();
+  }
+  if (!move_on(scheduler, slot)) return scheduler.plan();
+  if (scheduler.ready[slot] > now + kPatience && warp.constant.line != 0) {
+    scheduler.send_to_back(slot);
+    return scheduler.plan();
   }
 
   // A scheduler stays with a warp for as long as it can issue in every cycle.
-  const bool stays = slot < scheduler.count && scheduler.warps[slot] == &warp &&
-                     std::max(scheduler.ready[slot], scheduler.free(scheduler.needs[slot])) <= scheduler.floor;
-  if (!stays) return scheduler.plan();
+  if (std::max(scheduler.ready[slot], scheduler.free(scheduler.needs[slot])) > scheduler.floor) return scheduler.plan();
   scheduler.next = scheduler.floor;
   scheduler.chosen = slot;
 }
@@ -393,20 +393,22 @@ void Multiprocessor::wake(ReplayedWarp& warp, Cycle opened) {
   scheduler.chosen = slot;
 }
 
-[[gnu::always_inline]] inline void Multiprocessor::move_on(Scheduler& scheduler, u32 slot) {
+[[gnu::always_inline]] inline bool Multiprocessor::move_on(Scheduler& scheduler, u32 slot) {
   ReplayedWarp& warp = *scheduler.warps[slot];
   const Cycle stalled = warp.issued + stage_->program.uop(warp.pc).control.stall;
   const u32 previous = warp.pc;
   if (--warp.left != 0) {
     ++warp.pc;
   } else if (warp.run++ == warp.last_run) {
-    return retire(scheduler, slot);
+    retire(scheduler, slot);
+    return false;
   } else {
     warp.pc = warp.run->pc;
     warp.left = warp.run->length;
     warp.hold(stalled + kTakenBranchCycles, Stall::kBranchResolving);
   }
   prepare(scheduler, slot, stalled, previous);
+  return true;
 }
 
 // Works out when the warp's instruction is ready, and charges it with each cycle until then.

@@ -24,6 +24,9 @@ struct ResidentCluster {
 // How much of a replay rests on mechanisms whose model is rough. Cycles are summed over warps.
 struct Contention {
   u64 lock_waits = 0, swap_cycles = 0, look_backs = 0, uniform_constant_cycles = 0;
+  u64 remote_shared_cycles = 0;
+  // These are summed over SMs: for how long cp.async kept the pipeline as it went through L1, or raced with another.
+  u64 narrow_copy_cycles = 0, racing_copy_cycles = 0;
   bool uses_tensor_memory = false;
 };
 
@@ -144,7 +147,7 @@ class Multiprocessor {
   LoadStoreUnit::Passage execute_recorded(ReplayedWarp& warp, const MicroOp& uop, Cycle now);
   Cycle multiply(Scheduler& scheduler, const MicroOp& uop, Cycle now);
   void run_tensor_work(const TensorCost& cost, Cycle now);
-  void move_on(Scheduler& scheduler, u32 slot);
+  bool move_on(Scheduler& scheduler, u32 slot);  // False if the warp has ended.
   void prepare(Scheduler& scheduler, u32 slot, Cycle earliest, u32 previous);
   void retire(Scheduler& scheduler, u32 slot);
 

@@ -15,8 +15,12 @@ constexpr u64 kLocalMemoryLines = u64{0xf0} << 32;  // Where the local memory of
 // In straight code, a warp goes on reading the line that it has just been given, ahead of those that wait.
 void Multiprocessor::read_uniform_constant(ReplayedWarp& warp, u32 line, Cycle now) {
   if (warp.constant.line == line && warp.constant.run == warp.run && now < warp.constant.lost) return;
-  const FrontEnd::Lease lease = front_end_.uniform_constant(warp.scheduler, line, now);
-  warp.constant = {line, warp.run, lease.lost};
+  const u64 lines_read = warp.constant.lines_read | u64{1} << line % 64;
+  const FrontEnd::Reader reader{.lines_read = static_cast<u32>(std::popcount(lines_read)),
+                                .warps = schedulers_[warp.scheduler].count,
+                                .straight_instructions = warp.run->length};
+  const FrontEnd::Lease lease = front_end_.uniform_constant(warp.scheduler, line, reader, now);
+  warp.constant = {line, warp.run, lease.lost, lines_read};
   stage_->contention.uniform_constant_cycles += lease.ready - now;
   warp.hold(lease.ready, records::Stall::kImcMiss);
 }
@@ -32,11 +36,16 @@ LoadStoreUnit::Passage Multiprocessor::access_memory(ReplayedWarp& warp, const M
       kLocalMemoryLines + (index_ * warps_.size() + static_cast<u64>(&warp - warps_.data())) * local_lines_;
   if (entry.overwrites != 0) {
     const Cycle left = std::max(warp.landings[(warp.copies - entry.overwrites) % kRecentCopies], now) - now;
-    entry.cycles =
-        low_word(std::max<Cycle>(entry.cycles, std::min(left, memory_.round_trip()) / kOverwriteRetryCycles));
+    const Cycle retries = std::min(left, memory_.round_trip()) / kOverwriteRetryCycles;
+    entry.cycles = low_word(std::max<Cycle>(entry.cycles, retries));
+    stage_->contention.racing_copy_cycles += retries;
   }
   LoadStoreUnit::Passage passage = load_store_.access(uop, entry, lines, local_base, now);
-  if (uop.action == Action::kAsyncCopy) warp.landings[warp.copies++ % kRecentCopies] = passage.done;
+  if (uop.action == Action::kAsyncCopy) {
+    warp.landings[warp.copies++ % kRecentCopies] = passage.done;
+    if (!uop.bypasses_l1) stage_->contention.narrow_copy_cycles += entry.cycles;
+  }
+  if (entry.route == Route::kRemoteShared) stage_->contention.remote_shared_cycles += passage.done - now;
   if (uop.swaps && uop.is_retried && entry.route == Route::kShared) {
     const Cycle retries = (entry.cycles - 1) * kSwapRetryCycles;
     passage.done += retries;

@@ -39,6 +39,7 @@ struct alignas(64) ReplayedWarp {
     u32 line = 0;
     const WarpRecording::Run* run = nullptr;
     Cycle lost = 0;
+    u64 lines_read = 0;  // A bit for each, modulo 64.
   } constant;
   Gate* tested = nullptr;
   u32 tested_arrivals = 0;
