@@ -75,7 +75,8 @@ def measure(program: list[Path]) -> Launches:
         rows = list(csv.DictReader(line for line in log if line.startswith('"')))[1:]  # The first holds units.
     launches = [{metric: float(row[metric].replace(",", "")) for metric in METRICS} for row in rows]
     if program[-1].suffix == ".py":
-        return {f"{i}_{short_name(row['Kernel Name'])}": launches[i] for i, row in enumerate(rows)}
+        working = [(row["Kernel Name"], metrics) for row, metrics in zip(rows, launches) if does_work(metrics)]
+        return {f"{i}_{short_name(kernel)}": metrics for i, (kernel, metrics) in enumerate(working)}
     return named(program[0], done.stdout, launches)
 
 
