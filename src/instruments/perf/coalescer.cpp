@@ -39,13 +39,16 @@ bool pairs_agree(const LaneAddresses& addresses, u32 lanes, unsigned distance) {
 }
 
 // Gathers the bytes that lanes name, line by line.
-class Lines {
+class NamedLines {
  public:
-  explicit Lines(Coalesced& coalesced) : footprint_(coalesced) { coalesced.count = 0; }
+  explicit NamedLines(Coalesced& coalesced) : footprint_(coalesced) { coalesced.count = 0; }
 
   void add(u64 address, u32 bytes) {
     const u64 line = address / kLineBytes;
-    u32 index = line > highest_ ? footprint_.count : 0;
+    // Scattered lanes would each search all the lines so far, so a filter spares most of them that.
+    const u64 mark = u64{1} << (scramble(line & LineRequest::kLineMask) % 64);
+    u32 index = line > highest_ || (marks_ & mark) == 0 ? footprint_.count : 0;
+    marks_ |= mark;
     while (index < footprint_.count && footprint_.lines[index].line != (line & LineRequest::kLineMask)) ++index;
     if (index == footprint_.count) {
       footprint_.lines[footprint_.count++] = {.line = line & LineRequest::kLineMask};
@@ -88,7 +91,7 @@ class Lines {
   };
 
   Coalesced& footprint_;
-  u64 highest_ = 0;
+  u64 highest_ = 0, marks_ = 0;
   std::array<std::array<u32, kSectorsPerLine>, 128> named_;
   std::array<std::array<Repeats, kSectorsPerLine>, 128> repeats_;
 };
@@ -99,7 +102,7 @@ u32 passes_for(u32 bytes) { return std::max(bytes / kWordBytes, 1U); }
 
 // L1 keeps its data in the banks of shared memory, so words at one offset of different lines conflict.
 void coalesce(const LaneAddresses& addresses, u32 lanes, u32 bytes, Coalesced& coalesced) {
-  Lines lines(coalesced);
+  NamedLines lines(coalesced);
   for (const unsigned lane : SetBits(lanes)) lines.add(addresses[lane], bytes);
   lines.finish();
   coalesced.cycles = std::max(in_passes(addresses, lanes, passes_for(bytes), false).wavefronts,
@@ -107,7 +110,7 @@ void coalesce(const LaneAddresses& addresses, u32 lanes, u32 bytes, Coalesced& c
 }
 
 void coalesce_local(const LaneAddresses& offsets, u32 lanes, u32 bytes, Coalesced& coalesced) {
-  Lines lines(coalesced);
+  NamedLines lines(coalesced);
   for (u32 word = 0; word < std::min(passes_for(bytes), 4U); ++word) {
     for (const unsigned lane : SetBits(lanes)) {
       const u64 offset = offsets[lane] & low_mask(24);

@@ -35,6 +35,12 @@ class FrontEnd {
     return slot.ready;
   }
 
+  // Whether the instruction is there to stay, in a program of so many.
+  bool keeps(u32 pc, u32 instructions) const {
+    const u32 line = pc / kInstructionsPerLine;
+    return code_[line % code_.size()].tag == line && instructions < (code_.size() - 1) * kInstructionsPerLine;
+  }
+
   // `line` is a constant_line().
   Cycle constant(u32 line, Cycle now) {
     Slot* const set = &constants_[line % (constants_.size() / kConstantWays) * kConstantWays];

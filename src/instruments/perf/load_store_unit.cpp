@@ -14,7 +14,7 @@ constexpr Cycle kBulkLatency = 30;           // Beyond a load's, without the mba
 constexpr Cycle kRemoteSharedLatency = 180;  // Luo et al., arXiv 2501.12084.
 constexpr double kRemoteSharedCycles = 4;    // For each wavefront.
 constexpr size_t kFewLines = 8;              // An instruction with more is scattered.
-constexpr size_t kLinesAhead = 4;            // That the host is asked for.
+constexpr size_t kLinesExpected = 8;         // That the host is asked for.
 
 }  // namespace
 
@@ -80,7 +80,7 @@ LoadStoreUnit::Passage LoadStoreUnit::access(const MicroOp& uop, const Entry& en
   const Cycle delay = sent - passage.started;
   const size_t expected = entry.route == Route::kGlobal ? lines.size() : 0;
   for (size_t index = 0, ahead = 1; index < lines.size(); ++index) {
-    for (; ahead < std::min(index + kLinesAhead, expected); ++ahead) expect(entry, lines[ahead]);
+    for (; ahead < std::min(index + kLinesExpected, expected); ++ahead) expect(entry, lines[ahead]);
     const auto request = std::bit_cast<LineRequest>(lines[index]);
     const u32 line = line_number(request.line + (entry.route == Route::kLocal ? local_base : 0));
     const Cycle done = entry.kind == AccessKind::kLoad

@@ -20,11 +20,13 @@ struct MemoryCounters {
 
 class MemorySystem {
  public:
+  // It fits two of the host's registers.
   struct Answer {
-    Cycle accepted = 0, done = 0;  // When its slice took it; when the reply is at the SM.
-    u32 slice = 0;
-    u8 missed = 0;  // The sectors that came from DRAM.
-    bool is_far = false;
+    Cycle accepted : 48 = 0;  // When its slice took it.
+    u32 slice : 11 = 0;
+    u8 missed : 4 = 0;  // The sectors that came from DRAM.
+    bool is_far : 1 = false;
+    Cycle done = 0;  // When the reply is at the SM.
   };
 
   explicit MemorySystem(const TimedGpu& machine);

@@ -62,7 +62,7 @@ constexpr size_t kPrecisions = 4;
 constexpr u8 kWarpgroupScoreboard = 6, kScoreboards = 8;
 constexpr u32 kConstantLineBytes = 64;
 
-struct MicroOp {
+struct alignas(64) MicroOp {
   bool is_recorded() const { return action >= Action::kMemory; }
 
   sass::Control control;

@@ -63,6 +63,7 @@ Multiprocessor::~Multiprocessor() = default;
 
 void Multiprocessor::start_launch(Stage& stage, const CodeLayout& layout, u64 l1_bytes, u32 local_bytes) {
   stage_ = &stage;
+  program_ = &stage.program;
   local_lines_ = local_bytes / 4;
   front_end_.start_launch(layout);
   load_store_.start_launch(l1_bytes);
@@ -82,22 +83,22 @@ void Multiprocessor::admit(ResidentCluster& cluster, u32 rank, u32 warps, Cycle 
     const WarpRecording& recording = cluster.recording->warps[rank * warps + number];
     ReplayedWarp& warp = warps_[free_warps_.back()];
     free_warps_.pop_back();
-    warp = {.run = recording.runs.data(),
-            .last_run = &recording.runs.back(),
-            .word = recording.words.data(),
-            .pc = recording.runs.front().pc,
-            .left = recording.runs.front().length,
-            .recording = &recording,
-            .sm = this,
-            .scheduler = owner,
-            .block = static_cast<u32>(block - blocks_.data()),
-            .number = number,
-            .block_number = cluster.recording->first_block + rank,
-            .start = start + whole_cycles(number * kWarpLaunchCycles)};
+    new (&warp) ReplayedWarp{.run = recording.runs.data(),
+                             .last_run = &recording.runs.back(),
+                             .word = recording.words.data(),
+                             .pc = recording.runs.front().pc,
+                             .left = recording.runs.front().length,
+                             .cut_recording = recording.cut != 0 ? &recording : nullptr,
+                             .sm = this,
+                             .scheduler = owner,
+                             .block = static_cast<u32>(block - blocks_.data()),
+                             .number = number,
+                             .block_number = cluster.recording->first_block + rank,
+                             .start = start + whole_cycles(number * kWarpLaunchCycles)};
     Scheduler& scheduler = schedulers_[owner];
     scheduler.warps[scheduler.count] = &warp;
     warp.issued = warp.start - 1;
-    prepare(scheduler, scheduler.count++, warp.start, FrontEnd::kNoInstruction);
+    prepare(scheduler, scheduler.count++, warp, warp.start, FrontEnd::kNoInstruction);
   }
   for (Scheduler& scheduler : schedulers_) scheduler.plan();
 }
@@ -134,15 +135,38 @@ void Multiprocessor::run_until(Cycle end) {
     u32 due = 0;
 #pragma GCC unroll 4
     for (u32 index = 0; index < gpus::kSchedulersPerSm; ++index) due |= u32{schedulers_[index].next == now} << index;
-    for (const unsigned index : SetBits(due)) issue(schedulers_[index]);
+    for (const unsigned index : SetBits(due)) {
+      Scheduler& scheduler = schedulers_[index];
+      if (scheduler.warps_at_gates != 0 || !is_own_affair(scheduler)) issue<false>(scheduler);
+      if (scheduler.warps_at_gates == 0) run_ahead(scheduler, end);
+    }
   }
 }
 
+// Arithmetic on code that is already in the cache touches nothing that the other schedulers use.
+[[gnu::always_inline]] inline bool Multiprocessor::is_own_affair(const Scheduler& scheduler) const {
+  const ReplayedWarp& warp = *scheduler.warps[scheduler.chosen];
+  const ExecutedCode& program = *program_;
+  if (program.uop(warp.pc).action != Action::kFixed || warp.is_at_end() ||
+      warp.test_scoreboard != sass::Control::kNoScoreboard)
+    return false;
+  const MicroOp& next = program.uop(warp.next_pc());
+  if (next.constant_line != 0 && next.action != Action::kFixedConstant) return false;
+  return (warp.next_pc() ^ warp.pc) < FrontEnd::kInstructionsPerLine ||
+         front_end_.keeps(warp.next_pc(), program.end() - program.first());
+}
+
+// While nobody can wake a warp of its own, a scheduler need not keep step with the others. That is much quicker.
+void Multiprocessor::run_ahead(Scheduler& scheduler, Cycle end) {
+  while (scheduler.next < end && is_own_affair(scheduler)) issue<true>(scheduler);
+}
+
+template <bool kIsOwnAffair>
 [[gnu::always_inline]] inline void Multiprocessor::issue(Scheduler& scheduler) {
   const Cycle now = scheduler.next;
   const u32 slot = scheduler.chosen;
   ReplayedWarp& warp = *scheduler.warps[slot];
-  const MicroOp& uop = stage_->program.uop(warp.pc);
+  const MicroOp& uop = program_->uop(warp.pc);
   ++stage_->issued;
   if (now != scheduler.ready[slot]) account_for_contention(scheduler, warp, uop, now);
   if (index_ == 0 && &scheduler == schedulers_.data() && stage_->schedule.size() < kScheduleKept) {
@@ -155,7 +179,7 @@ void Multiprocessor::run_until(Cycle end) {
   scheduler.floor = now + uop.dispatch;
 
   LoadStoreUnit::Passage passage{now, now + uop.latency};
-  if (uop.action == Action::kFixed) {
+  if (kIsOwnAffair || uop.action == Action::kFixed) {
     occupy(scheduler, warp, uop, now);
     if (uop.unit == Unit::kTensor) stage_->tensor_cycles += uop.interval;
   } else {
@@ -173,16 +197,17 @@ void Multiprocessor::run_until(Cycle end) {
       warp.scoreboard[index] = done;
       warp.scoreboard_stall[index] = stall;
     }
-    if (bit(stage_->program.counted_scoreboards, written))
+    if (bit(program_->counted_scoreboards, written))
       warp.counted[warp.counted_total++ % warp.counted.size()] = {warp.scoreboard[written] & low_mask(56), written};
   }
 
-  if (warp.test_scoreboard != sass::Control::kNoScoreboard) await_test_if_needed(warp);
-  if (warp.is_at_gate) {
+  if (!kIsOwnAffair && warp.test_scoreboard != sass::Control::kNoScoreboard) await_test_if_needed(warp);
+  if (!kIsOwnAffair && warp.is_at_gate) {
+    ++scheduler.warps_at_gates;
     scheduler.ready[slot] = kNever;
     return scheduler.plan();
   }
-  if (!move_on(scheduler, slot)) return scheduler.plan();
+  if (!move_on(scheduler, slot, warp, uop)) return scheduler.plan();
   if (scheduler.ready[slot] > now + kPatience && warp.constant.line != 0) {
     scheduler.send_to_back(slot);
     return scheduler.plan();
@@ -205,7 +230,7 @@ void Multiprocessor::run_until(Cycle end) {
   const Stall throttle = !is_queue                        ? Stall::kMathPipeThrottle
                          : uop.unit == Unit::kGlobalQueue ? Stall::kLgThrottle
                                                           : Stall::kMioThrottle;
-  records::Stalls& stalls = stage_->program.stalls(warp.pc);
+  records::Stalls& stalls = program_->stalls(warp.pc);
   stalls.of(throttle) += throttled;
   stalls.of(Stall::kNotSelected) += waited - throttled;
   if (waited > ready - warp.issued - 1) warp.longest_stall = 2 * throttled >= waited ? throttle : Stall::kNotSelected;
@@ -384,18 +409,19 @@ LoadStoreUnit::Passage Multiprocessor::execute_recorded(ReplayedWarp& warp, cons
 void Multiprocessor::wake(ReplayedWarp& warp, Cycle opened) {
   Scheduler& scheduler = schedulers_[warp.scheduler];
   warp.is_at_gate = false;
+  --scheduler.warps_at_gates;
   warp.hold(opened + warp.gate_latency, warp.gate_stall);
   const auto slot = static_cast<u32>(std::ranges::find(scheduler.warps, &warp) - scheduler.warps.begin());
-  move_on(scheduler, slot);
+  move_on(scheduler, slot, warp, program_->uop(warp.pc));
   const Cycle ready = std::max({scheduler.ready[slot], scheduler.free(scheduler.needs[slot]), scheduler.floor});
   if (ready >= scheduler.next) return;
   scheduler.next = ready;
   scheduler.chosen = slot;
 }
 
-[[gnu::always_inline]] inline bool Multiprocessor::move_on(Scheduler& scheduler, u32 slot) {
-  ReplayedWarp& warp = *scheduler.warps[slot];
-  const Cycle stalled = warp.issued + stage_->program.uop(warp.pc).control.stall;
+[[gnu::always_inline]] inline bool Multiprocessor::move_on(Scheduler& scheduler, u32 slot, ReplayedWarp& warp,
+                                                           const MicroOp& issued) {
+  const Cycle stalled = warp.issued + issued.control.stall;
   const u32 previous = warp.pc;
   if (--warp.left != 0) {
     ++warp.pc;
@@ -407,17 +433,15 @@ void Multiprocessor::wake(ReplayedWarp& warp, Cycle opened) {
     warp.left = warp.run->length;
     warp.hold(stalled + kTakenBranchCycles, Stall::kBranchResolving);
   }
-  prepare(scheduler, slot, stalled, previous);
+  prepare(scheduler, slot, warp, stalled, previous);
   return true;
 }
 
 // Works out when the warp's instruction is ready, and charges it with each cycle until then.
-[[gnu::always_inline]] inline void Multiprocessor::prepare(Scheduler& scheduler, u32 slot, Cycle earliest,
-                                                           u32 previous) {
-  ReplayedWarp& warp = *scheduler.warps[slot];
-  ExecutedCode& program = stage_->program;
-  const MicroOp& uop = program.uop(warp.pc);
-  records::Stalls& stalls = program.stalls(warp.pc);
+[[gnu::always_inline]] inline void Multiprocessor::prepare(Scheduler& scheduler, u32 slot, ReplayedWarp& warp,
+                                                           Cycle earliest, u32 previous) {
+  const MicroOp& uop = program_->uop(warp.pc);
+  records::Stalls& stalls = program_->stalls(warp.pc);
   Cycle ready = earliest, longest = earliest - warp.issued - 1;
   stalls.of(Stall::kWait) += longest;
   warp.longest_stall = Stall::kWait;
@@ -439,6 +463,8 @@ void Multiprocessor::wake(ReplayedWarp& warp, Cycle opened) {
   scheduler.needs[slot] = uop.unit;
   if (uop.unit == Unit::kGlobalQueue && uop.is_recorded()) {
     const Execution execution = Execution::at(warp.word);
+    for (size_t line = 8; line < execution.words() && line <= gpus::kWarpSize; line += 8)
+      __builtin_prefetch(warp.word + line);
     if (execution.entry.route == Route::kGlobal && !execution.lines.empty())
       load_store_.expect(execution.entry, execution.lines.front());
   }
@@ -448,9 +474,10 @@ void Multiprocessor::wake(ReplayedWarp& warp, Cycle opened) {
 void Multiprocessor::retire(Scheduler& scheduler, u32 slot) {
   const ReplayedWarp& warp = *scheduler.warps[slot];
   const Cycle end = std::max(warp.issued + 1, warp.drained);
-  stage_->program.stalls(warp.pc).of(Stall::kDrain) += end - warp.issued - 1;
+  program_->stalls(warp.pc).of(Stall::kDrain) += end - warp.issued - 1;
   stage_->warp_cycles += end - warp.start;
-  if (const WarpRecording& recording = *warp.recording; recording.cut != 0) {
+  if (warp.cut_recording != nullptr) {
+    const WarpRecording& recording = *warp.cut_recording;
     const double stretch = static_cast<double>(recording.kept + recording.cut) / static_cast<double>(recording.kept);
     stage_->longest_cut_warp =
         std::max(stage_->longest_cut_warp, whole_cycles(static_cast<double>(end - warp.start) * stretch));

@@ -113,7 +113,7 @@ class Multiprocessor {
   struct Scheduler {
     Cycle next = kNever;
     Cycle floor = 0;  // Nothing issues earlier.
-    u32 chosen = 0, count = 0;
+    u32 chosen = 0, count = 0, warps_at_gates = 0;
     const ReplayedWarp* latest = nullptr;
     // By warp, in order of precedence.
     std::array<Cycle, kWarpsPerScheduler> ready{};
@@ -140,15 +140,19 @@ class Multiprocessor {
   };
 
   void for_each_ready_warp(Cycle end, auto visit) const;
-  void issue(Scheduler& scheduler);
+  bool is_own_affair(const Scheduler& scheduler) const;
+  void run_ahead(Scheduler& scheduler, Cycle end);
+  template <bool kIsOwnAffair>
+  [[gnu::always_inline]] inline void issue(Scheduler& scheduler);
   void account_for_contention(Scheduler& scheduler, ReplayedWarp& warp, const MicroOp& uop, Cycle now);
   static void occupy(Scheduler& scheduler, const ReplayedWarp& warp, const MicroOp& uop, Cycle now);
   LoadStoreUnit::Passage execute(Scheduler& scheduler, ReplayedWarp& warp, const MicroOp& uop, Cycle now);
   LoadStoreUnit::Passage execute_recorded(ReplayedWarp& warp, const MicroOp& uop, Cycle now);
   Cycle multiply(Scheduler& scheduler, const MicroOp& uop, Cycle now);
   void run_tensor_work(const TensorCost& cost, Cycle now);
-  bool move_on(Scheduler& scheduler, u32 slot);  // False if the warp has ended.
-  void prepare(Scheduler& scheduler, u32 slot, Cycle earliest, u32 previous);
+  bool move_on(Scheduler& scheduler, u32 slot, ReplayedWarp& warp,
+               const MicroOp& issued);  // False if the warp has ended.
+  void prepare(Scheduler& scheduler, u32 slot, ReplayedWarp& warp, Cycle earliest, u32 previous);
   void retire(Scheduler& scheduler, u32 slot);
 
   // In replayed_accesses.cpp.
@@ -170,7 +174,8 @@ class Multiprocessor {
   u32 index_;
   Cycle barrier_cycles_;
   Stage* stage_ = nullptr;
-  u64 local_lines_ = 0;  // For each warp.
+  ExecutedCode* program_ = nullptr;  // The stage's.
+  u64 local_lines_ = 0;              // For each warp.
   std::array<Scheduler, gpus::kSchedulersPerSm> schedulers_;
   FrontEnd front_end_;
   LoadStoreUnit load_store_;

@@ -7,8 +7,6 @@ namespace {
 
 using hooks::AccessKind;
 
-u32 count_lanes(u32 lanes) { return lanes == 0xffff'ffff ? 32 : count_bits(lanes); }
-
 // Calls `visit` for each distinct value among the lanes.
 template <class Values, class Visit>
 void for_each_distinct(const Values& values, u32 lanes, Visit visit) {
@@ -41,7 +39,8 @@ ClusterRecorder::ClusterRecorder(LaunchRecorder& shared, u64 cluster, std::uniqu
     own.runs.clear();
     own.words.clear();
     own.kept = 0;
-    warps_[i] = {.recording = &own, .is_on = true};
+    warps_[i].recording = &own;
+    warps_[i].is_on = true;
   }
 }
 
@@ -69,29 +68,36 @@ void ClusterRecorder::before(const hooks::Dispatch& dispatch) {
   const u32 pc = dispatch.pc();
   if (!program_.knows(pc)) learn(dispatch);
   const MicroOp& uop = program_.uop(pc);
-  records::InstructionCounts& counts = program_.line(pc).counts;
   std::array<u32, 32> active, executing;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   dispatch.lanes(active, executing);
-  instructions_ += count_bits(dispatch.warps());
-  shared_.instructions += count_bits(dispatch.warps());
-  swapped_.clear();
-  Warp* const warps = &warp_at(dispatch, 0);
-  for (const unsigned index : SetBits(dispatch.warps())) {
-    ++counts.executed;
-    counts.threads += count_lanes(active[index]);
-    counts.threads_predicated_on += count_lanes(executing[index]);
-    if (uop.is_recorded()) {
-      record(dispatch, uop, index, executing[index]);
-    } else {
-      warps[index].step(pc, shared_.warp_budget);
-    }
+  const u32 members = dispatch.warps();
+  instructions_ += count_bits(members);
+  shared_.instructions += count_bits(members);
+  u32 threads = 0, predicated_on = 0;
+  for (const unsigned index : SetBits(members)) {
+    threads += count_bits(active[index]);
+    predicated_on += count_bits(executing[index]);
   }
+  records::InstructionCounts& counts = program_.line(pc).counts;
+  counts.executed += count_bits(members);
+  counts.threads += threads;
+  counts.threads_predicated_on += predicated_on;
+
+  swapped_.clear();
+  if (uop.is_recorded()) {
+    for (const unsigned index : SetBits(members)) record(dispatch, uop, index, executing[index]);
+    return;
+  }
+  Warp* const warps = &warp_at(dispatch, 0);
+  const u64 budget = shared_.warp_budget;
+  for (const unsigned index : SetBits(members)) warps[index].step(pc, budget);
 }
 
 void ClusterRecorder::record(const hooks::Dispatch& dispatch, const MicroOp& uop, unsigned index, u32 lanes) {
   Warp& warp = warp_at(dispatch, index);
-  const bool has_address = lanes != 0 && !dispatch.effects().accesses.empty();
-  if (has_address) dispatch.addresses(index, dispatch.effects().accesses.size() - 1, addresses_);
+  const size_t accesses = dispatch.effects().accesses.size();
+  const bool has_address = lanes != 0 && accesses != 0;
+  if (has_address) dispatch.addresses(index, accesses - 1, addresses_);
   if (lanes != 0) follow_polling(dispatch, uop, index, lanes, has_address);
 
   warp.step(dispatch.pc(), shared_.warp_budget);

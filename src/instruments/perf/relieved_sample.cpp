@@ -19,7 +19,7 @@ struct Step {
   bool is_dropped = false;
 };
 
-void append(const Step& step, WarpRecording& warp) {
+void append_step(const Step& step, WarpRecording& warp) {
   ++warp.kept;
   if (warp.runs.empty() || warp.runs.back().pc + warp.runs.back().length != step.pc) warp.runs.push_back({step.pc, 0});
   ++warp.runs.back().length;
@@ -48,7 +48,7 @@ WarpRecording rewritten(const WarpRecording& warp, const ExecutedCode& program, 
       step.gates.assign(execution.gates.begin(), execution.gates.end());
       step.is_dropped = false;
       change(step);
-      if (!step.is_dropped || !step.gates.empty() || result.runs.empty()) append(step, result);
+      if (!step.is_dropped || !step.gates.empty() || result.runs.empty()) append_step(step, result);
     }
   }
   return result;

@@ -61,8 +61,8 @@ Cycle Multiprocessor::delay_by_contenders(std::span<const u64> lines) const {
 // Pipelines test the next stage's mbarrier before they issue this stage's work. A warp can be at only one gate, so it
 // also takes the answer before anything else that may wait.
 void Multiprocessor::await_test_if_needed(ReplayedWarp& warp) {
-  if (warp.left == 1 && warp.run == warp.last_run) return;
-  const MicroOp& next = stage_->program.uop(warp.left == 1 ? warp.run[1].pc : warp.pc + 1);
+  if (warp.is_at_end()) return;
+  const MicroOp& next = stage_->program.uop(warp.next_pc());
   const bool may_wait = next.may_poll || next.action == Action::kBarrier || next.action == Action::kClusterWait;
   if (!may_wait && !bit(next.control.wait_mask, warp.test_scoreboard)) return;
   warp.test_scoreboard = sass::Control::kNoScoreboard;
@@ -73,7 +73,7 @@ void Multiprocessor::await_test_if_needed(ReplayedWarp& warp) {
 void Multiprocessor::use_gates(ReplayedWarp& warp, const MicroOp& uop, std::span<const u64> uses,
                                std::span<const u64> lines, Cycle now, Cycle arrival) {
   // A warp whose recording was cut here does not wait, so waking never retires one.
-  const bool is_cut = warp.left == 1 && warp.run == warp.last_run;
+  const bool is_cut = warp.is_at_end();
   for (const u64 word : uses) {
     const auto use = std::bit_cast<GateUse>(word);
     switch (use.kind) {

@@ -16,6 +16,9 @@ struct alignas(64) ReplayedWarp {
     held_for = reason;
   }
 
+  bool is_at_end() const { return left == 1 && run == last_run; }
+  u32 next_pc() const { return left == 1 ? run[1].pc : pc + 1; }
+
   const WarpRecording::Run* run = nullptr;
   const WarpRecording::Run* last_run = nullptr;
   const u64* word = nullptr;
@@ -27,7 +30,7 @@ struct alignas(64) ReplayedWarp {
   std::array<records::Stall, kScoreboards> scoreboard_stall{};
   std::array<Cycle, kScoreboards> scoreboard{};
 
-  const WarpRecording* recording = nullptr;
+  const WarpRecording* cut_recording = nullptr;  // Null if it has all that the warp did.
   Multiprocessor* sm = nullptr;
   u32 scheduler = 0, block = 0, number = 0;
   u64 block_number = 0;
