@@ -24,9 +24,9 @@ struct Results {
   __host__ __device__ void put(u32 value) { *next = value, next += stride; }
 };
 
-__host__ __device__ void meet() {
+__host__ __device__ void meet(bool has_barriers) {
 #ifdef __CUDA_ARCH__
-  __syncthreads();
+  if (has_barriers) __syncthreads();
 #endif
 }
 
@@ -41,13 +41,15 @@ __host__ __device__ u32 permute(u32 low, u32 high, u32 selectors) {
 }
 
 template <int kNumber>
-__host__ __device__ void compute(uint3 t, u32 block, uint3 p, u64 start, const u32* table, Results out);
-#define PROGRAM(number, ...)                                                                                        \
-  template <>                                                                                                       \
-  __host__ __device__ void compute<number>(uint3 t, u32 block, uint3 p, u64 start, const u32* table, Results out) { \
-    u32 v0 = t.x, v1 = t.x + p.x, v2 = t.y * 64 + t.x, v3 = p.y, v4 = block * 256 + t.x;                            \
-    u64 wide = start + t.x;                                                                                         \
-    __VA_ARGS__                                                                                                     \
+__host__ __device__ void compute(uint3 t, u32 block, uint3 p, u64 start, const u32* table, Results out,
+                                 bool has_barriers);
+#define PROGRAM(number, ...)                                                                                         \
+  template <>                                                                                                        \
+  __host__ __device__ __forceinline__ void compute<number>(uint3 t, u32 block, uint3 p, u64 start, const u32* table, \
+                                                           Results out, bool has_barriers) {                         \
+    u32 v0 = t.x, v1 = t.x + p.x, v2 = t.y * 64 + t.x, v3 = p.y, v4 = block * 256 + t.x;                             \
+    u64 wide = start + t.x;                                                                                          \
+    __VA_ARGS__                                                                                                      \
   }
 // PROGRAMS
 
@@ -55,19 +57,64 @@ template <int kNumber>
 __global__ void indices(uint3 p, u64 start, const u32* table, u32* out) {
   const u32 size = blockDim.x * blockDim.y * blockDim.z;
   const u32 thread = blockIdx.x * size + (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x;
-  compute<kNumber>(threadIdx, blockIdx.x, p, start, table, {out + thread, gridDim.x * size});
+  compute<kNumber>(threadIdx, blockIdx.x, p, start, table, {out + thread, gridDim.x * size}, true);
 }
 
-// The host is the reference. Parameters lie near the places where words wrap and carry.
+// A block's index and a thread's, joined in one of the ways that compilers have.
+__host__ __device__ u32 joined_index(int way, u32 block, u32 thread, u32 size, uint3 p) {
+  return way == 0   ? block * size + thread
+         : way == 1 ? block << 11 | thread * 4
+                    : block * (p.x % 999) + thread * (p.z % 9);
+}
+
+// Only in a gang does a block start before the one in front has marked its end.
+template <int kNumber>
+__global__ void indices_in_gangs(uint3 p, u64 start, const u32* table, u32* out, u32* marks) {
+  const u32 thread = (blockIdx.y * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x;
+  const u32 mark_in_front = marks[thread];
+  const uint3 t{joined_index(kNumber % 3, blockIdx.x, threadIdx.x, blockDim.x, p), blockIdx.y, 0};
+  compute<kNumber>(t, p.y, p, start, table, {out + thread, gridDim.y * gridDim.x * blockDim.x}, false);
+  marks[thread + blockDim.x] = mark_in_front + 1;
+}
+
+// Near the places where words wrap and carry.
+u32 awkward_word(Rng& rng) {
+  const u32 near[] = {0, 0, 0x8000'0000, 1u << rng.below(32), rng.u32()}, away[] = {0, rng.below(9), rng.below(300)};
+  return near[rng.below(5)] + away[rng.below(3)] * (rng.below(2) ? 1 : -1);
+}
+
+// Returns whether its blocks ran in gangs.
+template <int kNumber>
+bool check_gangs(const std::vector<u32>& table, const u32* device_table) {
+  Rng rng(kNumber);
+  bool has_ganged = false;
+  for (int trial = 0; trial < 40; ++trial) {
+    const dim3 grid(2 + rng.below(12), 1 + rng.below(2));
+    const u32 size = 32 << trial % 5, threads = grid.x * grid.y * size;
+    const uint3 p{awkward_word(rng), awkward_word(rng), awkward_word(rng)};
+    const u64 start = u64{awkward_word(rng)} << 32 | awkward_word(rng);
+    std::vector<u32> want(32 * threads);
+    for (u32 i = 0; i < threads; ++i) {
+      const uint3 t{joined_index(kNumber % 3, i / size % grid.x, i % size, size, p), i / size / grid.x, 0};
+      compute<kNumber>(t, p.y, p, start, table.data(), {&want[i], threads}, false);
+    }
+    Buffer<u32> out(want.size()), marks(std::vector<u32>(threads + size));
+    indices_in_gangs<kNumber><<<grid, size>>>(p, start, device_table, out, marks);
+    const std::vector<u32> got = out.read();
+    const size_t index = std::mismatch(got.begin(), got.end(), want.begin()).first - got.begin();
+    expect(index == got.size(), "a gang's statement", 1000 * kNumber + trial, index / threads);
+    has_ganged = has_ganged || marks.read().back() < grid.x * grid.y;
+  }
+  return has_ganged;
+}
+
+// The host is the reference.
 template <int kNumber>
 void check_indices(const std::vector<u32>& table, const u32* device_table) {
   const dim3 shapes[] = {{32},    {256},    {100},   {640},   {16, 16},  {8, 8},
                          {64, 4}, {32, 12}, {96, 2}, {20, 5}, {4, 4, 4}, {1, 64}};
   Rng rng(kNumber);
-  const auto word = [&] {
-    const u32 near[] = {0, 0, 0x8000'0000, 1u << rng.below(32), rng.u32()}, away[] = {0, rng.below(9), rng.below(300)};
-    return near[rng.below(5)] + away[rng.below(3)] * (rng.below(2) ? 1 : -1);
-  };
+  const auto word = [&] { return awkward_word(rng); };
   for (int trial = 0; trial < 96; ++trial) {
     const dim3 shape = shapes[trial % std::size(shapes)];
     const u32 size = shape.x * shape.y * shape.z, threads = 3 * size;
@@ -76,7 +123,7 @@ void check_indices(const std::vector<u32>& table, const u32* device_table) {
     std::vector<u32> want(32 * threads);
     for (u32 i = 0; i < threads; ++i) {
       const uint3 t{i % shape.x, i / shape.x % shape.y, i % size / shape.x / shape.y};
-      compute<kNumber>(t, i / size, p, start, table.data(), {&want[i], threads});
+      compute<kNumber>(t, i / size, p, start, table.data(), {&want[i], threads}, true);
     }
     Buffer<u32> out(want.size());
     indices<kNumber><<<3, shape>>>(p, start, device_table, out);
@@ -87,11 +134,13 @@ void check_indices(const std::vector<u32>& table, const u32* device_table) {
 }
 
 template <int... kNumbers>
-void check_indices(std::integer_sequence<int, kNumbers...>) {
+void check_indices(std::integer_sequence<int, kNumbers...>, bool in_gangs) {
   Rng rng(1);
-  const std::vector<u32> table = generate<u32>(1 << 14, [&](size_t) { return rng.u32(); });
+  const std::vector<u32> table = generate<u32>(1 << 17, [&](size_t) { return rng.u32(); });
   const Buffer<u32> device_table(table);
-  (check_indices<kNumbers>(table, device_table), ...);
+  if (!in_gangs) return (check_indices<kNumbers>(table, device_table), ...);
+  const int ganged = (int{check_gangs<kNumbers>(table, device_table)} + ...);
+  expect(2 * ganged > kPrograms, "the number of programs that run in gangs", 0, ganged);
 }
 
 // Some lanes move their neighbour's element. Its address has a formula, or comes from memory.
@@ -225,9 +274,11 @@ void check_atomics() {
   for (u32 i = 0; i < n; ++i) expect(got[i] == i, "a ticket", 0, i);
 }
 
-int main() {
-  check_indices(std::make_integer_sequence<int, kPrograms>());
+// With an argument it checks gangs alone, which it can tell only on one thread.
+int main(int argc, char**) {
+  check_indices(std::make_integer_sequence<int, kPrograms>(), argc > 1);
   std::puts("indices");
+  if (argc > 1) return 0;
   check_shared<u32, true>(), check_shared<u32, false>(), check_shared<u64, true>(), check_shared<u64, false>();
   std::puts("shared");
   check_halves<__half2>(~0u, 0);

@@ -228,12 +228,12 @@ class Memory(Case):
 
 
 class Timeout(Case):
-    def until_stuck(self, command, *program):
+    def until_stuck(self, command, *program, signs=("waiting on barrier", "3 resident")):
         """On a busy machine, the first second may not reach the kernel."""
         for seconds in [1, 4, 16, 64]:
             done, report = reporting(command, "--timeout", seconds, *program)
             self.assertEqual(done.returncode, 124, done.stderr)
-            if "waiting on barrier" in done.stderr and "3 resident" in done.stderr:
+            if all(sign in done.stderr for sign in signs):
                 break
         return done, report
 
@@ -254,6 +254,13 @@ class Timeout(Case):
         self.assertEqual((waiting["warps"], waiting["blocks"], waiting["first"]["warps"]), (9, 3, [1, 2, 3]))
         self.assertEqual({(each["waiting"], each["line"]) for each in running}, {(None, self.line_of("THE SPIN"))})
         self.assertEqual(sum(each["warps"] for each in running), 3)
+
+    def test_the_blocks_of_a_gang_are_told_apart(self):
+        done, _ = self.until_stuck("run", "--threads", 1, troubled(), "gang_spins", signs=["9 of 11"])
+        self.assertIn("had 9 of 11 blocks done, and 2 resident", done.stderr)
+        self.assertIn("warp 1 of block (5, 0, 0) and 2 warps of 1 other block", done.stderr)
+        done = warpglass("run", "--threads", 1, troubled(), "gang_strays")
+        self.assertIn("block (9, 0, 0), thread (37, 0, 0)", done.stderr)
 
     def test_every_command_has_it(self):
         for command in ["check", "profile", "trace", "explain"]:

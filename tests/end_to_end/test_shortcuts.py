@@ -38,7 +38,7 @@ def index_programs(count, seed):
             "if (t.x < p.z % 128)",
             "if (block != 1)",
             "for (u32 i = 0; i < (p.y + t.x / 32) % 3; ++i)",
-            "meet();",
+            "meet(has_barriers);",
         ]
         name = rng.choice(variables)
         return f"{rng.choice(around + [''] * 12)} {name} = u32({value}); out.put({name});"
@@ -59,6 +59,8 @@ class Shortcuts(unittest.TestCase):
             with self.subTest(width):
                 done = warpglass("run", "--gpu", gpu, program, WARPGLASS_SIMD=width)
                 self.assertEqual((done.returncode, done.stdout), (0, PASSED), done.stderr)
+                done = warpglass("run", "--threads", 1, "--gpu", gpu, program, "gangs", WARPGLASS_SIMD=width)
+                self.assertEqual((done.returncode, done.stdout), (0, "indices\n"), done.stderr)
 
     def test_hopper(self):
         self.check(90, "h100", ["avx512", "avx2", "ssse3"])

@@ -22,6 +22,15 @@ __global__ void stuck(volatile int* flag) {
   flag[1] = 1;
 }
 
+// The blocks of these two run in gangs.
+__global__ void spin_between(unsigned first, unsigned end) {
+  const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
+  while (first <= thread && thread < end) asm volatile("");
+}
+__global__ void stray_from(unsigned first, int* nowhere) {
+  if (blockIdx.x * blockDim.x + threadIdx.x >= first) *nowhere = 1;
+}
+
 int* zeroed(size_t bytes) {
   int* cells = nullptr;
   cudaMalloc(&cells, bytes);
@@ -41,6 +50,8 @@ int main(int /*argc*/, char** argv) {
   const auto is = [&](const char* name) { return std::strcmp(argv[1], name) == 0; };
   int* cells = zeroed(is("large") ? 96 << 20 : 128);
   if (is("stuck") || is("killed")) stuck<<<4, 128>>>(cells);
+  if (is("gang_spins")) spin_between<<<11, 64>>>(5 * 64 + 32, 7 * 64);
+  if (is("gang_strays")) stray_from<<<11, 64>>>(9 * 64 + 37, nullptr);
   if (is("killed")) {
     usleep(200000);
     raise(SIGKILL);

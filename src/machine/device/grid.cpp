@@ -2,6 +2,7 @@
 
 #include "machine/device/standing.h"
 #include "machine/hooks/attempt.h"
+#include "machine/sm/gangs.h"
 #include "records/launch_counts.h"
 #include "support/names.h"
 
@@ -62,6 +63,18 @@ GridTask::GridTask(sm::Launch launch, std::shared_ptr<sm::Code> code, const Watc
   if (sampler_ != nullptr) start_sampling();
   if (std::ranges::any_of(watchers_.of_launch, is_timed_by)) shares_.emplace(clusters_, resident_limit_);
   launch_.cancel_cluster = [this] { return cancel_cluster(); };
+  const bool is_followed = launch_.is_watched || launch_.follower != nullptr || launch_.tap != nullptr ||
+                           launch_.link != nullptr || undo_ != nullptr || shares_ || budget_;
+  if (!is_followed) form_gangs();
+}
+
+void GridTask::form_gangs() {
+  launch_.gang = sm::choose_gang(launch_);
+  if (launch_.gang == 1) return;
+  launch_.group_size = launch_.warps();
+  launch_.number_threads();
+  clusters_ = launch_.clusters();
+  resident_limit_ = divide_up(resident_limit_, launch_.gang);
 }
 
 void GridTask::start_sampling() {
@@ -147,6 +160,7 @@ std::optional<u64> GridTask::cancel_cluster() {
   for (u64 block = 0; launch_.link != nullptr && block < launch_.cluster.count(); ++block) launch_.link->trigger();
   const std::scoped_lock lock(mutex_);
   ++finished_;
+  finished_blocks_ += launch_.cluster.count();
   turns_without_finish_ = 0;
   return cluster_in_turn(launch_, turn, clusters_, resident_limit_);
 }
@@ -176,7 +190,7 @@ Task::Turn GridTask::run() {
   std::unique_ptr<sm::Cluster> cluster;
   hooks::Work work;
   Batch batch;
-  u64 finished = 0, wanted = 1;
+  u64 finished = 0, finished_blocks = 0, wanted = 1;
   bool unfinished = false;
   try {
     while (!unfinished && !aborted_ && (work.warp_instructions < kSliceInstructions || batch.next != batch.end) &&
@@ -184,11 +198,13 @@ Task::Turn GridTask::run() {
       if (is_left_out(*cluster)) {
         has_left_out_ = true;
         ++finished;
+        finished_blocks += cluster->blocks();
         continue;
       }
       if (shares_) shares_->resume(*cluster);
       unfinished = cluster->run(work) != sm::Cluster::Outcome::kFinished;
       finished += unfinished ? 0 : 1;
+      finished_blocks += unfinished ? 0 : cluster->blocks();
       if (!unfinished) retire(*cluster, true);
       if (is_sampling_ && is_sample_over()) {
         stop_sampling();
@@ -211,9 +227,10 @@ Task::Turn GridTask::run() {
   --running_;
   work_.add(work);
   finished_ += finished;
+  finished_blocks_ += finished_blocks;
   if (finished != 0) turns_without_finish_ = 0;
   if (cluster != nullptr) hold_to_budget(*cluster);
-  if (cluster != nullptr && finished_ < clusters_ && !aborted_) publish(*cluster, finished_);
+  if (cluster != nullptr && finished_ < clusters_ && !aborted_) publish(*cluster);
   if (!unfinished) {
     pool().give(std::move(cluster));
     return Turn::kProgressed;
@@ -241,12 +258,12 @@ bool GridTask::release() {
   return has_ended && (!is_attempt() || end_attempt());
 }
 
-void GridTask::publish(const sm::Cluster& cluster, u64 finished) const {
+void GridTask::publish(const sm::Cluster& cluster) const {
   const u32 pc = cluster.last_pc();
   activity_.publish({.kernel = std::string(launch_.info.kernel),
                      .instruction = code_->ops()[pc].detail->instruction.text,
                      .launch = launch_.info.id,
-                     .blocks_done = finished * launch_.cluster.count(),
+                     .blocks_done = finished_blocks_,
                      .blocks = launch_.info.grid.count(),
                      .block = cluster.last_block(),
                      .offset = u64{pc} * 16 - code_->function_at(pc).offset});
@@ -255,7 +272,7 @@ void GridTask::publish(const sm::Cluster& cluster, u64 finished) const {
 void GridTask::record_standing(records::Sink& sink) {
   std::vector<const sm::Cluster*> resident;
   for (const std::unique_ptr<sm::Cluster>& cluster : parked_) resident.push_back(cluster.get());
-  device::record_standing(sink, launch_, resident, finished_);
+  device::record_standing(sink, launch_, resident, finished_blocks_);
   activity_.finish(launch_.info.id);
 }
 

@@ -56,10 +56,11 @@ class GridTask final : public Task {
   void start(std::unique_ptr<sm::Cluster>& cluster, u64 turn);
   std::optional<u64> cancel_cluster();
   bool is_left_out(const sm::Cluster& cluster) const { return undo_ != nullptr && cluster.watchers.empty(); }
+  void form_gangs();
   void start_sampling();
   bool is_sample_over();
   void stop_sampling();
-  void publish(const sm::Cluster& cluster, u64 finished) const;
+  void publish(const sm::Cluster& cluster) const;
   void retire(sm::Cluster& cluster, bool is_complete);
   void hold_to_budget(const sm::Cluster& cluster);
   std::string place_of(Dim3 block, std::optional<u32> thread, std::optional<u32> pc) const;
@@ -109,6 +110,7 @@ class GridTask final : public Task {
   std::mutex mutex_;  // Guards the rest.
   std::deque<std::unique_ptr<sm::Cluster>> parked_;
   u64 running_ = 0;  // Threads in `run`, each with a resident cluster.
+  u64 finished_blocks_ = 0;
   u64 finished_ = 0;
   u64 turns_without_finish_ = 0;
   hooks::Work work_;

@@ -36,7 +36,7 @@ bool GridTask::end_attempt() {
   }
   if (std::exchange(attempt_, nullptr)->end(!aborted_)) return true;
 
-  next_ = parked_count_ = finished_ = turns_without_finish_ = 0;
+  next_ = parked_count_ = finished_ = finished_blocks_ = turns_without_finish_ = 0;
   has_parked_ = false;
   work_ = {};
   aborted_ = is_abandoned_;

@@ -30,7 +30,7 @@ class Places {
  private:
   struct Entry {
     records::WarpPlace place;
-    const sm::Block* latest_block = nullptr;
+    std::optional<Dim3> latest_block;
     u32 counted_warps = 0;  // Of that block.
   };
 
@@ -46,17 +46,18 @@ class Places {
                .offset = code_.address_of(pc) - code_.address_of(0) - function.offset,
                .instruction = code_.ops()[pc].detail->instruction.text,
                .wait = wait,
-               .block = block.index,
+               .block = block.index_of(warp),
                .lanes = split.lanes,
                .is_whole_warp = split.lanes == block.warps[warp].alive};
     }
-    if (entry.latest_block != &block) {
-      entry.latest_block = &block;
+    if (entry.latest_block != block.index_of(warp)) {
+      entry.latest_block = block.index_of(warp);
       ++place.blocks;
       entry.counted_warps = 0;
     }
-    place.warps += bit(entry.counted_warps, warp) ? 0 : 1;
-    entry.counted_warps |= 1U << warp;
+    const unsigned number = warp % block.warps_per_block();
+    place.warps += bit(entry.counted_warps, number) ? 0 : 1;
+    entry.counted_warps |= 1U << number;
     if (place.blocks == 1) place.warps_of_block = entry.counted_warps;
   }
 
@@ -67,7 +68,7 @@ class Places {
 }  // namespace
 
 void record_standing(records::Sink& sink, const sm::Launch& launch, const std::vector<const sm::Cluster*>& resident,
-                     u64 finished_clusters) {
+                     u64 finished_blocks) {
   std::vector<const sm::Block*> blocks;
   for (const sm::Cluster* cluster : resident) {
     for (u32 rank = 0; rank < cluster->size(); ++rank) blocks.push_back(&cluster->block(rank));
@@ -75,13 +76,21 @@ void record_standing(records::Sink& sink, const sm::Launch& launch, const std::v
   std::ranges::sort(blocks, {},
                     [](const sm::Block* block) { return std::tuple(block->index.z, block->index.y, block->index.x); });
   Places places(*launch.code);
-  for (const sm::Block* block : blocks) places.add(*block);
+  u64 resident_blocks = 0;
+  for (const sm::Block* block : blocks) {
+    places.add(*block);
+    for (u32 member = 0; member < block->blocks; ++member) {
+      const u32 warps = block->warps_per_block();
+      const bool has_ended = launch.gang != 1 && (block->living >> member * warps & low_mask(warps)) == 0;
+      ++(has_ended ? finished_blocks : resident_blocks);
+    }
+  }
   sink.put(records::Standing{.command = records::this_command(),
                              .kernel = std::string(launch.info.kernel),
                              .cubin = sink.keep(launch.info.cubin),
                              .blocks = launch.info.grid.count(),
-                             .blocks_done = finished_clusters * launch.info.cluster.count(),
-                             .blocks_resident = blocks.size(),
+                             .blocks_done = finished_blocks,
+                             .blocks_resident = resident_blocks,
                              .places = places.sorted()});
 }
 

@@ -8,6 +8,6 @@ namespace wg::device {
 
 // No thread may be running these clusters.
 void record_standing(records::Sink& sink, const sm::Launch& launch, const std::vector<const sm::Cluster*>& resident,
-                     u64 finished_clusters);
+                     u64 finished_blocks);
 
 }  // namespace wg::device

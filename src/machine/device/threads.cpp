@@ -204,6 +204,7 @@ void Device::fit(sm::Launch& launch, const Watchers& watchers) {
   launch.schedule = options_.schedule;
   launch.group_size = std::clamp(options_.schedule->group_size(launch.info.registers), 1U, sm::kMaxWarps);
   launch.quantum = std::clamp(options_.schedule->quantum(), 1U, 1U << 24);
+  launch.host_threads = options_.threads;
   launch.is_alone = has_one_thread && is_only_device();
   launch.shuffle = shuffle_;
   launch.completes_late = is_shuffled() && !launch.is_watched;

@@ -1,6 +1,6 @@
 #include "machine/sm/block.h"
 
-#include <numeric>
+#include <algorithm>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
@@ -11,11 +11,11 @@
 namespace wg::sm {
 
 void Launch::number_threads() {
-  plane = Plane(info.block);
+  plane = Plane(gang == 1 ? info.block : Dim3{info.block.x, gang, 1});
   for (size_t axis = 0; axis < 3; ++axis) thread_formulas[axis] = plane.thread_index(info.block, axis);
+  if (gang != 1) thread_formulas[0] = Affine{0, 1, 0};
+  if (std::ranges::all_of(thread_formulas, &std::optional<Affine>::has_value)) return;
   for (std::vector<u32>& indices : thread_indices) indices.assign(size_t{warps()} * kLanes, 0);
-  if (info.block.count() == info.block.x && threads() % kLanes == 0)
-    return std::iota(thread_indices[0].begin(), thread_indices[0].end(), 0);
   Dim3 at{0, 0, 0};
   for (u32 thread = 0; thread < warps() * kLanes; ++thread) {
     thread_indices[0][thread] = at.x;
@@ -58,7 +58,8 @@ void Block::prepare(const Launch& for_launch) {
 void Block::start(Dim3 at, u32 rank_in_cluster) {
   index = at;
   rank = rank_in_cluster;
-  const u32 threads = launch->threads(), count = launch->warps();
+  blocks = std::min(launch->gang, launch->info.grid.x - at.x);
+  const u32 threads = low_word(launch->info.block.count()) * blocks, count = low_word(divide_up(threads, kLanes));
   const u32 entry = launch->entry;
   for (Warp& warp : std::span(warps.data(), count)) warp.start(entry, kAllLanes);
   if (threads % kLanes != 0) warps[count - 1].start(entry, low_word(low_mask(threads % kLanes)));

@@ -57,6 +57,10 @@ class Block {
   // Local memory is interleaved by word, as on the card, so a spill is a copy of one row.
   u32* local_row(u32 word) const { return local_ + size_t{word} * stride_; }
 
+  // In a gang, a warp's block is a later one than `index`.
+  u32 warps_per_block() const { return low_word(divide_up(launch->info.block.count(), kLanes)); }
+  Dim3 index_of(unsigned warp) const { return {index.x + warp / warps_per_block(), index.y, index.z}; }
+
   // A hash of its registers, its memory and where its lanes stand.
   u64 fingerprint(u64 seed) const;
 
@@ -77,6 +81,7 @@ class Block {
   const Launch* launch = nullptr;
   Dim3 index;
   u32 rank = 0;
+  u32 blocks = 1;  // A gang at the end of a row of the grid may have fewer than the others.
 
   // Masks of warps. A resting warp seems to spin, and sits out the rest of the block's turn.
   u32 living = 0, runnable = 0, resting = 0;

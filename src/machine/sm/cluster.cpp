@@ -38,6 +38,10 @@ void Cluster::start(const Launch& launch, u64 index) {
   if (launch.completes_late) in_flight.start(launch.shuffle + index);
   progress_.shuffle = launch.shuffle == 0 ? 0 : (launch.shuffle + 2 * index) | 1;
 
+  if (launch.gang != 1) {
+    const Dim3 gang = launch.gangs().position(index);
+    return blocks_[0]->start({gang.x * launch.gang, gang.y, gang.z}, 0);
+  }
   if (size_ == 1) return blocks_[0]->start(launch.info.grid.position(index), 0);
   const Dim3 first = launch.first_block_of(index);
   for (u32 rank = 0; rank < size_; ++rank) {
@@ -49,7 +53,7 @@ void Cluster::start(const Launch& launch, u64 index) {
 // Warps run in fixed teams, each as far as it can, so that one team's registers stay in the host's cache.
 bool Cluster::run_block(Block& block, hooks::Work& work) {
   if ((block.runnable & ~block.resting) == 0) return false;
-  last_block_ = block.index;
+  last_block_ = launch_->gang == 1 ? block.index : block.index_of(lowest_bit(block.runnable));
   if (progress_.shuffle != 0) progress_.shuffle = scramble(progress_.shuffle) | 1;
   for (u64 turn = 0; turn < teams_; ++turn) {
     const u64 team = progress_.shuffle == 0 ? turn : hooks::shuffled(turn, teams_, progress_.shuffle >> 1);
@@ -95,9 +99,12 @@ Cluster::Outcome Cluster::take_turn(hooks::Work& work) {
   for (const auto& block : blocks) {
     if (block->tensor_memory.allocated() != 0) throw_leak(*block);
     if (launch_->link != nullptr) trigger(*block);
-    u64 slowest = 0;
-    for (u32 warp = 0; warp < launch_->warps(); ++warp) slowest = std::max(slowest, block->warps[warp].cycles);
-    work.add({.block_cycles = slowest, .longest_block_cycles = slowest});
+    const u32 warps = block->warps_per_block();
+    for (u32 first = 0; first < warps * block->blocks; first += warps) {
+      u64 slowest = 0;
+      for (u32 warp = first; warp < first + warps; ++warp) slowest = std::max(slowest, block->warps[warp].cycles);
+      work.add({.block_cycles = slowest, .longest_block_cycles = slowest});
+    }
   }
   return Outcome::kFinished;
 }
@@ -147,14 +154,15 @@ void Cluster::throw_deadlock() const {
       const Warp& warp = block.warps[index];
       for (const Split& split : splits_of(warp)) {
         Waiters& waiters =
-            places[{split.pc, text("of block {} {}", to_string(block.index), describe_wait(block, split))}];
+            places[{split.pc, text("of block {} {}", to_string(block.index_of(index)), describe_wait(block, split))}];
         waiters.pc = split.pc - 1;  // A split waits with its counter past the instruction.
         if (waiters.warps.empty()) {
           for (const auto& watcher : watchers)
             watcher->stuck(rank, index * kLanes + lowest_bit(split.lanes), waiters.pc, describe_wait(block, split));
         }
-        waiters.warps.push_back(split.lanes == warp.alive ? text("{}", index)
-                                                          : text("{} (lanes {:#010x})", index, split.lanes));
+        const u32 number = index % block.warps_per_block();
+        waiters.warps.push_back(split.lanes == warp.alive ? text("{}", number)
+                                                          : text("{} (lanes {:#010x})", number, split.lanes));
       }
     }
   }
@@ -165,7 +173,7 @@ void Cluster::throw_deadlock() const {
   }
   Fault fault(Fault::Kind::kDeadlock, "every thread that is left waits:\n" + joined(lines, "\n"));
   fault.pc = last_pc_;
-  fault.block = last_block_;
+  fault.block = launch_->gang == 1 ? last_block_ : blocks_[0]->index_of(lowest_bit(blocks_[0]->living));
   throw fault;  // NOLINT(misc-throw-by-value-catch-by-reference)
 }
 

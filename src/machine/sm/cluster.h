@@ -40,6 +40,7 @@ class Cluster {
 
   u64 number() const { return number_; }
   u32 size() const { return size_; }
+  u32 blocks() const { return size_ * blocks_[0]->blocks; }  // More than `size` in a gang.
   Block& block(u32 rank) const { return *blocks_[rank]; }
 
   void arrive(const Block& block, unsigned warp, u32 lanes);

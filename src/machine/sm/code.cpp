@@ -6,6 +6,7 @@
 #include "code/toolkit/line_helper.h"
 #include "machine/sm/called_copies.h"
 #include "machine/sm/decoder.h"
+#include "machine/sm/gangs.h"
 #include "machine/sm/listings.h"
 #include "machine/sm/tensor_memory.h"
 #include "support/bytes.h"
@@ -75,6 +76,7 @@ Code::Code(u64 address, std::string bytes, std::vector<Function> functions, bina
       cubin_(cubin),
       allocator_mbarrier_(TensorMemory::is_on(target.sm) ? find_allocator_mbarrier(cubin) : std::nullopt),
       decoded_(functions_.size()),
+      suits_gangs_(functions_.size()),
       listings_(std::make_unique<Listings>(bytes_, functions_, relocations, target)) {
   ops_.reserve((bytes_.size() / kInstructionBytes + 1) * sizeof(Op));
 }
@@ -129,6 +131,7 @@ void Code::decode(size_t index) {
     const Op op = copy ? *copy : sm::decode(detail, position);
     place(op, estimate.next(detail));
   }
+  suits_gangs_[index] = u8{sm::suits_gangs({ops + first, ops + position.pc})};
   place(end_of_function(), 0);
   decoded_[index].store(true, std::memory_order_release);
 }

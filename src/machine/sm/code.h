@@ -66,6 +66,8 @@ class Code {
   bool is_decoded(const Function& function) const {
     return decoded_[static_cast<size_t>(&function - functions_.data())].load(std::memory_order_acquire);
   }
+  // Of a function that has been entered. gangs.h says what it means.
+  bool suits_gangs(u32 pc) const { return suits_gangs_[index_at(pc)] != 0; }
   // Valid in functions that have been entered.
   const Op* ops() const { return reinterpret_cast<const Op*>(ops_.data()); }
 
@@ -84,6 +86,7 @@ class Code {
   std::optional<u32> allocator_mbarrier_;
   Pages ops_;
   std::vector<std::atomic<bool>> decoded_;
+  std::vector<u8> suits_gangs_;
   std::unique_ptr<Listings> listings_;
 
   std::mutex mutex_;  // Guards decoding.

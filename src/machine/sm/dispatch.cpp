@@ -185,7 +185,8 @@ u32 run_team_for_width(Block& block, u32 number, hooks::Work& work, u32& last_pc
     }
   } catch (Fault& fault) {
     fault.pc = group.pc();
-    fault.block = block.index;
+    fault.block = block.index_of(fault.thread ? *fault.thread / kLanes : lowest_bit(group.members));
+    if (fault.thread) *fault.thread %= block.warps_per_block() * kLanes;
     throw;
   }
   return dispatches;

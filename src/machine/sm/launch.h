@@ -74,6 +74,8 @@ struct Launch {
   Follower* follower = nullptr;
   const hooks::Schedule* schedule = nullptr;
   u32 group_size = 1, quantum = 1;
+  u32 gang = 1;  // The blocks that one Block holds.
+  u32 host_threads = 1;
   bool is_alone = false;        // The process has one device, and one host thread runs the launch.
   bool completes_late = false;  // Asynchronous work stays in flight for as long as it may.
   GridLink* link = nullptr;
@@ -84,15 +86,18 @@ struct Launch {
   u64 resident_blocks = 1;
   u64 start_cycle = 0;
 
-  // threadIdx.x, .y and .z for every lane of the block's warps.
+  // threadIdx.x, .y and .z for every lane of the block's warps, where it has no formula.
   std::array<std::vector<u32>, 3> thread_indices;
   Plane plane;
   std::array<std::optional<Affine>, 3> thread_formulas;
   void number_threads();
 
-  u32 threads() const { return static_cast<u32>(info.block.count()); }
+  // These count a gang as one block.
+  u32 threads() const { return static_cast<u32>(info.block.count()) * gang; }
   u32 warps() const { return static_cast<u32>(divide_up(threads(), kLanes)); }
-  u64 clusters() const { return info.grid.count() / cluster.count(); }
+  u64 clusters() const { return gang == 1 ? info.grid.count() / cluster.count() : gangs().count(); }
+
+  Dim3 gangs() const { return {low_word(divide_up(info.grid.x, gang)), info.grid.y, info.grid.z}; }
   Dim3 first_block_of(u64 cluster_number) const {
     const Dim3 outer =
         Dim3{info.grid.x / cluster.x, info.grid.y / cluster.y, info.grid.z / cluster.z}.position(cluster_number);

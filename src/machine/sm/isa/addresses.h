@@ -47,8 +47,13 @@ struct Lattice {
   } else {
     const Formula &high = group.formula(parts.high), &uniform_high = group.formula(parts.uniform_high);
     if ((group.warps & ~(high.warps & uniform_high.warps)) != 0 || !high.value.is_uniform() ||
-        !uniform_low.value.is_uniform() || !uniform_high.value.is_uniform() || plane.wraps(steps))
+        !uniform_high.value.is_uniform() || plane.wraps(steps))
       return {};
+    if (!uniform_low.value.is_uniform()) {  // As in a gang.
+      if (plane.wraps(uniform_low.value) || high_word(plane.reach(steps) + plane.reach(uniform_low.value)) != 0)
+        return {};
+      steps = steps + Affine{0, uniform_low.value.x, uniform_low.value.y};
+    }
     base += join(steps.base, high.value.base) + join(uniform_low.value.base, uniform_high.value.base);
   }
   if (((base | steps.x | steps.y) & (access.alignment - 1)) != 0) return {};

@@ -104,12 +104,15 @@ HWY_NOINLINE void transfer_strided(const Op& op, const Group& group, u64 first, 
 }
 
 // An instruction tends to step through memory evenly, from one block or one turn of a loop to the next. Returns how far
-// on it will be two steps later, or a guess where it has not kept its step.
-HWY_INLINE u64 distance_ahead(const Op& op, const Group& group, u64 origin) {
-  constexpr u64 kGuess = 2 * kKiB;
+// on it will be two short steps or one long one later, or a guess where it has not kept its step.
+HWY_INLINE u64 distance_ahead(const Op& op, const Group& group, u64 origin, Affine steps) {
+  constexpr u64 kGuess = 2 * kKiB, kLongStep = 4 * kKiB;
   Stride& seen = group.block.strides[op.pc % group.block.strides.size()];
   const u64 step = origin - std::exchange(seen.origin, origin);
-  return std::exchange(seen.step, step) == step && step >= kGuess / 2 ? 2 * step : kGuess;
+  if (std::exchange(seen.step, step) != step || step < kGuess / 2) return kGuess;
+  if (step < kLongStep) return 2 * step;
+  // A gang's whole step would push its registers out of the host's cache. Its later blocks are near enough.
+  return group.launch.gang != 1 && step <= 2 * group.plane.reach(steps) ? std::max<u64>(steps.y, kLongStep) : step;
 }
 
 template <class T, bool kStore>
@@ -143,7 +146,7 @@ void transfer(const Op& op, Group& group) {
   }
   if (!is_global)
     return for_each_run([&](u8* memory, auto slot) WG_INLINE { elements.move_contiguous_shared(memory, slot); });
-  const u64 ahead = distance_ahead(op, group, lattice.origin);
+  const u64 ahead = distance_ahead(op, group, lattice.origin, steps);
   for_each_run([&](u8* memory, auto slot) WG_INLINE {
     elements.move_contiguous(memory, slot);
     if (slot.lane * sizeof(T) % 64 != 0) return;

@@ -235,20 +235,22 @@ HWY_INLINE bool compare(const Op& op, Group& group) {
   return true;
 }
 
-// One source may vary, if the bits of it that come through are one run, and none is inverted.
+// One source may vary, if the bits of it that come through are one run, and none is inverted. Several may, in different
+// bits, if all of those come through.
 HWY_INLINE bool logic(const Op& op, Group& group) {
   const Plane& plane = group.plane;
   const Affine a = term(op, group, 0), b = term(op, group, 1), c = term(op, group, 2);
   const u32 in_a = plane.varying_bits(a), in_b = plane.varying_bits(b), in_c = plane.varying_bits(c);
-  if (u32{in_a != 0} + u32{in_b != 0} + u32{in_c != 0} > 1) return false;
+  if (((in_a & in_b) | ((in_a | in_b) & in_c)) != 0) return false;
   const auto evaluate = [&](u32 x, u32 y, u32 z) { return look_up(op.mode<u32>(), x, y, z); };
   Affine result{evaluate(a.base, b.base, c.base)};
   const u32 varying = in_a | in_b | in_c;
   if (varying != 0) {
     const u32 with_zeros = evaluate(a.base & ~in_a, b.base & ~in_b, c.base & ~in_c);
     const u32 kept = with_zeros ^ evaluate(a.base | in_a, b.base | in_b, c.base | in_c);
-    std::optional<Affine> part = kept == 0 ? Affine{} : in_a != 0 ? a : in_b != 0 ? b : c;
+    std::optional<Affine> part = kept == 0 ? Affine{} : a * u32{in_a != 0} + b * u32{in_b != 0} + c * u32{in_c != 0};
     if (kept != 0 && kept != varying) {
+      if (varying != in_a && varying != in_b && varying != in_c) return false;
       const u32 first = lowest_bit(kept), end = std::bit_width(kept);
       const std::optional<Affine> below = plane.low_bits(*part, first);
       if (end < 32) part = plane.low_bits(*part, end);

@@ -10,7 +10,16 @@ HWY_BEFORE_NAMESPACE();
 namespace wg::sm::HWY_NAMESPACE {
 namespace {
 
+HWY_INLINE void assign_affine(const Op& op, const Group& group, Affine value) {
+  const WarpVectors parts = lane_parts(group.plane, value);
+  assign(op, group, [&](auto slot) WG_INLINE {
+    return parts[slot] + splat(value.base + group.plane.above_base(value, slot.warp_place));
+  });
+}
+
 void read_thread_index(const Op& op, Group& group) {
+  if (const std::optional<Affine>& index = group.launch.thread_formulas[op.mode<size_t>()])
+    return assign_affine(op, group, *index);
   const u32* indices = group.launch.thread_indices[op.mode<size_t>()].data();
   assign(op, group, [&](auto slot) WG_INLINE { return hn::LoadU(kU32, indices + slot.place()); });
 }
@@ -63,7 +72,10 @@ void define_block_value(const Op& op, Group& group) {
 }
 
 void read_block_index(const Op& op, Group& group) {
-  assign_uniform(group, op.out[0], group.block.index.*op.mode<u32 Dim3::*>());
+  const auto axis = op.mode<u32 Dim3::*>();
+  if (group.launch.gang == 1 || axis != &Dim3::x) return assign_uniform(group, op.out[0], group.block.index.*axis);
+  const Affine index{group.block.index.x, 0, 1};
+  group.may_define() ? group.define(op.out[0], index) : assign_affine(op, group, index);
 }
 
 u64 block_number(const Group& group) {
