@@ -30,6 +30,7 @@ class CodeUnit {
 
   void* handle = nullptr;
   std::map<std::string, void*> kernel_handles;  // Those that the program has been given, by name.
+  std::vector<const void*> symbols;             // The keys of its kernels and variables in the simulator's tables.
   driver::Jit jit{.instruments = &instruments()};
   const driver::Context* home = nullptr;  // The only context of a module. Libraries and registered code have none.
 

@@ -17,15 +17,19 @@ void registering(Body body) noexcept {
 }
 
 void add_symbol(Handles<CodeSymbol>& table, const void* key, void** unit, const char* name) {
-  table.add_at(key, std::make_shared<CodeSymbol>(CodeSymbol{simulator().units.get(unit), name}));
+  const std::shared_ptr<CodeUnit> owner = simulator().units.get(unit);
+  owner->symbols.push_back(table.add_at(key, std::make_shared<CodeSymbol>(CodeSymbol{owner, name})));
 }
 
 // Launches that are still queued keep their module alive.
 void unload(const void* handle) {
   const std::shared_ptr<CodeUnit> unit = simulator().units.get(handle);
-  const auto belongs = [&](const CodeSymbol& symbol) { return symbol.unit == unit; };
-  simulator().kernels.remove_if(belongs);
-  simulator().variables.remove_if(belongs);
+  for (Handles<CodeSymbol>* table : {&simulator().kernels, &simulator().variables}) {
+    for (const void* key : unit->symbols) {
+      const std::shared_ptr<CodeSymbol> symbol = table->find(key);
+      if (symbol != nullptr && symbol->unit == unit) table->remove(key);  // A later unit may have taken the key.
+    }
+  }
   simulator().units.remove(handle);
 }
 
@@ -76,7 +80,10 @@ cudaKernel_t kernel_handle(const void* unit_handle, const std::string& name) {
   const std::shared_ptr<CodeUnit> unit = simulator().units.get(unit_handle);
   require(module_of(unit_handle).kernel(name) != nullptr, cudaErrorSymbolNotFound);
   void*& handle = unit->kernel_handles[name];
-  if (handle == nullptr) handle = simulator().kernels.add<void*>(std::make_shared<CodeSymbol>(CodeSymbol{unit, name}));
+  if (handle == nullptr) {
+    handle = simulator().kernels.add<void*>(std::make_shared<CodeSymbol>(CodeSymbol{unit, name}));
+    unit->symbols.push_back(handle);
+  }
   return static_cast<cudaKernel_t>(handle);
 }
 
