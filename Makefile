@@ -79,7 +79,8 @@ race-check: configure
 # sanitizer can follow, so that one library comes from the ordinary build. A sanitizer also takes the GPU's usual
 # addresses, and those that it gets instead repeat only without randomisation.
 sanitize: all clang
-	cmake -S . -B $(SANITIZED) -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=$(CLANG) -DWARPGLASS_SANITIZE=$(SANITIZE)
+	cmake -S . -B $(SANITIZED) -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=$(CLANG) -DWARPGLASS_UNITY=ON \
+	  -DWARPGLASS_SANITIZE=$(SANITIZE)
 	cmake --build $(SANITIZED) --parallel $(JOBS)
 	cp build/lib/warpglass/libwarpglass-audit.so $(SANITIZED)/lib/warpglass/
 	TEST_SANITIZE=$(SANITIZE) ASAN_OPTIONS=$(SANITIZER_OPTIONS):detect_leaks=0:verify_asan_link_order=0 \

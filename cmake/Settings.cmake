@@ -28,6 +28,16 @@ set(WARPGLASS_GENERATED ${PROJECT_BINARY_DIR}/generated)
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-ffunction-sections;-fdata-sections>"
                     "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>")
 add_link_options(-Wl,--gc-sections)
+# x86-64 processors have had these since 2011. The narrowest vector width needs two, and atomics of 16 bytes the third.
+add_compile_options(-mssse3 -mpopcnt -mcx16)
+# Compilers would load two words at once that were just stored apart, which stalls.
+add_compile_options(-fno-tree-slp-vectorize)
+# GCC would lift the addresses that whole and partial warps share out of both loops, and then spill them.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fno-code-hoisting>)
+# It would also clear and copy small arrays with string instructions, which take longer to start than a dispatch does.
+foreach(function memset memcpy)
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-m${function}-strategy=vector_loop:512:noalign$<COMMA>libcall:-1:noalign>)
+endforeach()
 if(WARPGLASS_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -54,7 +64,8 @@ function(choose_unity_groups)
   file(GLOB_RECURSE sources ${PROJECT_SOURCE_DIR}/src/*.cpp)
   # The fuzzer has a run_tool of its own, so the linker must be able to leave this one out.
   list(REMOVE_ITEM sources ${PROJECT_SOURCE_DIR}/src/support/run_tool.cpp)
-  execute_process(COMMAND ${Python3_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/scripts/unity_groups.py ${sources}
+  execute_process(COMMAND ${Python3_EXECUTABLE} -B ${PROJECT_SOURCE_DIR}/scripts/unity_groups.py
+                          --one-width=${WARPGLASS_ONE_WIDTH} ${sources}
                   OUTPUT_VARIABLE groups COMMAND_ERROR_IS_FATAL ANY)
   foreach(source group IN ZIP_LISTS sources groups)
     if(NOT group STREQUAL "alone")
@@ -93,9 +104,9 @@ function(warpglass_folder path)
   target_include_directories(wg_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src ${WARPGLASS_GENERATED})
   target_link_libraries(wg_${name} PUBLIC ${folder_UNPARSED_ARGUMENTS})
   unite_sources(wg_${name})
-  # A precompiled header fits one instruction set, and sm has its own. From GCC 13 it also fits one level of optimisation.
+  # From GCC 13 a precompiled header fits one level of optimisation, and under a sanitizer sm has its own.
   set(owner support)
-  if(name STREQUAL "sm")
+  if(name STREQUAL "sm" AND WARPGLASS_SANITIZE)
     set(owner sm)
   elseif(name IN_LIST WARPGLASS_COLD_FOLDERS AND NOT WARPGLASS_SANITIZE)
     target_compile_options(wg_${name} PRIVATE $<$<CONFIG:Release>:-O1>)

@@ -1,23 +1,25 @@
 #!/usr/bin/env python3
 """Sorts source files into groups that can each be compiled as one file, and prints a CMake list of each one's group.
 
-Files of one folder go together unless a name that is private to one means something else in the other, so nobody has to
-choose names with this in mind.
+Files of one folder go together unless a name that is private to one means something else in the other, so a clash costs
+only time: about a second for each further group.
 """
 
+import argparse
 import re
-import sys
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[1] / "src"
-MOST_LINES = 4000  # Of a group, which bounds the compiler's memory.
+MOST_LINES = 4800  # Of a group, which bounds the compiler's memory.
 
 IGNORED = re.compile(r"""//.*|/\*(?s:.*?)\*/|R"(\w*)\((?s:.*?)\)\1"|"(?:\\.|[^"\\])*"|(?<!\w)'(?:\\.|[^'\\])+'""")
 DIRECTIVE = re.compile(r"^#(?:.*\\\n)*.*", re.MULTILINE)
 TOKEN = re.compile(r"namespace[\w: ]*\{|template <[^>]*>|::|\w+|\S")
-NAME = re.compile(r"(?!(const|noexcept|final|static_assert|alignas|decltype|requires|operator|WG_\w+)$)[a-zA-Z]\w*")
+NAME = re.compile(
+    r"(?!(const|noexcept|final|static_assert|alignas|decltype|requires|operator|(WG|HWY)_\w+)$)[a-zA-Z]\w*"
+)
 ALIAS = re.compile(r"^using (\w+) = (.*);$", re.MULTILINE)
 
 
@@ -80,8 +82,10 @@ class Group:
         return not clashes and self.lines + other.lines <= MOST_LINES
 
 
-def group_of(path: Path, groups: list[Group]) -> str:
+def group_of(path: Path, groups: list[Group], has_one_width: bool) -> str:
     text = path.read_text()
+    if has_one_width:  # Highway then has no need to include the file again.
+        text = re.sub(r"^#\w+ HWY_TARGET_INCLUDE.*", "", text, flags=re.MULTILINE)
     # Nothing ends a library's macro or a using-directive.
     if re.search(r"^(#define (?!WG_)|#undef|using namespace (?!std::\w*literals))", text, re.MULTILINE):
         return "alone"
@@ -101,9 +105,14 @@ def group_of(path: Path, groups: list[Group]) -> str:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--one-width", default="", help="the only vector width that is built, if there is just one")
+    parser.add_argument("sources", nargs="+", type=Path)
+    options = parser.parse_args()
     folders: dict[Path, list[Group]] = {}
-    paths = [Path(name).resolve() for name in sys.argv[1:]]
-    print(";".join(group_of(path, folders.setdefault(path.parent, [])) for path in paths), end="")
+    paths = [source.resolve() for source in options.sources]
+    groups = [group_of(path, folders.setdefault(path.parent, []), bool(options.one_width)) for path in paths]
+    print(";".join(groups), end="")
 
 
 if __name__ == "__main__":

@@ -164,17 +164,6 @@ if(WARPGLASS_SANITIZER_RUNTIME)
   target_compile_options(wg_sm PRIVATE -O1)
 endif()
 
-# Handlers come in three widths. The narrowest needs SSSE3 and POPCNT, as x86-64 processors have had since 2011.
-target_compile_options(wg_sm PRIVATE -mssse3 -mpopcnt)
-# GCC would lift the addresses that whole and partial warps share out of both loops, and then spill them.
-target_compile_options(wg_sm PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-code-hoisting>)
-# It would load two words at once that were just stored apart, which stalls.
-target_compile_options(wg_sm PRIVATE -fno-tree-slp-vectorize)
-# It would also clear and copy small arrays with string instructions, which take longer to start than a dispatch does.
-foreach(function memset memcpy)
-  target_compile_options(wg_sm PRIVATE
-                         $<$<CXX_COMPILER_ID:GNU>:-m${function}-strategy=vector_loop:512:noalign$<COMMA>libcall:-1:noalign>)
-endforeach()
 target_compile_definitions(wg_sm PRIVATE ${WARPGLASS_WIDTH_DEFINITIONS})
 
 # The built-in profiles, as the rows of an array.

@@ -82,7 +82,7 @@ T apply_as(const Update& update, u8* memory, u128 operand, u128 expected, bool c
 }
 
 // With the processor's own instruction, as a lock would not keep another process out.
-[[gnu::target("cx16")]] u128 apply_widest(const Update& update, u8* memory, u128 operand, u128 expected) {
+u128 apply_widest(const Update& update, u8* memory, u128 operand, u128 expected) {
   auto* const cell = reinterpret_cast<u128*>(memory);
   for (u128 old = expected;;) {
     const u128 found = __sync_val_compare_and_swap(cell, old, combine(update, old, operand, expected));
