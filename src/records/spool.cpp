@@ -51,7 +51,7 @@ bool append_line(const Path& folder, const std::string& line) {
   return written;
 }
 
-const char* name_of(Record::Kind kind) { return kKindNames.at(static_cast<size_t>(kind)); }
+const char* kind_name(Record::Kind kind) { return kKindNames.at(static_cast<size_t>(kind)); }
 
 nlohmann::json json_of(const std::vector<HostFrame>& frames) {
   nlohmann::json stack = nlohmann::json::array();
@@ -76,7 +76,7 @@ std::string line_of(const Record& record) {
   nlohmann::json places = nlohmann::json::array();
   for (const Record::Place& place : record.places)
     places.push_back({{"what", place.what}, {"stack", json_of(place.stack)}});
-  const nlohmann::json line{{"kind", name_of(record.kind)},
+  const nlohmann::json line{{"kind", kind_name(record.kind)},
                             {"time", std::chrono::steady_clock::now().time_since_epoch().count()},
                             {"command", record.command},
                             {"process", getpid()},
@@ -149,7 +149,7 @@ void append(Record record) {
     return;
   }
   const auto& [what, cause, remedy] = record.diagnostic;
-  if (raise_alarm(line, {name_of(record.kind), what.c_str(), cause.c_str(), remedy.c_str(), record.command.c_str()}))
+  if (raise_alarm(line, {kind_name(record.kind), what.c_str(), cause.c_str(), remedy.c_str(), record.command.c_str()}))
     return;
   const bool could_hide_trouble = record.kind != Record::Kind::kNotice && record.kind != Record::Kind::kLaunch;
   if (folder && could_hide_trouble) break_seal(folder->c_str());

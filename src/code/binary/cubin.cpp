@@ -11,7 +11,7 @@
 namespace wg::binary {
 namespace {
 
-constexpr std::string_view kKind = "cubin";
+constexpr std::string_view kCubinFile = "cubin";
 constexpr u64 kLargestSection = 0xffff'ffff;
 
 // The EIATTR records that a launch depends on.
@@ -60,7 +60,7 @@ void read_kernel_record(const Record& record, KernelInfo& kernel) {
 
 void check_kernel(const KernelInfo& kernel) {
   const auto require = [&](bool holds, std::string_view problem) {
-    if (!holds) throw_corrupt(kKind, text("kernel {} has {}", kernel.name, problem));
+    if (!holds) throw_corrupt(kCubinFile, text("kernel {} has {}", kernel.name, problem));
   };
   require(kernel.registers <= 255, "more than 255 registers");
   require(kernel.barriers <= 16, "more than 16 barriers");
@@ -105,7 +105,7 @@ Placement Cubin::placement(const Section& section) {
 
 Cubin::Cubin(std::string content)
     : content_(std::move(content)), elf_(as_bytes(content_)), target_(target_of(elf_)), symbols_(elf_.symbols()) {
-  if (elf_.machine() != EM_CUDA) throw_corrupt(kKind, "it is an ELF file for another processor");
+  if (elf_.machine() != EM_CUDA) throw_corrupt(kCubinFile, "it is an ELF file for another processor");
   read_kernels();
 }
 
@@ -114,7 +114,7 @@ u32 Cubin::virtual_sm() const { return virtual_sm_of(elf_); }
 u32 Cubin::toolkit_version() const { return toolkit_version_of(elf_); }
 
 const Symbol& Cubin::symbol(u64 index) const {
-  if (index >= symbols_.size()) throw_corrupt(kKind, "it refers to a symbol that does not exist");
+  if (index >= symbols_.size()) throw_corrupt(kCubinFile, "it refers to a symbol that does not exist");
   return symbols_[index];
 }
 
@@ -125,7 +125,7 @@ void Cubin::read_kernels() {
     const Symbol& entry = symbols_[index];
     if (!is_kernel(entry) || closed.contains(entry.section)) continue;
     const Section& code = elf_.section(entry.section);
-    if (placement(code).space != Placement::Space::kCode) throw_corrupt(kKind, "a kernel lies outside the code");
+    if (placement(code).space != Placement::Space::kCode) throw_corrupt(kCubinFile, "a kernel lies outside the code");
     by_section[entry.section] = by_symbol[index] = kernels_.size();
     KernelInfo& kernel = kernels_.emplace_back();
     kernel.name = entry.name;

@@ -7,7 +7,7 @@
 namespace wg::binary {
 namespace {
 
-constexpr std::string_view kKind = "ELF file";
+constexpr std::string_view kElfFile = "ELF file";
 
 // Before linking, cubins mark global, local and shared memory with section types of their own.
 bool takes_no_room(const Elf64_Ehdr& file, const Elf64_Shdr& section) {
@@ -44,7 +44,7 @@ class OverlapLimit {
   explicit OverlapLimit(u64 bytes) : left_(64 * kKiB + 16 * bytes) {}
 
   void count(u64 bytes) {
-    if (bytes > left_) throw_corrupt(kKind, "its sections or names overlap many times over");
+    if (bytes > left_) throw_corrupt(kElfFile, "its sections or names overlap many times over");
     left_ -= bytes;
   }
 
@@ -59,7 +59,7 @@ bool Elf::has_magic(Bytes file) {
 }
 
 u64 Elf::extent(Bytes readable) {
-  const ByteReader reader(readable, kKind);
+  const ByteReader reader(readable, kElfFile);
   const Elf64_Ehdr header = read_header(reader);
   const std::vector<Elf64_Shdr> headers = read_section_headers(reader, header);
   u64 end = header.e_shoff + headers.size() * sizeof(Elf64_Shdr);
@@ -72,7 +72,7 @@ u64 Elf::extent(Bytes readable) {
 }
 
 Elf::Elf(Bytes file) {
-  const ByteReader reader(file, kKind);
+  const ByteReader reader(file, kElfFile);
   const Elf64_Ehdr header = read_header(reader);
   machine_ = header.e_machine;
   flags_ = header.e_flags;
@@ -82,7 +82,7 @@ Elf::Elf(Bytes file) {
   if (headers.empty()) return;
   const u32 names_index = header.e_shstrndx == SHN_XINDEX ? headers[0].sh_link : header.e_shstrndx;
   reader.require(names_index < headers.size(), "its table of section names does not exist");
-  const ByteReader names(reader.slice(headers[names_index].sh_offset, headers[names_index].sh_size), kKind);
+  const ByteReader names(reader.slice(headers[names_index].sh_offset, headers[names_index].sh_size), kElfFile);
   sections_.reserve(headers.size());
   OverlapLimit limit(file.size());
   for (const Elf64_Shdr& entry : headers) {
@@ -102,7 +102,7 @@ Elf::Elf(Bytes file) {
 }
 
 const Section& Elf::section(u64 index) const {
-  if (index >= sections_.size()) throw_corrupt(kKind, "it refers to a section that does not exist");
+  if (index >= sections_.size()) throw_corrupt(kElfFile, "it refers to a section that does not exist");
   return sections_[index];
 }
 
@@ -115,8 +115,8 @@ std::vector<Symbol> Elf::symbols() const {
   const auto table = std::ranges::find(sections_, u32{SHT_SYMTAB}, &Section::type);
   if (table == sections_.end()) return {};
   const auto wide_indices = std::ranges::find(sections_, u32{SHT_SYMTAB_SHNDX}, &Section::type);
-  const ByteReader entries(table->bytes, kKind), names(section(table->link).bytes, kKind);
-  const ByteReader indices(wide_indices == sections_.end() ? Bytes() : wide_indices->bytes, kKind);
+  const ByteReader entries(table->bytes, kElfFile), names(section(table->link).bytes, kElfFile);
+  const ByteReader indices(wide_indices == sections_.end() ? Bytes() : wide_indices->bytes, kElfFile);
   std::vector<Symbol> symbols(entries.size() / sizeof(Elf64_Sym));
   OverlapLimit limit(entries.size() + names.size());
   for (u64 i = 0; i < symbols.size(); ++i) {
@@ -137,7 +137,7 @@ bool Elf::holds_relocations(const Section& section) { return section.type == SHT
 std::vector<Relocation> Elf::relocations(const Section& section) {
   const bool in_place = section.type == SHT_REL;
   const u64 entry_size = in_place ? sizeof(Elf64_Rel) : sizeof(Elf64_Rela);
-  const ByteReader reader(section.bytes, kKind);
+  const ByteReader reader(section.bytes, kElfFile);
   std::vector<Relocation> relocations;
   for (u64 at = 0; at < reader.size(); at += entry_size) {
     const auto entry = reader.at<Elf64_Rel>(at);

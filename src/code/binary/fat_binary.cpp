@@ -3,7 +3,7 @@
 namespace wg::binary {
 namespace {
 
-constexpr std::string_view kKind = "fat binary";
+constexpr std::string_view kFatBinary = "fat binary";
 constexpr u32 kMagic = 0xba55ed50;
 
 struct ContainerHeader {
@@ -34,7 +34,7 @@ Image read_entry(const EntryHeader& entry, Bytes payload) {
   if ((entry.flags & kExactFlag) != 0) image.target.scope = Target::Scope::kExact;
   if ((entry.flags & (kLz4Flag | kZstdFlag)) != 0) {
     image.compression = (entry.flags & kZstdFlag) != 0 ? Compression::kZstd : Compression::kLz4;
-    image.stored = ByteReader(payload, kKind).slice(0, entry.compressed_size);
+    image.stored = ByteReader(payload, kFatBinary).slice(0, entry.compressed_size);
     image.unpacked_size = entry.unpacked_size;
   }
   return image;
@@ -45,11 +45,11 @@ Image read_entry(const EntryHeader& entry, Bytes payload) {
 bool is_fat_binary(Bytes bytes) { return bytes.size() >= sizeof kMagic && load<u32>(bytes.data()) == kMagic; }
 
 FatBinary read_fat_binary(Bytes bytes) {
-  const ByteReader reader(bytes, kKind);
+  const ByteReader reader(bytes, kFatBinary);
   const auto header = reader.at<ContainerHeader>(0);
   reader.require(header.magic == kMagic, "it does not start with the container's magic number");
   reader.require(header.header_size >= sizeof header, "its header is too short");
-  const ByteReader entries(reader.slice(header.header_size, header.entries_size), kKind);
+  const ByteReader entries(reader.slice(header.header_size, header.entries_size), kFatBinary);
 
   FatBinary result{.size = header.header_size + header.entries_size, .images = {}};
   for (u64 at = 0; at < entries.size();) {

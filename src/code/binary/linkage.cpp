@@ -9,11 +9,11 @@
 namespace wg::binary {
 namespace {
 
-constexpr std::string_view kKind = "ELF file";
+constexpr std::string_view kLinkedFile = "ELF file";
 
 std::vector<Elf64_Dyn> dynamic_entries(const ByteReader& file, const Elf64_Phdr& segment) {
   constexpr u64 kMostEntries = 4096;
-  const ByteReader table(file.slice(segment.p_offset, segment.p_filesz), kKind);
+  const ByteReader table(file.slice(segment.p_offset, segment.p_filesz), kLinkedFile);
   std::vector<Elf64_Dyn> entries;
   for (u64 i = 0; i < std::min(table.size() / sizeof(Elf64_Dyn), kMostEntries); ++i) {
     const auto entry = table.at<Elf64_Dyn>(i * sizeof(Elf64_Dyn));
@@ -30,7 +30,7 @@ Bytes bytes_at(const ByteReader& file, const std::vector<Elf64_Phdr>& segments, 
     if (segment.p_type == PT_LOAD && offset < segment.p_filesz)
       return file.slice(segment.p_offset, segment.p_filesz).subspan(offset);
   }
-  throw_corrupt(kKind, "the names of its libraries lie in no segment");
+  throw_corrupt(kLinkedFile, "the names of its libraries lie in no segment");
 }
 
 }  // namespace
@@ -38,7 +38,7 @@ Bytes bytes_at(const ByteReader& file, const std::vector<Elf64_Phdr>& segments, 
 std::optional<Linkage> read_linkage(Bytes file) {
   constexpr size_t kLongestText = 64 * kKiB;
   if (!Elf::has_magic(file)) return std::nullopt;
-  const ByteReader reader(file, kKind);
+  const ByteReader reader(file, kLinkedFile);
   const auto header = reader.at<Elf64_Ehdr>(0);
   if (header.e_machine == EM_CUDA || (header.e_type != ET_EXEC && header.e_type != ET_DYN)) return std::nullopt;
   std::vector<Elf64_Phdr> segments;
@@ -53,7 +53,7 @@ std::optional<Linkage> read_linkage(Bytes file) {
   const std::vector<Elf64_Dyn> entries = dynamic_entries(reader, *dynamic);
   const auto table = std::ranges::find(entries, i64{DT_STRTAB}, &Elf64_Dyn::d_tag);
   if (table == entries.end()) return linkage;
-  const ByteReader names(bytes_at(reader, segments, table->d_un.d_ptr), kKind);
+  const ByteReader names(bytes_at(reader, segments, table->d_un.d_ptr), kLinkedFile);
   for (const Elf64_Dyn& entry : entries) {
     const auto name = [&](size_t most) { return std::string(names.string_at(entry.d_un.d_val).substr(0, most)); };
     if (entry.d_tag == DT_NEEDED) linkage.needed.push_back(name(PATH_MAX));

@@ -9,7 +9,7 @@
 namespace wg::binary {
 namespace {
 
-constexpr std::string_view kKind = "cuda-oxide bundle", kMagic = "OXIDEART";
+constexpr std::string_view kBundle = "cuda-oxide bundle", kBundleMagic = "OXIDEART";
 
 // The crate's name and the target follow, then the payloads' records, then the entries'.
 struct Header {
@@ -53,24 +53,24 @@ Module read_bundle(const ByteReader& bundle, const Header& header) {
       return module;
     }
   }
-  throw_corrupt(kKind, "it holds no payload of a known kind");
+  throw_corrupt(kBundle, "it holds no payload of a known kind");
 }
 
 }  // namespace
 
 void read_oxide_section(const FileView& file, Bytes section, std::vector<Module>& modules) {
-  const ByteReader reader(section, kKind);
+  const ByteReader reader(section, kBundle);
   for (u64 at = 0; (at = as_text(section).find_first_not_of('\0', at)) != std::string_view::npos;) {
     const Bytes rest = section.subspan(at);
     // A layout that we do not know may still hold its code as it is.
-    if (!as_text(rest).starts_with(kMagic) || reader.at<Header>(at).version > 2) {
+    if (!as_text(rest).starts_with(kBundleMagic) || reader.at<Header>(at).version > 2) {
       const size_t before = modules.size();
       find_embedded(file, rest, modules);
       return reader.require(modules.size() > before, "it is of no known version, and holds no whole PTX or cubin");
     }
     const auto header = reader.at<Header>(at);
     reader.require(header.header_size >= sizeof header && header.size >= header.header_size, "its header is too short");
-    modules.push_back(read_bundle(ByteReader(reader.slice(at, header.size), kKind), header));
+    modules.push_back(read_bundle(ByteReader(reader.slice(at, header.size), kBundle), header));
     at += header.size;
   }
 }

@@ -7,8 +7,8 @@
 namespace wg::binary {
 namespace {
 
-constexpr std::string_view kKind = "PTX";
-constexpr size_t kLargestStub = 8 * kKiB;
+constexpr std::string_view kPtxText = "PTX";
+constexpr size_t kLargestPtxStub = 8 * kKiB;
 
 constexpr std::array<bool, 256> letter_set(std::string_view letters) {
   std::array<bool, 256> set{};
@@ -83,8 +83,8 @@ bool touches_memory(std::string_view instruction) {
          !names(".local");
 }
 
-Body body_of(std::string_view block, bool has_parameters) {
-  if (block.size() > kLargestStub) return Body::kWorks;
+Body ptx_body_of(std::string_view block, bool has_parameters) {
+  if (block.size() > kLargestPtxStub) return Body::kWorks;
   bool traps = false, has_guards = false, works = false;
   u32 calls = 0, system_calls = 0;
   Scanner scanner(block);
@@ -108,25 +108,25 @@ u32 parse_version(std::string_view word) {
   const size_t dot = std::min(word.find('.'), word.size());
   const std::optional<u64> major = parse_unsigned(word.substr(0, dot));
   const std::optional<u64> minor = dot < word.size() ? parse_unsigned(word.substr(dot + 1)) : std::nullopt;
-  if (!major || !minor || *major > 999) throw_corrupt(kKind, "its .version is not a version");
+  if (!major || !minor || *major > 999) throw_corrupt(kPtxText, "its .version is not a version");
   return low_word(*major * 10 + std::min<u64>(*minor, 9));
 }
 
-void read_entry(Scanner& scanner, std::string_view ptx, Bodies bodies, Outline& outline) {
+void read_ptx_entry(Scanner& scanner, std::string_view ptx, Bodies bodies, Outline& outline) {
   const std::string_view name = scanner.next();
   bool has_parameters = false;
   for (std::string_view word = scanner.next(); word != "{"; word = scanner.next()) {
     if (word == ";") return;  // Only declared.
-    if (word.empty()) throw_corrupt(kKind, "it ends in a kernel's parameters");
+    if (word.empty()) throw_corrupt(kPtxText, "it ends in a kernel's parameters");
     if (word == ".pragma") {
       while (!word.empty() && word != ";") word = scanner.next();
     }
     has_parameters = has_parameters || word == ".param";
   }
   const size_t start = scanner.position();
-  if (!scanner.close_block()) throw_corrupt(kKind, text("it ends inside kernel {}", name.substr(0, 200)));
+  if (!scanner.close_block()) throw_corrupt(kPtxText, text("it ends inside kernel {}", name.substr(0, 200)));
   const std::string_view block = ptx.substr(start, scanner.position() - start);
-  outline.kernels.push_back({name, bodies == Bodies::kRead ? body_of(block, has_parameters) : Body::kWorks});
+  outline.kernels.push_back({name, bodies == Bodies::kRead ? ptx_body_of(block, has_parameters) : Body::kWorks});
 }
 
 }  // namespace
@@ -148,7 +148,7 @@ size_t ptx_extent(std::string_view text) {
 
 Outline outline_ptx(std::string_view ptx, Bodies bodies) {
   Scanner scanner(ptx);
-  if (scanner.next() != ".version") throw_corrupt(kKind, "it does not start with a .version");
+  if (scanner.next() != ".version") throw_corrupt(kPtxText, "it does not start with a .version");
   Outline outline{.ptx_version = parse_version(scanner.next())};
   outline.toolkit = (outline.ptx_version / 10 + 4) * 1000;  // PTX 7 came with CUDA 11.
   bool is_unfinished = false;
@@ -157,16 +157,16 @@ Outline outline_ptx(std::string_view ptx, Bodies bodies) {
     if (word == ".target" && outline.target.sm == 0) {
       outline.target = ptx_image(text(".target {}", scanner.next().substr(0, 16))).target;
     } else if (word == ".entry") {
-      read_entry(scanner, ptx, bodies, outline);
+      read_ptx_entry(scanner, ptx, bodies, outline);
     } else if (word == "}" || (word == "{" && !scanner.close_block())) {
-      throw_corrupt(kKind, "its braces do not match");
+      throw_corrupt(kPtxText, "its braces do not match");
     }
     outline.defines_anything |= is_variable || (word == "{" && is_unfinished) || !outline.kernels.empty();
     if (is_variable || word == ".func" || word == ".visible") is_unfinished = true;
     if (word == ";" || word == "{" || word == ".entry") is_unfinished = false;
   }
-  if (is_unfinished) throw_corrupt(kKind, "it ends inside a declaration");
-  if (outline.target.sm == 0) throw_corrupt(kKind, "it has no .target that names an architecture");
+  if (is_unfinished) throw_corrupt(kPtxText, "it ends inside a declaration");
+  if (outline.target.sm == 0) throw_corrupt(kPtxText, "it has no .target that names an architecture");
   outline.virtual_sm = outline.target.sm;
   return outline;
 }

@@ -8,7 +8,7 @@
 namespace wg::binary {
 namespace {
 
-constexpr std::string_view kKind = "fat binary";
+constexpr std::string_view kPackedImage = "fat binary";
 constexpr u64 kLargestImage = kGiB;
 
 Bytes decompress(const Image& image, char* room) {
@@ -19,7 +19,7 @@ Bytes decompress(const Image& image, char* room) {
           ? ZSTD_decompress(room, size, stored.data(), stored.size())
           : static_cast<u64>(LZ4_decompress_safe(as_text(stored).data(), room, static_cast<int>(stored.size()),
                                                  static_cast<int>(size)));
-  if (produced != size) throw_corrupt(kKind, text("its {} image does not decompress", image.name()));
+  if (produced != size) throw_corrupt(kPackedImage, text("its {} image does not decompress", image.name()));
   return as_bytes({room, size});
 }
 
@@ -34,7 +34,7 @@ u64 room_to_unpack(const Image& image) {
                              ? image.unpacked_size <= 255 * stored.size()
                              : stated == image.unpacked_size || stated == ZSTD_CONTENTSIZE_UNKNOWN;
   if (!plausible || image.unpacked_size == 0 || image.unpacked_size > kLargestImage || stored.size() > kLargestImage) {
-    throw_corrupt(kKind, text("its {} image claims {} bytes once unpacked", image.name(), image.unpacked_size));
+    throw_corrupt(kPackedImage, text("its {} image claims {} bytes once unpacked", image.name(), image.unpacked_size));
   }
   return image.unpacked_size;
 }

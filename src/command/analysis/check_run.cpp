@@ -109,7 +109,7 @@ void add_api_errors(std::vector<records::Finding>& found, const std::vector<reco
 }
 
 // The session has told of some flaws in full.
-std::string remedy_for(const Flaw& flaw) {
+std::string remedy_for_flaw(const Flaw& flaw) {
   switch (flaw.kind) {
     case Flaw::Kind::kCutShort:
     case Flaw::Kind::kNoLaunch: return flaw.diagnostic.remedy;
@@ -124,7 +124,7 @@ void add_flaws(CheckRun& run, const RunOutcome& outcome) {
   for (const Flaw& flaw : outcome.flaws) {
     const bool is_implied = flaw.kind == Flaw::Kind::kFault || flaw.kind == Flaw::Kind::kNoLaunch;
     if (flaw.kind == Flaw::Kind::kRefusal || (is_implied && !run.limits.empty())) continue;
-    add_once(run.limits, {"the check is incomplete", flaw.diagnostic.what, remedy_for(flaw)});
+    add_once(run.limits, {"the check is incomplete", flaw.diagnostic.what, remedy_for_flaw(flaw)});
   }
 }
 

@@ -11,11 +11,11 @@
 namespace wg::analysis {
 namespace {
 
-using Kind = records::FindingKind;
+using records::FindingKind;
 
 struct KnownDefect {
   std::string_view name;
-  Kind kind;
+  FindingKind kind;
   const char *kernel, *summary;  // Patterns for the first party's kernel, and for the finding.
   bool reads_in_first_thread = false;
   std::string_view warning;
@@ -26,20 +26,21 @@ constexpr const char* kUnwrittenShared = "a kernel reads shared memory, which no
 // Each begins in the library's own shared memory, scratch or results. A user's mistake begins in the user's memory,
 // and so has another summary.
 constexpr auto kKnownDefects = std::to_array<KnownDefect>({
-    {"cub-merge-early-read", Kind::kStreamRace, "*cub::*DeviceMergeSortPartitionKernel<*", "a dependent launch reads*",
-     false,
+    {"cub-merge-early-read", FindingKind::kStreamRace, "*cub::*DeviceMergeSortPartitionKernel<*",
+     "a dependent launch reads*", false,
      "this CUB's merge sort reads its partitions before it waits for them, which can fail on a card; "
      "update CCCL (NVIDIA/cccl, pull request 5456)"},
-    {"cub-merge-past-end", Kind::kUninitialized, "*cub::*[Mm]erge*[Kk]ernel<*", kUnwrittenShared},
-    {"cub-merge-past-end", Kind::kUninitialized, "*thrust::*SetOpAgent<*", kUnwrittenShared},
-    {"thrust-unique-in-place", Kind::kGlobalRace, "*thrust::*Unique*", "one thread * nothing orders them", true},
-    {"thrust-unique-in-place", Kind::kGlobalRace, "*cub::*UniqueByKey*", "one thread * nothing orders them", true},
-    {"torch-mode-padding", Kind::kUninitialized, "*at::native::*compute_mode<*", kUnwrittenShared},
+    {"cub-merge-past-end", FindingKind::kUninitialized, "*cub::*[Mm]erge*[Kk]ernel<*", kUnwrittenShared},
+    {"cub-merge-past-end", FindingKind::kUninitialized, "*thrust::*SetOpAgent<*", kUnwrittenShared},
+    {"thrust-unique-in-place", FindingKind::kGlobalRace, "*thrust::*Unique*", "one thread * nothing orders them", true},
+    {"thrust-unique-in-place", FindingKind::kGlobalRace, "*cub::*UniqueByKey*", "one thread * nothing orders them",
+     true},
+    {"torch-mode-padding", FindingKind::kUninitialized, "*at::native::*compute_mode<*", kUnwrittenShared},
 
-    {"torch-running-minimum", Kind::kSharedRace, "*at::native::*gatherKthValue<*", "one thread *"},
-    {"torch-running-minimum", Kind::kSharedRace, "*at::native::*gatherMedian<*", "one thread *"},
-    {"torch-attention-empty-row", Kind::kSharedRace, "fmha_cutlassF_*", "one thread *"},
-    {"torch-multilabel-gradient", Kind::kGlobalRace, "*at::native::*multilabel_margin_loss_backward_kernel<*",
+    {"torch-running-minimum", FindingKind::kSharedRace, "*at::native::*gatherKthValue<*", "one thread *"},
+    {"torch-running-minimum", FindingKind::kSharedRace, "*at::native::*gatherMedian<*", "one thread *"},
+    {"torch-attention-empty-row", FindingKind::kSharedRace, "fmha_cutlassF_*", "one thread *"},
+    {"torch-multilabel-gradient", FindingKind::kGlobalRace, "*at::native::*multilabel_margin_loss_backward_kernel<*",
      "one thread *", false,
      "PyTorch's multilabel_margin_loss scales its gradient with no barrier after the last update, so one of more than "
      "32 classes can be wrong on a card"},
@@ -58,7 +59,8 @@ bool passes_through(const std::vector<records::Party>& parties, std::string_view
 // No input can make a kernel misuse its own shared memory or lanes, and nobody's code is compiled into PyTorch's.
 bool is_within_pytorch(const records::Finding& finding) {
   const records::Party& party = finding.parties.front();
-  const bool is_internal = finding.kind == Kind::kSharedRace || matches("a shuffle reads lane*", finding.summary) ||
+  const bool is_internal = finding.kind == FindingKind::kSharedRace ||
+                           matches("a shuffle reads lane*", finding.summary) ||
                            matches(kUnwrittenShared, finding.summary);
   return is_internal && mentions(party.kernel, {"at::", "at_cuda_detail::"}) && !party.stack.empty() &&
          mentions(party.stack.front().file, {"/libtorch_cuda"});
@@ -99,7 +101,7 @@ std::string remedy_in_users_words(const records::Finding& finding) {
     replace(remedy, "__threadfence()", "cuda.threadfence()");
   }
   if (remedy.starts_with("record an event") && passes_through(finding.memory, "/torch/")) {
-    return finding.kind == Kind::kUseAfterFree
+    return finding.kind == FindingKind::kUseAfterFree
                ? "call tensor.record_stream(stream) for each other stream that uses the tensor, or keep the tensor "
                  "until that stream has been waited for"
                : "call second.wait_stream(first) before the second stream uses the tensor";

@@ -6,7 +6,7 @@ namespace wg::analysis {
 namespace {
 
 using records::InstructionProfile;
-using Kind = records::Relief::Kind;
+using ReliefKind = records::Relief::Kind;
 
 // If every SM were busy throughout, until L2 or DRAM were. That needs no replay.
 double saved_by_balance(const ProfiledLaunch& launch) {
@@ -19,38 +19,38 @@ double saved_by_balance(const ProfiledLaunch& launch) {
 
 }  // namespace
 
-Remedy remedy_for(const ProfiledLaunch& launch, Kind cost) {
+Remedy remedy_for(const ProfiledLaunch& launch, ReliefKind cost) {
   const auto remedy = [&](const char* kind, const char* advice, auto weight) {
     return Remedy{kind, advice, 0, heaviest(launch, weight)};
   };
   switch (cost) {
-    case Kind::kBankConflicts:
+    case ReliefKind::kBankConflicts:
       return remedy("bank-conflicts", "Pad or swizzle the array, so that the lanes of a warp fall in different banks.",
                     [](const InstructionProfile& at) { return at.counts.wavefronts - at.counts.ideal_wavefronts; });
-    case Kind::kUncoalesced:
+    case ReliefKind::kUncoalesced:
       return remedy(
           "uncoalesced",
           "Have neighbouring lanes use neighbouring addresses: change the layout, or stage a tile in shared memory.",
           [](const InstructionProfile& at) { return at.counts.sectors - at.counts.ideal_sectors; });
-    case Kind::kLocalMemory:
+    case ReliefKind::kLocalMemory:
       return remedy("local-memory", "Allow more registers if they spill, and index a thread's arrays with constants.",
                     [](const InstructionProfile& at) { return at.is_local ? at.counts.sectors : 0; });
-    case Kind::kAtomics:
+    case ReliefKind::kAtomics:
       return remedy("atomics", "Combine values within the warp or block first, or spread them over more addresses.",
                     [](const InstructionProfile& at) { return at.is_atomic ? at.counts.sectors : 0; });
-    case Kind::kDivergence:
+    case ReliefKind::kDivergence:
       return remedy("divergence", "Group the work so that the lanes of a warp take the same path.",
                     [](const InstructionProfile& at) { return 32 * at.counts.executed - at.counts.threads; });
-    case Kind::kFp64:
+    case ReliefKind::kFp64:
       return remedy("fp64", "Use float where it is precise enough, and look for literals that lack an f.",
                     [](const InstructionProfile& at) { return at.has_doubles ? at.counts.executed : 0; });
-    case Kind::kSpecialFunctions:
+    case ReliefKind::kSpecialFunctions:
       return remedy("xu", "Use fewer special functions, divisions and conversions, or lift them out of the loop.",
                     [](const InstructionProfile& at) { return at.is_special ? at.counts.executed : 0; });
-    case Kind::kConstants:
+    case ReliefKind::kConstants:
       return remedy("constants", "Put a table that is indexed at run time in shared or global memory.",
                     [](const InstructionProfile& at) { return at.reads_table ? at.counts.executed : 0; });
-    case Kind::kOccupancy: break;
+    case ReliefKind::kOccupancy: break;
   }
   const bool by_registers =
       launch.metric("launch__occupancy_limit_registers") <= launch.metric("launch__occupancy_limit_shared_mem");

@@ -15,7 +15,7 @@ std::string_view without_comment(std::string_view line) {
 }
 
 // A function goes by its signature and by its bare name, and a file by each tail of its path.
-void add_function(std::vector<std::string>& names, const std::string& signature) {
+void add_function_names(std::vector<std::string>& names, const std::string& signature) {
   names.push_back(signature);
   const std::string name = signature.substr(0, signature.find_first_of("<(", 1));
   names.push_back(name.substr(name.rfind(' ') + 1));
@@ -30,10 +30,10 @@ void add_file(std::vector<std::string>& names, std::string file, u32 line) {
 
 std::vector<std::string> names_in(const PlacedParty& placed) {
   std::vector<std::string> names{placed.party.function};
-  add_function(names, placed.party.kernel);
+  add_function_names(names, placed.party.kernel);
   for (const debug_info::SourceLine& line : placed.device) add_file(names, line.file, line.line);
   for (const StackFrame& frame : placed.stack) {
-    add_function(names, frame.source.function);
+    add_function_names(names, frame.source.function);
     add_file(names, frame.source.file, frame.source.line);
     add_file(names, frame.raw.file, 0);
   }

@@ -16,7 +16,7 @@ struct AuditOptions {
   bool all = false;
 };
 
-void declare(Options& options, AuditOptions& chosen) {
+void declare_audit_options(Options& options, AuditOptions& chosen) {
   options.value("path", chosen.paths, "Binaries, cubins, PTX, wheels, conda packages or folders");
   options.gpus("--gpu", chosen.gpus, "GPUs or compute capabilities, as t4,h100,8.6; by default, eleven common ones");
   options.value("--driver", chosen.driver,
@@ -125,9 +125,9 @@ int run_audit(const AuditOptions& options) {
   return audit.refused().empty() ? 0 : BadInput::kExitStatus;
 }
 
-const bool kRegistered =
+const bool kHasAudit =
     add_command("audit", "Tell whether binaries run on a fleet of GPUs: natively, through the JIT, or not at all",
-                declare, run_audit);
+                declare_audit_options, run_audit);
 
 }  // namespace
 }  // namespace wg::cli

@@ -26,7 +26,7 @@ struct CheckOptions {
   bool has_error_summary = false, follows_nans = false;
 };
 
-void declare(Options& options, CheckOptions& chosen) {
+void declare_check_options(Options& options, CheckOptions& chosen) {
   declare_program(options, "check", chosen.program);
   options.value("--json", chosen.json, "Also write the findings to this file");
   options.value("--sarif", chosen.sarif, "Also write them as SARIF, for code scanning");
@@ -162,8 +162,8 @@ int check(const CheckOptions& options) {
   return outcome.exit_status;
 }
 
-const bool kRegistered =
-    add_command("check", "Run a program, and report its memory errors, races and ordering bugs", declare, check);
+const bool kHasCheck = add_command("check", "Run a program, and report its memory errors, races and ordering bugs",
+                                   declare_check_options, check);
 
 }  // namespace
 }  // namespace wg::cli

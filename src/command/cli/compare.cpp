@@ -23,7 +23,7 @@ struct CompareOptions : TimedOptions {
   bool skips_why = false, every_launch = false, any_order = false;
 };
 
-void declare(Options& options, CompareOptions& chosen) {
+void declare_compare_options(Options& options, CompareOptions& chosen) {
   declare_timed(options, "compare", chosen);
   options.value("--markdown", chosen.markdown, "Also write it as Markdown, for a pull request");
   options.value("--nvcc-a", chosen.nvcc_flags[0],
@@ -153,8 +153,8 @@ int compare_builds(const CompareOptions& options) {
   }
 }
 
-const bool kRegistered =
-    add_command("compare", "Do two builds compute the same bits, and which is faster?", declare, compare_builds);
+const bool kHasCompare = add_command("compare", "Do two builds compute the same bits, and which is faster?",
+                                     declare_compare_options, compare_builds);
 
 }  // namespace
 }  // namespace wg::cli

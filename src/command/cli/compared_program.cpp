@@ -11,9 +11,9 @@ namespace wg::cli {
 namespace {
 
 // Gives each run the standard streams that the first one had, or streams that show nothing.
-class Stage {
+class RunStage {
  public:
-  explicit Stage(bool is_quiet) : input_offset_(lseek(STDIN_FILENO, 0, SEEK_CUR)) {
+  explicit RunStage(bool is_quiet) : input_offset_(lseek(STDIN_FILENO, 0, SEEK_CUR)) {
     const int nowhere = is_quiet ? open("/dev/null", O_WRONLY | O_CLOEXEC) : -1;
     if (nowhere < 0) return;
     for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
@@ -22,9 +22,9 @@ class Stage {
     }
     close(nowhere);
   }
-  Stage(const Stage&) = delete;
-  Stage& operator=(const Stage&) = delete;
-  ~Stage() {
+  RunStage(const RunStage&) = delete;
+  RunStage& operator=(const RunStage&) = delete;
+  ~RunStage() {
     for (const auto& [stream, copy] : saved_) {
       dup2(copy, stream);
       close(copy);
@@ -49,7 +49,7 @@ void remove_frames(const Path& spool) {
 ComparedProgram::ComparedProgram(std::string_view side, ProgramOptions options, records::InstrumentSettings settings,
                                  const native::Card* card, bool is_quiet)
     : side_(side), options_(std::move(options)), settings_(std::move(settings)), is_quiet_(is_quiet) {
-  const Stage stage(is_quiet);
+  const RunStage stage(is_quiet);
   if (card != nullptr) {
     native_.emplace("compare", options_, *card);
   } else {
@@ -64,7 +64,7 @@ Path ComparedProgram::run(records::Pass pass, const records::Focus& focus) {
   const auto run_in = [&](auto& session) {
     remove_frames(session.spool());
     {
-      const Stage stage(is_again);
+      const RunStage stage(is_again);
       session.run(settings_);
     }
     const analysis::RunOutcome& outcome = session.outcome();

@@ -62,7 +62,7 @@ struct CompletionOptions {
   std::vector<std::string> line;
 };
 
-void declare(Options& options, CompletionOptions& chosen) {
+void declare_completion_options(Options& options, CompletionOptions& chosen) {
   options.choice("shell", chosen.shell, {"bash", "zsh", "fish"}, "The shell to print a script for");
   options.value("--line", chosen.line,
                 "For the scripts: each word so far, after a colon. Prints what may complete the last");
@@ -93,8 +93,9 @@ int complete(const CompletionOptions& options) {
   return 0;
 }
 
-const bool kRegistered =
-    add_command("completion", "Print a script that completes commands, options and GPUs in a shell", declare, complete);
+const bool kHasCompletion =
+    add_command("completion", "Print a script that completes commands, options and GPUs in a shell",
+                declare_completion_options, complete);
 
 }  // namespace
 }  // namespace wg::cli

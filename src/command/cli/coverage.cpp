@@ -12,7 +12,7 @@ struct CoverageOptions {
   std::optional<std::string> counts;  // Where earlier commands have kept theirs.
 };
 
-void declare(Options& options, CoverageOptions& chosen) {
+void declare_coverage_options(Options& options, CoverageOptions& chosen) {
   declare_program(options, "coverage", chosen.program);
   options.value("--lcov", chosen.lcov, "Also write the counts as an lcov tracefile");
   options.value("--html", chosen.html, "Also write the source, with its counts, as a page");
@@ -51,8 +51,8 @@ int coverage(const CoverageOptions& options) {
   return report_on(session.spool(), session.outcome(), options);
 }
 
-const bool kRegistered =
-    add_command("coverage", "Run a program, and show which lines and branches of its kernels ran", declare, coverage);
+const bool kHasCoverage = add_command("coverage", "Run a program, and show which lines and branches of its kernels ran",
+                                      declare_coverage_options, coverage);
 
 }  // namespace
 }  // namespace wg::cli

@@ -16,7 +16,7 @@ struct DebugOptions {
   bool checks = false, finds_nan = false, speaks_dap = false, unused = false;
 };
 
-void declare(Options& options, DebugOptions& chosen) {
+void declare_debug_options(Options& options, DebugOptions& chosen) {
   declare_program(options, "debug", chosen.program);
   options.value("--ex,--eval-command", chosen.script.commands,
                 "A command to execute first; may be repeated, and written -ex");
@@ -100,8 +100,9 @@ int debug(const DebugOptions& options) {
   });
 }
 
-const bool kRegistered = add_command(
-    "debug", "Stop a kernel, step it forwards and backwards, and ask where a value came from", declare, debug);
+const bool kHasDebug =
+    add_command("debug", "Stop a kernel, step it forwards and backwards, and ask where a value came from",
+                declare_debug_options, debug);
 
 }  // namespace
 }  // namespace wg::cli

@@ -114,7 +114,7 @@ struct DoctorOptions {
   std::optional<std::string> json;
 };
 
-void declare(Options& options, DoctorOptions& chosen) {
+void declare_doctor_options(Options& options, DoctorOptions& chosen) {
   options.value("--json", chosen.json, "Also write the checks to this file; - for standard output");
   options.example("warpglass doctor", "Check the tools, the libraries and the cache");
 }
@@ -141,7 +141,8 @@ int doctor(const DoctorOptions& options) {
   return std::ranges::any_of(checkups, &Checkup::is_fatal) ? 1 : 0;
 }
 
-const bool kRegistered = add_command("doctor", "Say what this machine lacks, and the remedy", declare, doctor);
+const bool kHasDoctor =
+    add_command("doctor", "Say what this machine lacks, and the remedy", declare_doctor_options, doctor);
 
 }  // namespace
 }  // namespace wg::cli

@@ -36,7 +36,7 @@ struct EnvOptions {
   bool skip_repeats = false;
 };
 
-void declare(Options& options, EnvOptions& chosen) {
+void declare_env_options(Options& options, EnvOptions& chosen) {
   options.settings(chosen.settings);
   options.choice("--format", chosen.format, {"sh", "fish", "plain"},
                  "sh, fish, or plain NAME=value lines for a CI service");
@@ -57,8 +57,8 @@ int print_environment(const EnvOptions& options) {
   return 0;
 }
 
-const bool kRegistered =
-    add_command("env", "Print the settings that simulate every later command of a shell", declare, print_environment);
+const bool kHasEnv = add_command("env", "Print the settings that simulate every later command of a shell",
+                                 declare_env_options, print_environment);
 
 }  // namespace
 }  // namespace wg::cli

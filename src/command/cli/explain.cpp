@@ -4,7 +4,7 @@
 namespace wg::cli {
 namespace {
 
-void declare(Options& options, TimedOptions& chosen) {
+void declare_explain_options(Options& options, TimedOptions& chosen) {
   declare_timed(options, "explain", chosen);
   declare_selection(options, chosen);
   options.example("warpglass explain ./app", "The first launch");
@@ -24,8 +24,8 @@ int explain(const TimedOptions& options) {
   return outcome.exit_status;
 }
 
-const bool kRegistered =
-    add_command("explain", "Follow one launch from the compiler to the semaphore", declare, explain);
+const bool kHasExplain =
+    add_command("explain", "Follow one launch from the compiler to the semaphore", declare_explain_options, explain);
 
 }  // namespace
 }  // namespace wg::cli

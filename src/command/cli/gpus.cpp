@@ -11,7 +11,7 @@ struct GpusOptions {
   std::optional<std::string> json;
 };
 
-void declare(Options& options, GpusOptions& chosen) {
+void declare_gpus_options(Options& options, GpusOptions& chosen) {
   options.gpus("gpu", chosen.names, "GPUs or profile files; by default, all that are built in");
   options.value("--json", chosen.json, "Also write every figure to this file; - for standard output");
   options.example("warpglass gpus", "The built-in GPUs");
@@ -27,7 +27,7 @@ int list_gpus(const GpusOptions& options) {
   return 0;
 }
 
-const bool kRegistered = add_command("gpus", "List the GPU profiles", declare, list_gpus);
+const bool kHasGpus = add_command("gpus", "List the GPU profiles", declare_gpus_options, list_gpus);
 
 }  // namespace
 }  // namespace wg::cli

@@ -23,7 +23,7 @@ struct NcuOptions {
   bool csv = false, lists_metrics = false, prints_version = false, overwrites = false;
 };
 
-void declare(Options& options, NcuOptions& chosen) {
+void declare_ncu_options(Options& options, NcuOptions& chosen) {
   declare_program(options, "ncu", chosen.program);
   options.value("--metrics", chosen.metrics, "Names with commas between, or regex:PATTERN; by default, all");
   options.value("-k,--kernel-name", chosen.kernel, "Only kernels of this name, or regex:PATTERN");
@@ -46,7 +46,7 @@ void declare(Options& options, NcuOptions& chosen) {
                   "Two launches, as a script for Nsight Compute expects them");
 }
 
-std::string pattern_of(const std::string& kernel) {
+std::string pattern_of_name(const std::string& kernel) {
   constexpr std::string_view kPattern = "regex:";
   if (!kernel.starts_with(kPattern)) return "^" + std::regex_replace(kernel, std::regex(R"([^\w])"), R"(\$&)") + "$";
   const std::string pattern = kernel.substr(kPattern.size());
@@ -86,7 +86,7 @@ int profile_as_ncu(const NcuOptions& options) {
                                                        : Name::kDemangled;
   try {
     format.metrics = report::choose_metrics(options.metrics);
-    if (options.kernel) selection.pattern = pattern_of(*options.kernel);
+    if (options.kernel) selection.pattern = pattern_of_name(*options.kernel);
   } catch (const std::regex_error& error) {
     throw BadInput({"bad usage", text("a pattern after regex: is malformed: {}", error.what()), "correct it"});
   }
@@ -121,8 +121,8 @@ int ncu(const NcuOptions& options) {
   return 0;
 }
 
-const bool kRegistered =
-    add_command("ncu", "Profile with the options and output of Nsight Compute's command", declare, ncu);
+const bool kHasNcu =
+    add_command("ncu", "Profile with the options and output of Nsight Compute's command", declare_ncu_options, ncu);
 
 }  // namespace
 }  // namespace wg::cli

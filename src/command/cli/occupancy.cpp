@@ -18,7 +18,7 @@ struct OccupancyOptions {
   std::optional<std::string> gpus, block, grid, registers, shared, barriers, carveout, json;
 };
 
-void declare(Options& options, OccupancyOptions& chosen) {
+void declare_occupancy_options(Options& options, OccupancyOptions& chosen) {
   chosen.kernels.declare(options);
   options.gpus("--gpu", chosen.gpus,
                "GPUs or profile files, as t4,h100; by default, one that the kernel has machine code for");
@@ -140,8 +140,9 @@ int show_occupancy(const OccupancyOptions& options) {
   return std::ranges::all_of(cases, fits) ? 0 : 1;
 }
 
-const bool kRegistered = add_command("occupancy", "Tell how many blocks fit on an SM, what limits them, and the waves",
-                                     declare, show_occupancy);
+const bool kHasOccupancy =
+    add_command("occupancy", "Tell how many blocks fit on an SM, what limits them, and the waves",
+                declare_occupancy_options, show_occupancy);
 
 }  // namespace
 }  // namespace wg::cli

@@ -24,7 +24,7 @@ bool is_program(const std::string& word) {
 }
 
 // A file whose name holds a space is still one word.
-Words command_of(const std::string& operand, Words::const_iterator first, Words::const_iterator last) {
+Words command_for_operand(const std::string& operand, Words::const_iterator first, Words::const_iterator last) {
   Words command = is_file(operand) ? Words{operand} : split_command(operand);
   if (command.empty())
     throw BadInput({"bad usage", "one of the two programs is empty", "write warpglass compare ./a ./b"});
@@ -71,14 +71,15 @@ std::array<Words, 2> two_commands(const Words& words, bool may_be_one) {
            (word.find(' ') != std::string::npos && is_program(word.substr(0, word.find(' '))));
   };
   const bool has_second = words.size() > 1 && (!may_be_one || is_command(words[1]));
-  if (has_second) return {command_of(words[0], rest(2), words.end()), command_of(words[1], rest(2), words.end())};
+  if (has_second)
+    return {command_for_operand(words[0], rest(2), words.end()), command_for_operand(words[1], rest(2), words.end())};
   if (words.empty() || !may_be_one) {
     throw BadInput(
         {"bad usage",
          words.empty() ? "compare was given no program" : "compare was given one program, and nothing to vary",
          "write warpglass compare ./a ./b, or give one with --nvcc-b or --gpu-b"});
   }
-  const Words command = command_of(words[0], rest(1), words.end());
+  const Words command = command_for_operand(words[0], rest(1), words.end());
   return {command, command};
 }
 

@@ -12,7 +12,7 @@ struct ProfileOptions : TimedOptions {
   std::optional<double> tolerance;
 };
 
-void declare(Options& options, ProfileOptions& chosen) {
+void declare_profile_options(Options& options, ProfileOptions& chosen) {
   declare_timed(options, "profile", chosen);
   declare_selection(options, chosen);
   options.value("--launch-count", chosen.launch_count, "Profile at most so many launches, in each process");
@@ -77,7 +77,8 @@ int profile(const ProfileOptions& options) {
   return outcome.exit_status;
 }
 
-const bool kRegistered = add_command("profile", "Count, time and find the bottleneck of each launch", declare, profile);
+const bool kHasProfile =
+    add_command("profile", "Count, time and find the bottleneck of each launch", declare_profile_options, profile);
 
 }  // namespace
 }  // namespace wg::cli

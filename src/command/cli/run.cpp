@@ -13,7 +13,7 @@ struct RunOptions {
   bool skip_repeats = false;
 };
 
-void declare(Options& options, RunOptions& chosen) {
+void declare_run_options(Options& options, RunOptions& chosen) {
   declare_program(options, "run", chosen.program);
   options.value("--schedule", chosen.schedule,
                 "Run warps, blocks and streams in another legal order, which this seed picks");
@@ -44,7 +44,8 @@ int run(const RunOptions& options) {
   return session.status();
 }
 
-const bool kRegistered = add_command("run", "Run a program, or a .cu file, and all that it starts", declare, run);
+const bool kHasRun =
+    add_command("run", "Run a program, or a .cu file, and all that it starts", declare_run_options, run);
 
 }  // namespace
 }  // namespace wg::cli

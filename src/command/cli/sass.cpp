@@ -12,7 +12,7 @@ struct SassOptions {
   bool list = false, hex = false;
 };
 
-void declare(Options& options, SassOptions& chosen) {
+void declare_sass_options(Options& options, SassOptions& chosen) {
   chosen.kernels.declare(options);
   options.gpus("--gpu", chosen.gpu,
                "A GPU or a compute capability; by default, one that the kernel has machine code for");
@@ -41,8 +41,9 @@ int show_sass(const SassOptions& options) {
   return 0;
 }
 
-const bool kRegistered = add_command(
-    "sass", "Print a kernel's machine code, with its source lines, loops and control bits", declare, show_sass);
+const bool kHasSass =
+    add_command("sass", "Print a kernel's machine code, with its source lines, loops and control bits",
+                declare_sass_options, show_sass);
 
 }  // namespace
 }  // namespace wg::cli

@@ -16,7 +16,7 @@ constexpr std::string_view kSaveCursor = "\x1b\x37", kRestoreCursor = "\x1b\x38"
 // Down and up again, which scrolls if the cursor is in the last row.
 constexpr std::string_view kLeaveLastRow = "\x1b\x44\x1b[A";
 
-void send(std::string_view codes) { std::ignore = write_all(STDERR_FILENO, codes); }
+void send_codes(std::string_view codes) { std::ignore = write_all(STDERR_FILENO, codes); }
 
 // A pager or an editor reads single keys, and has the whole screen.
 bool may_draw() {
@@ -42,11 +42,11 @@ void PassingLine::show(std::string words) {
   std::ranges::replace_if(
       words, [](char letter) { return letter == '\n' || letter == '\t'; }, ' ');
   if (row == 0) {
-    send(text("\r{}{}\r", words, kEraseRest));
+    send_codes(text("\r{}{}\r", words, kEraseRest));
   } else {
     // Only the rows above it scroll.
-    send(text("{}{}\x1b[1;{}r\x1b[{};1H{}{}{}", is_shown_ ? "" : kLeaveLastRow, kSaveCursor, row - 1, row, words,
-              kEraseRest, kRestoreCursor));
+    send_codes(text("{}{}\x1b[1;{}r\x1b[{};1H{}{}{}", is_shown_ ? "" : kLeaveLastRow, kSaveCursor, row - 1, row, words,
+                    kEraseRest, kRestoreCursor));
   }
   is_shown_ = true;
   row_ = row;
@@ -54,8 +54,8 @@ void PassingLine::show(std::string words) {
 
 void PassingLine::clear() {
   if (!std::exchange(is_shown_, false)) return;
-  send(row_ == 0 ? std::string(kEraseRest)
-                 : text("{}\x1b[r\x1b[{};1H{}{}", kSaveCursor, row_, kEraseRest, kRestoreCursor));
+  send_codes(row_ == 0 ? std::string(kEraseRest)
+                       : text("{}\x1b[r\x1b[{};1H{}{}", kSaveCursor, row_, kEraseRest, kRestoreCursor));
 }
 
 }  // namespace wg::cli

@@ -5,7 +5,7 @@
 namespace wg::cli {
 namespace {
 
-void declare(Options& options, TimedOptions& chosen) {
+void declare_trace_options(Options& options, TimedOptions& chosen) {
   declare_timed(options, "trace", chosen);
   options.example("warpglass trace ./app", "What overlaps, and what prevents more");
   options.example("warpglass trace --html timeline.html --json perfetto.json ./app",
@@ -26,8 +26,9 @@ int trace(const TimedOptions& options) {
   return outcome.exit_status;
 }
 
-const bool kRegistered = add_command(
-    "trace", "Show host calls, copies and kernels on a timeline, and what keeps them from overlapping", declare, trace);
+const bool kHasTrace =
+    add_command("trace", "Show host calls, copies and kernels on a timeline, and what keeps them from overlapping",
+                declare_trace_options, trace);
 
 }  // namespace
 }  // namespace wg::cli

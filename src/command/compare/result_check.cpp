@@ -14,7 +14,7 @@ using records::BufferUse;
 using records::Origin;
 using Pair = Both<std::shared_ptr<const Result>>;
 
-constexpr u64 kMostPictures = 16;
+constexpr u64 kMostResultPictures = 16;
 
 // Memory that the host never touched is scratch, unless the other program writes its counterpart.
 u64 drop_scratch(Results& own, const Results& other, const Both<const Run*>& runs) {
@@ -79,7 +79,7 @@ class Checker {
       if (known == compared_.end()) known = compared_.emplace(pair, compare(pair)).first;
       for (const ComparedResult& each : known->second) {
         Difference& difference = check.compared.emplace_back(each).difference;
-        if (difference.differing != 0 && ++pictures > kMostPictures) difference.picture = {};
+        if (difference.differing != 0 && ++pictures > kMostResultPictures) difference.picture = {};
       }
     }
     if (check.totals().beyond_tolerance == 0) check.disorder = misplacement(arrangement, runs_);

@@ -17,7 +17,7 @@ Json problem_json(const Diagnostic& problem) {
   return {{"what", problem.what}, {"cause", problem.cause}, {"remedy", problem.remedy}};
 }
 
-Json outcome_json(const Outcome& outcome, const audit::Environment& environment, const Audit& audit) {
+Json fleet_outcome_json(const Outcome& outcome, const audit::Environment& environment, const Audit& audit) {
   const char* stub = outcome.body == binary::Body::kTraps   ? "trap"
                      : outcome.body == binary::Body::kEmpty ? "empty"
                                                             : "";
@@ -61,7 +61,7 @@ Json summary_json(const FileAudit& file, size_t index, const Audit& audit) {
   return summary;
 }
 
-Json file_json(const FileAudit& file, const Audit& audit) {
+Json audited_file_json(const FileAudit& file, const Audit& audit) {
   const std::vector<audit::Environment>& environments = audit.fleet.environments;
   Json gpus = Json::object(), images = Json::array(), groups = Json::array();
   const bool is_judged = !file.groups.empty() || !file.libraries.empty();
@@ -76,7 +76,7 @@ Json file_json(const FileAudit& file, const Audit& audit) {
   for (const audit::KernelGroup& group : file.groups) {
     Json& entry = groups.emplace_back();
     for (size_t i = 0; i < environments.size(); ++i)
-      entry["gpus"][environments[i].name] = outcome_json(group.outcomes[i], environments[i], audit);
+      entry["gpus"][environments[i].name] = fleet_outcome_json(group.outcomes[i], environments[i], audit);
     Json& kernels = entry["kernels"];
     for (const std::string& symbol : group.symbols) {
       Json& kernel = kernels.emplace_back();
@@ -132,7 +132,7 @@ std::string audit_json(const Audit& audit) {
                                               : environment.jit.forced ? "forced"
                                                                        : "allowed"}};
   }
-  for (const FileAudit& file : audit.release.files) files.push_back(file_json(file, audit));
+  for (const FileAudit& file : audit.release.files) files.push_back(audited_file_json(file, audit));
   for (const audit::Waiver& waiver : audit.stale_waivers())
     stale.push_back({{"kernel", waiver.kernel}, {"reason", waiver.reason}, {"line", waiver.line}});
   const audit::Targets targets = audit.targets();

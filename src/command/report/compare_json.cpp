@@ -16,7 +16,7 @@ using Inputs = compare::InputCheck::Verdict;
 constexpr compare::Both<const char*> kKeys{"a", "b"};
 
 // JSON has no infinity and no NaN, so those are strings.
-Json number(records::Element type, long double value) {
+Json element_json(records::Element type, long double value) {
   if (!records::is_float(type) && std::abs(value) < 0x1p63L) return static_cast<i64>(value);
   return std::isfinite(static_cast<double>(value)) ? Json(static_cast<double>(value)) : Json(number_text(type, value));
 }
@@ -27,7 +27,7 @@ Json element_json(records::Element type, const compare::Element& element) {
   Json json{{"index", element.index}};
   for (const size_t side : kSides) {
     const std::optional<u64>& bits = element.bits[side];
-    json[kKeys[side]] = bits ? number(type, records::value_of(type, *bits)) : Json();
+    json[kKeys[side]] = bits ? element_json(type, records::value_of(type, *bits)) : Json();
     json[text("{}_bits", kKeys[side])] = bits ? Json(text("{:#x}", *bits)) : Json();
   }
   return json;
@@ -42,9 +42,9 @@ Json difference_json(const compare::ElementType& element, const compare::Differe
             {"beyond_tolerance", difference.beyond_tolerance},
             {"written_by_one", difference.written_by_one},
             {"not_finite", difference.not_finite},
-            {"largest_difference", number(type, difference.largest)},
+            {"largest_difference", element_json(type, difference.largest)},
             {"largest_ulps", difference.largest_ulps},
-            {"net", number(type, difference.net)}};
+            {"net", element_json(type, difference.net)}};
   if (difference.first) json["first"] = element_json(type, *difference.first);
   if (difference.largest_at.bits[0]) json["largest"] = element_json(type, difference.largest_at);
   if (const compare::Picture& picture = difference.picture; !picture.cells.empty()) {
@@ -76,7 +76,7 @@ Json result_json(const Comparison& comparison, const compare::ComparedResult& re
 }
 
 // `buffers` shows a difference only if the verdict has one, and shows one whenever the verdict counts elements.
-void add_buffers(Json& json, const Comparison& comparison) {
+void add_buffers_json(Json& json, const Comparison& comparison) {
   const compare::Equality& equality = comparison.equality;
   for (const char* key : {"results", "buffers", "unfetched"}) json[key] = Json::array();
   for (const compare::ComparedResult& result : equality.results.compared)
@@ -96,7 +96,7 @@ void add_buffers(Json& json, const Comparison& comparison) {
   }
 }
 
-Json launch_json(const compare::ComparedLaunch& launch) {
+Json compared_launch_json(const compare::ComparedLaunch& launch) {
   Json json{{"kernel", launch.kernel_name()},
             {"inputs", launch.inputs.verdict == Inputs::kEqual    ? "equal"
                        : launch.inputs.verdict == Inputs::kDiffer ? "different"
@@ -115,7 +115,7 @@ Json launch_json(const compare::ComparedLaunch& launch) {
 
 Json step_json(const compare::Step& step) {
   Json inputs = Json::array();
-  for (const double input : step.inputs) inputs.push_back(number(step.type, input));
+  for (const double input : step.inputs) inputs.push_back(element_json(step.type, input));
   return {{"instruction", step.instruction},
           {"offset", step.offset},
           {"thread", step.thread},
@@ -124,7 +124,7 @@ Json step_json(const compare::Step& step) {
           {"source", step.source.text},
           {"type", records::name_of(step.type)},
           {"inputs", inputs},
-          {"result", number(step.type, step.result)}};
+          {"result", element_json(step.type, step.result)}};
 }
 
 Json cause_json(const Comparison& comparison, const compare::Explanation& explanation) {
@@ -276,8 +276,9 @@ std::string compare_json(const Comparison& comparison, bool for_page) {
                          {"unpaired", equality.unpaired[side].size()},
                          {"gaps", run.gaps}};
   }
-  for (const compare::ComparedLaunch& launch : equality.launches) json["launches"].push_back(launch_json(launch));
-  add_buffers(json, comparison);
+  for (const compare::ComparedLaunch& launch : equality.launches)
+    json["launches"].push_back(compared_launch_json(launch));
+  add_buffers_json(json, comparison);
   if (comparison.result_cause) json["cause"] = result_cause_json(comparison, *comparison.result_cause);
   if (comparison.explanation) json["cause"] = cause_json(comparison, *comparison.explanation);
   if (comparison.code) json["hot_loops"] = code_json(*comparison.code);

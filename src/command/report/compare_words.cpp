@@ -14,7 +14,7 @@ namespace {
 using compare::Comparison;
 using compare::kSideNames;
 using compare::kSides;
-using Verdict = compare::Gap::Verdict;
+using GapVerdict = compare::Gap::Verdict;
 
 std::string measured_clause(const compare::KernelSpeed& total) {
   const compare::Measured& measured = total.measured;
@@ -27,7 +27,7 @@ std::string measured_clause(const compare::KernelSpeed& total) {
 
 std::string predicted_clause(const compare::KernelSpeed& total) {
   return text("B's time is {}, {} the model's error of {:.0f}% on such a pair", gap_text(total.gap.value),
-              total.gap.verdict == Verdict::kCannotTell ? "within" : "beyond", 100 * total.error);
+              total.gap.verdict == GapVerdict::kCannotTell ? "within" : "beyond", 100 * total.error);
 }
 
 // Empty if the outputs are known to be the same.
@@ -68,7 +68,9 @@ std::string range_text(const records::Conditions::Range& range, std::string_view
 std::string gap_text(double gap) { return text("{:+.{}f}%", 100 * gap, std::abs(gap) < 0.01 ? 2 : 1); }
 
 std::string_view verdict_text(const compare::Gap& gap) {
-  return gap.verdict == Verdict::kAFaster ? "A faster" : gap.verdict == Verdict::kBFaster ? "B faster" : "cannot tell";
+  return gap.verdict == GapVerdict::kAFaster   ? "A faster"
+         : gap.verdict == GapVerdict::kBFaster ? "B faster"
+                                               : "cannot tell";
 }
 
 std::string kernel_verdict(const Comparison& comparison, const compare::KernelSpeed& kernel) {
@@ -82,9 +84,10 @@ std::string kernel_verdict(const Comparison& comparison, const compare::KernelSp
 std::string speed_sentence(const Comparison& comparison) {
   const compare::KernelSpeed& total = comparison.speed.total;
   if (comparison.speed.lacks_times) return "Cannot tell which is faster: the times of stand-ins are left out.";
-  const bool is_measured = comparison.speed.conditions.has_value(), is_open = total.gap.verdict == Verdict::kCannotTell;
+  const bool is_measured = comparison.speed.conditions.has_value(),
+             is_open = total.gap.verdict == GapVerdict::kCannotTell;
   const std::string verdict = is_open ? "Cannot tell which is faster"
-                                      : text("{} is faster", total.gap.verdict == Verdict::kAFaster ? "A" : "B");
+                                      : text("{} is faster", total.gap.verdict == GapVerdict::kAFaster ? "A" : "B");
   const std::string difference = difference_clause(comparison);
   const std::string caveat = difference.empty() ? "" : text(", {} {}", is_open ? "and" : "but", difference);
   return text("{}{}: {} {} for A and {} for B; {}.", verdict, caveat, is_measured ? "measured" : "predicted",

@@ -14,7 +14,7 @@ namespace wg::report {
 namespace {
 
 using records::Span;
-using Kind = Span::Kind;
+using Kind = records::Span::Kind;
 
 constexpr size_t kRowsShown = 24, kSpansAround = 40;
 

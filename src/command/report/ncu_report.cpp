@@ -56,7 +56,7 @@ std::string capability(const records::LaunchProfile& launch) {
   return text("{}.{}", launch.gpu.sm / 10, launch.gpu.sm % 10);
 }
 
-std::string name_of(const records::LaunchProfile& launch) {
+std::string ncu_name_of(const records::LaunchProfile& launch) {
   return inert(records::name_of(launch.kernel, records::Selection::Name::kDemangled));
 }
 
@@ -83,7 +83,7 @@ std::string csv(const std::vector<records::LaunchProfile>& launches, const NcuFo
                                  std::to_string(launch.process),
                                  inert(format.program),
                                  "127.0.0.1",
-                                 name_of(launch),
+                                 ncu_name_of(launch),
                                  "1",
                                  "0",
                                  shape(launch.block),
@@ -120,8 +120,8 @@ std::string table(const records::LaunchProfile& launch, const NcuFormat& format)
   rows.insert(rows.begin(), rule);
   rows.push_back(rule);
 
-  std::string lines = text("  {} {}x{}, Context 1, Stream 0, Device {}, CC {}\n", name_of(launch), shape(launch.grid),
-                           shape(launch.block), launch.device, capability(launch));
+  std::string lines = text("  {} {}x{}, Context 1, Stream 0, Device {}, CC {}\n", ncu_name_of(launch),
+                           shape(launch.grid), shape(launch.block), launch.device, capability(launch));
   for (const std::string& caveat : launch.caveats) lines += text("    Warning: The time is rough: {}.\n", caveat);
   lines += text("    Section: {}\n", kSection);
   for (const auto& [name, unit, value] : rows)

@@ -10,7 +10,7 @@ namespace {
 
 using gpus::Residency;
 
-std::string percent(double share) { return text("{:.1f}%", 100 * share); }
+std::string occupancy_text(double share) { return text("{:.1f}%", 100 * share); }
 
 std::string limiters_text(const Residency& residency) {
   const std::vector<std::string_view> limiters = residency.limiters();
@@ -20,8 +20,8 @@ std::string limiters_text(const Residency& residency) {
 std::string tail_text(const gpus::Waves& waves) {
   if (waves.tail_blocks == 0) return "none: the last wave is full";
   return text("{} blocks after {}, filling {} of the last; {} of all slots are used", waves.tail_blocks,
-              counted(waves.full, "full wave"), percent(waves.count - static_cast<double>(waves.full)),
-              percent(waves.efficiency));
+              counted(waves.full, "full wave"), occupancy_text(waves.count - static_cast<double>(waves.full)),
+              occupancy_text(waves.efficiency));
 }
 
 std::vector<Document::Row> figures(const OccupancyCase& launch, const Residency& residency) {
@@ -40,7 +40,7 @@ std::vector<Document::Row> figures(const OccupancyCase& launch, const Residency&
        text("{} bytes per block{}", needs.shared_bytes, reserve == 0 ? "" : text(", and {} for the system", reserve))},
       {"Fit", text("{} per SM, limited by {}", counted(residency.blocks_per_sm, "block"), limiters_text(residency))},
       {"Each would allow", joined(limits, ", ")},
-      {"Occupancy", text("{}: {} of {} warps", percent(residency.share), residency.warps_per_sm,
+      {"Occupancy", text("{}: {} of {} warps", occupancy_text(residency.share), residency.warps_per_sm,
                          launch.gpu.threads_per_sm / gpus::kWarpSize)},
       {"Whole GPU", text("{} resident blocks on {} SMs", residency.resident_blocks, launch.gpu.sm_count)}};
   if (launch.grid_blocks && residency.blocks_per_sm != 0) {
@@ -60,7 +60,7 @@ std::vector<Document::Row> sweep_rows(const OccupancyCase& launch) {
     const u32 threads = each.needs.threads;
     const bool is_this = threads == launch.needs.threads;
     if (threads > 128 && threads % 128 != 0 && threads != 192 && !is_this && &each != &*best) continue;
-    rows.push_back({std::to_string(threads), std::to_string(each.blocks_per_sm), percent(each.share),
+    rows.push_back({std::to_string(threads), std::to_string(each.blocks_per_sm), occupancy_text(each.share),
                     limiters_text(each) + (is_this ? " (this launch)" : "")});
   }
   return rows;
@@ -76,7 +76,7 @@ void write_case(const OccupancyCase& launch, Document& document) {
   for (const std::string& remark : launch.remarks) document.point(remark);
   const std::vector<Residency> improvements = launch.improvements();
   for (const Residency& better : improvements) {
-    document.point(text("For {} ({} per SM), {}.", percent(better.share), counted(better.blocks_per_sm, "block"),
+    document.point(text("For {} ({} per SM), {}.", occupancy_text(better.share), counted(better.blocks_per_sm, "block"),
                         describe_change(launch.needs, better.needs)));
   }
   if (improvements.empty())

@@ -35,7 +35,7 @@ Json totals_json(const analysis::KernelTotals& totals) {
           {"shared_wavefronts", totals.wavefronts}};
 }
 
-Json instruction_json(const analysis::ProfiledLaunch& launch, size_t index) {
+Json profiled_instruction_json(const analysis::ProfiledLaunch& launch, size_t index) {
   const records::InstructionProfile& instruction = launch.instructions[index];
   const records::InstructionCounts& counts = instruction.counts;
   Json row{{"offset", instruction.offset},
@@ -53,9 +53,9 @@ Json instruction_json(const analysis::ProfiledLaunch& launch, size_t index) {
   return row;
 }
 
-void add_code(const analysis::ProfiledLaunch& launch, Json& result) {
+void add_code_json(const analysis::ProfiledLaunch& launch, Json& result) {
   Json instructions = Json::array(), lines = Json::array(), schedule = Json::array();
-  for (size_t i = 0; i < launch.instructions.size(); ++i) instructions.push_back(instruction_json(launch, i));
+  for (size_t i = 0; i < launch.instructions.size(); ++i) instructions.push_back(profiled_instruction_json(launch, i));
   for (const SourceLineProfile& line : by_source_line(launch))
     lines.push_back({{"file", line.place.file},
                      {"line", line.place.line},
@@ -157,7 +157,7 @@ Json launch_json(const analysis::ProfiledLaunch& launch) {
       {"roofline", {{"peak_dram_gbps", number(launch.gpu.dram_bytes_per_ns)}, {"arithmetic", ceilings}}},
       {"metrics", metrics}};
   if (bottleneck.instruction) result["bottleneck"]["instruction"] = *bottleneck.instruction;
-  if (!launch.instructions.empty()) add_code(launch, result);
+  if (!launch.instructions.empty()) add_code_json(launch, result);
   return result;
 }
 

@@ -13,7 +13,7 @@ namespace {
 using records::Standing;
 using records::WarpPlace;
 
-constexpr size_t kMostLaunchesShown = 4, kMostPlacesShown = 8;
+constexpr size_t kMostStandingLaunches = 4, kMostPlacesShown = 8;
 
 void add_source_lines(const Path& spool, Standing& launch) {
   const debug_info::LineTable lines(as_bytes(records::read_blob(spool, launch.cubin)));
@@ -37,7 +37,7 @@ std::string warps_text(u32 mask) {
   return text("warp{} {}", count_bits(mask) > 1 ? "s" : "", joined(runs, ", "));
 }
 
-std::string place_text(const WarpPlace& place, const Standing& launch) {
+std::string standing_place_text(const WarpPlace& place, const Standing& launch) {
   std::string who = text("{}{} of block {}", warps_text(place.warps_of_block),
                          place.is_whole_warp ? "" : text(" (lanes {:#010x})", place.lanes), to_string(place.block));
   if (place.blocks > 1) {
@@ -56,7 +56,7 @@ std::string launch_text(const Standing& launch, std::string_view program) {
                                       is_elsewhere ? text(", in `{}`,", launch.command) : "", launch.blocks_done,
                                       counted(launch.blocks, "block"), launch.blocks_resident)};
   for (size_t i = 0; i < std::min(launch.places.size(), kMostPlacesShown); ++i)
-    lines.push_back(place_text(launch.places[i], launch));
+    lines.push_back(standing_place_text(launch.places[i], launch));
   if (launch.places.size() > kMostPlacesShown)
     lines.push_back(
         text("  and {}, which --json lists", counted(launch.places.size() - kMostPlacesShown, "more place")));
@@ -71,11 +71,11 @@ records::Record timeout_record(const Path& spool, double seconds, std::string_vi
     if (frame.holds<records::Standing>()) add_source_lines(spool, timeout.launches.emplace_back(frame.as<Standing>()));
   });
   std::vector<std::string> causes;
-  for (size_t i = 0; i < std::min(timeout.launches.size(), kMostLaunchesShown); ++i)
+  for (size_t i = 0; i < std::min(timeout.launches.size(), kMostStandingLaunches); ++i)
     causes.push_back(launch_text(timeout.launches[i], program));
-  if (timeout.launches.size() > kMostLaunchesShown)
+  if (timeout.launches.size() > kMostStandingLaunches)
     causes.push_back(
-        text("and {}, which --json lists", counted(timeout.launches.size() - kMostLaunchesShown, "more kernel")));
+        text("and {}, which --json lists", counted(timeout.launches.size() - kMostStandingLaunches, "more kernel")));
   // A device that was in the middle of a long turn, or stopped in a debugger, has only left its last word.
   for (const records::Activity& activity : records::read_activities(spool)) {
     causes.push_back(text("kernel {} had {} of {} done, and was last seen in block {}\n    at `{}`, {:#06x}",

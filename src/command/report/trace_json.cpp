@@ -6,7 +6,7 @@ namespace wg::report {
 namespace {
 
 using records::Span;
-using Kind = Span::Kind;
+using Kind = records::Span::Kind;
 
 constexpr std::array<std::string_view, 13> kCategories{"call",     "host",   "jit",     "load",     "staging",
                                                        "nvtx",     "kernel", "copy-in", "copy-out", "copy-within",

@@ -11,9 +11,9 @@ namespace {
 
 using Kind = records::Span::Kind;
 
-constexpr size_t kKernelsListed = 8, kWindowsListed = 15, kWarningsListed = 10;
+constexpr size_t kTracedKernelsListed = 8, kWindowsListed = 15, kWarningsListed = 10;
 
-std::string time_text(u64 nanoseconds) { return duration_text(static_cast<double>(nanoseconds)); }
+std::string span_time_text(u64 nanoseconds) { return duration_text(static_cast<double>(nanoseconds)); }
 
 std::string share(u64 part, const analysis::Overlap& whole) {
   return text("{:.0f}%",
@@ -46,7 +46,7 @@ void add_totals(Document& document, const analysis::Timeline& timeline) {
   if (rows.size() > 1) document.table(rows);
 }
 
-void add_kernels(Document& document, const analysis::Timeline& timeline) {
+void add_traced_kernels(Document& document, const analysis::Timeline& timeline) {
   struct Total {
     u64 launches = 0, time = 0;
   };
@@ -60,13 +60,13 @@ void add_kernels(Document& document, const analysis::Timeline& timeline) {
   std::vector<std::pair<std::pair<std::string_view, std::string_view>, Total>> ranked(totals.begin(), totals.end());
   std::ranges::stable_sort(ranked, std::greater(), [](const auto& entry) { return entry.second.time; });
   std::vector<Document::Row> rows{{"kernel", "launches", "total ms", "source"}};
-  for (const auto& [kernel, total] : std::span(ranked).first(std::min(ranked.size(), kKernelsListed))) {
+  for (const auto& [kernel, total] : std::span(ranked).first(std::min(ranked.size(), kTracedKernelsListed))) {
     rows.push_back({shortened(kernel.first, 60), counted(total.launches, ""),
                     text("{:.3f}", static_cast<double>(total.time) / 1e6), Path(kernel.second).filename()});
   }
   if (rows.size() > 1) document.table(rows);
-  if (ranked.size() > kKernelsListed)
-    document.paragraph(text("{} more: see --json or --html.", counted(ranked.size() - kKernelsListed, "kernel")));
+  if (ranked.size() > kTracedKernelsListed)
+    document.paragraph(text("{} more: see --json or --html.", counted(ranked.size() - kTracedKernelsListed, "kernel")));
 }
 
 }  // namespace
@@ -80,7 +80,7 @@ std::string trace_text(const analysis::Timeline& timeline, const analysis::Timel
     document.point(text("It covers the first {}. At least {} more are left out.",
                         counted(timeline.spans.size(), "event"), counted(timeline.left_out, "")));
   add_totals(document, timeline);
-  add_kernels(document, timeline);
+  add_traced_kernels(document, timeline);
 
   const bool has_processes = !timeline.spans.empty() && timeline.spans.front().process != timeline.spans.back().process;
   const auto name_of = [&](const analysis::Window& window) {
@@ -95,7 +95,7 @@ std::string trace_text(const analysis::Timeline& timeline, const analysis::Timel
     std::string cause;
     if (!overlap.obstacles.empty()) {
       const auto [obstacle, time] = overlap.obstacles.front();
-      cause = text("{}, for {}", describe(obstacle).cause, time_text(time));
+      cause = text("{}, for {}", describe(obstacle).cause, span_time_text(time));
       named.insert(obstacle);
     }
     rows.push_back({name_of(window).substr(0, 60),

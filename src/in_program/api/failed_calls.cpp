@@ -72,18 +72,19 @@ bool is_on_purpose(const std::vector<records::HostFrame>& stack) {
 }
 
 template <class Function>
-Function* entry_point(std::string_view symbol) {
+Function* own_entry_point(std::string_view symbol) {
   return reinterpret_cast<Function*>(find_entry_point(symbol));
 }
 
-std::string name_of(Api api, std::string_view call, driver::Status code) {
+std::string status_name(Api api, std::string_view call, driver::Status code) {
   if (call.starts_with("cublas")) return "CUBLAS_STATUS_INVALID_VALUE";
   if (call.starts_with("cusolver")) return "CUSOLVER_STATUS_INVALID_VALUE";
   if (call.starts_with("cufft")) return "CUFFT_INVALID_VALUE";
   if (call.starts_with("curand")) return "CURAND_STATUS_OUT_OF_RANGE";
   const char* name = nullptr;
-  if (api == Api::kDriver) entry_point<decltype(cuGetErrorName)>("cuGetErrorName")(static_cast<CUresult>(code), &name);
-  return name != nullptr ? name : entry_point<decltype(cudaGetErrorName)>("cudaGetErrorName")(code);
+  if (api == Api::kDriver)
+    own_entry_point<decltype(cuGetErrorName)>("cuGetErrorName")(static_cast<CUresult>(code), &name);
+  return name != nullptr ? name : own_entry_point<decltype(cudaGetErrorName)>("cudaGetErrorName")(code);
 }
 
 // The suffixes are the headers', and not the program's.
@@ -93,7 +94,7 @@ std::string spelling_of(std::string_view call) {
 }
 
 // A program that retries in a loop gets each explanation once.
-void explain(Kind kind, const Diagnostic& diagnostic) {
+void explain_failure(Kind kind, const Diagnostic& diagnostic) {
   const bool is_new =
       recorded()
           .explanations.insert(text("{} {} {}", static_cast<int>(kind), diagnostic.what, diagnostic.cause))
@@ -106,10 +107,11 @@ void explain(Kind kind, const Diagnostic& diagnostic) {
 void explain_hidden_gpus() {
   const std::string setting = environment("CUDA_VISIBLE_DEVICES").value_or("");
   const bool is_meant = trim(setting).empty() || setting.starts_with('-');
-  explain(is_meant ? Kind::kNotice : Kind::kNoGpu,
-          {"CUDA_VISIBLE_DEVICES hides every simulated GPU", text("it is '{}', so CUDA finds no device", setting),
-           is_meant ? "unset it, unless this process is meant to do without a GPU"
-                    : "unset it, or simulate the GPU that it names with --devices"});
+  explain_failure(
+      is_meant ? Kind::kNotice : Kind::kNoGpu,
+      {"CUDA_VISIBLE_DEVICES hides every simulated GPU", text("it is '{}', so CUDA finds no device", setting),
+       is_meant ? "unset it, unless this process is meant to do without a GPU"
+                : "unset it, or simulate the GPU that it names with --devices"});
 }
 
 // Each place that is refused is recorded, and each reason is told once.
@@ -122,7 +124,7 @@ void record_refusal(Api api, std::string_view call, driver::Status code, const s
   if (!is_new) return;
   records::Record record{.kind = Kind::kRefusal,
                          .call = spelling_of(call),
-                         .error = name_of(api, call, code),
+                         .error = status_name(api, call, code),
                          .stack = records::frames_of(stack)};
   record.diagnostic = explanation.value_or(
       Diagnostic{text("{} was refused", record.call), text("it returned {}, and did none of its work", record.error),
@@ -151,11 +153,11 @@ void record_failure(Api api, std::string_view call, driver::Status code, const s
   if (code == cudaErrorNoDevice) explain_hidden_gpus();
   if (!explanation) return;
   if (code == cudaErrorInsufficientDriver) {
-    explain(Kind::kNoGpu, *explanation);
+    explain_failure(Kind::kNoGpu, *explanation);
   } else if (means_no_image(code)) {
-    explain(is_refusal ? Kind::kNoGpu : Kind::kNoImage, *explanation);
+    explain_failure(is_refusal ? Kind::kNoGpu : Kind::kNoImage, *explanation);
   } else if (!is_refusal) {
-    explain(Kind::kNotice, *explanation);
+    explain_failure(Kind::kNotice, *explanation);
   }
 }
 

@@ -126,9 +126,9 @@ Ranges& ranges() {
   return instance;
 }
 
-class Module {
+class CallbackModule {
  public:
-  Module(const Callbacks& callbacks, u32 module) {
+  CallbackModule(const Callbacks& callbacks, u32 module) {
     if (callbacks.table_of(module, &slots_, &count_) == 0) count_ = 0;
   }
 
@@ -163,7 +163,7 @@ bool attach_to_nvtx(ExportTables tables) {
   const auto* callbacks = static_cast<const Callbacks*>(tables(kCallbacksTable));
   if (callbacks == nullptr || callbacks->size < sizeof(Callbacks)) return false;
 
-  const Module core(*callbacks, kCoreModule), domains(*callbacks, kDomainModule);
+  const CallbackModule core(*callbacks, kCoreModule), domains(*callbacks, kDomainModule);
   core.set_core<const Attributes*>(0);
   core.set_core<const char*>(1);
   core.set_core<const wchar_t*>(2);

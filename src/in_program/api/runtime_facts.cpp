@@ -5,7 +5,7 @@
 namespace wg::api {
 namespace {
 
-int attribute_of(int which, int device) {
+int device_attribute(int which, int device) {
   int value = 0;
   WG_BODY(cudaDeviceGetAttribute)(&value, static_cast<cudaDeviceAttr>(which), device);
   return value;
@@ -16,7 +16,7 @@ int attribute_of(int which, int device) {
 driver::RuntimeFacts runtime_facts() {
   using Describe = decltype(cudaGetErrorName);
   return {.devices = static_cast<int>(simulator().hardware().devices.size()),
-          .attribute = attribute_of,
+          .attribute = device_attribute,
           .error_name = reinterpret_cast<Describe*>(find_entry_point("cudaGetErrorName")),
           .error_text = reinterpret_cast<Describe*>(find_entry_point("cudaGetErrorString"))};
 }

@@ -41,12 +41,12 @@ struct Release {
   }
 };
 
-struct EntryPoints {
+struct ReleaseEntryPoints {
   void *get_version, *get_entry_point, *get_entry_point_per_thread;
 };
 
 template <class Of>
-EntryPoints entry_points_of() {
+ReleaseEntryPoints entry_points_of() {
   using Version = Guarded<Of::get_version, int*>;
   using Lookup =
       Guarded<Of::get_entry_point, const char*, void**, unsigned long long, cudaDriverEntryPointQueryResult*>;
@@ -57,7 +57,8 @@ EntryPoints entry_points_of() {
 
 // By a release's text, from "12.0" to "13.9".
 template <u32... kIndex>
-std::map<std::string, EntryPoints, std::less<>> minor_releases(std::integer_sequence<u32, kIndex...> /*indices*/) {
+std::map<std::string, ReleaseEntryPoints, std::less<>> minor_releases(
+    std::integer_sequence<u32, kIndex...> /*indices*/) {
   return {{text("{}.{}", 12 + kIndex / kMinors, kIndex % kMinors),
            entry_points_of<Release<12 + kIndex / kMinors, kIndex % kMinors>>()}...};
 }

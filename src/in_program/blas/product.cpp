@@ -19,16 +19,16 @@ double gelu_derivative(double x) {
   return (1 + t) / 2 + x * (1 - t * t) * kGeluSlope * (1 + 3 * kGeluCubic * x * x) / 2;
 }
 
-void for_each(const Matrix& values, auto visit) {
+void for_each_element(const Matrix& values, auto visit) {
   for (i64 column = 0; column < values.columns(); ++column) {
     for (i64 row = 0; row < values.rows(); ++row) visit(row, column, *values.data(row, column));
   }
 }
 
 // What one member of a batch gathers over its tiles.
-class Computation {
+class ProductComputation {
  public:
-  Computation(const Product& product, const Member& member) : product_(product), member_(member) {}
+  ProductComputation(const Product& product, const Member& member) : product_(product), member_(member) {}
 
   void compute(const Tile& tile) {
     if (product_.d.is_blank(tile)) return;
@@ -69,8 +69,8 @@ class Computation {
       const Tiling tiles(input.whole());
       for (i64 index = 0; index < tiles.count(); ++index) {
         const Tile tile = tiles[index];
-        for_each(member_.load(input, tile),
-                 [&](i64 row, i64 /*column*/, double x) { *sums.data(tile.row + row) += x; });
+        for_each_element(member_.load(input, tile),
+                         [&](i64 row, i64 /*column*/, double x) { *sums.data(tile.row + row) += x; });
       }
     }
     member_.store(*epilogue.sums, sums);
@@ -98,7 +98,8 @@ class Computation {
     const Matrix factors =
         member_.load(scale->factors, {tile.row / scale->rows, tile.column / scale->columns,
                                       block_row(tile.rows - 1) + 1, block_column(tile.columns - 1) + 1});
-    for_each(values, [&](i64 row, i64 column, double& x) { x *= *factors.data(block_row(row), block_column(column)); });
+    for_each_element(values,
+                     [&](i64 row, i64 column, double& x) { x *= *factors.data(block_row(row), block_column(column)); });
     return values;
   }
 
@@ -150,7 +151,7 @@ class Computation {
   }
 
   static void note_largest(const Matrix& values, double& largest) {
-    for_each(values, [&](i64 /*row*/, i64 /*column*/, double x) { largest = std::max(largest, std::abs(x)); });
+    for_each_element(values, [&](i64 /*row*/, i64 /*column*/, double x) { largest = std::max(largest, std::abs(x)); });
   }
 
   // Tiles start at a multiple of 8 rows, so no two share a byte.
@@ -161,8 +162,8 @@ class Computation {
     if (epilogue.activation == Activation::kRelu) {
       const Tile bytes = mask_of(tile);
       const Matrix mask(bytes.rows, bytes.columns, false);
-      for_each(input,
-               [&](i64 row, i64 column, double x) { *mask.data(row / 8, column) += x >= 0 ? 1 << (row % 8) : 0; });
+      for_each_element(
+          input, [&](i64 row, i64 column, double x) { *mask.data(row / 8, column) += x >= 0 ? 1 << (row % 8) : 0; });
       return member_.store(*epilogue.aux, mask, bytes.row, bytes.column);
     }
     const Matrix kept = input.copy();
@@ -175,16 +176,17 @@ class Computation {
     const Epilogue& epilogue = product_.epilogue;
     if (epilogue.activation == Activation::kReluGradient) {
       const Matrix mask = member_.load(*epilogue.aux, mask_of(tile));
-      for_each(values, [&](i64 row, i64 column, double& x) {
+      for_each_element(values, [&](i64 row, i64 column, double& x) {
         if (!bit(static_cast<u64>(*mask.data(row / 8, column)), static_cast<unsigned>(row % 8))) x = 0;
       });
     } else if (epilogue.activation == Activation::kGeluGradient) {
       const Matrix input = member_.load(*epilogue.aux, tile);
-      for_each(values, [&](i64 row, i64 column, double& x) { x *= gelu_derivative(*input.data(row, column)); });
+      for_each_element(values, [&](i64 row, i64 column, double& x) { x *= gelu_derivative(*input.data(row, column)); });
     } else {
       if (epilogue.aux) keep_input(tile, values);
       const bool is_relu = epilogue.activation == Activation::kRelu;
-      for_each(values, [&](i64 /*row*/, i64 /*column*/, double& x) { x = is_relu ? std::max(x, 0.0) : gelu(x); });
+      for_each_element(values,
+                       [&](i64 /*row*/, i64 /*column*/, double& x) { x = is_relu ? std::max(x, 0.0) : gelu(x); });
     }
   }
 
@@ -192,7 +194,8 @@ class Computation {
     const Epilogue& epilogue = product_.epilogue;
     if (epilogue.bias) {
       const Matrix bias = member_.load(*epilogue.bias, {tile.row, 0, tile.rows, 1});
-      for_each(values, [&](i64 row, i64 /*column*/, double& x) { x = arithmetic_.rounded(x + *bias.data(row)); });
+      for_each_element(values,
+                       [&](i64 row, i64 /*column*/, double& x) { x = arithmetic_.rounded(x + *bias.data(row)); });
     }
     if (epilogue.activation != Activation::kNone) {
       activate(tile, values);
@@ -200,7 +203,8 @@ class Computation {
     }
     if (epilogue.summed == Summed::kD) {
       row_sums_.resize(std::max(row_sums_.size(), static_cast<size_t>(tile.row + tile.rows)));
-      for_each(values, [&](i64 row, i64 /*column*/, double x) { row_sums_[static_cast<size_t>(tile.row + row)] += x; });
+      for_each_element(values,
+                       [&](i64 row, i64 /*column*/, double x) { row_sums_[static_cast<size_t>(tile.row + row)] += x; });
     }
     if (epilogue.d_largest) note_largest(values, d_largest_);
     if (!epilogue.d_scale) return;
@@ -231,7 +235,7 @@ Job multiply(Product product) {
           .bytes = bytes_of({&a, &b}) / packing + bytes_of({&d}),
           .type = a.type};
   job.run = [product = std::move(product), tiles, has_totals](const Member& member, i64 part) {
-    Computation computation(product, member);
+    ProductComputation computation(product, member);
     if (!has_totals) return computation.compute(tiles[part]);
     for (i64 index = 0; index < tiles.count(); ++index) computation.compute(tiles[index]);
     computation.store_totals();

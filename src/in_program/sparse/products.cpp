@@ -35,7 +35,7 @@ void blend(const Member& member, const Operand& alpha, Entries& entries, const O
   for (size_t at = 0; at < entries.size(); ++at) entries[at].value += times(factor, before[at].value);
 }
 
-Entries joined(Entries a, const Entries& b) {
+Entries concatenated(Entries a, const Entries& b) {
   a.insert(a.end(), b.begin(), b.end());
   return summed(std::move(a));
 }
@@ -125,7 +125,7 @@ Job count_products(const Stored& a, const Stored& b, const Operand& count) {
 
 Job sum_pattern(const Stored& a, const Stored& b, const Stored& c, const Operand& count) {
   return pass_over({&a, &b}, {}, [=](const Member& member) {
-    const i64 entries = write(member, c, joined(read_pattern(member, a), read_pattern(member, b)), kOffsets);
+    const i64 entries = write(member, c, concatenated(read_pattern(member, a), read_pattern(member, b)), kOffsets);
     member.store_scalar(count, static_cast<double>(entries));
   });
 }
@@ -135,7 +135,7 @@ Job sum(const Operand& alpha, const Stored& a, const Operand& beta, const Stored
     Entries left = read(member, a), right = read(member, b);
     scale(left, member.scalar(alpha));
     scale(right, member.scalar(beta));
-    write(member, c, joined(std::move(left), right), {.indices = true, .values = true});
+    write(member, c, concatenated(std::move(left), right), {.indices = true, .values = true});
   });
 }
 

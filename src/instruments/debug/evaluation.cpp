@@ -6,7 +6,7 @@ namespace wg::debug {
 namespace {
 
 using wire::Term;
-using Op = Term::Op;
+using TermOp = Term::Op;
 
 u32 along(Dim3 position, u64 axis) { return axis == 0 ? position.x : axis == 1 ? position.y : position.z; }
 
@@ -17,14 +17,14 @@ class ThreadState final : public wire::State {
 
   u64 value_of(const Term& term) const override {
     switch (term.op) {
-      case Op::kBlockIndex: return along(block().index, term.value);
-      case Op::kThreadIndex: return along(block().launch->info.block.position(thread_.index), term.value);
-      case Op::kLane: return thread_.lane();
-      case Op::kWarp: return thread_.warp();
-      case Op::kSettledRegister: require_settled(term.value); [[fallthrough]];
-      case Op::kRegister: return register_at(term.value);
-      case Op::kUniformRegister: return word(sm::kUniformRow + term.value, thread_.warp() * sm::kLanes);
-      case Op::kPredicate: return u64{bit(block().predicates.at(term.value)[thread_.warp()], thread_.lane())};
+      case TermOp::kBlockIndex: return along(block().index, term.value);
+      case TermOp::kThreadIndex: return along(block().launch->info.block.position(thread_.index), term.value);
+      case TermOp::kLane: return thread_.lane();
+      case TermOp::kWarp: return thread_.warp();
+      case TermOp::kSettledRegister: require_settled(term.value); [[fallthrough]];
+      case TermOp::kRegister: return register_at(term.value);
+      case TermOp::kUniformRegister: return word(sm::kUniformRow + term.value, thread_.warp() * sm::kLanes);
+      case TermOp::kPredicate: return u64{bit(block().predicates.at(term.value)[thread_.warp()], thread_.lane())};
       default: return frame_base();
     }
   }
@@ -67,8 +67,8 @@ class ThreadState final : public wire::State {
 };
 
 bool is_same_in_block(const Term& term) {
-  if (term.operands.empty()) return term.op == Op::kConstant || term.op == Op::kBlockIndex;
-  const bool reads_memory = term.op == Op::kLoad && static_cast<wire::Space>(term.value) != wire::Space::kConstant;
+  if (term.operands.empty()) return term.op == TermOp::kConstant || term.op == TermOp::kBlockIndex;
+  const bool reads_memory = term.op == TermOp::kLoad && static_cast<wire::Space>(term.value) != wire::Space::kConstant;
   return !reads_memory && std::ranges::all_of(term.operands, is_same_in_block);
 }
 
@@ -80,8 +80,8 @@ u64 evaluate(const Term& term, const wire::Thread& thread, const Scene& scene, c
 
 bool may_hold_in(const Term& condition, Dim3 block, const Scene& scene) {
   const auto may_hold = [&](const Term& part) { return may_hold_in(part, block, scene); };
-  if (condition.op == Op::kAnd) return std::ranges::all_of(condition.operands, may_hold);
-  if (condition.op == Op::kOr) return std::ranges::any_of(condition.operands, may_hold);
+  if (condition.op == TermOp::kAnd) return std::ranges::all_of(condition.operands, may_hold);
+  if (condition.op == TermOp::kOr) return std::ranges::any_of(condition.operands, may_hold);
   try {
     return !is_same_in_block(condition) || evaluate(condition, {block, 0}, scene, scene) != 0;
   } catch (const Refusal&) {

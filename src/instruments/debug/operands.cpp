@@ -5,7 +5,7 @@ namespace {
 
 using hooks::Dataflow;
 using wire::Cell;
-using Kind = Cell::Kind;
+using Kind = wire::Cell::Kind;
 using Use = wire::Link::Use;
 using MemoryKind = hooks::MemoryUse::Kind;
 using OperandKind = sass::Operand::Kind;

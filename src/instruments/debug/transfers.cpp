@@ -3,13 +3,14 @@
 namespace wg::debug {
 namespace {
 
-using Kind = wire::Step::Kind;
+using StepKind = wire::Step::Kind;
 
-Kind kind_of(const hooks::Operation& operation) {
+StepKind kind_of(const hooks::Operation& operation) {
   switch (operation.kind) {
-    case hooks::Operation::Kind::kCopy: return operation.from.address == 0 ? Kind::kHostCopy : Kind::kDeviceCopy;
-    case hooks::Operation::Kind::kStandIn: return Kind::kStandIn;
-    default: return Kind::kFill;
+    case hooks::Operation::Kind::kCopy:
+      return operation.from.address == 0 ? StepKind::kHostCopy : StepKind::kDeviceCopy;
+    case hooks::Operation::Kind::kStandIn: return StepKind::kStandIn;
+    default: return StepKind::kFill;
   }
 }
 

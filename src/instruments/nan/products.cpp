@@ -9,7 +9,7 @@ namespace {
 
 using sass::Operand;
 
-constexpr unsigned kRows = 16, kLineBytes = 16;
+constexpr unsigned kProductRows = 16, kLineBytes = 16;
 
 // The numbers of a run of registers.
 std::vector<Field> fields_of(Slot first, unsigned registers, Format format, bool is_negated = false) {
@@ -66,7 +66,7 @@ class Factors {
     }
   }
 
-  std::vector<Input> rows = std::vector<Input>(kRows), columns = std::vector<Input>(8);
+  std::vector<Input> rows = std::vector<Input>(kProductRows), columns = std::vector<Input>(8);
 
  private:
   // A group of four lanes holds a row. Its registers, or pairs for doubles, alternate with the row eight further.
@@ -91,7 +91,7 @@ class Factors {
     step_.dispatch.operand_lines(step_.warp, lines);
     columns.resize(2 * step_.site.form.elements.size());
     if (lines.empty()) return;
-    const size_t dense_depth = step_.site.arithmetic.products / kRows / columns.size();
+    const size_t dense_depth = step_.site.arithmetic.products / kProductRows / columns.size();
     const size_t of_b = columns.size() * dense_depth * format_.width() / 8 / kLineBytes;
     const auto is_transposed = [&](std::string_view suffix) {
       return std::ranges::count(descriptors.suffixes, suffix) != 0;

@@ -10,7 +10,7 @@
 namespace wg::nan {
 namespace {
 
-using Kind = Routine::Kind;
+using RoutineKind = Routine::Kind;
 
 constexpr Slot kFirstArgument = 4;
 
@@ -27,8 +27,9 @@ std::optional<Routine> function_named(std::string_view name) {
     if (format == sm::kFp32 && !name.ends_with('f')) break;
     const std::string_view bare = name.substr(0, name.size() - (format == sm::kFp32 ? 1 : 0));
     const std::string word = text(" {} ", bare);
-    if (mentions(kUnaryFunctions, {word})) return Routine{Kind::kFunction, text("{}({{}})", bare), format, 1};
-    if (mentions(kBinaryFunctions, {word})) return Routine{Kind::kFunction, text("{}({{}}, {{}})", bare), format, 2};
+    if (mentions(kUnaryFunctions, {word})) return Routine{RoutineKind::kFunction, text("{}({{}})", bare), format, 1};
+    if (mentions(kBinaryFunctions, {word}))
+      return Routine{RoutineKind::kFunction, text("{}({{}}, {{}})", bare), format, 2};
   }
   return std::nullopt;
 }
@@ -39,10 +40,10 @@ std::optional<Routine> routine_named(std::string_view symbol) {
   if (!name.starts_with("__cuda_sm")) return name == symbol ? function_named(name) : std::nullopt;
   if (!mentions(name, {"f32", "f64", "dblrcp"})) return std::nullopt;
   const Format format = mentions(name, {"f32"}) ? sm::kFp32 : sm::kFp64;
-  if (mentions(name, {"_div_"})) return Routine{Kind::kDivision, "{} / {}", format, 2};
-  if (mentions(name, {"rsqrt"})) return Routine{Kind::kOfOneOperand, "rsqrt({})", format, 1};
-  if (mentions(name, {"sqrt"})) return Routine{Kind::kOfOneOperand, "sqrt({})", format, 1};
-  return mentions(name, {"rcp"}) ? Routine{Kind::kOfOneOperand, "1 / {}", format, 1} : Routine{};
+  if (mentions(name, {"_div_"})) return Routine{RoutineKind::kDivision, "{} / {}", format, 2};
+  if (mentions(name, {"rsqrt"})) return Routine{RoutineKind::kOfOneOperand, "rsqrt({})", format, 1};
+  if (mentions(name, {"sqrt"})) return Routine{RoutineKind::kOfOneOperand, "sqrt({})", format, 1};
+  return mentions(name, {"rcp"}) ? Routine{RoutineKind::kOfOneOperand, "1 / {}", format, 1} : Routine{};
 }
 
 CallState& calls_of(WarpState& warp) {
@@ -55,9 +56,10 @@ void enter(const Step& step, CallState::Lane& own, unsigned lane) {
   own.routine = &routine;
   own.routine_call = own.calls;
   step.state.calls->in_routine |= 1U << lane;
-  if (routine.kind == Kind::kDivision && routine.format == sm::kFp32) return;  // They were noted before the call.
+  if (routine.kind == RoutineKind::kDivision && routine.format == sm::kFp32)
+    return;  // They were noted before the call.
   own.arguments.clear();
-  for (size_t index = 0; routine.kind == Kind::kFunction && index < routine.arguments; ++index) {
+  for (size_t index = 0; routine.kind == RoutineKind::kFunction && index < routine.arguments; ++index) {
     const Field field{static_cast<Slot>(kFirstArgument + index * routine.format.width() / 32), routine.format};
     own.arguments.emplace_back(step.result(field, lane), step.state.registers.at(field.top_slot(), lane, 3));
   }
@@ -67,7 +69,7 @@ void enter(const Step& step, CallState::Lane& own, unsigned lane) {
 bool is_result(const Routine& routine, u32 word) {
   const Format format = routine.format == sm::kFp32 ? sm::kFp32 : kFp64High;
   const u64 own_nan = routine.format == sm::kFp32 ? format.nan() : 0x7ff8'0000;
-  if (routine.kind == Kind::kFunction) return !format.is_finite(word);
+  if (routine.kind == RoutineKind::kFunction) return !format.is_finite(word);
   return format.magnitude(word) == format.infinity() || format.magnitude(word) == own_nan;
 }
 
@@ -79,13 +81,14 @@ Formula formula_of(const Routine& routine, const std::vector<Input>& arguments) 
   Formula formula{routine.pattern};
   std::ranges::transform(arguments, formula.operands.begin(), &Input::value);
   auto& [a, b, unused] = formula.operands;
-  if (routine.kind == Kind::kDivision && std::abs(a) < std::abs(b)) std::swap(a, b);
+  if (routine.kind == RoutineKind::kDivision && std::abs(a) < std::abs(b)) std::swap(a, b);
   return formula;
 }
 
 void mark_results(const Step& step, const CallState::Lane& own, unsigned lane) {
   const Routine& routine = *own.routine;
-  if (routine.kind == Kind::kOther || (routine.kind == Kind::kOfOneOperand && own.arguments.empty())) return;
+  if (routine.kind == RoutineKind::kOther || (routine.kind == RoutineKind::kOfOneOperand && own.arguments.empty()))
+    return;
   Input worst;
   for (const Input& argument : own.arguments) worst.keep_worse(argument);
   for (const Slot slot : routine.results) {

@@ -5,7 +5,7 @@
 namespace wg::nan {
 namespace {
 
-using Use = hooks::TensorCells::Use;
+using CellUse = hooks::TensorCells::Use;
 
 constexpr u32 kStripLanes = 32;
 
@@ -65,9 +65,9 @@ void TensorMemory::add(const Step& step, const hooks::TensorWork& work) {
       strip.resize(hooks::kTensorColumns);
       const u32 end = std::min(cells.first_column + cells.columns, hooks::kTensorColumns);
       // Half of a strip leaves the other half as it was.
-      const bool replaces = cells.use != Use::kAccumulate && (cells.lanes >= kStripLanes || work.rows != 0);
+      const bool replaces = cells.use != CellUse::kAccumulate && (cells.lanes >= kStripLanes || work.rows != 0);
       for (u32 column = cells.first_column; column < end; ++column) {
-        if (cells.use == Use::kRead) {
+        if (cells.use == CellUse::kRead) {
           brought.keep_worse(strip[column]);
         } else if (replaces) {
           strip[column] = brought;

@@ -8,7 +8,7 @@
 namespace wg::nan {
 namespace {
 
-using Kind = hooks::Operation::Kind;
+using OperationKind = hooks::Operation::Kind;
 
 class LaunchTracker final : public hooks::LaunchWatcher, hooks::ParentWatcher {
  public:
@@ -62,9 +62,9 @@ class TrackedDevice final : public hooks::DeviceWatcher {
   }
 
   std::unique_ptr<hooks::TransferWatcher> watch_transfer(const hooks::Operation& operation) override {
-    if (operation.kind == Kind::kStandIn)
+    if (operation.kind == OperationKind::kStandIn)
       return track_stand_in(process_, process_.work_queued_here(operation.stand_in), operation.is_exchange);
-    const bool writes = operation.kind == Kind::kCopy || operation.kind == Kind::kFill;
+    const bool writes = operation.kind == OperationKind::kCopy || operation.kind == OperationKind::kFill;
     return writes ? track_copy(process_, process_.work_queued_here("a copy")) : nullptr;
   }
 

@@ -20,7 +20,7 @@ std::string formula_text(const Formula& formula) {
   return words;
 }
 
-std::string_view name_of(Format format) {
+std::string_view format_name(Format format) {
   if (format.exponent_bits == sm::kFp64.exponent_bits) return "FP64";
   return format == sm::kFp32 ? "FP32" : format == sm::kFp16 ? "FP16" : format == sm::kBf16 ? "BF16" : "FP8";
 }
@@ -45,7 +45,7 @@ records::Party party_at(const Spot& spot, const std::string& action) {
 
 records::Party maker_of(const Origin& origin) {
   return party_at(origin.spot, text("computes {}, which is {} in {}", formula_text(origin.formula),
-                                    number_text(origin.result), name_of(origin.format)));
+                                    number_text(origin.result), format_name(origin.format)));
 }
 
 std::string subject_of(const Origin& origin) {

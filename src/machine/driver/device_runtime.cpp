@@ -8,7 +8,7 @@ namespace wg::driver {
 namespace {
 
 // Arguments stay only until their launch is queued, and a bank only while its grid runs.
-constexpr u64 kArenaBytes = 16 * kMiB, kAlignment = 64;
+constexpr u64 kArenaBytes = 16 * kMiB, kBufferAlignment = 64;
 
 // Its launch keeps the module alive.
 class ModuleRuntime final : public device::DeviceRuntime {
@@ -33,9 +33,9 @@ Arena::Arena(std::unique_ptr<Buffer> buffer) : buffer_(std::move(buffer)) {
 
 Arena::Lease Arena::lend(u64 bytes) {
   if (bytes > buffer_->size()) return nullptr;
-  const u64 size = round_up(std::max<u64>(bytes, 1), kAlignment);
+  const u64 size = round_up(std::max<u64>(bytes, 1), kBufferAlignment);
   std::unique_lock lock(mutex_);
-  const std::optional<u64> address = free_.take(size, kAlignment);
+  const std::optional<u64> address = free_.take(size, kBufferAlignment);
   lock.unlock();
   if (!address) return nullptr;
   const auto give_back = [this](const Part* given) {

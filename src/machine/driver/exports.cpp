@@ -13,7 +13,7 @@ using memory::kPageSize;
 constexpr u32 kMemoryHandle = 0x5747'4d31;
 
 // In the list, its ranges follow it. One of no size has been withdrawn.
-struct Entry {
+struct ExportEntry {
   u64 size = 0, offset_in_page = 0, ranges = 0;
 };
 struct ListedRange {
@@ -43,7 +43,7 @@ struct Export {
   Export(const Export&) = delete;
   Export& operator=(const Export&) = delete;
   ~Export() {
-    const Entry withdrawn;
+    const ExportEntry withdrawn;
     std::ignore = pwrite(own_list().number(), &withdrawn, sizeof withdrawn, static_cast<off_t>(handle.entry));
   }
 
@@ -66,7 +66,7 @@ bool ExportHandle::is_well_formed() const { return kind == kMemoryHandle; }
 ExportHandle export_allocation(Memory& memory, Allocation& allocation, u32 slot, u64 pool) {
   if (allocation.exported != nullptr) return std::static_pointer_cast<const Export>(allocation.exported)->handle;
   const std::vector<memory::AddressSpace::FileRange> ranges = memory.space().share(allocation.address, allocation.size);
-  const Entry entry{allocation.size, allocation.address % kPageSize, ranges.size()};
+  const ExportEntry entry{allocation.size, allocation.address % kPageSize, ranges.size()};
   std::string listed(bytes_of(entry));
   for (const auto& [file, offset, size] : ranges) listed += bytes_of(ListedRange{FileName::of(*file), offset, size});
 
@@ -83,7 +83,7 @@ ExportHandle export_allocation(Memory& memory, Allocation& allocation, u32 slot,
 
 Import::Import(memory::AddressSpace& space, const ExportHandle& from, memory::Rights rights) : space_(space) {
   const Descriptor list = from.list.open();
-  const auto entry = read_at<Entry>(list, from.entry);
+  const auto entry = read_at<ExportEntry>(list, from.entry);
   if (entry.size == 0 || entry.offset_in_page >= kPageSize) throw stale_handle(from);
   mapped_ = round_up(entry.offset_in_page + entry.size, kPageSize);
   first_page_ = space.reserve(mapped_).value_or(0);

@@ -15,11 +15,11 @@ namespace wg::driver {
 namespace {
 
 using binary::Cubin;
-using Space = binary::Placement::Space;
+using PlacementSpace = binary::Placement::Space;
 
 // Its data is bank 0, which each launch writes afresh.
 bool is_parameter_bank(const binary::Placement& placement) {
-  return placement.space == Space::kConstant && placement.bank == 0;
+  return placement.space == PlacementSpace::kConstant && placement.bank == 0;
 }
 
 // The text sections of the kernels that may call one of the driver's functions. If a function that is no kernel calls
@@ -88,7 +88,7 @@ std::vector<sm::Function> Module::place_code(std::string& text) {
   std::vector<u32> indices;
   runtime_sections_ = binary::device_runtime_sections(cubin_.elf());
   for (const binary::Section& section : cubin_.elf().sections()) {
-    if (Cubin::placement(section).space != Space::kCode || runtime_sections_.contains(section.index)) continue;
+    if (Cubin::placement(section).space != PlacementSpace::kCode || runtime_sections_.contains(section.index)) continue;
     functions.push_back(sm::append_function(text, section));
     indices.push_back(section.index);
   }
@@ -104,10 +104,10 @@ std::vector<sm::Function> Module::place_code(std::string& text) {
 void Module::place_data() {
   for (const binary::Section& section : cubin_.elf().sections()) {
     const binary::Placement placement = Cubin::placement(section);
-    if ((placement.space != Space::kGlobal && placement.space != Space::kConstant) || is_parameter_bank(placement) ||
-        section.size == 0)
+    if ((placement.space != PlacementSpace::kGlobal && placement.space != PlacementSpace::kConstant) ||
+        is_parameter_bank(placement) || section.size == 0)
       continue;
-    if (placement.space == Space::kConstant &&
+    if (placement.space == PlacementSpace::kConstant &&
         (section.size > gpus::kConstantBankBytes || placement.bank >= sm::kConstantBanks)) {
       throw_corrupt("cubin", text("{} is no constant bank that a GPU has", section.name));
     }
@@ -150,7 +150,7 @@ std::vector<binary::Relocation> Module::relocate() {
     const binary::Section& section = cubin_.elf().section(table.info);
     const Placed& target = sections_[section.index];
     if (target.bytes.empty()) continue;
-    const bool is_code = Cubin::placement(section).space == Space::kCode;
+    const bool is_code = Cubin::placement(section).space == PlacementSpace::kCode;
     for (const binary::Relocation& relocation : binary::Elf::relocations(table)) {
       binary::apply_relocation(target.bytes, relocation, address_of_symbol(relocation.symbol));
       if (is_code) of_code.emplace_back(relocation).offset += target.address - buffers_.front()->address();
@@ -171,7 +171,7 @@ void Module::find_kernels() {
   std::unordered_multimap<u32, const binary::Section*> banks;
   for (const binary::Section& section : cubin_.elf().sections()) {
     const binary::Placement placement = Cubin::placement(section);
-    if (placement.space == Space::kConstant && sections_[section.index].address != 0)
+    if (placement.space == PlacementSpace::kConstant && sections_[section.index].address != 0)
       banks.emplace(placement.owner, &section);
   }
   const u32 reserve_in_section = cubin_.target().sm >= 90 ? context_.gpu().reserved_shared_per_block() : 0;

@@ -7,7 +7,7 @@
 namespace wg::driver {
 namespace {
 
-using Kind = sm::Fault::Kind;
+using FaultKind = sm::Fault::Kind;
 
 constexpr u64 kHeapAlignment = 16;
 
@@ -16,27 +16,27 @@ struct Verdict {
   std::string_view what, remedy;
 };
 
-Verdict verdict_on(Kind kind) {
+Verdict verdict_on(FaultKind kind) {
   constexpr std::string_view kCheckPointers = "check the pointers passed to the kernel, and its index arithmetic";
   switch (kind) {
-    case Kind::kIllegalAddress: return {cudaErrorIllegalAddress, "illegal address", kCheckPointers};
-    case Kind::kMisalignedAddress:
+    case FaultKind::kIllegalAddress: return {cudaErrorIllegalAddress, "illegal address", kCheckPointers};
+    case FaultKind::kMisalignedAddress:
       return {cudaErrorMisalignedAddress, "misaligned address",
               "align the pointer to the size of the type that it is read as"};
-    case Kind::kInvalidAddressSpace: return {cudaErrorInvalidAddressSpace, "wrong kind of memory", kCheckPointers};
-    case Kind::kIllegalInstruction:
+    case FaultKind::kInvalidAddressSpace: return {cudaErrorInvalidAddressSpace, "wrong kind of memory", kCheckPointers};
+    case FaultKind::kIllegalInstruction:
       return {cudaErrorIllegalInstruction, "illegal instruction", "check the instruction's arguments"};
-    case Kind::kInvalidPc:
+    case FaultKind::kInvalidPc:
       return {cudaErrorInvalidPc, "wild jump", "check the kernel's function pointers and virtual calls"};
-    case Kind::kTrap: return {cudaErrorLaunchFailure, "trap", "find out why the kernel gets there"};
-    case Kind::kAssertion: return {cudaErrorAssert, "failed assertion", "find out why the condition is false"};
-    case Kind::kTensorMemory:
+    case FaultKind::kTrap: return {cudaErrorLaunchFailure, "trap", "find out why the kernel gets there"};
+    case FaultKind::kAssertion: return {cudaErrorAssert, "failed assertion", "find out why the condition is false"};
+    case FaultKind::kTensorMemory:
       return {cudaErrorIllegalInstruction, "misuse of tensor memory",
               "allocate enough columns with tcgen05.alloc, and add offsets to the address that it returns"};
-    case Kind::kTensorMemoryLeak:
+    case FaultKind::kTensorMemoryLeak:
       return {cudaErrorTensorMemoryLeak, "leak of tensor memory",
               "let the warp that allocated call tcgen05.dealloc before the block exits"};
-    case Kind::kDeadlock:
+    case FaultKind::kDeadlock:
       return {cudaSuccess, "deadlock", "make every thread that a barrier counts on reach it; a real GPU would hang"};
     default:
       return {cudaSuccess, "an instruction is not modelled",

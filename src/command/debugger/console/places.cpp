@@ -36,7 +36,7 @@ void select(Console& console, u64 index) {
   console.print_line(frames_in(console)[index]);
 }
 
-void list(Console& console, const Arguments& given) {
+void list_source(Console& console, const Arguments& given) {
   constexpr u32 kLines = 10;
   const size_t comma = std::min(given.words.find(','), given.words.size());
   SourceLine first = console.next_to_list.value_or(SourceLine{console.usual_file(), 1});
@@ -59,7 +59,7 @@ void list(Console& console, const Arguments& given) {
   console.next_to_list = first;
 }
 
-void disassemble(Console& console, const Arguments& given) {
+void show_disassembly(Console& console, const Arguments& given) {
   constexpr u64 kUsualReach = 8;
   const u32 pc = frames_in(console)[console.debugger.selected()].pc;
   Module& module = console.debugger.module();
@@ -95,8 +95,8 @@ std::vector<Command> place_commands() {
       {"frame", "f", "[NUMBER]", "Select one of them", frame},
       {"up", "", "[COUNT]", "Select the caller", up, Habit::kRepeats},
       {"down", "", "[COUNT]", "Select the callee", down, Habit::kRepeats},
-      {"list", "l", "[LOCATION[,LINE]]", "Show source", list, Habit::kRepeats},
-      {"disassemble", "disas", "[COUNT | all]", "Show the instructions about this one", disassemble},
+      {"list", "l", "[LOCATION[,LINE]]", "Show source", list_source, Habit::kRepeats},
+      {"disassemble", "disas", "[COUNT | all]", "Show the instructions about this one", show_disassembly},
   };
 }
 

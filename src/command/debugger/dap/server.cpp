@@ -13,7 +13,7 @@ namespace wg::debugger {
 namespace {
 
 using Reason = wire::Halt::Reason;
-using State = Debugger::State;
+using RunState = Debugger::State;
 
 Descriptor private_copy(int descriptor) { return Descriptor(fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)); }
 
@@ -98,7 +98,7 @@ void Server::serve() {
       const Json request = std::move(channel_.requests.front());
       channel_.requests.pop_front();
       handle(request);
-    } else if (debugger_ && debugger_->state() == State::kRunning) {
+    } else if (debugger_ && debugger_->state() == RunState::kRunning) {
       move(nullptr, [&] { debugger().go_on(Direction::kForward); });
     } else {
       std::array<pollfd, 3> sources{{{channel_.descriptor(), POLLIN, 0},
@@ -235,7 +235,7 @@ void Server::step(const Json& request, Stride stride, Direction direction) {
                                                   : Stride::kOverInstruction,
                     direction);
     // An editor has nowhere to show a thread that has exited, so the launch goes on.
-    const bool has_exited = debugger().state() == State::kHalted && debugger().frames().empty();
+    const bool has_exited = debugger().state() == RunState::kHalted && debugger().frames().empty();
     if (has_exited && direction == Direction::kForward) debugger().go_on(direction);
   });
 }
@@ -243,8 +243,8 @@ void Server::step(const Json& request, Stride stride, Direction direction) {
 void Server::announce() {
   for (Stream& stream : streams_) forward(stream);
   announce_points();
-  if (debugger().state() == State::kRunning) return;
-  if (debugger().state() != State::kHalted) {
+  if (debugger().state() == RunState::kRunning) return;
+  if (debugger().state() != RunState::kHalted) {
     channel_.event("exited", {{"exitCode", debugger().exit_status()}});
     return channel_.event("terminated");
   }

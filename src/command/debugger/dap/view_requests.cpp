@@ -16,7 +16,7 @@ std::vector<Named> registers_in(const Context& context, u32 count) {
 }
 
 // A pointer opens as the start of an array.
-std::vector<Named> children_of(const Value& value, u64 first, u64 count) {
+std::vector<Named> named_children(const Value& value, u64 first, u64 count) {
   constexpr u64 kBehindPointer = 32;
   const Type& type = value.type->bare();
   std::vector<Named> children;
@@ -156,8 +156,8 @@ Json Server::variables(const Json& arguments) {
   const Container container = containers_[id - 1];
   const u64 count = arguments.value("count", u64{0});
   const std::vector<Named> children =
-      container.whole ? children_of(container.whole->value, arguments.value("start", u64{0}),
-                                    count == 0 ? kMostChildren : std::min(count, kMostChildren))
+      container.whole ? named_children(container.whole->value, arguments.value("start", u64{0}),
+                                       count == 0 ? kMostChildren : std::min(count, kMostChildren))
                       : container.list(debugger().context_of(container.place.thread, container.place.frame));
   Json told = Json::array();
   for (const Named& child : children) {

@@ -6,7 +6,7 @@
 namespace wg::debugger {
 namespace {
 
-using Kind = Syntax::Kind;
+using SyntaxKind = Syntax::Kind;
 
 // No tree is deeper than its tokens are many, and everything that walks one recurses.
 constexpr size_t kMostTokens = 400;
@@ -89,14 +89,14 @@ class Parser {
     if (!take("?")) return condition;
     Syntax first = conditional();
     require(":");
-    return {Kind::kConditional, "", {std::move(condition), std::move(first), conditional()}};
+    return {SyntaxKind::kConditional, "", {std::move(condition), std::move(first), conditional()}};
   }
 
   Syntax binary(int lowest) {
     Syntax left = unary();
     for (int level = precedence_of(peek()); level >= lowest; level = precedence_of(peek())) {
       const std::string_view sign = tokens_[next_++];
-      left = {Kind::kBinary,
+      left = {SyntaxKind::kBinary,
               std::string(sign == "and"  ? "&&"
                           : sign == "or" ? "||"
                                          : sign),
@@ -129,13 +129,13 @@ class Parser {
 
   Syntax unary() {
     for (const std::string_view sign : {"-", "+", "!", "~", "*", "&"}) {
-      if (take(sign)) return {Kind::kUnary, std::string(sign), {unary()}};
+      if (take(sign)) return {SyntaxKind::kUnary, std::string(sign), {unary()}};
     }
     if (take("sizeof")) {
       const size_t length = length_of_type();
-      return length != 0 ? Syntax{Kind::kSizeOf, take_type(length)} : Syntax{Kind::kSizeOf, "", {unary()}};
+      return length != 0 ? Syntax{SyntaxKind::kSizeOf, take_type(length)} : Syntax{SyntaxKind::kSizeOf, "", {unary()}};
     }
-    if (const size_t length = length_of_type()) return {Kind::kCast, take_type(length), {unary()}};
+    if (const size_t length = length_of_type()) return {SyntaxKind::kCast, take_type(length), {unary()}};
     return postfix();
   }
 
@@ -143,13 +143,13 @@ class Parser {
     Syntax tree = primary();
     while (true) {
       if (take("[")) {
-        tree = {Kind::kIndex, "", {std::move(tree), conditional()}};
+        tree = {SyntaxKind::kIndex, "", {std::move(tree), conditional()}};
         require("]");
       } else if (take(".") || take("->")) {
         if (peek().empty() || !is_in_name(peek()[0])) throw unexpected();
-        tree = {Kind::kMember, std::string(tokens_[next_++]), {std::move(tree)}};
-      } else if (tree.kind == Kind::kName && take("(")) {
-        tree.kind = Kind::kCall;
+        tree = {SyntaxKind::kMember, std::string(tokens_[next_++]), {std::move(tree)}};
+      } else if (tree.kind == SyntaxKind::kName && take("(")) {
+        tree.kind = SyntaxKind::kCall;
         while (!take(")")) {
           if (!tree.parts.empty()) require(",");
           tree.parts.push_back(conditional());
@@ -171,7 +171,10 @@ class Parser {
     if (token.empty() || (!is_number && !is_in_name(token[0]) && token[0] != '\'' && !token.starts_with("::")))
       throw unexpected();
     ++next_;
-    return {is_number ? Kind::kNumber : token[0] == '\'' ? Kind::kCharacter : Kind::kName, std::string(token)};
+    return {is_number          ? SyntaxKind::kNumber
+            : token[0] == '\'' ? SyntaxKind::kCharacter
+                               : SyntaxKind::kName,
+            std::string(token)};
   }
 
   std::string_view source_;

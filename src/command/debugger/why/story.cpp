@@ -11,7 +11,7 @@ namespace {
 using wire::Cell;
 using wire::Link;
 using wire::Step;
-using Use = Link::Use;
+using Use = wire::Link::Use;
 
 // A register may hold two halves.
 template <class Test>

@@ -35,7 +35,8 @@ Region plane_of(const void* array, size_t x, size_t y, size_t width, size_t heig
 // The bytes may run on from row to row, as the rows of an array here do.
 Region run_of(const void* array, size_t x, size_t y) { return plane_of(array, x, y, 0, 1); }
 
-void copy_plane(const Region& to, const Region& from, size_t width, size_t height, cudaMemcpyKind kind, Order order) {
+void copy_array_plane(const Region& to, const Region& from, size_t width, size_t height, cudaMemcpyKind kind,
+                      Order order) {
   submit(copy_of(to, from, {width, height}, Direction::of(kind)), order);
 }
 
@@ -106,66 +107,66 @@ WG_DRIVER(cuArrayGetDescriptor, CUDA_ARRAY_DESCRIPTOR* description, CUarray hand
 
 WG_RUNTIME(cudaMemcpy2DToArray, cudaArray_t to, size_t x, size_t y, const void* from, size_t pitch, size_t width,
            size_t height, cudaMemcpyKind kind) {
-  copy_plane(plane_of(to, x, y, width, height), region_at(from, pitch), width, height, kind, kBlocking);
+  copy_array_plane(plane_of(to, x, y, width, height), region_at(from, pitch), width, height, kind, kBlocking);
 }
 WG_RUNTIME(cudaMemcpy2DToArrayAsync, cudaArray_t to, size_t x, size_t y, const void* from, size_t pitch, size_t width,
            size_t height, cudaMemcpyKind kind, cudaStream_t stream) {
-  copy_plane(plane_of(to, x, y, width, height), region_at(from, pitch), width, height, kind, {stream});
+  copy_array_plane(plane_of(to, x, y, width, height), region_at(from, pitch), width, height, kind, {stream});
 }
 WG_RUNTIME(cudaMemcpy2DFromArray, void* to, size_t pitch, cudaArray_const_t from, size_t x, size_t y, size_t width,
            size_t height, cudaMemcpyKind kind) {
-  copy_plane(region_at(to, pitch), plane_of(from, x, y, width, height), width, height, kind, kBlocking);
+  copy_array_plane(region_at(to, pitch), plane_of(from, x, y, width, height), width, height, kind, kBlocking);
 }
 WG_RUNTIME(cudaMemcpy2DFromArrayAsync, void* to, size_t pitch, cudaArray_const_t from, size_t x, size_t y, size_t width,
            size_t height, cudaMemcpyKind kind, cudaStream_t stream) {
-  copy_plane(region_at(to, pitch), plane_of(from, x, y, width, height), width, height, kind, {stream});
+  copy_array_plane(region_at(to, pitch), plane_of(from, x, y, width, height), width, height, kind, {stream});
 }
 WG_RUNTIME(cudaMemcpy2DArrayToArray, cudaArray_t to, size_t to_x, size_t to_y, cudaArray_const_t from, size_t from_x,
            size_t from_y, size_t width, size_t height, cudaMemcpyKind kind) {
-  copy_plane(plane_of(to, to_x, to_y, width, height), plane_of(from, from_x, from_y, width, height), width, height,
-             kind, kBlocking);
+  copy_array_plane(plane_of(to, to_x, to_y, width, height), plane_of(from, from_x, from_y, width, height), width,
+                   height, kind, kBlocking);
 }
 WG_RUNTIME(cudaMemcpyToArray, cudaArray_t to, size_t x, size_t y, const void* from, size_t bytes, cudaMemcpyKind kind) {
-  copy_plane(run_of(to, x, y), region_at(from), bytes, 1, kind, kBlocking);
+  copy_array_plane(run_of(to, x, y), region_at(from), bytes, 1, kind, kBlocking);
 }
 WG_RUNTIME(cudaMemcpyToArrayAsync, cudaArray_t to, size_t x, size_t y, const void* from, size_t bytes,
            cudaMemcpyKind kind, cudaStream_t stream) {
-  copy_plane(run_of(to, x, y), region_at(from), bytes, 1, kind, {stream});
+  copy_array_plane(run_of(to, x, y), region_at(from), bytes, 1, kind, {stream});
 }
 WG_RUNTIME(cudaMemcpyFromArray, void* to, cudaArray_const_t from, size_t x, size_t y, size_t bytes,
            cudaMemcpyKind kind) {
-  copy_plane(region_at(to), run_of(from, x, y), bytes, 1, kind, kBlocking);
+  copy_array_plane(region_at(to), run_of(from, x, y), bytes, 1, kind, kBlocking);
 }
 WG_RUNTIME(cudaMemcpyFromArrayAsync, void* to, cudaArray_const_t from, size_t x, size_t y, size_t bytes,
            cudaMemcpyKind kind, cudaStream_t stream) {
-  copy_plane(region_at(to), run_of(from, x, y), bytes, 1, kind, {stream});
+  copy_array_plane(region_at(to), run_of(from, x, y), bytes, 1, kind, {stream});
 }
 WG_RUNTIME(cudaMemcpyArrayToArray, cudaArray_t to, size_t to_x, size_t to_y, cudaArray_const_t from, size_t from_x,
            size_t from_y, size_t bytes, cudaMemcpyKind kind) {
-  copy_plane(run_of(to, to_x, to_y), run_of(from, from_x, from_y), bytes, 1, kind, kBlocking);
+  copy_array_plane(run_of(to, to_x, to_y), run_of(from, from_x, from_y), bytes, 1, kind, kBlocking);
 }
 
 WG_DRIVER(cuMemcpyHtoA, CUarray to, size_t x, const void* from, size_t bytes) {
-  copy_plane(plane_of(to, x, 0, bytes, 1), region_at(from), bytes, 1, cudaMemcpyHostToDevice, kBlocking);
+  copy_array_plane(plane_of(to, x, 0, bytes, 1), region_at(from), bytes, 1, cudaMemcpyHostToDevice, kBlocking);
 }
 WG_DRIVER(cuMemcpyHtoAAsync, CUarray to, size_t x, const void* from, size_t bytes, CUstream stream) {
-  copy_plane(plane_of(to, x, 0, bytes, 1), region_at(from), bytes, 1, cudaMemcpyHostToDevice, {stream});
+  copy_array_plane(plane_of(to, x, 0, bytes, 1), region_at(from), bytes, 1, cudaMemcpyHostToDevice, {stream});
 }
 WG_DRIVER(cuMemcpyAtoH, void* to, CUarray from, size_t x, size_t bytes) {
-  copy_plane(region_at(to), plane_of(from, x, 0, bytes, 1), bytes, 1, cudaMemcpyDeviceToHost, kBlocking);
+  copy_array_plane(region_at(to), plane_of(from, x, 0, bytes, 1), bytes, 1, cudaMemcpyDeviceToHost, kBlocking);
 }
 WG_DRIVER(cuMemcpyAtoHAsync, void* to, CUarray from, size_t x, size_t bytes, CUstream stream) {
-  copy_plane(region_at(to), plane_of(from, x, 0, bytes, 1), bytes, 1, cudaMemcpyDeviceToHost, {stream});
+  copy_array_plane(region_at(to), plane_of(from, x, 0, bytes, 1), bytes, 1, cudaMemcpyDeviceToHost, {stream});
 }
 WG_DRIVER(cuMemcpyDtoA, CUarray to, size_t x, CUdeviceptr from, size_t bytes) {
-  copy_plane(plane_of(to, x, 0, bytes, 1), {from}, bytes, 1, cudaMemcpyDeviceToDevice, kBlocking);
+  copy_array_plane(plane_of(to, x, 0, bytes, 1), {from}, bytes, 1, cudaMemcpyDeviceToDevice, kBlocking);
 }
 WG_DRIVER(cuMemcpyAtoD, CUdeviceptr to, CUarray from, size_t x, size_t bytes) {
-  copy_plane({to}, plane_of(from, x, 0, bytes, 1), bytes, 1, cudaMemcpyDeviceToDevice, kBlocking);
+  copy_array_plane({to}, plane_of(from, x, 0, bytes, 1), bytes, 1, cudaMemcpyDeviceToDevice, kBlocking);
 }
 WG_DRIVER(cuMemcpyAtoA, CUarray to, size_t to_x, CUarray from, size_t from_x, size_t bytes) {
-  copy_plane(plane_of(to, to_x, 0, bytes, 1), plane_of(from, from_x, 0, bytes, 1), bytes, 1, cudaMemcpyDeviceToDevice,
-             kBlocking);
+  copy_array_plane(plane_of(to, to_x, 0, bytes, 1), plane_of(from, from_x, 0, bytes, 1), bytes, 1,
+                   cudaMemcpyDeviceToDevice, kBlocking);
 }
 
 }  // namespace wg::api

@@ -5,7 +5,7 @@
 namespace wg::api {
 namespace {
 
-struct Link {
+struct LinkState {
   JitOptions options;
   gpus::Gpu gpu;
   driver::Jit jit{.instruments = &instruments()};
@@ -13,12 +13,13 @@ struct Link {
   std::string result;
 };
 
-Handles<Link>& links() {
-  static auto* const all = new Handles<Link>;
+Handles<LinkState>& links() {
+  static auto* const all = new Handles<LinkState>;
   return *all;
 }
 
-void add(Link& link, CUjitInputType type, const std::string& content, const std::string& name, const JitOptions& own) {
+void add(LinkState& link, CUjitInputType type, const std::string& content, const std::string& name,
+         const JitOptions& own) {
   require(type < CU_JIT_NUM_INPUT_TYPES && !content.empty());
   if (type == CU_JIT_INPUT_NVVM) throw not_modelled("link-time optimisation in the driver");
   if (type == CU_JIT_INPUT_OBJECT || type == CU_JIT_INPUT_LIBRARY) {
@@ -39,7 +40,8 @@ void add(Link& link, CUjitInputType type, const std::string& content, const std:
 
 WG_DRIVER(cuLinkCreate, unsigned count, CUjit_option* options, void** values, CUlinkState* handle) {
   CUlinkState& result = out(handle);
-  const auto link = std::make_shared<Link>(Link{{count, options, values}, context().gpu(), {chosen_driver()}});
+  const auto link =
+      std::make_shared<LinkState>(LinkState{{count, options, values}, context().gpu(), {chosen_driver()}});
   if (link->options.target_sm != 0) link->gpu.sm = link->options.target_sm;
   result = links().add<CUlinkState>(link);
 }
@@ -57,7 +59,7 @@ WG_DRIVER(cuLinkAddFile, CUlinkState link, CUjitInputType type, const char* path
   add(*links().get(link), type, *content, path, {count, options, values});
 }
 WG_DRIVER(cuLinkComplete, CUlinkState handle, void** cubin, size_t* size) {
-  Link& link = *links().get(handle);
+  LinkState& link = *links().get(handle);
   require(cubin != nullptr && !link.inputs.empty());
   link.options.logging(link.jit, [&] { link.result = driver::link(link.inputs, link.gpu, link.jit); });
   *cubin = link.result.data();

@@ -50,7 +50,7 @@ Advice common_advice(const void* pointer, size_t bytes) {
   return common.value_or(Advice{});
 }
 
-int type_of(int place) {
+int location_type_of(int place) {
   return place == cudaInvalidDeviceId ? cudaMemLocationTypeInvalid
          : place == cudaCpuDeviceId   ? cudaMemLocationTypeHost
                                       : cudaMemLocationTypeDevice;
@@ -61,10 +61,10 @@ int single_value(const Advice& advice, cudaMemRangeAttribute attribute) {
     case cudaMemRangeAttributeReadMostly: return advice.is_read_mostly ? 1 : 0;
     case cudaMemRangeAttributePreferredLocation:
     case cudaMemRangeAttributePreferredLocationId: return advice.preferred;
-    case cudaMemRangeAttributePreferredLocationType: return type_of(advice.preferred);
+    case cudaMemRangeAttributePreferredLocationType: return location_type_of(advice.preferred);
     case cudaMemRangeAttributeLastPrefetchLocation:
     case cudaMemRangeAttributeLastPrefetchLocationId: return advice.prefetched;
-    case cudaMemRangeAttributeLastPrefetchLocationType: return type_of(advice.prefetched);
+    case cudaMemRangeAttributeLastPrefetchLocationType: return location_type_of(advice.prefetched);
     default: throw driver::Error(cudaErrorInvalidValue);
   }
 }

@@ -7,7 +7,7 @@ namespace wg::api {
 namespace {
 
 using driver::Allocation;
-using Kind = Allocation::Kind;
+using Kind = driver::Allocation::Kind;
 
 constexpr u64 kPitchAlignment = 512;
 

@@ -50,7 +50,7 @@ std::optional<u32> value_of_field(const Card& card, unsigned field) {
   return std::nullopt;
 }
 
-[[maybe_unused]] const bool kAreRegistered = [] {
+[[maybe_unused]] const bool kUsageIsRegistered = [] {
   constexpr auto kFirstForm = compute_processes<nvmlProcessInfo_v1_t>;
   constexpr auto kLaterForm = compute_processes<nvmlProcessInfo_t>;
   Registrar::of<Api::kNvml, kFirstForm>("nvmlDeviceGetComputeRunningProcesses", kFirstForm);

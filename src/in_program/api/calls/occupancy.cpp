@@ -8,7 +8,7 @@ namespace {
 
 using driver::KernelLaunch;
 
-int number(u64 value) { return static_cast<int>(value); }
+int as_count(u64 value) { return static_cast<int>(value); }
 
 const gpus::Gpu& gpu_of(const KernelLaunch& launch) { return launch.kernel->module.context().gpu(); }
 
@@ -40,7 +40,7 @@ KernelLaunch launch_in_question(const void* function, const cudaLaunchConfig_t& 
   return launch;
 }
 
-u64 active_clusters(const KernelLaunch& launch, u64 blocks) {
+u64 clusters_that_fit(const KernelLaunch& launch, u64 blocks) {
   if (blocks == 0 || blocks > largest_cluster(launch)) return 0;
   return gpus::active_clusters(gpu_of(launch), blocks_per_sm(launch, launch.block.count()), low_word(blocks));
 }
@@ -51,7 +51,7 @@ WG_BOTH(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags, cuOccupancyMaxAc
         int* blocks, const void* function, int threads, size_t shared_bytes, unsigned flags) {
   const KernelLaunch launch = launch_with(function, shared_bytes);
   require(threads > 0 && flags <= cudaOccupancyDisableCachingOverride);
-  out(blocks) = number(blocks_per_sm(launch, static_cast<u32>(threads)));
+  out(blocks) = as_count(blocks_per_sm(launch, static_cast<u32>(threads)));
 }
 WG_BOTH(cudaOccupancyMaxActiveBlocksPerMultiprocessor, cuOccupancyMaxActiveBlocksPerMultiprocessor, int* blocks,
         const void* function, int threads, size_t shared_bytes) {
@@ -67,12 +67,12 @@ WG_DRIVER(cuOccupancyMaxPotentialBlockSizeWithFlags, int* grid, int* block, CUfu
   u64 best_threads = 0, best_blocks = 0;
   for (u64 whole_warps = round_up(largest, gpus::kWarpSize); whole_warps > 0; whole_warps -= gpus::kWarpSize) {
     const u64 threads = std::min(whole_warps, largest);
-    if (bytes_for != nullptr) launch.dynamic_shared_bytes = bytes_for(number(threads));
+    if (bytes_for != nullptr) launch.dynamic_shared_bytes = bytes_for(as_count(threads));
     const u64 blocks = blocks_per_sm(launch, threads);
     if (blocks * threads > best_blocks * best_threads) std::tie(best_threads, best_blocks) = std::tie(threads, blocks);
   }
-  out(grid) = number(best_blocks * gpu_of(launch).sm_count);
-  out(block) = number(best_threads);
+  out(grid) = as_count(best_blocks * gpu_of(launch).sm_count);
+  out(block) = as_count(best_threads);
 }
 WG_DRIVER(cuOccupancyMaxPotentialBlockSize, int* grid, int* block, CUfunction function, CUoccupancyB2DSize bytes_for,
           size_t shared_bytes, int limit) {
@@ -82,7 +82,7 @@ WG_DRIVER(cuOccupancyMaxPotentialBlockSize, int* grid, int* block, CUfunction fu
 WG_BOTH(cudaOccupancyAvailableDynamicSMemPerBlock, cuOccupancyAvailableDynamicSMemPerBlock, size_t* bytes,
         const void* function, int blocks, int threads) {
   const KernelLaunch launch = launch_with(function, 0);
-  require(blocks > 0 && threads > 0 && blocks <= number(blocks_per_sm(launch, static_cast<u32>(threads))));
+  require(blocks > 0 && threads > 0 && blocks <= as_count(blocks_per_sm(launch, static_cast<u32>(threads))));
   const gpus::Gpu& gpu = gpu_of(launch);
   const u64 fixed = launch.kernel->static_shared_bytes;
   const u64 per_sm = gpus::shared_carveout(gpu, fixed, blocks == 1 ? -1 : preferred_carveout(*launch.kernel));
@@ -93,13 +93,13 @@ WG_RUNTIME(cudaOccupancyMaxPotentialClusterSize, int* size, const void* function
            const cudaLaunchConfig_t* configuration) {
   const KernelLaunch launch = launch_in_question(function, out(configuration));
   const u32 largest = largest_cluster(launch);
-  out(size) = active_clusters(launch, largest) != 0 ? number(largest) : 0;
+  out(size) = clusters_that_fit(launch, largest) != 0 ? as_count(largest) : 0;
 }
 WG_RUNTIME(cudaOccupancyMaxActiveClusters, int* clusters, const void* function,
            const cudaLaunchConfig_t* configuration) {
   const KernelLaunch launch = launch_in_question(function, out(configuration));
   const std::optional<Dim3> cluster = shape_of(launch).cluster;
-  out(clusters) = cluster ? number(active_clusters(launch, cluster->count())) : 0;
+  out(clusters) = cluster ? as_count(clusters_that_fit(launch, cluster->count())) : 0;
 }
 WG_DRIVER(cuOccupancyMaxPotentialClusterSize, int* size, CUfunction function, const CUlaunchConfig* configuration) {
   const cudaLaunchConfig_t given = configuration_of(out(configuration));

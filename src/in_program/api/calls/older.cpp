@@ -49,7 +49,7 @@ constexpr auto kRenamed = std::to_array<std::pair<const char*, const char*>>({
     {"cuStreamWriteValue64", "cuStreamWriteValue64_v2"},
 });
 
-[[maybe_unused]] const bool kAreRegistered =
+[[maybe_unused]] const bool kOlderAreRegistered =
     std::ranges::all_of(kRenamed, [](const auto& names) { return Registrar(names.first, names.second), true; });
 
 // The struct has since grown at its end.
@@ -113,7 +113,7 @@ void with_configuration_error(dim3 grid, dim3 block, Launch launch) {
   }
 }
 
-cudaMemLocation location_of(int device) {
+cudaMemLocation location_of_device(int device) {
   return device == cudaCpuDeviceId ? cudaMemLocation{cudaMemLocationTypeHost, 0}
                                    : cudaMemLocation{cudaMemLocationTypeDevice, device};
 }
@@ -162,11 +162,11 @@ WG_UNCHECKED(Api::kRuntime, "cudaLaunchKernelExC/12", launch_configured, const c
 
 WG_OLDER("cudaMemAdvise/12", "cuMemAdvise", advise, const void* pointer, size_t bytes, cudaMemoryAdvise advice,
          int device) {
-  WG_BODY(cudaMemAdvise)(pointer, bytes, advice, location_of(device));
+  WG_BODY(cudaMemAdvise)(pointer, bytes, advice, location_of_device(device));
 }
 WG_OLDER("cudaMemPrefetchAsync/12", "cuMemPrefetchAsync", prefetch, const void* pointer, size_t bytes, int device,
          cudaStream_t stream) {
-  WG_BODY(cudaMemPrefetchAsync)(pointer, bytes, location_of(device), 0, stream);
+  WG_BODY(cudaMemPrefetchAsync)(pointer, bytes, location_of_device(device), 0, stream);
 }
 // A batch is refused whole, which the index of the failure says as SIZE_MAX.
 WG_OLDER("cudaMemcpyBatchAsync/12", "cuMemcpyBatchAsync", copy_batch, void** to, void** from, size_t* sizes,
@@ -182,7 +182,7 @@ WG_OLDER("cudaMemcpy3DBatchAsync/12", "cuMemcpy3DBatchAsync", copy_box_batch, si
 }
 
 // These have no data on their edges.
-WG_OLDER("cudaGraphAddNode/12", "cuGraphAddNode", add_node, cudaGraphNode_t* node, cudaGraph_t graph,
+WG_OLDER("cudaGraphAddNode/12", "cuGraphAddNode", add_node_without_edge_data, cudaGraphNode_t* node, cudaGraph_t graph,
          const cudaGraphNode_t* after, size_t count, cudaGraphNodeParams* given) {
   WG_BODY(cudaGraphAddNode)(node, graph, after, nullptr, count, given);
 }

@@ -8,7 +8,7 @@ namespace wg::api {
 namespace {
 
 using driver::Allocation;
-using Kind = Allocation::Kind;
+using Kind = driver::Allocation::Kind;
 
 constexpr u32 kLocalityDomainOrdinal = 22;
 

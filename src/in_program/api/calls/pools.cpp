@@ -22,17 +22,17 @@ Place& place_at(driver::Location location) {
 // Most calls on pools have this code for a device that does not exist.
 void check_device(int ordinal) { require(static_cast<size_t>(ordinal) < simulator().hardware().devices.size()); }
 
-void check_type(cudaMemAllocationType type) {
+void check_allocation_type(cudaMemAllocationType type) {
   if (type == cudaMemAllocationTypeManaged) throw not_modelled("a pool of managed memory");
   require(type == cudaMemAllocationTypePinned);
 }
 
 Place& place_at(const cudaMemLocation* location, cudaMemAllocationType type) {
-  check_type(type);
+  check_allocation_type(type);
   return place_at(location_of(out(location)));
 }
 
-void* allocate(u64 bytes, Pool& pool, driver::Stream& stream) {
+void* allocate_from_pool(u64 bytes, Pool& pool, driver::Stream& stream) {
   require(!pool.is_imported);
   if (bytes == 0) return nullptr;
   simulator().captures.check_use(stream);
@@ -56,7 +56,7 @@ void* allocate(u64 bytes, Pool& pool, driver::Stream& stream) {
 
 // The host has one NUMA node, and only a pool that names it can be exported.
 void check_properties(const cudaMemPoolProps& given) {
-  check_type(given.allocType);
+  check_allocation_type(given.allocType);
   const cudaMemLocationType place = given.location.type;
   if (place == cudaMemLocationTypeDevice) check_device(given.location.id);
   require(place != cudaMemLocationTypeHostNuma || given.location.id == 0);
@@ -101,7 +101,7 @@ u64* figure_of(Pool& pool, cudaMemPoolAttr attribute) {
 WG_BOTH(cudaMallocFromPoolAsync, cuMemAllocFromPoolAsync, void** pointer, size_t bytes, cudaMemPool_t pool,
         cudaStream_t stream) {
   void*& result = out(pointer);
-  result = allocate(bytes, *pool_at(pool), *simulator().stream(stream));
+  result = allocate_from_pool(bytes, *pool_at(pool), *simulator().stream(stream));
 }
 WG_BOTH(cudaMallocAsync, cuMemAllocAsync, void** pointer, size_t bytes, cudaStream_t stream) {
   const Pool& pool = *place_at({simulator().stream(stream)->context().ordinal()}).current;

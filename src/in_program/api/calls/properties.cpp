@@ -130,7 +130,7 @@ u64 linear_texture_width(const gpus::Gpu& gpu, u64 element_bytes) {
   return gpu.sm < 90 ? u64{1} << 28 : std::min(u64{1} << 30, (u64{1} << 32) / element_bytes);
 }
 
-int attribute_of(const gpus::Card& card, CUdevice_attribute attribute) {
+int card_attribute(const gpus::Card& card, CUdevice_attribute attribute) {
   const gpus::Gpu& gpu = card.gpu;
   const auto number = [](u64 value) { return static_cast<int>(value); };
   const bool has_gpudirect = !gpu.is_geforce() && !gpu.integrated;
@@ -185,7 +185,7 @@ cudaDeviceProp properties_of(const gpus::Card& card) {
   all.uuid = std::bit_cast<CUuuid>(card.uuid());
   all.totalGlobalMem = gpu.memory_bytes();
   const auto set = [&]<class T>(T& field, CUdevice_attribute attribute) {
-    field = static_cast<T>(attribute_of(card, attribute));
+    field = static_cast<T>(card_attribute(card, attribute));
   };
   // The attributes of an array's elements have consecutive numbers.
   const auto set_each = [&](std::span<int> fields, int first) {
@@ -277,7 +277,7 @@ WG_BOTH(cudaDeviceGetAttribute, cuDeviceGetAttribute, int* value, cudaDeviceAttr
   const int number = attribute;
   require(number > 0 && number <= last_attribute(simulator().machine().driver.cuda));
   out(value) = number > last_attribute(13000) ? later_attribute(card.gpu, number)
-                                              : attribute_of(card, static_cast<CUdevice_attribute>(number));
+                                              : card_attribute(card, static_cast<CUdevice_attribute>(number));
 }
 WG_RUNTIME(cudaGetDeviceProperties, cudaDeviceProp* properties, int device) {
   out(properties) = properties_of(simulator().device(device).card);

@@ -7,7 +7,7 @@ namespace wg::api::cublas {
 namespace {
 
 // Where the members of a batch are.
-struct Batch {
+struct ProductBatch {
   i64 count = 1;
   bool is_listed = false;
   std::array<i64, 3> strides{};
@@ -24,7 +24,7 @@ struct Gemm {
   const void *beta, *c;
   i64 ldc;
 
-  void run(const Precision& precision, const Batch& batch = {}) const {
+  void run(const Precision& precision, const ProductBatch& batch = {}) const {
     const Routine routine(handle);
     check_sizes({batch.count});
     blas::Product product{.a = matrix("A", a, m, k, lda, on_a, precision.a).strided(batch.strides[0]),

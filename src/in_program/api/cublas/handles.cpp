@@ -8,7 +8,7 @@ namespace {
 // The releases that come with CUDA 13.0 and 12.8.
 constexpr int kVersion = 130100, kVersion12 = 120804;
 
-Handles<Library>& libraries() {
+Handles<Library>& cublas_libraries() {
   static auto* const all = new Handles<Library>;
   return *all;
 }
@@ -21,21 +21,21 @@ void create(Handle* handle) {
   } catch (const driver::Error&) {
     refuse(CUBLAS_STATUS_NOT_INITIALIZED);
   }
-  result = libraries().add<Handle>(std::make_shared<Library>());
+  result = cublas_libraries().add<Handle>(std::make_shared<Library>());
 }
 
 void destroy(const void* handle) {
   library_at(handle);
-  libraries().remove(handle);
+  cublas_libraries().remove(handle);
 }
 
 template <auto kSetting, class Value>
-void get(cublasHandle_t handle, Value* value) {
+void get_setting(cublasHandle_t handle, Value* value) {
   out(value) = library_at(handle).*kSetting;
 }
 
 template <auto kSetting, u32 kHighest, class Value>
-void set(cublasHandle_t handle, Value value) {
+void set_setting(cublasHandle_t handle, Value value) {
   Library& library = library_at(handle);
   require_valid(static_cast<u32>(value) <= kHighest, "the setting is out of range");
   library.*kSetting = value;
@@ -136,7 +136,7 @@ using ToHost = Moves<cudaMemcpyDeviceToHost>;
 }  // namespace
 
 Library& library_at(const void* handle) {
-  const std::shared_ptr<Library> library = libraries().find(handle);
+  const std::shared_ptr<Library> library = cublas_libraries().find(handle);
   if (library != nullptr) return *library;
   refuse(CUBLAS_STATUS_NOT_INITIALIZED, "its handle was never created, or has been destroyed");
 }
@@ -146,20 +146,21 @@ WG_LIBRARY(cublasLtCreate, create<cublasLtHandle_t>);
 WG_LIBRARY(cublasDestroy_v2, destroy);
 WG_LIBRARY(cublasLtDestroy, destroy);
 WG_LIBRARY(cublasSetStream_v2, set_stream);
-WG_LIBRARY(cublasGetStream_v2, (get<&Library::stream, cudaStream_t>));
+WG_LIBRARY(cublasGetStream_v2, (get_setting<&Library::stream, cudaStream_t>));
 WG_LIBRARY(cublasSetWorkspace_v2, set_workspace);
 WG_LIBRARY(cublasSetMathMode, set_math);
-WG_LIBRARY(cublasGetMathMode, (get<&Library::math, cublasMath_t>));
-WG_LIBRARY(cublasSetPointerMode_v2, (set<&Library::pointer_mode, CUBLAS_POINTER_MODE_DEVICE, cublasPointerMode_t>));
-WG_LIBRARY(cublasGetPointerMode_v2, (get<&Library::pointer_mode, cublasPointerMode_t>));
-WG_LIBRARY(cublasSetAtomicsMode, (set<&Library::atomics, CUBLAS_ATOMICS_ALLOWED, cublasAtomicsMode_t>));
-WG_LIBRARY(cublasGetAtomicsMode, (get<&Library::atomics, cublasAtomicsMode_t>));
+WG_LIBRARY(cublasGetMathMode, (get_setting<&Library::math, cublasMath_t>));
+WG_LIBRARY(cublasSetPointerMode_v2,
+           (set_setting<&Library::pointer_mode, CUBLAS_POINTER_MODE_DEVICE, cublasPointerMode_t>));
+WG_LIBRARY(cublasGetPointerMode_v2, (get_setting<&Library::pointer_mode, cublasPointerMode_t>));
+WG_LIBRARY(cublasSetAtomicsMode, (set_setting<&Library::atomics, CUBLAS_ATOMICS_ALLOWED, cublasAtomicsMode_t>));
+WG_LIBRARY(cublasGetAtomicsMode, (get_setting<&Library::atomics, cublasAtomicsMode_t>));
 WG_LIBRARY_AS(cublasStatus_t (*)(cublasHandle_t, cublasEmulationStrategy_t), cublasSetEmulationStrategy,
-              (set<&Library::emulation, CUBLAS_EMULATION_STRATEGY_EAGER, cublasEmulationStrategy_t>));
+              (set_setting<&Library::emulation, CUBLAS_EMULATION_STRATEGY_EAGER, cublasEmulationStrategy_t>));
 WG_LIBRARY_AS(cublasStatus_t (*)(cublasHandle_t, cublasEmulationStrategy_t*), cublasGetEmulationStrategy,
-              (get<&Library::emulation, cublasEmulationStrategy_t>));
-WG_LIBRARY(cublasSetSmCountTarget, (set<&Library::sm_count_target, INT_MAX, int>));
-WG_LIBRARY(cublasGetSmCountTarget, (get<&Library::sm_count_target, int>));
+              (get_setting<&Library::emulation, cublasEmulationStrategy_t>));
+WG_LIBRARY(cublasSetSmCountTarget, (set_setting<&Library::sm_count_target, INT_MAX, int>));
+WG_LIBRARY(cublasGetSmCountTarget, (get_setting<&Library::sm_count_target, int>));
 
 WG_LIBRARY(cublasGetVersion_v2, get_version<kVersion>);
 WG_LIBRARY(cublasGetProperty, get_property<kVersion>);

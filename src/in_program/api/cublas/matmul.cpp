@@ -44,7 +44,7 @@ bool has_shape(const Operand& operand, i64 rows, i64 columns) {
   return operand.rows() == rows && operand.columns() == columns;
 }
 
-i64 batch_of(std::initializer_list<const void*> layouts) {
+i64 batch_of_layouts(std::initializer_list<const void*> layouts) {
   const i64 batch = described<Layout>(*layouts.begin()).batch;
   for (const void* layout : layouts)
     require_valid(layout == nullptr || described<Layout>(layout).batch == batch, "the layouts' batch counts differ");
@@ -88,7 +88,7 @@ class Plan {
                  .b = factor_of("B", data.b, layouts.b, matmul_.on_b),
                  .c = operand_of("C", data.c, layouts.c),
                  .d = operand_of("D", data.d, layouts.d),
-                 .batch = batch_of({layouts.a, layouts.b, layouts.c, layouts.d})},
+                 .batch = batch_of_layouts({layouts.a, layouts.b, layouts.c, layouts.d})},
         m_(product_.d.rows()),
         n_(product_.d.columns()),
         k_(product_.a.columns()) {
@@ -331,7 +331,7 @@ void transform(cublasLtHandle_t handle, const void* descriptor, const void* alph
     throw not_modelled(text("a vector of factors in {}", called().name()));
   if (a_layout != nullptr) add_term("alpha", alpha, operand_of("A", a, a_layout, how.on_a));
   if (b_layout != nullptr) add_term("beta", beta, operand_of("B", b, b_layout, how.on_b));
-  queue(blas::add(terms, sum, batch_of({c_layout, a_layout, b_layout})), stream);
+  queue(blas::add(terms, sum, batch_of_layouts({c_layout, a_layout, b_layout})), stream);
 }
 
 }  // namespace

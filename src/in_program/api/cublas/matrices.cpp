@@ -74,9 +74,9 @@ void trmm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t fill, c
   routine.run(blas::multiply(std::move(product)));
 }
 
-void solve(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t fill, cublasOperation_t operation,
-           cublasDiagType_t diagonal, i64 m, i64 n, const void* alpha, const void* a, i64 lda, const void* b, i64 ldb,
-           std::optional<i64> batch) {
+void solve_triangular_system(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t fill,
+                             cublasOperation_t operation, cublasDiagType_t diagonal, i64 m, i64 n, const void* alpha,
+                             const void* a, i64 lda, const void* b, i64 ldb, std::optional<i64> batch) {
   const Routine routine(handle);
   check_sizes({batch.value_or(1)});
   Operand triangle = applied(operation, square(a, side, m, n, lda).triangle(triangle_of(fill, diagonal)));
@@ -88,7 +88,7 @@ void solve(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t fill, 
 
 void trsm(cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t fill, cublasOperation_t operation,
           cublasDiagType_t diagonal, i64 m, i64 n, const void* alpha, const void* a, i64 lda, void* b, i64 ldb) {
-  solve(handle, side, fill, operation, diagonal, m, n, alpha, a, lda, b, ldb, std::nullopt);
+  solve_triangular_system(handle, side, fill, operation, diagonal, m, n, alpha, a, lda, b, ldb, std::nullopt);
 }
 
 void geam(cublasHandle_t handle, cublasOperation_t on_a, cublasOperation_t on_b, i64 m, i64 n, const void* alpha,
@@ -194,7 +194,7 @@ WG_EVERY_TYPE(WG_BOTH_WIDTHS, syr2k_v2, update<Update::kBothProducts>);
 WG_COMPLEX(WG_BOTH_WIDTHS, her2k_v2, update<Update::kBothProducts>, true);
 WG_EVERY_TYPE(WG_BOTH_WIDTHS, trmm_v2, trmm);
 WG_EVERY_TYPE(WG_BOTH_WIDTHS, trsm_v2, trsm);
-WG_EVERY_TYPE(WG_BOTH_WIDTHS, trsmBatched, solve);
+WG_EVERY_TYPE(WG_BOTH_WIDTHS, trsmBatched, solve_triangular_system);
 WG_EVERY_TYPE(WG_BOTH_WIDTHS, geam, geam);
 WG_EVERY_TYPE(WG_BOTH_WIDTHS, dgmm, dgmm);
 

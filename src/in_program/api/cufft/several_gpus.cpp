@@ -100,7 +100,7 @@ void exchange(const SharedPlan& plan, const std::shared_ptr<Staging>& staging, c
   });
 }
 
-void execute(cufftHandle handle, cudaLibXtDesc* input, cudaLibXtDesc* output, int direction) {
+void execute_spread(cufftHandle handle, cudaLibXtDesc* input, cudaLibXtDesc* output, int direction) {
   const SharedPlan plan = shared_plan_at(handle);
   const cudaXtDesc &from = plan.pieces_of(input), &to = plan.pieces_of(output);
   check_execution(plan, direction);
@@ -128,8 +128,8 @@ void execute(cufftHandle handle, cudaLibXtDesc* input, cudaLibXtDesc* output, in
 }
 
 template <int kDirection>
-void execute_real(cufftHandle handle, cudaLibXtDesc* input, cudaLibXtDesc* output) {
-  execute(handle, input, output, kDirection);
+void execute_real_spread(cufftHandle handle, cudaLibXtDesc* input, cudaLibXtDesc* output) {
+  execute_spread(handle, input, output, kDirection);
 }
 
 void copy_with_host(const SharedPlan& plan, const cudaLibXtDesc* data, const void* host, bool is_upload) {
@@ -230,12 +230,12 @@ WG_LIBRARY(cufftXtQueryPlan, query);
 WG_LIBRARY(cufftXtMalloc, allocate);
 WG_LIBRARY(cufftXtFree, free_descriptor);
 WG_LIBRARY(cufftXtMemcpy, copy);
-WG_LIBRARY(cufftXtExecDescriptor, execute);
-WG_LIBRARY(cufftXtExecDescriptorC2C, execute);
-WG_LIBRARY(cufftXtExecDescriptorZ2Z, execute);
-WG_LIBRARY(cufftXtExecDescriptorR2C, execute_real<CUFFT_FORWARD>);
-WG_LIBRARY(cufftXtExecDescriptorD2Z, execute_real<CUFFT_FORWARD>);
-WG_LIBRARY(cufftXtExecDescriptorC2R, execute_real<CUFFT_INVERSE>);
-WG_LIBRARY(cufftXtExecDescriptorZ2D, execute_real<CUFFT_INVERSE>);
+WG_LIBRARY(cufftXtExecDescriptor, execute_spread);
+WG_LIBRARY(cufftXtExecDescriptorC2C, execute_spread);
+WG_LIBRARY(cufftXtExecDescriptorZ2Z, execute_spread);
+WG_LIBRARY(cufftXtExecDescriptorR2C, execute_real_spread<CUFFT_FORWARD>);
+WG_LIBRARY(cufftXtExecDescriptorD2Z, execute_real_spread<CUFFT_FORWARD>);
+WG_LIBRARY(cufftXtExecDescriptorC2R, execute_real_spread<CUFFT_INVERSE>);
+WG_LIBRARY(cufftXtExecDescriptorZ2D, execute_real_spread<CUFFT_INVERSE>);
 
 }  // namespace wg::api::cufft

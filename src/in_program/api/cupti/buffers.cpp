@@ -47,7 +47,7 @@ void write(Fields fields, const ClientsTime& clients_time, u8* place) {
   std::memcpy(place, &fields, sizeof fields);
 }
 
-struct Buffer {
+struct ActivityBuffer {
   u8* data = nullptr;
   size_t size = 0, most_records = 0;
 };
@@ -93,7 +93,7 @@ class Courier {
 
   // Returns how many records have left the queue. One that fits no empty buffer is dropped.
   size_t fill_and_return() {
-    const Buffer buffer = std::exchange(buffer_, {});
+    const ActivityBuffer buffer = std::exchange(buffer_, {});
     const ClientsTime clients_time;
     size_t used = 0, count = 0;
     std::unique_lock lock(queue().mutex);
@@ -113,7 +113,7 @@ class Courier {
     return count;
   }
 
-  Buffer buffer_;
+  ActivityBuffer buffer_;
   Nanoseconds flushed_ = 0;
   bool is_delivering_ = false;
 };

@@ -15,13 +15,13 @@ std::string_view action_of(std::string_view symbol) {
 }
 
 // Which of its arguments are a stream and an event.
-struct Wait {
+struct WaitingCall {
   std::string_view action;
   CUpti_ActivitySynchronizationType type;
   std::optional<size_t> stream, event;
 };
 
-constexpr auto kWaits = std::to_array<Wait>({
+constexpr auto kWaits = std::to_array<WaitingCall>({
     {"EventSynchronize", CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_EVENT_SYNCHRONIZE, {}, 0},
     {"EventQuery", CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_EVENT_SYNCHRONIZE, {}, 0},
     {"StreamWaitEvent", CUPTI_ACTIVITY_SYNCHRONIZATION_TYPE_STREAM_WAIT_EVENT, 0, 1},
@@ -95,7 +95,7 @@ void CallMeaning::after(int status, u32 correlation, const Span& span) const {
 }
 
 void CallMeaning::after_wait(u32 correlation, const Span& span) const {
-  const Wait* wait = std::ranges::find(kWaits, action_, &Wait::action);
+  const WaitingCall* wait = std::ranges::find(kWaits, action_, &WaitingCall::action);
   if (wait == kWaits.end()) return;
   std::unique_lock lock(driver::driver_mutex());
   const driver::Context* context = find_context(nullptr);

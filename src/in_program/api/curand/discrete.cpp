@@ -77,7 +77,7 @@ void upload(void* to, const void* from, u64 bytes) {
   submit(copy_of(region_at(to), region_at(from), {bytes}, {}), kBlocking);
 }
 
-void create(double lambda, curandDiscreteDistribution_t* result) {
+void create_distribution(double lambda, curandDiscreteDistribution_t* result) {
   if (result == nullptr) refuse(CURAND_STATUS_NOT_INITIALIZED, "the place for the distribution is null");
   check_lambda(lambda);
   const bool is_normal = lambda >= kLeastNormalLambda;
@@ -97,7 +97,7 @@ void create(double lambda, curandDiscreteDistribution_t* result) {
   distributions().insert(*result = &place->distribution);
 }
 
-void destroy(curandDiscreteDistribution_t distribution) {
+void destroy_distribution(curandDiscreteDistribution_t distribution) {
   if (distributions().erase(distribution) == 0)
     refuse(CURAND_STATUS_NOT_INITIALIZED, "its distribution was never created, or has been destroyed");
   free_on_device(distribution);
@@ -105,7 +105,7 @@ void destroy(curandDiscreteDistribution_t distribution) {
 
 }  // namespace
 
-WG_LIBRARY(curandCreatePoissonDistribution, create);
-WG_LIBRARY(curandDestroyDistribution, destroy);
+WG_LIBRARY(curandCreatePoissonDistribution, create_distribution);
+WG_LIBRARY(curandDestroyDistribution, destroy_distribution);
 
 }  // namespace wg::api::curand

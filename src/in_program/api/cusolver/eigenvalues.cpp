@@ -6,7 +6,7 @@ namespace wg::api::cusolver {
 namespace {
 
 using Handle = cusolverDnHandle_t;
-using Fill = cublasFillMode_t;
+using FillMode = cublasFillMode_t;
 using Mode = cusolverEigMode_t;
 using lapack::HermitianProblem;
 
@@ -21,7 +21,7 @@ HermitianProblem by_jacobi(HermitianProblem problem, bool is_batched = false) {
 // The arguments that all the Hermitian routines have.
 struct Hermitian {
   Mode jobz;
-  Fill uplo;
+  FillMode uplo;
   i64 n;
   void* a;
   i64 lda;
@@ -61,7 +61,7 @@ struct Choice {
   }
 };
 
-void solve(const Routine& routine, const HermitianProblem& problem) {
+void solve_eigenproblem(const Routine& routine, const HermitianProblem& problem) {
   if (problem.a.rows() == 0) return routine.write_info();
   routine.refuse_capture();
   routine.run(lapack::solve_hermitian(problem, routine.batch()));
@@ -91,25 +91,25 @@ HermitianProblem generalised(const Routine& routine, cusolverEigType_t itype, co
   return problem;
 }
 
-void syevd(Handle handle, Mode jobz, Fill uplo, i64 n, void* a, i64 lda, void* w, void* /*work*/, int /*lwork*/,
+void syevd(Handle handle, Mode jobz, FillMode uplo, i64 n, void* a, i64 lda, void* w, void* /*work*/, int /*lwork*/,
            int* info) {
   const Routine routine(handle, info);
   const Hermitian given{jobz, uplo, n, a, lda, w};
   given.check(routine, -1, -2, -5);
-  solve(routine, given.problem(routine));
+  solve_eigenproblem(routine, given.problem(routine));
 }
 
-void syevj(Handle handle, Mode jobz, Fill uplo, i64 n, void* a, i64 lda, void* w, void* /*work*/, int /*lwork*/,
+void syevj(Handle handle, Mode jobz, FillMode uplo, i64 n, void* a, i64 lda, void* w, void* /*work*/, int /*lwork*/,
            int* info, syevjInfo_t settings) {
   const Routine routine(handle, info);
   object_at<Jacobi>(settings).was_batched = false;
   const Hermitian given{jobz, uplo, n, a, lda, w};
   given.check(routine, -1, -2, -5);
-  solve(routine, by_jacobi(given.problem(routine)));
+  solve_eigenproblem(routine, by_jacobi(given.problem(routine)));
 }
 
-void syevj_batched(Handle handle, Mode jobz, Fill uplo, i64 n, void* a, i64 lda, void* w, void* /*work*/, int /*lwork*/,
-                   int* info, syevjInfo_t settings, i64 batch) {
+void syevj_batched(Handle handle, Mode jobz, FillMode uplo, i64 n, void* a, i64 lda, void* w, void* /*work*/,
+                   int /*lwork*/, int* info, syevjInfo_t settings, i64 batch) {
   const Routine routine(handle, info);
   object_at<Jacobi>(settings).was_batched = true;
   if (n == 0 || batch <= 0) return;
@@ -118,7 +118,7 @@ void syevj_batched(Handle handle, Mode jobz, Fill uplo, i64 n, void* a, i64 lda,
   routine.run(lapack::solve_hermitian(by_jacobi(given.problem(routine), true), routine.batch(batch)));
 }
 
-void syevdx(Handle handle, Mode jobz, cusolverEigRange_t range, Fill uplo, i64 n, void* a, i64 lda, double vl,
+void syevdx(Handle handle, Mode jobz, cusolverEigRange_t range, FillMode uplo, i64 n, void* a, i64 lda, double vl,
             double vu, i64 il, i64 iu, int* meig, void* w, void* /*work*/, int /*lwork*/, int* info) {
   const Routine routine(handle, info);
   const Hermitian given{jobz, uplo, n, a, lda, w};
@@ -128,20 +128,20 @@ void syevdx(Handle handle, Mode jobz, cusolverEigRange_t range, Fill uplo, i64 n
   solve_for_range(routine, given.problem(routine), choice.checked(routine, n, -8), meig);
 }
 
-void sygvd(Handle handle, cusolverEigType_t itype, Mode jobz, Fill uplo, i64 n, void* a, i64 lda, void* b, i64 ldb,
+void sygvd(Handle handle, cusolverEigType_t itype, Mode jobz, FillMode uplo, i64 n, void* a, i64 lda, void* b, i64 ldb,
            void* w, void* /*work*/, int /*lwork*/, int* info) {
   const Routine routine(handle, info);
-  solve(routine, generalised(routine, itype, {jobz, uplo, n, a, lda, w}, b, ldb, -3));
+  solve_eigenproblem(routine, generalised(routine, itype, {jobz, uplo, n, a, lda, w}, b, ldb, -3));
 }
 
-void sygvj(Handle handle, cusolverEigType_t itype, Mode jobz, Fill uplo, i64 n, void* a, i64 lda, void* b, i64 ldb,
+void sygvj(Handle handle, cusolverEigType_t itype, Mode jobz, FillMode uplo, i64 n, void* a, i64 lda, void* b, i64 ldb,
            void* w, void* /*work*/, int /*lwork*/, int* info, syevjInfo_t settings) {
   const Routine routine(handle, info);
   object_at<Jacobi>(settings).was_batched = false;
-  solve(routine, by_jacobi(generalised(routine, itype, {jobz, uplo, n, a, lda, w}, b, ldb, -3)));
+  solve_eigenproblem(routine, by_jacobi(generalised(routine, itype, {jobz, uplo, n, a, lda, w}, b, ldb, -3)));
 }
 
-void sygvdx(Handle handle, cusolverEigType_t itype, Mode jobz, cusolverEigRange_t range, Fill uplo, i64 n, void* a,
+void sygvdx(Handle handle, cusolverEigType_t itype, Mode jobz, cusolverEigRange_t range, FillMode uplo, i64 n, void* a,
             i64 lda, void* b, i64 ldb, double vl, double vu, i64 il, i64 iu, int* meig, void* w, void* /*work*/,
             int /*lwork*/, int* info) {
   const Routine routine(handle, info);
@@ -151,17 +151,17 @@ void sygvdx(Handle handle, cusolverEigType_t itype, Mode jobz, cusolverEigRange_
   solve_for_range(routine, problem, choice.checked(routine, n, -11), meig);
 }
 
-void xsyevd(Handle handle, cusolverDnParams_t /*params*/, Mode jobz, Fill uplo, i64 n, cudaDataType type, void* a,
+void xsyevd(Handle handle, cusolverDnParams_t /*params*/, Mode jobz, FillMode uplo, i64 n, cudaDataType type, void* a,
             i64 lda, cudaDataType type_of_w, void* w, cudaDataType compute, void* /*work*/, size_t /*bytes*/,
             void* /*host_work*/, size_t /*host_bytes*/, int* info) {
   const Routine routine(handle, info, type);
   const Hermitian given{jobz, uplo, n, a, lda, w};
   given.check(routine, -2, -3, -7);
   routine.check({types(0, type, {compute}, {type_of_w})});
-  solve(routine, given.problem(routine));
+  solve_eigenproblem(routine, given.problem(routine));
 }
 
-void xsyev_batched(Handle handle, cusolverDnParams_t /*params*/, Mode jobz, Fill uplo, i64 n, cudaDataType type,
+void xsyev_batched(Handle handle, cusolverDnParams_t /*params*/, Mode jobz, FillMode uplo, i64 n, cudaDataType type,
                    void* a, i64 lda, cudaDataType type_of_w, void* w, cudaDataType compute, void* /*work*/,
                    size_t /*bytes*/, void* /*host_work*/, size_t /*host_bytes*/, int* info, i64 batch) {
   const Routine routine(handle, info, type);
@@ -172,7 +172,7 @@ void xsyev_batched(Handle handle, cusolverDnParams_t /*params*/, Mode jobz, Fill
   routine.run(lapack::solve_hermitian(given.problem(routine), routine.batch(batch)));
 }
 
-void xsyevdx(Handle handle, cusolverDnParams_t /*params*/, Mode jobz, cusolverEigRange_t range, Fill uplo, i64 n,
+void xsyevdx(Handle handle, cusolverDnParams_t /*params*/, Mode jobz, cusolverEigRange_t range, FillMode uplo, i64 n,
              cudaDataType type, void* a, i64 lda, void* vl, void* vu, i64 il, i64 iu, i64* meig, cudaDataType type_of_w,
              void* w, cudaDataType compute, void* /*work*/, size_t /*bytes*/, void* /*host_work*/,
              size_t /*host_bytes*/, int* info) {

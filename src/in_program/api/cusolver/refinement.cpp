@@ -202,7 +202,7 @@ void accept(const void* handle, Values... /*values*/) {
 }
 
 template <class Object, auto kField>
-void get(const void* handle, int* value) {
+void get_parameter(const void* handle, int* value) {
   out(value) = object_at<Object>(handle).*kField;
 }
 
@@ -245,7 +245,7 @@ WG_LIBRARY(cusolverDnIRSParamsSetSolverMainPrecision, (set<&Settings::main, cuso
 WG_LIBRARY(cusolverDnIRSParamsSetSolverLowestPrecision, (set<&Settings::lowest, cusolverPrecType_t>));
 WG_LIBRARY(cusolverDnIRSParamsSetSolverPrecisions, set_precisions);
 WG_LIBRARY(cusolverDnIRSParamsSetMaxIters, (set<&Settings::most_iterations, int>));
-WG_LIBRARY(cusolverDnIRSParamsGetMaxIters, (get<Settings, &Settings::most_iterations>));
+WG_LIBRARY(cusolverDnIRSParamsGetMaxIters, (get_parameter<Settings, &Settings::most_iterations>));
 WG_LIBRARY(cusolverDnIRSParamsSetMaxItersInner, (accept<Settings, int>));
 WG_LIBRARY(cusolverDnIRSParamsSetTol, set_tolerance);
 WG_LIBRARY(cusolverDnIRSParamsSetTolInner, (accept<Settings, double>));
@@ -254,8 +254,8 @@ WG_LIBRARY(cusolverDnIRSParamsDisableFallback, accept<Settings>);
 
 WG_LIBRARY(cusolverDnIRSInfosCreate, (create<Outcome, cusolverDnIRSInfos_t>));
 WG_LIBRARY(cusolverDnIRSInfosDestroy, destroy<Outcome>);
-WG_LIBRARY(cusolverDnIRSInfosGetNiters, (get<Outcome, &Outcome::iterations>));
-WG_LIBRARY(cusolverDnIRSInfosGetOuterNiters, (get<Outcome, &Outcome::iterations>));
-WG_LIBRARY(cusolverDnIRSInfosGetMaxIters, (get<Outcome, &Outcome::most_iterations>));
+WG_LIBRARY(cusolverDnIRSInfosGetNiters, (get_parameter<Outcome, &Outcome::iterations>));
+WG_LIBRARY(cusolverDnIRSInfosGetOuterNiters, (get_parameter<Outcome, &Outcome::iterations>));
+WG_LIBRARY(cusolverDnIRSInfosGetMaxIters, (get_parameter<Outcome, &Outcome::most_iterations>));
 
 }  // namespace wg::api::cusolver

@@ -7,7 +7,7 @@ namespace wg::api::cusolver {
 namespace {
 
 using Handle = cusolverDnHandle_t;
-using Fill = cublasFillMode_t;
+using FillMode = cublasFillMode_t;
 using Side = cublasSideMode_t;
 
 void check_matrix(const Routine& routine, i64 m, i64 n, i64 lda) {
@@ -95,7 +95,7 @@ void orgbr(Handle handle, Side side, i64 m, i64 n, i64 k, void* a, i64 lda, cons
                                              routine.batch()));
 }
 
-void sytrd(Handle handle, Fill uplo, i64 n, void* a, i64 lda, void* d, void* e, void* tau, void* /*work*/,
+void sytrd(Handle handle, FillMode uplo, i64 n, void* a, i64 lda, void* d, void* e, void* tau, void* /*work*/,
            int /*lwork*/, int* info) {
   const Routine routine(handle, info);
   routine.check({either(-1, "uplo", uplo), size(-2, "n", n), leading(-4, "lda", lda, n)});
@@ -105,7 +105,7 @@ void sytrd(Handle handle, Fill uplo, i64 n, void* a, i64 lda, void* d, void* e, 
                                             routine.vector("tau", tau, n - 1), routine.batch()));
 }
 
-void orgtr(Handle handle, Fill uplo, i64 n, void* a, i64 lda, const void* tau, void* /*work*/, int /*lwork*/,
+void orgtr(Handle handle, FillMode uplo, i64 n, void* a, i64 lda, const void* tau, void* /*work*/, int /*lwork*/,
            int* info) {
   const Routine routine(handle, info);
   routine.check({either(-1, "uplo", uplo), size(-2, "n", n), leading(-4, "lda", lda, n)});
@@ -115,7 +115,7 @@ void orgtr(Handle handle, Fill uplo, i64 n, void* a, i64 lda, const void* tau, v
                                          routine.vector("tau", tau, n - 1), routine.batch()));
 }
 
-void ormtr(Handle handle, Side side, Fill uplo, cublasOperation_t trans, i64 m, i64 n, const void* a, i64 lda,
+void ormtr(Handle handle, Side side, FillMode uplo, cublasOperation_t trans, i64 m, i64 n, const void* a, i64 lda,
            const void* tau, void* c, i64 ldc, void* /*work*/, int /*lwork*/, int* info) {
   const Routine routine(handle, info);
   const bool is_left = side == CUBLAS_SIDE_LEFT;

@@ -171,7 +171,7 @@ void xgesvdp(Handle handle, cusolverDnParams_t /*params*/, Mode jobz, int econ, 
 }
 
 // What gesvdr samples. The stand-in finds the largest singular values exactly.
-struct Sampling {
+struct RandomSampling {
   cusolverDnParams_t params;
   signed char jobu, jobv;
   i64 k, p, niters;
@@ -190,7 +190,7 @@ void xgesvdr_size(Handle handle, cusolverDnParams_t params, signed char jobu, si
                   i64 p, i64 niters, cudaDataType type, const void* a, i64 lda, cudaDataType type_of_s, const void* s,
                   cudaDataType type_of_u, const void* u, i64 ldu, cudaDataType type_of_v, const void* v, i64 ldv,
                   cudaDataType compute, size_t* bytes, size_t* host_bytes) {
-  Sampling{params, jobu, jobv, k, p, niters}.check(Routine(handle, nullptr), {m, n, a, lda, s, u, ldu, v, ldv});
+  RandomSampling{params, jobu, jobv, k, p, niters}.check(Routine(handle, nullptr), {m, n, a, lda, s, u, ldu, v, ldv});
   check({types(kNoInfo, type, {type_of_u, type_of_v, compute}, {type_of_s})});
   give_size<kNothing>(bytes, host_bytes);
 }
@@ -202,7 +202,7 @@ void xgesvdr(Handle handle, cusolverDnParams_t params, signed char jobu, signed 
   const Routine routine(handle, info, type);
   const Arguments given{m, n, a, lda, s, u, ldu, v, ldv};
   routine.check({types(-20, compute), types(0, type, {type_of_u, type_of_v, compute}, {type_of_s})});
-  Sampling{params, jobu, jobv, k, p, niters}.check(routine, given);
+  RandomSampling{params, jobu, jobv, k, p, niters}.check(routine, given);
   if (k == 0) return routine.write_info();
   routine.refuse_capture();
   SingularProblem problem = given.problem(routine, CUSOLVER_EIG_MODE_VECTOR, k, false);

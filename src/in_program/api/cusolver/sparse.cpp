@@ -14,7 +14,7 @@
 namespace wg::api::cusolver {
 namespace {
 
-using Handle = cusolverSpHandle_t;
+using SparseHandle = cusolverSpHandle_t;
 
 struct HostMemory final : hooks::StandInMemory {
   u8* reach(const hooks::Lines& lines) override {
@@ -24,7 +24,7 @@ struct HostMemory final : hooks::StandInMemory {
 };
 
 // Returns the base of its indices.
-int checked_base(Handle handle, i64 m, i64 nnz, cusparseMatDescr_t description) {
+int checked_base(SparseHandle handle, i64 m, i64 nnz, cusparseMatDescr_t description) {
   object_at<SparseLibrary>(handle);
   const cusparse::MatrixTraits& traits = cusparse::traits_at(description);
   check({rule(kNoInfo, traits.type == CUSPARSE_MATRIX_TYPE_GENERAL, "the matrix's type must be general")},
@@ -44,8 +44,9 @@ void run_on_host(const blas::Job& job) {
 }
 
 template <bool kIsPositive, bool kIsOnHost>
-void solve(Handle handle, i64 m, i64 nnz, cusparseMatDescr_t description, const void* values, const int* row_starts,
-           const int* columns, const void* b, double tolerance, int /*reorder*/, void* x, int* singularity) {
+void solve_sparse(SparseHandle handle, i64 m, i64 nnz, cusparseMatDescr_t description, const void* values,
+                  const int* row_starts, const int* columns, const void* b, double tolerance, int /*reorder*/, void* x,
+                  int* singularity) {
   const Type type = called().type;
   const lapack::SparseSystem system{.values = Operand::vector("csrVal", type, values, nnz),
                                     .row_starts = Operand::vector("csrRowPtr", kInt32, row_starts, m + 1),
@@ -76,8 +77,8 @@ std::pair<int, int> places_of(int start, int end, int base, int nnz) {
   return {start - base, end - base};
 }
 
-void is_symmetric(Handle handle, int m, int nnz, cusparseMatDescr_t description, const int* starts, const int* ends,
-                  const int* columns, int* result) {
+void is_symmetric(SparseHandle handle, int m, int nnz, cusparseMatDescr_t description, const int* starts,
+                  const int* ends, const int* columns, int* result) {
   const int base = checked_base(handle, m, nnz, description);
   for (const int* each : {starts, ends, columns}) check_on_host("an array of indices", each);
   std::set<std::pair<i64, i64>> pattern;
@@ -99,14 +100,14 @@ std::vector<int> inverse_of(const int* permutation, int count) {
   return inverse;
 }
 
-void permute_size(Handle handle, int m, int /*n*/, int nnz, cusparseMatDescr_t description, const int* /*starts*/,
+void permute_size(SparseHandle handle, int m, int /*n*/, int nnz, cusparseMatDescr_t description, const int* /*starts*/,
                   const int* /*columns*/, const int* /*p*/, const int* /*q*/, size_t* bytes) {
   checked_base(handle, m, nnz, description);
   out(bytes) = kWorkspace;
 }
 
 // The pattern becomes that of A(p, q), and `map` moves with its entries.
-void permute(Handle handle, int m, int n, int nnz, cusparseMatDescr_t description, int* starts, int* columns,
+void permute(SparseHandle handle, int m, int n, int nnz, cusparseMatDescr_t description, int* starts, int* columns,
              const int* p, const int* q, int* map, void* /*buffer*/) {
   const int base = checked_base(handle, m, nnz, description);
   check({within(kNoInfo, "n", n, 1)});
@@ -139,11 +140,11 @@ void permute(Handle handle, int m, int n, int nnz, cusparseMatDescr_t descriptio
   WG_LIBRARY(cusolverSpD##stem, body, kDouble);        \
   WG_LIBRARY(cusolverSpC##stem, body, kSingleComplex); \
   WG_LIBRARY(cusolverSpZ##stem, body, kDoubleComplex)
-WG_SPARSE(csrlsvqr, (solve<false, false>));
-WG_SPARSE(csrlsvchol, (solve<true, false>));
-WG_SPARSE(csrlsvqrHost, (solve<false, true>));
-WG_SPARSE(csrlsvluHost, (solve<false, true>));
-WG_SPARSE(csrlsvcholHost, (solve<true, true>));
+WG_SPARSE(csrlsvqr, (solve_sparse<false, false>));
+WG_SPARSE(csrlsvchol, (solve_sparse<true, false>));
+WG_SPARSE(csrlsvqrHost, (solve_sparse<false, true>));
+WG_SPARSE(csrlsvluHost, (solve_sparse<false, true>));
+WG_SPARSE(csrlsvcholHost, (solve_sparse<true, true>));
 
 WG_LIBRARY(cusolverSpXcsrissymHost, is_symmetric);
 WG_LIBRARY(cusolverSpXcsrperm_bufferSizeHost, permute_size);

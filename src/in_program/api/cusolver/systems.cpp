@@ -7,24 +7,24 @@ namespace wg::api::cusolver {
 namespace {
 
 using Handle = cusolverDnHandle_t;
-using Fill = cublasFillMode_t;
+using FillMode = cublasFillMode_t;
 
-void check_triangle(const Routine& routine, Fill uplo, i64 n, i64 lda) {
+void check_triangle(const Routine& routine, FillMode uplo, i64 n, i64 lda) {
   routine.check({either(-1, "uplo", uplo), size(-2, "n", n), leading(-4, "lda", lda, n)});
 }
 
 // Most routines do without a null info, but this one's kernel writes there.
-void factor_positive(const Routine& routine, Fill uplo, i64 n, void* a, i64 lda, int* info) {
+void factor_positive(const Routine& routine, FillMode uplo, i64 n, void* a, i64 lda, int* info) {
   check_triangle(routine, uplo, n, lda);
   routine.run(
       lapack::factor_cholesky(routine.hermitian("A", a, n, lda, uplo), {1, Operand::vector("info", kInt32, info, 1)}));
 }
 
-void potrf(Handle handle, Fill uplo, i64 n, void* a, i64 lda, void* /*work*/, int /*lwork*/, int* info) {
+void potrf(Handle handle, FillMode uplo, i64 n, void* a, i64 lda, void* /*work*/, int /*lwork*/, int* info) {
   factor_positive(Routine(handle, info), uplo, n, a, lda, info);
 }
 
-void xpotrf(Handle handle, cusolverDnParams_t /*params*/, Fill uplo, i64 n, cudaDataType type, void* a, i64 lda,
+void xpotrf(Handle handle, cusolverDnParams_t /*params*/, FillMode uplo, i64 n, cudaDataType type, void* a, i64 lda,
             cudaDataType /*compute*/, void* /*work*/, size_t /*bytes*/, void* /*host_work*/, size_t /*host_bytes*/,
             int* info) {
   const Routine routine(handle, info, type);
@@ -33,7 +33,7 @@ void xpotrf(Handle handle, cusolverDnParams_t /*params*/, Fill uplo, i64 n, cuda
 }
 
 // Here and in potrsBatched, the card's info for an argument is positive.
-void potrf_batched(Handle handle, Fill uplo, i64 n, const void* a, i64 lda, int* info, i64 batch) {
+void potrf_batched(Handle handle, FillMode uplo, i64 n, const void* a, i64 lda, int* info, i64 batch) {
   const Routine routine(handle, info);
   routine.check(
       {within(kNoInfo, "batchSize", batch, 1), either(1, "uplo", uplo), size(2, "n", n), within(4, "lda", lda, n)});
@@ -41,7 +41,7 @@ void potrf_batched(Handle handle, Fill uplo, i64 n, const void* a, i64 lda, int*
       lapack::factor_cholesky_to_the_end(routine.hermitian("A", a, n, lda, uplo).listed(), routine.batch(batch)));
 }
 
-void solve_positive(const Routine& routine, Fill uplo, i64 n, i64 nrhs, const void* a, i64 lda, void* b, i64 ldb) {
+void solve_positive(const Routine& routine, FillMode uplo, i64 n, i64 nrhs, const void* a, i64 lda, void* b, i64 ldb) {
   routine.check({either(-1, "uplo", uplo), size(-2, "n", n), size(-3, "nrhs", nrhs), leading(-7, "ldb", ldb, n),
                  leading(-5, "lda", lda, n)});
   if (n == 0 || nrhs == 0) return routine.write_info();
@@ -49,19 +49,19 @@ void solve_positive(const Routine& routine, Fill uplo, i64 n, i64 nrhs, const vo
                                      routine.batch()));
 }
 
-void potrs(Handle handle, Fill uplo, i64 n, i64 nrhs, const void* a, i64 lda, void* b, i64 ldb, int* info) {
+void potrs(Handle handle, FillMode uplo, i64 n, i64 nrhs, const void* a, i64 lda, void* b, i64 ldb, int* info) {
   solve_positive(Routine(handle, info), uplo, n, nrhs, a, lda, b, ldb);
 }
 
-void xpotrs(Handle handle, cusolverDnParams_t /*params*/, Fill uplo, i64 n, i64 nrhs, cudaDataType type, const void* a,
-            i64 lda, cudaDataType type_of_b, void* b, i64 ldb, int* info) {
+void xpotrs(Handle handle, cusolverDnParams_t /*params*/, FillMode uplo, i64 n, i64 nrhs, cudaDataType type,
+            const void* a, i64 lda, cudaDataType type_of_b, void* b, i64 ldb, int* info) {
   const Routine routine(handle, info, type);
   routine.check({types(kNoInfo, type, {type_of_b})});
   solve_positive(routine, uplo, n, nrhs, a, lda, b, ldb);
 }
 
-void potrs_batched(Handle handle, Fill uplo, i64 n, i64 nrhs, const void* a, i64 lda, const void* b, i64 ldb, int* info,
-                   i64 batch) {
+void potrs_batched(Handle handle, FillMode uplo, i64 n, i64 nrhs, const void* a, i64 lda, const void* b, i64 ldb,
+                   int* info, i64 batch) {
   const Routine routine(handle, info);
   routine.check({either(1, "uplo", uplo), size(2, "n", n), within(3, "nrhs", nrhs, 1, 1), within(5, "lda", lda, n),
                  within(7, "ldb", ldb, n), within(9, "batchSize", batch, 1)});
@@ -71,21 +71,21 @@ void potrs_batched(Handle handle, Fill uplo, i64 n, i64 nrhs, const void* a, i64
                                      routine.matrix("B", b, n, nrhs, ldb).listed(), {batch}));
 }
 
-void potri(Handle handle, Fill uplo, i64 n, void* a, i64 lda, void* /*work*/, int /*lwork*/, int* info) {
+void potri(Handle handle, FillMode uplo, i64 n, void* a, i64 lda, void* /*work*/, int /*lwork*/, int* info) {
   const Routine routine(handle, info);
   check_triangle(routine, uplo, n, lda);
   if (n != 0) routine.run(lapack::invert_cholesky(routine.triangle("A", a, n, lda, uplo), routine.batch()));
 }
 
-void lauum(Handle handle, Fill uplo, i64 n, void* a, i64 lda, void* /*work*/, int /*lwork*/, int* info) {
+void lauum(Handle handle, FillMode uplo, i64 n, void* a, i64 lda, void* /*work*/, int /*lwork*/, int* info) {
   const Routine routine(handle, info);
   routine.check({size(0, "n", n)});
   check_triangle(routine, uplo, n, lda);
   routine.run(lapack::square_triangle(routine.triangle("A", a, n, lda, uplo), routine.batch()));
 }
 
-void xtrtri(Handle handle, Fill uplo, cublasDiagType_t diag, i64 n, cudaDataType type, void* a, i64 lda, void* /*work*/,
-            size_t /*bytes*/, void* /*host_work*/, size_t /*host_bytes*/, int* info) {
+void xtrtri(Handle handle, FillMode uplo, cublasDiagType_t diag, i64 n, cudaDataType type, void* a, i64 lda,
+            void* /*work*/, size_t /*bytes*/, void* /*host_work*/, size_t /*host_bytes*/, int* info) {
   require_valid(handle != nullptr, "the handle is null");
   const Routine routine(handle, info, type);
   routine.check({either(-1, "uplo", uplo), either(-2, "diag", diag), size(-3, "n", n), leading(-6, "lda", lda, n)});
@@ -112,8 +112,8 @@ void xgetrf(Handle handle, cusolverDnParams_t /*params*/, i64 m, i64 n, cudaData
   factor_general(routine, m, n, a, lda, pivots_at(ipiv, std::min(m, n)));
 }
 
-void solve_general(const Routine& routine, cublasOperation_t trans, i64 n, i64 nrhs, const void* a, i64 lda,
-                   const std::optional<Operand>& pivots, void* b, i64 ldb) {
+void solve_factored(const Routine& routine, cublasOperation_t trans, i64 n, i64 nrhs, const void* a, i64 lda,
+                    const std::optional<Operand>& pivots, void* b, i64 ldb) {
   check({within(kNoInfo, "trans", trans, CUBLAS_OP_N, CUBLAS_OP_C), size(kNoInfo, "n", n), size(kNoInfo, "nrhs", nrhs),
          leading(kNoInfo, "lda", lda, n), leading(kNoInfo, "ldb", ldb, n)});
   if (n == 0 || nrhs == 0) return;
@@ -123,14 +123,14 @@ void solve_general(const Routine& routine, cublasOperation_t trans, i64 n, i64 n
 
 void getrs(Handle handle, cublasOperation_t trans, i64 n, i64 nrhs, const void* a, i64 lda, const int* ipiv, void* b,
            i64 ldb, int* info) {
-  solve_general(Routine(handle, info), trans, n, nrhs, a, lda, pivots_at(ipiv, n), b, ldb);
+  solve_factored(Routine(handle, info), trans, n, nrhs, a, lda, pivots_at(ipiv, n), b, ldb);
 }
 
 void xgetrs(Handle handle, cusolverDnParams_t /*params*/, cublasOperation_t trans, i64 n, i64 nrhs, cudaDataType type,
             const void* a, i64 lda, const i64* ipiv, cudaDataType type_of_b, void* b, i64 ldb, int* info) {
   const Routine routine(handle, info, type);
   routine.check({types(kNoInfo, type, {type_of_b})});
-  solve_general(routine, trans, n, nrhs, a, lda, pivots_at(ipiv, n), b, ldb);
+  solve_factored(routine, trans, n, nrhs, a, lda, pivots_at(ipiv, n), b, ldb);
 }
 
 void laswp(Handle handle, i64 n, void* a, i64 lda, i64 k1, i64 k2, const int* ipiv, i64 incx) {
@@ -141,7 +141,7 @@ void laswp(Handle handle, i64 n, void* a, i64 lda, i64 k1, i64 k2, const int* ip
   routine.run(lapack::exchange_rows(routine.matrix("A", a, lda, n, lda), k1 - 1, pivots, incx < 0));
 }
 
-void sytrf(Handle handle, Fill uplo, i64 n, void* a, i64 lda, int* ipiv, void* /*work*/, int lwork, int* info) {
+void sytrf(Handle handle, FillMode uplo, i64 n, void* a, i64 lda, int* ipiv, void* /*work*/, int lwork, int* info) {
   const Routine routine(handle, info);
   check_triangle(routine, uplo, n, lda);
   routine.check({within(-7, "lwork", lwork, 1)});
@@ -150,7 +150,7 @@ void sytrf(Handle handle, Fill uplo, i64 n, void* a, i64 lda, int* ipiv, void* /
   routine.run(lapack::factor_symmetric(routine.triangle("A", a, n, lda, uplo), pivots_at(ipiv, n), routine.batch()));
 }
 
-void xsytrs(Handle handle, Fill uplo, i64 n, i64 nrhs, cudaDataType type, const void* a, i64 lda, const i64* ipiv,
+void xsytrs(Handle handle, FillMode uplo, i64 n, i64 nrhs, cudaDataType type, const void* a, i64 lda, const i64* ipiv,
             cudaDataType type_of_b, void* b, i64 ldb, void* /*work*/, size_t /*bytes*/, void* /*host_work*/,
             size_t /*host_bytes*/, int* info) {
   require_valid(handle != nullptr, "the handle is null");

@@ -109,8 +109,8 @@ struct Tolerance {
   double value;
 };
 
-void count_larger(cusparseHandle_t handle, i64 m, cusparseMatDescr_t description, const void* values,
-                  const int* offsets, int* counts, int* total, Tolerance tolerance) {
+void count_above_threshold(cusparseHandle_t handle, i64 m, cusparseMatDescr_t description, const void* values,
+                           const int* offsets, int* counts, int* total, Tolerance tolerance) {
   Routine routine(handle);
   Stored a = uncounted(csr(kA, m, 0, 0, values, offsets, nullptr, description));
   a.format = Format::kOffsetsAlone;
@@ -118,9 +118,9 @@ void count_larger(cusparseHandle_t handle, i64 m, cusparseMatDescr_t description
                                    routine.result("the total", total, kInt32)));
 }
 
-void keep_larger(cusparseHandle_t handle, i64 m, i64 n, cusparseMatDescr_t description, const void* values,
-                 const int* indices, const int* offsets, i64 count, const int* /*counts*/, void* c_values,
-                 int* c_indices, int* c_offsets, Tolerance tolerance) {
+void keep_above_threshold(cusparseHandle_t handle, i64 m, i64 n, cusparseMatDescr_t description, const void* values,
+                          const int* indices, const int* offsets, i64 count, const int* /*counts*/, void* c_values,
+                          int* c_indices, int* c_offsets, Tolerance tolerance) {
   const Routine routine(handle);
   routine.run(sparse::keep_larger(csr(kA, m, n, count, values, offsets, indices, description), tolerance.checked(),
                                   csr(kC, m, n, 0, c_values, c_offsets, c_indices, description)));
@@ -143,7 +143,7 @@ WG_SIZING(cusparseXcscsort_bufferSizeExt);
 WG_LIBRARY(cusparseXcscsort, sort_compressed<false>);
 
 WG_SPARSE_TYPES(nnz, count_nonzeros);
-WG_SPARSE_TYPES(nnz_compress, count_larger);
-WG_SPARSE_TYPES(csr2csr_compress, keep_larger);
+WG_SPARSE_TYPES(nnz_compress, count_above_threshold);
+WG_SPARSE_TYPES(csr2csr_compress, keep_above_threshold);
 
 }  // namespace wg::api::cusparse

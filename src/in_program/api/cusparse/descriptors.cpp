@@ -54,7 +54,7 @@ void get_dense_matrix(const void* handle, i64* rows, i64* columns, i64* leading,
        a.order);
 }
 
-void set_batch(const void* handle, int batch, i64 stride) {
+void set_dense_batch(const void* handle, int batch, i64 stride) {
   DenseMatrix& a = object_at<DenseMatrix>(handle);
   check_stride(batch, stride, i128{a.leading} * (a.order == CUSPARSE_ORDER_COL ? a.columns : a.rows));
   a.batch = batch;
@@ -148,7 +148,7 @@ WG_LIBRARY(cusparseConstDnMatGet, get_dense_matrix<const void*>);
 WG_LIBRARY(cusparseDnMatGetValues, (get_values<DenseMatrix, void*>));
 WG_LIBRARY(cusparseConstDnMatGetValues, (get_values<DenseMatrix, const void*>));
 WG_LIBRARY(cusparseDnMatSetValues, set_values<DenseMatrix>);
-WG_LIBRARY(cusparseDnMatSetStridedBatch, set_batch);
+WG_LIBRARY(cusparseDnMatSetStridedBatch, set_dense_batch);
 WG_LIBRARY(cusparseDnMatGetStridedBatch, get_batch);
 
 }  // namespace wg::api::cusparse

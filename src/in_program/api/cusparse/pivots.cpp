@@ -6,7 +6,7 @@ namespace wg::api::cusparse {
 namespace {
 
 using Direction = cusparseDirection_t;
-using Operation = cusparseOperation_t;
+using Transposition = cusparseOperation_t;
 
 // Any of their opaque `info` structures.
 struct Info {
@@ -22,7 +22,7 @@ Stored square(Direction direction, i64 rows, i64 count, cusparseMatDescr_t descr
   return in_blocks(csr(kA, rows, rows, count, values, offsets, indices, description), direction, side, side);
 }
 
-sparse::Triangular triangle(Operation on_a, const Stored& a, cusparseMatDescr_t description) {
+sparse::Triangular triangle(Transposition on_a, const Stored& a, cusparseMatDescr_t description) {
   const MatrixTraits& traits = traits_at(description);
   return {applied(on_a, a), {traits.fill == CUSPARSE_FILL_MODE_UPPER, traits.diagonal == CUSPARSE_DIAG_TYPE_UNIT}};
 }
@@ -51,14 +51,14 @@ void get_zero_pivot(cusparseHandle_t handle, const void* info, int* position) {
   if (*zero_pivot != sparse::kNoZeroPivot) refuse(CUSPARSE_STATUS_ZERO_PIVOT);
 }
 
-void analyse_bsrsv(cusparseHandle_t handle, Direction direction, Operation on_a, i64 rows, i64 count,
+void analyse_bsrsv(cusparseHandle_t handle, Direction direction, Transposition on_a, i64 rows, i64 count,
                    cusparseMatDescr_t description, const void* values, const int* offsets, const int* indices, i64 side,
                    const void* info, int policy, void* /*workspace*/) {
   const Stored a = square(direction, rows, count, description, values, offsets, indices, side);
   analyse(handle, triangle(on_a, a, description), info, policy);
 }
 
-void bsrsv(cusparseHandle_t handle, Direction direction, Operation on_a, i64 rows, i64 count, const void* alpha,
+void bsrsv(cusparseHandle_t handle, Direction direction, Transposition on_a, i64 rows, i64 count, const void* alpha,
            cusparseMatDescr_t description, const void* values, const int* offsets, const int* indices, i64 side,
            const void* info, const void* f, void* x, int policy, void* /*workspace*/) {
   const Routine routine(handle);
@@ -68,16 +68,16 @@ void bsrsv(cusparseHandle_t handle, Direction direction, Operation on_a, i64 row
                             Operand::vector("x", called().type, x, a.rows()), analysed(info, policy).zero_pivot));
 }
 
-void analyse_bsrsm(cusparseHandle_t handle, Direction direction, Operation on_a, Operation /*on_sides*/, i64 rows,
-                   i64 n, i64 count, cusparseMatDescr_t description, const void* values, const int* offsets,
+void analyse_bsrsm(cusparseHandle_t handle, Direction direction, Transposition on_a, Transposition /*on_sides*/,
+                   i64 rows, i64 n, i64 count, cusparseMatDescr_t description, const void* values, const int* offsets,
                    const int* indices, i64 side, const void* info, int policy, void* workspace) {
   check_sizes({n});
   analyse_bsrsv(handle, direction, on_a, rows, count, description, values, offsets, indices, side, info, policy,
                 workspace);
 }
 
-void bsrsm(cusparseHandle_t handle, Direction direction, Operation on_a, Operation on_sides, i64 rows, i64 n, i64 count,
-           const void* alpha, cusparseMatDescr_t description, const void* values, const int* offsets,
+void bsrsm(cusparseHandle_t handle, Direction direction, Transposition on_a, Transposition on_sides, i64 rows, i64 n,
+           i64 count, const void* alpha, cusparseMatDescr_t description, const void* values, const int* offsets,
            const int* indices, i64 side, const void* info, const void* b, i64 ldb, void* x, i64 ldx, int policy,
            void* /*workspace*/) {
   const Routine routine(handle);

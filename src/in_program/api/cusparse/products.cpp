@@ -35,8 +35,8 @@ Operand factor(const Routine& routine, std::string_view name, const void* value,
   return {};
 }
 
-Job dense_product(const Routine& routine, const void* alpha, const Stored& a, const Operand& b, const void* beta,
-                  const Operand& c, cudaDataType compute) {
+Job product_with_dense(const Routine& routine, const void* alpha, const Stored& a, const Operand& b, const void* beta,
+                       const Operand& c, cudaDataType compute) {
   check_shape(b.name, b.rows(), b.columns(), a.columns(), c.columns());
   check_shape(c.name, c.rows(), c.columns(), a.rows(), b.columns());
   return sparse::dense_product(factor(routine, "alpha", alpha, compute), a, b, factor(routine, "beta", beta, compute),
@@ -49,7 +49,7 @@ Job spmv(const Routine& routine, cusparseOperation_t on_a, const void* alpha, co
   const Dense &x = object_at<DenseVector>(vector), &y = object_at<DenseVector>(result);
   check_spmv(a, x, y, {on_a, CUSPARSE_OPERATION_NON_TRANSPOSE, compute, algorithm});
   require_supported(!computes() || a.format != CUSPARSE_FORMAT_BSR || a.block_rows > 1, "a block has one element");
-  return dense_product(routine, alpha, applied(on_a, a.stored(kA)), x.operand("x"), beta, y.operand("y"), compute);
+  return product_with_dense(routine, alpha, applied(on_a, a.stored(kA)), x.operand("x"), beta, y.operand("y"), compute);
 }
 
 void run_spmv(cusparseHandle_t handle, cusparseOperation_t on_a, const void* alpha, const void* a, const void* x,
@@ -68,8 +68,8 @@ Job spmm(const Routine& routine, cusparseOperation_t on_a, cusparseOperation_t o
   const SparseMatrix& a = object_at<SparseMatrix>(left);
   const Dense &b = object_at<DenseMatrix>(right), &c = object_at<DenseMatrix>(result);
   check_spmm(a, b, c, {on_a, on_b, compute, algorithm});
-  Job job = dense_product(routine, alpha, applied(on_a, a.stored(kA)), applied(on_b, b.operand("B")), beta,
-                          c.operand("C"), compute);
+  Job job = product_with_dense(routine, alpha, applied(on_a, a.stored(kA)), applied(on_b, b.operand("B")), beta,
+                               c.operand("C"), compute);
   job.batch = c.batch;
   return job;
 }

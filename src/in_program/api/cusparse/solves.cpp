@@ -5,7 +5,7 @@
 namespace wg::api::cusparse {
 namespace {
 
-using Operation = cusparseOperation_t;
+using Transposition = cusparseOperation_t;
 
 template <class Sides>
 struct SolvePlan {
@@ -32,16 +32,16 @@ struct Solve {
          {whole.fill == CUSPARSE_FILL_MODE_UPPER, whole.diagonal == CUSPARSE_DIAG_TYPE_UNIT}};
   }
 
-  static void size(cusparseHandle_t handle, Operation on_a, Operation on_b, const void* /*alpha*/, const void* a,
-                   const void* b, const void* /*c*/, cudaDataType compute, int algorithm, const void* plan,
-                   size_t* bytes) {
+  static void size(cusparseHandle_t handle, Transposition on_a, Transposition on_b, const void* /*alpha*/,
+                   const void* a, const void* b, const void* /*c*/, cudaDataType compute, int algorithm,
+                   const void* plan, size_t* bytes) {
     const Solve checked(handle, {on_a, on_b, compute, algorithm}, a, b, plan);
     out(bytes) = kWorkspaceBytes;
   }
 
-  static void analyse(cusparseHandle_t handle, Operation on_a, Operation on_b, const void* /*alpha*/, const void* a,
-                      const void* b, const void* /*c*/, cudaDataType compute, int algorithm, const void* plan,
-                      void* workspace) {
+  static void analyse(cusparseHandle_t handle, Transposition on_a, Transposition on_b, const void* /*alpha*/,
+                      const void* a, const void* b, const void* /*c*/, cudaDataType compute, int algorithm,
+                      const void* plan, void* workspace) {
     const Solve call(handle, {on_a, on_b, compute, algorithm}, a, b, plan);
     require_kernel(kIsVector || call.whole.format != CUSPARSE_FORMAT_SLICED_ELLPACK, "A is sliced ELL");
     check_present("the workspace", workspace);
@@ -50,7 +50,7 @@ struct Solve {
     call.routine.run(sparse::keep_triangle(call.a, call.plan.kept, call.plan.workspace));
   }
 
-  static void solve(cusparseHandle_t handle, Operation on_a, Operation on_b, const void* alpha, const void* a,
+  static void solve(cusparseHandle_t handle, Transposition on_a, Transposition on_b, const void* alpha, const void* a,
                     const void* b, const void* c, cudaDataType compute, int algorithm, const void* plan) {
     const Form form{on_a, on_b, compute, algorithm};
     const Solve call(handle, form, a, b, plan);
@@ -91,9 +91,9 @@ struct Solve {
 // SpSV's routines are SpSM's, but for the operation on B.
 template <auto kBody>
 struct ForVector;
-template <class... Rest, void (*kBody)(cusparseHandle_t, Operation, Operation, Rest...)>
+template <class... Rest, void (*kBody)(cusparseHandle_t, Transposition, Transposition, Rest...)>
 struct ForVector<kBody> {
-  static void body(cusparseHandle_t handle, Operation on_a, Rest... rest) {
+  static void body(cusparseHandle_t handle, Transposition on_a, Rest... rest) {
     kBody(handle, on_a, CUSPARSE_OPERATION_NON_TRANSPOSE, rest...);
   }
 };

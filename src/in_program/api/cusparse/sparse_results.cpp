@@ -78,9 +78,9 @@ class Product {
   Stored a_, b_;
 };
 
-using Operation = cusparseOperation_t;
+using Transposition = cusparseOperation_t;
 
-void estimate(cusparseHandle_t handle, Operation on_a, Operation on_b, const void* /*alpha*/, const void* a,
+void estimate(cusparseHandle_t handle, Transposition on_a, Transposition on_b, const void* /*alpha*/, const void* a,
               const void* b, const void* /*beta*/, const void* c, cudaDataType compute, int algorithm, const void* plan,
               size_t* bytes, void* workspace) {
   Product(handle, on_a, on_b, a, b, c, compute, algorithm, plan).estimate(bytes, workspace);
@@ -90,16 +90,17 @@ void get_products(const void* plan, i64* products) {
   out(products) = load<i64>(object_at<ProductPlan>(plan).products.host_bytes->data());
 }
 
-void estimate_memory(cusparseHandle_t handle, Operation on_a, Operation on_b, const void* /*alpha*/, const void* a,
-                     const void* b, const void* /*beta*/, const void* c, cudaDataType compute, int algorithm,
-                     const void* plan, float fraction, size_t* own_bytes, void* workspace, size_t* compute_bytes) {
+void estimate_memory(cusparseHandle_t handle, Transposition on_a, Transposition on_b, const void* /*alpha*/,
+                     const void* a, const void* b, const void* /*beta*/, const void* c, cudaDataType compute,
+                     int algorithm, const void* plan, float fraction, size_t* own_bytes, void* workspace,
+                     size_t* compute_bytes) {
   const Product checked(handle, on_a, on_b, a, b, c, compute, algorithm, plan);
   require_valid(algorithm != CUSPARSE_SPGEMM_ALG3 || (fraction > 0 && fraction <= 1),
                 "the chunk fraction is not in (0, 1]");
   Product::size(workspace == nullptr ? own_bytes : compute_bytes);
 }
 
-void compute(cusparseHandle_t handle, Operation on_a, Operation on_b, const void* /*alpha*/, const void* a,
+void compute(cusparseHandle_t handle, Transposition on_a, Transposition on_b, const void* /*alpha*/, const void* a,
              const void* b, const void* /*beta*/, const void* c, cudaDataType type, int algorithm, const void* plan,
              size_t* bytes, void* workspace) {
   Product product(handle, on_a, on_b, a, b, c, type, algorithm, plan);
@@ -108,18 +109,18 @@ void compute(cusparseHandle_t handle, Operation on_a, Operation on_b, const void
   product.compute(bytes, workspace, true);
 }
 
-void copy(cusparseHandle_t handle, Operation on_a, Operation on_b, const void* alpha, const void* a, const void* b,
-          const void* beta, const void* c, cudaDataType compute, int algorithm, const void* plan) {
+void copy(cusparseHandle_t handle, Transposition on_a, Transposition on_b, const void* alpha, const void* a,
+          const void* b, const void* beta, const void* c, cudaDataType compute, int algorithm, const void* plan) {
   Product(handle, on_a, on_b, a, b, c, compute, algorithm, plan).copy(alpha, beta);
 }
 
-void reuse_estimate(cusparseHandle_t handle, Operation on_a, Operation on_b, const void* a, const void* b,
+void reuse_estimate(cusparseHandle_t handle, Transposition on_a, Transposition on_b, const void* a, const void* b,
                     const void* c, int algorithm, const void* plan, size_t* bytes, void* workspace) {
   Product(handle, on_a, on_b, a, b, c, {}, algorithm, plan).estimate(bytes, workspace);
 }
 
-void reuse_count(cusparseHandle_t handle, Operation on_a, Operation on_b, const void* a, const void* b, const void* c,
-                 int algorithm, const void* plan, size_t* bytes, void* workspace, size_t* second_bytes,
+void reuse_count(cusparseHandle_t handle, Transposition on_a, Transposition on_b, const void* a, const void* b,
+                 const void* c, int algorithm, const void* plan, size_t* bytes, void* workspace, size_t* second_bytes,
                  void* /*second_workspace*/, size_t* third_bytes, void* /*third_workspace*/) {
   Product(handle, on_a, on_b, a, b, c, {}, algorithm, plan).compute(bytes, workspace, false);
   if (workspace != nullptr) return;
@@ -127,12 +128,12 @@ void reuse_count(cusparseHandle_t handle, Operation on_a, Operation on_b, const 
   Product::size(third_bytes);
 }
 
-void reuse_copy(cusparseHandle_t handle, Operation on_a, Operation on_b, const void* a, const void* b, const void* c,
-                int algorithm, const void* plan, size_t* bytes, void* workspace) {
+void reuse_copy(cusparseHandle_t handle, Transposition on_a, Transposition on_b, const void* a, const void* b,
+                const void* c, int algorithm, const void* plan, size_t* bytes, void* workspace) {
   Product(handle, on_a, on_b, a, b, c, {}, algorithm, plan).copy_pattern(bytes, workspace);
 }
 
-void reuse_compute(cusparseHandle_t handle, Operation on_a, Operation on_b, const void* alpha, const void* a,
+void reuse_compute(cusparseHandle_t handle, Transposition on_a, Transposition on_b, const void* alpha, const void* a,
                    const void* b, const void* beta, const void* c, cudaDataType compute, int algorithm,
                    const void* plan) {
   Product(handle, on_a, on_b, a, b, c, compute, algorithm, plan).renew(alpha, beta);
@@ -148,10 +149,10 @@ void count_sum(cusparseHandle_t handle, i64 m, i64 n, cusparseMatDescr_t a, i64 
                                   routine.result("the count", c_count, kInt32)));
 }
 
-void sum(cusparseHandle_t handle, i64 m, i64 n, const void* alpha, cusparseMatDescr_t a, i64 a_count,
-         const void* a_values, const int* a_offsets, const int* a_indices, const void* beta, cusparseMatDescr_t b,
-         i64 b_count, const void* b_values, const int* b_offsets, const int* b_indices, cusparseMatDescr_t c,
-         void* c_values, int* c_offsets, int* c_indices, void* /*workspace*/) {
+void add_matrices(cusparseHandle_t handle, i64 m, i64 n, const void* alpha, cusparseMatDescr_t a, i64 a_count,
+                  const void* a_values, const int* a_offsets, const int* a_indices, const void* beta,
+                  cusparseMatDescr_t b, i64 b_count, const void* b_values, const int* b_offsets, const int* b_indices,
+                  cusparseMatDescr_t c, void* c_values, int* c_offsets, int* c_indices, void* /*workspace*/) {
   const Routine routine(handle);
   routine.run(sparse::sum(routine.scalar("alpha", alpha), csr(kA, m, n, a_count, a_values, a_offsets, a_indices, a),
                           routine.scalar("beta", beta), csr(kB, m, n, b_count, b_values, b_offsets, b_indices, b),
@@ -174,6 +175,6 @@ WG_LIBRARY(cusparseSpGEMMreuse_compute, reuse_compute);
 
 WG_SIZING_TYPES(csrgeam2_bufferSizeExt);
 WG_LIBRARY(cusparseXcsrgeam2Nnz, count_sum);
-WG_SPARSE_TYPES(csrgeam2, sum);
+WG_SPARSE_TYPES(csrgeam2, add_matrices);
 
 }  // namespace wg::api::cusparse

@@ -20,13 +20,13 @@ struct Refusal : driver::Error {
   int code;
 };
 
-struct Answer : std::exception {
-  explicit Answer(int with) : code(with) {}
+struct EarlyAnswer : std::exception {
+  explicit EarlyAnswer(int with) : code(with) {}
 
   int code;
 };
 
-struct Attempt {
+struct CallAttempt {
   void (*body)(const void*);
   const void* arguments;
   mutable int status;
@@ -45,11 +45,11 @@ int status_for(driver::Status error) {
 
 // A library has a runtime of its own, so its errors never become the program's last error.
 void attempt(const void* what) {
-  const Attempt& call = *static_cast<const Attempt*>(what);
+  const CallAttempt& call = *static_cast<const CallAttempt*>(what);
   try {
     call.body(call.arguments);
     call.status = 0;
-  } catch (const Answer& given) {
+  } catch (const EarlyAnswer& given) {
     call.status = given.code;
   } catch (const Refusal& refusal) {
     Call::handle_exception();
@@ -104,12 +104,12 @@ void refuse(int status, const std::string& cause, std::string_view remedy) {
   throw Refusal(status, std::move(explanation));
 }
 
-void answer(int status) { throw Answer(status); }
+void answer(int status) { throw EarlyAnswer(status); }
 
 int make_call(const Symbol& symbol, const Dialect& library, void (*body)(const void*), const void* arguments) noexcept {
   current_symbol = &symbol;
   current_dialect = &library;
-  const Attempt call{body, arguments, library.not_initialised};
+  const CallAttempt call{body, arguments, library.not_initialised};
   Call::make(Api::kRuntime, false, nullptr, attempt, &call, symbol.entry_point);
   return call.status;
 }

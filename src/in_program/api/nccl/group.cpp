@@ -10,7 +10,7 @@ namespace {
 using collectives::Call;
 using collectives::Request;
 
-struct Group {
+struct OpenGroup {
   u32 depth = 0;
   ncclResult_t status = ncclSuccess;
   std::vector<GroupedCall> calls;
@@ -18,8 +18,8 @@ struct Group {
 };
 
 // It is never destroyed, as a program may call NCCL from a static destructor.
-Group& this_group() {
-  thread_local auto* const group = new Group;
+OpenGroup& this_group() {
+  thread_local auto* const group = new OpenGroup;
   return *group;
 }
 
@@ -58,7 +58,7 @@ hooks::Nanoseconds time_of(const Batch& batch) {
   return static_cast<hooks::Nanoseconds>(std::min(latency + std::max(outward, inward), 1e15));
 }
 
-std::string_view name_of(const Batch& batch) {
+std::string_view name_of_batch(const Batch& batch) {
   const Call& first = batch.front().request.caller->call;
   bool is_one_kind = true, is_between_two = true;
   for (const GroupedCall& each : batch) {
@@ -105,7 +105,7 @@ void launch(const Batch& batch) {
     by_stream.emplace(each.queue->id(), &each);
   }
   const auto stand_in = std::make_shared<const hooks::StandIn>(
-      hooks::StandIn{.name = name_of(batch), .time = time_of(batch), .make_exchange = [requests] {
+      hooks::StandIn{.name = name_of_batch(batch), .time = time_of(batch), .make_exchange = [requests] {
                        return make_exchange(proxy(), requests);
                      }});
   records::note_stand_in(stand_in->name);
@@ -136,7 +136,7 @@ void finish_forming(const std::vector<Newcomer>& newcomers) {
   answer(ncclInProgress);
 }
 
-void run(Group group) {
+void run(OpenGroup group) {
   if (group.status != ncclSuccess) refuse(group.status);
   const std::vector<Batch> batches = batches_of(std::move(group.calls));
   for (const Batch& batch : batches) check_calls_to_self(batch);

@@ -99,7 +99,7 @@ void init_all(ncclComm_t* handles, int count, const int* ordinals) {
   add_to_group(std::move(all));
 }
 
-void split(ncclComm_t parent_handle, int colour, int key, ncclComm_t* handle, ncclConfig_t* config) {
+void split_communicator(ncclComm_t parent_handle, int colour, int key, ncclComm_t* handle, ncclConfig_t* config) {
   const std::shared_ptr<Communicator> parent = ready_communicator(parent_handle);
   result(handle) = nullptr;
   // A rank that is in no part has no handle to poll.
@@ -183,7 +183,7 @@ WG_LIBRARY(ncclCommInitRank, init);
 WG_LIBRARY(ncclCommInitRankConfig, init_configured);
 WG_LIBRARY(ncclCommInitRankScalable, init_scalable);
 WG_LIBRARY(ncclCommInitAll, init_all);
-WG_LIBRARY(ncclCommSplit, split);
+WG_LIBRARY(ncclCommSplit, split_communicator);
 WG_LIBRARY(ncclCommShrink, shrink);
 WG_LIBRARY(ncclCommFinalize, finalise);
 WG_LIBRARY(ncclCommRevoke, revoke);

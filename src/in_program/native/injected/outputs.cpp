@@ -13,14 +13,14 @@ namespace wg::native {
 namespace {
 
 // The per-thread forms of these calls have the same parameters.
-struct Request {
+struct OutputRequest {
   CUfunction function = nullptr;
   Dim3 grid, block;
   void **arguments = nullptr, **extra = nullptr;
 };
 
 template <class Shape>
-Request shaped(const Shape& shape, CUfunction function, void** arguments, void** extra) {
+OutputRequest shaped(const Shape& shape, CUfunction function, void** arguments, void** extra) {
   return {function,
           {shape.gridDimX, shape.gridDimY, shape.gridDimZ},
           {shape.blockDimX, shape.blockDimY, shape.blockDimZ},
@@ -28,7 +28,7 @@ Request shaped(const Shape& shape, CUfunction function, void** arguments, void**
           extra};
 }
 
-std::optional<Request> request_of(std::string_view name, const CUpti_CallbackData& call) {
+std::optional<OutputRequest> request_of(std::string_view name, const CUpti_CallbackData& call) {
   if (name.starts_with("cuLaunchKernelEx")) {
     const auto& given = parameters_of<cuLaunchKernelEx_params>(call);
     return given.config == nullptr ? std::nullopt
@@ -44,7 +44,7 @@ std::optional<Request> request_of(std::string_view name, const CUpti_CallbackDat
 }
 
 // The runtime passes a library's kernel where the driver's signature has a function.
-std::vector<u8> pack_arguments(const Request& request, std::vector<records::ParameterPlace>& places) {
+std::vector<u8> pack_arguments(const OutputRequest& request, std::vector<records::ParameterPlace>& places) {
   size_t offset = 0, size = 0;
   while (WG_CUDA(cuFuncGetParamInfo, request.function, places.size(), &offset, &size) == CUDA_SUCCESS ||
          WG_CUDA(cuKernelGetParamInfo, reinterpret_cast<CUkernel>(request.function), places.size(), &offset, &size) ==
@@ -93,7 +93,7 @@ class Recorder {
                   "the card does not show a graph's launches one at a time",
                   "compare on a simulated GPU, or launch the kernels without a graph"});
     }
-    if (const std::optional<Request> request = request_of(name, call)) {
+    if (const std::optional<OutputRequest> request = request_of(name, call)) {
       working_.lock();
       begin_launch(*request, call);
     } else if (name.starts_with("cuMemcpy")) {
@@ -129,7 +129,7 @@ class Recorder {
   Deliveries& deliveries() { return deliveries_; }
 
  private:
-  void begin_launch(const Request& request, const CUpti_CallbackData& call) {
+  void begin_launch(const OutputRequest& request, const CUpti_CallbackData& call) {
     launch_ = {.kernel = call.symbolName == nullptr ? "" : call.symbolName,
                .gpu = current_gpu(),
                .number = launches_,

@@ -3,7 +3,7 @@
 namespace wg::check {
 namespace {
 
-using Entry = AccessLog::Entry;
+using LogEntry = AccessLog::Entry;
 
 // A longer log is settled, after which its cluster counts as another.
 constexpr size_t kMostEntries = 1 << 17;
@@ -19,8 +19,8 @@ bool can_be_undone(const Allocation& allocation) {
 }
 
 // For two entries that overlap.
-bool have_same_owners(const Entry& one, const Entry& other) {
-  const auto owner = [](const Entry& entry, u64 address) {
+bool have_same_owners(const LogEntry& one, const LogEntry& other) {
+  const auto owner = [](const LogEntry& entry, u64 address) {
     return entry.thread + low_word(address - entry.start) / entry.lane_bytes;
   };
   const u64 first = std::max(one.start, other.start), last = std::min(one.end(), other.end()) - 1;
@@ -30,7 +30,7 @@ bool have_same_owners(const Entry& one, const Entry& other) {
 }
 
 // `visit` gets the runs that neighbouring entries of one instruction make together.
-void for_each_run(std::span<const Entry> entries, bool writes, AccessLog::Witnesses& witnesses, auto visit) {
+void for_each_logged_run(std::span<const LogEntry> entries, bool writes, AccessLog::Witnesses& witnesses, auto visit) {
   for (auto entry = entries.begin(); entry != entries.end();) {
     const MarkedMemory::User user{entry->site, writes};
     AccessLog::Witness& witness = witnesses[user];
@@ -64,7 +64,7 @@ void AccessLog::add(Part& part, const Access& access) {
   require(!access.writes || can_be_undone(*part.memory.allocation()));
   if (part.reads.size() + part.writes.size() >= kMostEntries) settle();
   if (part.reads.empty() && part.writes.empty()) unsettled_.push_back(&part);
-  std::vector<Entry>& entries = access.writes ? part.writes : part.reads;
+  std::vector<LogEntry>& entries = access.writes ? part.writes : part.reads;
   const bool is_by_lanes = access.manner == Access::Manner::kDirect && !access.actor;
   const bool is_scattered = access.shape.spread > kWideSpread;
   access.for_each_run([&](unsigned first, unsigned last) {
@@ -86,10 +86,10 @@ void AccessLog::add(Part& part, const Access& access) {
   });
 }
 
-void AccessLog::find_owners(std::vector<Entry>& writes) {
-  if (!std::ranges::is_sorted(writes, {}, &Entry::start)) std::ranges::sort(writes, {}, &Entry::start);
+void AccessLog::find_owners(std::vector<LogEntry>& writes) {
+  if (!std::ranges::is_sorted(writes, {}, &LogEntry::start)) std::ranges::sort(writes, {}, &LogEntry::start);
   owned_.clear();
-  for (const Entry& write : writes) {
+  for (const LogEntry& write : writes) {
     for (auto earlier = owned_.rbegin(); earlier != owned_.rend() && earlier->run.end > write.start; ++earlier) {
       if (earlier->run.start >= write.end()) continue;
       require(have_same_owners(*earlier->write, write));
@@ -102,11 +102,11 @@ void AccessLog::find_owners(std::vector<Entry>& writes) {
 }
 
 // No barrier ends work in flight, or makes a store safe for a non-coherent load.
-void AccessLog::check_beside_writes(MarkedMemory& memory, const Entry& read) const {
+void AccessLog::check_beside_writes(MarkedMemory& memory, const LogEntry& read) const {
   u64 start = read.start;
   for (auto own = std::ranges::upper_bound(owned_, start, {}, [](const Owned& one) { return one.run.end; });
        own != owned_.end() && own->run.start < read.end(); ++own) {
-    const Entry& write = *own->write;
+    const LogEntry& write = *own->write;
     const bool is_across_barrier = read.floor < own->first || (read.floor > own->last && !read.site->is_non_coherent);
     const bool are_plain = read.site->role == Site::Role::kAccess && write.has_owners && read.block == write.block;
     require(have_same_owners(read, write) || (are_plain && is_across_barrier));
@@ -125,12 +125,13 @@ void AccessLog::settle(Part& part) {
     while (++own != owned_.end() && own->run.start == run.end) run.end = own->run.end;
     require(memory.claim(run) && !memory.is_read(run));
   }
-  for_each_run(part.writes, true, part.witnesses, [&](MarkedMemory::User user, Run run) { memory.mark(user, run); });
-  for_each_run(part.reads, false, part.witnesses, [&](MarkedMemory::User user, Run run) {
+  for_each_logged_run(part.writes, true, part.witnesses,
+                      [&](MarkedMemory::User user, Run run) { memory.mark(user, run); });
+  for_each_logged_run(part.reads, false, part.witnesses, [&](MarkedMemory::User user, Run run) {
     memory.mark(user, run);
     require(memory.is_defined(run) && (!owned_.empty() || !memory.is_claimed(run)));
   });
-  for (const Entry& read : owned_.empty() ? std::span<Entry>() : part.reads) check_beside_writes(memory, read);
+  for (const LogEntry& read : owned_.empty() ? std::span<LogEntry>() : part.reads) check_beside_writes(memory, read);
   part.reads.clear();
   part.writes.clear();
 }
@@ -141,7 +142,7 @@ void AccessLog::settle() {
 
 void AccessLog::abandon() {
   for (Part* part : std::exchange(unsettled_, {})) {
-    for (const Entry& write : std::exchange(part->writes, {})) part->memory.claim({write.start, write.end()});
+    for (const LogEntry& write : std::exchange(part->writes, {})) part->memory.claim({write.start, write.end()});
     part->reads.clear();
   }
 }

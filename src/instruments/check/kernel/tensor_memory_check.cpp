@@ -4,16 +4,18 @@ namespace wg::check {
 namespace {
 
 using Role = Site::Role;
-using Use = hooks::TensorCells::Use;
+using CellUse = hooks::TensorCells::Use;
 
-constexpr u32 kCellLanes = 16, kCellsPerColumn = hooks::kTensorLanes / kCellLanes, kLineBytes = 16;
+constexpr u32 kCellLanes = 16, kCellsPerColumn = hooks::kTensorLanes / kCellLanes, kOperandLineBytes = 16;
 
-std::string_view verb_of(Use use) { return use == Use::kRead ? "reads" : use == Use::kFree ? "frees" : "writes"; }
+std::string_view verb_of(CellUse use) {
+  return use == CellUse::kRead ? "reads" : use == CellUse::kFree ? "frees" : "writes";
+}
 
-std::string_view subject_of(const Site& site, Use use) {
+std::string_view subject_of(const Site& site, CellUse use) {
   if (site.role == Role::kTensorWork)
     return site.place.instruction.find("MMA") != std::string::npos ? "a tcgen05.mma" : "a tcgen05.cp";
-  return use == Use::kRead ? "a tcgen05.ld" : use == Use::kFree ? "a tcgen05.dealloc" : "a tcgen05.st";
+  return use == CellUse::kRead ? "a tcgen05.ld" : use == CellUse::kFree ? "a tcgen05.dealloc" : "a tcgen05.st";
 }
 
 std::string_view remedy_after(const Site& site, bool wrote) {
@@ -56,7 +58,7 @@ void TensorMemoryCheck::for_each_cell(const hooks::TensorCells& cells, Visit vis
 
 void TensorMemoryCheck::add(const Step& step, const hooks::TensorWork& work) {
   if (work.cells.empty()) return;
-  if (work.cells.front().use == Use::kAllocate) {
+  if (work.cells.front().use == CellUse::kAllocate) {
     for (const hooks::TensorCells& cells : work.cells)
       for_each_cell(cells, [](Cell& cell, u32 /*column*/) { cell = {.is_allocated = true}; });
     return;
@@ -89,7 +91,7 @@ TensorMemoryCheck::Touch TensorMemoryCheck::touch_of(const Step& step, const hoo
   Touch touch{&step.site, step.block.rank, step.first_thread(), order.stamp(step.warp)};
   if (step.site.role == Role::kTensorWork) {
     touch.flight = order.new_flight();
-  } else if (cells.use == Use::kWrite) {
+  } else if (cells.use == CellUse::kWrite) {
     Tick& open = shadow_of(step.block.rank).stores[step.warp];
     touch.flight = open = open != 0 ? open : order.new_flight();
   }
@@ -105,7 +107,7 @@ void TensorMemoryCheck::visit(const Step& step, const Touch& touch, const hooks:
   };
   for_each_cell(cells, [&](Cell& cell, u32 column) {
     judge(0, cell.write, column);
-    if (cells.use == Use::kRead) {
+    if (cells.use == CellUse::kRead) {
       const Touch& latest = cell.reads[0];
       if (latest.rank != touch.rank || latest.thread / 32 != step.warp) cell.reads[1] = latest;
       cell.reads[0] = touch;
@@ -113,7 +115,7 @@ void TensorMemoryCheck::visit(const Step& step, const Touch& touch, const hooks:
     }
     judge(1, cell.reads[0], column);
     judge(2, cell.reads[1], column);
-    cell = {.write = touch, .taint = cell.taint, .is_allocated = cells.use != Use::kFree};
+    cell = {.write = touch, .taint = cell.taint, .is_allocated = cells.use != CellUse::kFree};
   });
 }
 
@@ -134,10 +136,10 @@ bool TensorMemoryCheck::is_ordered(const Step& step, const Touch& earlier, bool 
   return waits.empty() ? is_own_warp && !is_work : follows(waits.front().event.tick);
 }
 
-void TensorMemoryCheck::report_race(const Step& step, const Touch& earlier, bool wrote, Use use, u32 column) {
+void TensorMemoryCheck::report_race(const Step& step, const Touch& earlier, bool wrote, CellUse use, u32 column) {
   Findings& findings = launch_.process().findings;
   if (!findings.is_new(FindingKind::kSharedRace, address_of(earlier.site), address_of(&step.site))) return;
-  const Use earlier_use = wrote ? Use::kWrite : Use::kRead;
+  const CellUse earlier_use = wrote ? CellUse::kWrite : CellUse::kRead;
   findings.report({FindingKind::kSharedRace,
                    text("{} {} column {} of tensor memory and {} {} it, and nothing orders them",
                         subject_of(*earlier.site, earlier_use), verb_of(earlier_use), column,
@@ -169,13 +171,13 @@ Taint TensorMemoryCheck::taint_of_sources(const Step& step, const hooks::TensorW
     const Definedness& shared = step.block.cluster[line >> sm::kSharedOffsetBits].shared_definedness;
     const u32 offset = line & sm::kSharedOffsetMask;
     return shared.of_word(offset, 1).taint == kNeverWritten &&
-           shared.of_word(offset + kLineBytes - 1, 1).taint == kNeverWritten;
+           shared.of_word(offset + kOperandLineBytes - 1, 1).taint == kNeverWritten;
   };
   for (const std::vector<u32>& lines : work.lines) {
     if (!lines.empty() && std::ranges::all_of(lines, is_undefined)) return origin("shared memory");
   }
   for (const hooks::TensorCells& cells : work.cells) {
-    if (cells.use != Use::kRead) continue;
+    if (cells.use != CellUse::kRead) continue;
     Taint least = std::numeric_limits<Taint>::max();
     for_each_cell(cells, [&](const Cell& cell, u32 /*column*/) { least = std::min(least, cell.taint); });
     if (least != kDefined) return least == kNeverWritten ? origin("tensor memory") : least;
@@ -189,9 +191,9 @@ void TensorMemoryCheck::follow_taint(const Step& step, const hooks::TensorWork& 
     step.registers_to_taint().set_results(step.dispatch.effects(), step.lanes, Tainted::whole(step.lanes, taint));
   const bool computes = work.rows != 0;
   for (const hooks::TensorCells& cells : work.cells) {
-    if (cells.use < Use::kWrite) continue;
+    if (cells.use < CellUse::kWrite) continue;
     for_each_cell(cells, [&](Cell& cell, u32 /*column*/) {
-      if (cells.use == Use::kWrite || taint != kDefined) {
+      if (cells.use == CellUse::kWrite || taint != kDefined) {
         cell.taint = taint;
       } else if (computes && cell.taint == kNeverWritten) {
         cell.taint =

@@ -5,7 +5,7 @@
 namespace wg::check {
 namespace {
 
-using Kind = hooks::AllocationInfo::Kind;
+using AllocationKind = hooks::AllocationInfo::Kind;
 
 u64 distance(const Allocation& allocation, u64 address) {
   if (address < allocation.address) return allocation.address - address;
@@ -22,13 +22,14 @@ std::string name_of(const Allocation& allocation) {
 
 // The host's writes are seen only by the page. That will do for managed memory, which is for kernels' results too.
 void Allocations::add(hooks::AllocationInfo info) {
-  if (info.is_variable) info.kind = Kind::kOther;  // The program neither fills nor frees it.
+  if (info.is_variable) info.kind = AllocationKind::kOther;  // The program neither fills nor frees it.
 
   auto first = freed_.lower_bound(info.address);
   if (first != freed_.begin() && std::prev(first)->second->holds(info.address, 1)) --first;
   freed_.erase(first, freed_.lower_bound(info.address + info.size));
-  const bool is_fresh = (info.kind <= Kind::kPooled && !info.is_on_host) || info.kind == Kind::kManaged;
-  const StackId made = info.kind == Kind::kDriver ? 0 : findings_.capture_stack();
+  const bool is_fresh =
+      (info.kind <= AllocationKind::kPooled && !info.is_on_host) || info.kind == AllocationKind::kManaged;
+  const StackId made = info.kind == AllocationKind::kDriver ? 0 : findings_.capture_stack();
   live_[info.address] =
       std::make_shared<Allocation>(Allocation{info, made, {}, false, {info.size, is_fresh ? kNeverWritten : kDefined}});
 }
@@ -39,7 +40,7 @@ void Allocations::remove(Allocation& allocation, StackId where) {
   allocation.freed = where;
   allocation.definedness = {allocation.size, kDefined};
   allocation.footprints.clear();
-  if (allocation.kind != Kind::kDriver) freed_[allocation.address] = found->second;
+  if (allocation.kind != AllocationKind::kDriver) freed_[allocation.address] = found->second;
   live_.erase(found);
 }
 
@@ -53,7 +54,7 @@ const Allocation* Allocations::nearest(u64 address) const {
   for (const ByAddress* table : {&live_, &freed_}) {
     const auto after = table->upper_bound(address);
     for (const auto& entry : {after == table->begin() ? table->end() : std::prev(after), after}) {
-      if (entry == table->end() || entry->second->kind == Kind::kDriver) continue;
+      if (entry == table->end() || entry->second->kind == AllocationKind::kDriver) continue;
       if (best == nullptr || distance(*entry->second, address) < distance(*best, address)) best = entry->second.get();
     }
   }
@@ -61,7 +62,7 @@ const Allocation* Allocations::nearest(u64 address) const {
 }
 
 std::vector<Party> Allocations::history_of(const Allocation& allocation) const {
-  if (allocation.kind == Kind::kDriver) return {};
+  if (allocation.kind == AllocationKind::kDriver) return {};
   std::vector<Party> history{
       findings_.host_party(text("the {} at {:#x} was made", name_of(allocation), allocation.address), allocation.made)};
   if (allocation.freed) history.push_back(findings_.host_party("it was freed", *allocation.freed));
@@ -97,7 +98,7 @@ std::optional<records::Finding> Allocations::as_overflow(std::string_view what, 
   const bool is_short = address >= 16 * kMiB && (high_word(address) == 0 || high_word(address) == ~0U);
   for (const auto& [start, allocation] : live_) {
     const u64 meant = start + low_word(address - start);
-    if (!is_short || allocation->kind == Kind::kDriver || !allocation->holds(meant, 1)) continue;
+    if (!is_short || allocation->kind == AllocationKind::kDriver || !allocation->holds(meant, 1)) continue;
     return records::Finding{
         FindingKind::kOutOfBounds,
         text("{} at {:#x}, which is the low 32 bits of the address of {}", what, address, describe(*allocation, meant)),

@@ -4,7 +4,7 @@ namespace wg::check {
 namespace {
 
 using Role = Site::Role;
-using Kind = sass::Operand::Kind;
+using OperandKind = sass::Operand::Kind;
 using Update = hooks::MemoryUse::Update;
 
 std::optional<Role> role_on_memory(const hooks::Effects& effects) {
@@ -132,10 +132,11 @@ Site site_of(const sass::Instruction& instruction, const hooks::Effects& effects
 
   bool is_past_address = false;
   for (const sass::Operand& operand : instruction.operands) {
-    if (operand.kind == Kind::kConstant && operand.bank == 0) site.bank0_offset = static_cast<u32>(operand.value);
-    if (is_past_address && operand.kind == Kind::kRegister && site.data == sass::kZeroRegister)
+    if (operand.kind == OperandKind::kConstant && operand.bank == 0)
+      site.bank0_offset = static_cast<u32>(operand.value);
+    if (is_past_address && operand.kind == OperandKind::kRegister && site.data == sass::kZeroRegister)
       site.data = operand.index;
-    is_past_address = is_past_address || operand.kind == Kind::kAddress;
+    is_past_address = is_past_address || operand.kind == OperandKind::kAddress;
   }
   return site;
 }

@@ -9,7 +9,7 @@ namespace {
 
 using Kind = hooks::Operation::Kind;
 
-constexpr u64 kNever = ~u64{0};
+constexpr u64 kNoTime = ~u64{0};
 constexpr size_t kMostFootprints = 512;
 
 u64 place_of(const Footprint& footprint) {
@@ -180,10 +180,10 @@ u64 StreamOrder::known_by(const QueuedWork& work) const {
   if (open == channels_.end()) return 0;
   const std::map<u64, u64>& known = open->second.known;
   const auto sync = known.lower_bound(work.id);
-  return sync != known.end() ? sync->second : kNever;
+  return sync != known.end() ? sync->second : kNoTime;
 }
 
-bool StreamOrder::host_knows(const QueuedWork& work) const { return known_by(work) != kNever; }
+bool StreamOrder::host_knows(const QueuedWork& work) const { return known_by(work) != kNoTime; }
 
 bool StreamOrder::is_before(const QueuedWork& earlier, const QueuedWork& later) const {
   return has_waited_for(later, earlier) || known_by(earlier) <= later.clock.host;

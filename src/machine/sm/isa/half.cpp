@@ -22,7 +22,7 @@ u32 both(Compute compute) {
   return compute(0U) | (compute(1U) << 16);
 }
 
-u32 add(u32 a, u32 b, HalfMode mode) {
+u32 add_halves(u32 a, u32 b, HalfMode mode) {
   return both([&](unsigned i) { return mode.finished(sum_rounded_to_odd(mode.value(0, a, i), mode.value(1, b, i))); });
 }
 
@@ -32,7 +32,7 @@ u32 add_to_float(u32 a, u32 b, HalfMode mode) {
   return low_word(mode.saturates ? kFp32.saturated(bits) : bits);
 }
 
-u32 multiply(u32 a, u32 b, HalfMode mode) {
+u32 multiply_halves(u32 a, u32 b, HalfMode mode) {
   return both([&](unsigned i) { return mode.finished(mode.value(0, a, i) * mode.value(1, b, i)); });
 }
 
@@ -89,12 +89,12 @@ void run_arithmetic(Decoder& decoder, HalfOperator operation, Handler handler, c
 void decode_add(Decoder& decoder) {
   const bool to_float = decoder.flag("F32");
   run_arithmetic(decoder, to_float ? HalfOperator::kAddToFloat : HalfOperator::kAdd,
-                 to_float ? per_lane<add_to_float> : per_lane<add>, decode_arithmetic(decoder, 2));
+                 to_float ? per_lane<add_to_float> : per_lane<add_halves>, decode_arithmetic(decoder, 2));
   if (to_float) decoder.effects().arithmetic.out = Number::kF32;
 }
 
 void decode_multiply(Decoder& decoder) {
-  run_arithmetic(decoder, HalfOperator::kMultiply, per_lane<multiply>, decode_arithmetic(decoder, 2));
+  run_arithmetic(decoder, HalfOperator::kMultiply, per_lane<multiply_halves>, decode_arithmetic(decoder, 2));
 }
 
 void decode_multiply_add(Decoder& decoder) {
@@ -112,7 +112,7 @@ void decode_multiply_add(Decoder& decoder) {
   decoder.run(fill_handler(), multiply_add(known[0], known[1], known[2], mode));
 }
 
-u32 min_max(u32 a, u32 b, bool minimum, HalfMode mode) {
+u32 min_max_of_halves(u32 a, u32 b, bool minimum, HalfMode mode) {
   const Format format = mode.format();
   return both([&](unsigned i) {
     const u64 x = mode.element(0, a, i), y = mode.element(1, b, i);
@@ -133,10 +133,10 @@ void decode_min_max(Decoder& decoder) {
   for (size_t i = 0; mode.xor_sign && i < 2; ++i) {
     if (std::exchange(decoder.op().in[i].keep, 0xffff'ffff) == 0xffff'ffff) Decoder::refuse(".XORSIGN has no |x|");
   }
-  decoder.run(per_lane<min_max>, mode);
+  decoder.run(per_lane<min_max_of_halves>, mode);
 }
 
-u32 min_max_of_three(u32 a, u32 b, u32 c, bool minimum, HalfMode mode) {
+u32 min_max_of_three_halves(u32 a, u32 b, u32 c, bool minimum, HalfMode mode) {
   const Format format = mode.format();
   return both([&](unsigned i) {
     const u64 first = extreme(format, mode.element(0, a, i), mode.element(1, b, i), minimum, mode.nan_wins);
@@ -150,7 +150,7 @@ void decode_min_max_of_three(Decoder& decoder) {
   decoder.out();
   decode_sources(decoder, mode, 3);
   decoder.in_predicate();
-  decoder.run(per_lane<min_max_of_three>, mode);
+  decoder.run(per_lane<min_max_of_three_halves>, mode);
 }
 
 bool compared(u32 a, u32 b, bool incoming, const HalfMode& mode, unsigned half) {

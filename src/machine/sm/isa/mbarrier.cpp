@@ -163,7 +163,7 @@ void check_phase(const Op& op, Group& group) {
   group.yield(waiting);
 }
 
-void exchange(const Op& op, Group& group) {
+void exchange_state(const Op& op, Group& group) {
   const Words low = group.words(op, 0), high = group.words(op, 1);
   for (const unsigned warp : SetBits(group.warps)) {
     const size_t place = warp * kLanes + lowest_bit(group.lanes[warp]);
@@ -211,7 +211,7 @@ void decode_syncs(Decoder& decoder) {
   }
   decode_barrier_address(decoder);
   decoder.in(checks ? Type::kBits : Type::kBits64);
-  decoder.run(checks ? check_phase : exchange);
+  decoder.run(checks ? check_phase : exchange_state);
 }
 
 // Arrives when the thread's earlier cp.async copies are done.

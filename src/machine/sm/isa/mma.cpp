@@ -119,7 +119,7 @@ void decode_fp4_mma(Decoder& decoder) {
 }
 
 // A NaN comes through as in DFMA.
-double multiply_add(double a, double b, double c) {
+double multiply_add_doubles(double a, double b, double c) {
   const double result = std::fma(a, b, c);
   if (!std::isnan(result)) return result;
   for (const double source : {b, c, a}) {
@@ -146,8 +146,8 @@ void multiply_doubles(const Op& op, Group& group) {
         const unsigned column = lane % 4 * 2 + index % 2;
         double sum = read(mode.c, index, lane);
         for (unsigned k = 0; k < mode.shape.depth; ++k) {
-          sum = multiply_add(read(mode.a, k / 4 * halves + index / 2, lane / 4 * 4 + k % 4),
-                             read(mode.b, k / 4, column * 4 + k % 4), sum);
+          sum = multiply_add_doubles(read(mode.a, k / 4 * halves + index / 2, lane / 4 * 4 + k % 4),
+                                     read(mode.b, k / 4, column * 4 + k % 4), sum);
         }
         results[index][lane] = bits_of(sum);
       }

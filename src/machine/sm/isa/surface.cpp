@@ -118,7 +118,7 @@ struct Reduction {
   Row data;
 };
 
-void reduce(const Op& op, Group& group) {
+void reduce_texel(const Op& op, Group& group) {
   const auto mode = op.mode<Reduction>();
   for_each_surface(op, group, [&](const TexelLayout& texels, size_t place) {
     Update update = mode.update;
@@ -178,7 +178,7 @@ void decode_reduction(Decoder& decoder) {
   mode.where.coordinates = decoder.in_bracketed(mode.where.geometry.arguments());
   mode.data = decoder.in_registers(mode.update.bytes / 4U);
   decode_surface_handle(decoder);
-  decoder.run(reduce, mode);
+  decoder.run(reduce_texel, mode);
 }
 
 }  // namespace

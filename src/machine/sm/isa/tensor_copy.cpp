@@ -27,9 +27,9 @@ void check_tile(u32 address, size_t place) {
   if (address % 128 != 0) throw Fault(Fault::Kind::kMisalignedAddress, "its tile is not aligned to 128 bytes", place);
 }
 
-using Line = std::array<u16, 1024>;  // A row has at most 256 elements of 8 bytes.
+using BoxRow = std::array<u16, 1024>;  // A row has at most 256 elements of 8 bytes.
 
-void read_row(const Box& box, const Box::Span& span, Line& line) {
+void read_row(const Box& box, const Box::Span& span, BoxRow& line) {
   constexpr u16 kNanFill = 0x7ff7;  // A NaN in every float format, when repeated.
   auto* bytes = reinterpret_cast<u8*>(line.data());
   std::fill_n(line.begin(), box.global_row_bytes() / 2, box.map().fills_with_nan ? kNanFill : 0);
@@ -128,7 +128,7 @@ void load_box(const Group& group, size_t place, const BoxRequest& request, const
   const u32 payload = box.map().bytes_in_chunk(), chunks = box.global_row_bytes() / payload;
   const bool flips = box.map().flips_halves();
   std::vector<Delivery> deliveries(count_bits(receivers.ranks), Delivery(group, place));  // One for each block.
-  Line line{};
+  BoxRow line{};
   for (u32 row = 0; row < box.rows(); ++row) {
     const Box::Span span = box.span(row);
     read_row(box, span, line);

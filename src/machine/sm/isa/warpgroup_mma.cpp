@@ -123,7 +123,7 @@ void multiply_tiles(const Op& op, const Group& group, unsigned warp, u32 tiles) 
 
 u32 all_tiles(const MatrixShape& shape) { return low_word(low_mask(shape.columns / Tile::kColumns)); }
 
-void multiply_matrices(const Op& op, Group& group) {
+void multiply_warpgroup(const Op& op, Group& group) {
   for (const unsigned warp : SetBits(group.warps))
     multiply_tiles(op, group, warp, all_tiles(op.mode<const WarpgroupMma*>()->shape));
 }
@@ -157,7 +157,7 @@ u32 widen_columns(const WarpgroupMma& mode, const SharedElements& b, AllColumns&
 }
 
 // The warps of a warpgroup share B.
-void multiply_in_vectors(const Op& op, Group& group) {
+void multiply_warpgroup_in_vectors(const Op& op, Group& group) {
   const WarpgroupMma& mode = *op.mode<const WarpgroupMma*>();
   const MatrixShape& shape = mode.shape;
   RowFactors a;  // NOLINT(cppcoreguidelines-pro-type-member-init)
@@ -243,7 +243,7 @@ void decode_warpgroup_mma(Decoder& decoder) {
                             out < mode.a_registers->first + shape.a_registers();
   const bool in_vectors =
       has_vector_form(shape) && !overwrites_a && (shape.a.bits == 16 || (!mode.a.transposed && !mode.b.transposed));
-  mode.multiply = in_vectors ? multiply_in_vectors : multiply_matrices;
+  mode.multiply = in_vectors ? multiply_warpgroup_in_vectors : multiply_warpgroup;
   decoder.run_by_pointer(issue_product, mode);
 }
 

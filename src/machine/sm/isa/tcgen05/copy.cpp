@@ -10,7 +10,7 @@ namespace {
 
 constexpr u32 kShiftedColumns = 8, kLineWords = kLineBytes / 4;
 
-struct Shape {
+struct CopyShape {
   u8 rows = 128, lines = 2;       // Of the source.
   bool pairs_neighbours = false;  // The two quarters that get the same rows are 0 and 1, and not 0 and 2.
 
@@ -23,7 +23,7 @@ struct Shape {
 struct Copy {
   Decoder::Bracketed to;
   Row descriptor = kZeroRow;
-  Shape shape;
+  CopyShape shape;
   u8 element_bits = 8;  // Sixteen narrower ones are packed at the start of a line, and each gets a byte.
   bool is_pair = false;
 };
@@ -71,12 +71,12 @@ void decode_copy(Decoder& decoder) {
   Copy mode{.to = decoder.in_bracketed_with_offset(1), .descriptor = decoder.in_bracketed(2)};
   mode.is_pair = decoder.flag("2CTA");
   mode.shape = decoder
-                   .choice<Shape>({{"4dp256bit", {4, 2}},
-                                   {"128dp128bit", {128, 1}},
-                                   {"2x64dp128bit_lw02_lw13", {64, 1}},
-                                   {"2x64dp128bit_lw01_lw23", {64, 1, true}},
-                                   {"4x32dp128bit", {32, 1}}})
-                   .value_or(Shape{});
+                   .choice<CopyShape>({{"4dp256bit", {4, 2}},
+                                       {"128dp128bit", {128, 1}},
+                                       {"2x64dp128bit_lw02_lw13", {64, 1}},
+                                       {"2x64dp128bit_lw01_lw23", {64, 1, true}},
+                                       {"4x32dp128bit", {32, 1}}})
+                   .value_or(CopyShape{});
   mode.element_bits = decoder.choice<u8>({{"U6x16P32", 6}, {"U4x16P64", 4}}).value_or(8);
   decoder.run(copy, mode);
 }

@@ -53,7 +53,7 @@ Product product_of(const Op& op, const Group& group, unsigned warp) {
   return product;
 }
 
-void multiply(const Op& op, Group& group) {
+void multiply_tiles(const Op& op, Group& group) {
   const Launch& launch = group.launch;
   for (const unsigned warp : SetBits(group.warps)) {
     Product product = product_of(op, group, warp);
@@ -89,7 +89,7 @@ void decode_mma(Decoder& decoder) {
   if (decoder.next_is(Decoder::Kind::kUniformRegister)) mode.mask = decoder.in_registers(mode.mask_words());
   decoder.in_predicate();
   if (decoder.operands_left() != 0) mode.addend_shift = static_cast<u32>(decoder.number()) & 15;
-  decoder.run_by_pointer(multiply, mode);
+  decoder.run_by_pointer(multiply_tiles, mode);
 }
 
 }  // namespace
