@@ -65,8 +65,11 @@ struct KernelCode::Parts {
   std::shared_ptr<const binary::Cubin> cubin;
   std::string kernel;
   std::vector<std::string> files;
-  debug_info::LineTable lines{as_bytes(cubin->content())};
+  std::optional<debug_info::LineTable> table;
   std::optional<listing::KernelListing> listed;
+
+  // It covers every kernel of the cubin, and few of them need a line.
+  const debug_info::LineTable& lines() { return table ? *table : table.emplace(as_bytes(cubin->content())); }
 
   const listing::KernelListing& listing() {
     if (listed) return *listed;
@@ -84,7 +87,7 @@ KernelCode::~KernelCode() = default;
 std::string_view KernelCode::machine_code() const { return code_of(parts_->cubin->elf(), parts_->kernel); }
 
 QuotedLine KernelCode::source_of(const records::FlopSite& site) const {
-  const debug_info::SourceLine line = debug_info::line_to_name(parts_->lines.at(site.function, site.offset));
+  const debug_info::SourceLine line = debug_info::line_to_name(parts_->lines().at(site.function, site.offset));
   return {line.file, std::string(trim(debug_info::SourceFiles().line(line.file, line.line))), line.line};
 }
 
