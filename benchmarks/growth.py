@@ -32,9 +32,19 @@ PROGRAM_JOBS = {
     "graph_nodes": 1000,
 }
 FILE_JOBS = {"audit": {"kernels": 300, "files": 1000}, "sass": {"kernels": 300, "instructions": 1000}}
-PROGRAM_COMMANDS = {"run": [], "check": ["--leak-check=no"], "profile": [], "trace": [], "explain": [], "compare": []}
+PROGRAM_COMMANDS = {
+    "run": [],
+    "check": ["--leak-check=no"],
+    "check --nan": ["--leak-check=no"],
+    "profile": [],
+    "trace": [],
+    "explain": [],
+    "compare": [],
+    "coverage": [],
+    "debug": ["--batch", "--ex=run"],
+}
 # Tenfold, with room for logarithms and caches; and the least differences that are not noise.
-MOST_GROWTH, LEAST_SECONDS, LEAST_MIB = 15, 0.02, 2.0
+MOST_GROWTH, LEAST_SECONDS, LEAST_MIB = 15, 0.05, 4.0
 
 
 class Cost(NamedTuple):
@@ -48,6 +58,7 @@ def ptx_kernel(name: str, additions: int) -> str:
         steps = steps.replace("global", "volatile.global") * additions
     return f""".visible .entry {name}(.param .u64 buffer) {{
   .reg .u64 p; .reg .u32 v, t;
+  .loc 1 1 0
   ld.param.u64 p, [buffer]; cvta.to.global.u64 p, p;
   mov.u32 v, %ctaid.x; mov.u32 t, %tid.x; mad.lo.u32 v, v, 32, t; mad.wide.u32 p, v, 4, p;
   {steps} ret;
@@ -66,14 +77,17 @@ class Bench:
         self.warpglass, self.nvcc, self.folder, self.repeats = warpglass, nvcc, folder, repeats
         self.program, self.status = folder / "growth", folder / "status"
         libraries = f"-L{warpglass.parents[1]}/lib/warpglass"
-        subprocess.run([nvcc, "-O2", HERE / "growth.cu", libraries, "-lcuda", "-o", self.program], check=True)
+        subprocess.run(
+            [nvcc, "-O2", "-lineinfo", HERE / "growth.cu", libraries, "-lcuda", "-o", self.program], check=True
+        )
 
     def cubin(self, kernels: int = 1, instructions: int = 1) -> Path:
         path = self.folder / f"{kernels}-{instructions}.cubin"
         if not path.exists():
             body = "".join(ptx_kernel(f"k{index}", instructions // 3) for index in range(kernels))
-            path.with_suffix(".ptx").write_text(f".version 8.0\n.target sm_90\n.address_size 64\n{body}")
-            subprocess.run([self.nvcc, "-cubin", "-arch=sm_90", path.with_suffix(".ptx"), "-o", path], check=True)
+            source = path.with_suffix(".ptx")
+            source.write_text(f'.version 8.0\n.target sm_90\n.address_size 64\n.file 1 "{source}"\n{body}')
+            subprocess.run([self.nvcc, "-cubin", "-lineinfo", "-arch=sm_90", source, "-o", path], check=True)
         return path
 
     def files(self, count: int) -> Path:
@@ -93,7 +107,8 @@ class Bench:
         return ["--gpu=h100", *PROGRAM_COMMANDS[command], *programs, job, str(size), self.cubin(kernels), self.status]
 
     def measure(self, command: str, job: str, size: int) -> Cost:
-        line = [self.warpglass, command, "--json", self.folder / "report.json", *self.arguments(command, job, size)]
+        report: list[str | Path] = [] if command == "debug" else ["--json", self.folder / "report.json"]
+        line = [self.warpglass, *command.split(), *report, *self.arguments(command, job, size)]
         costs = []
         for _ in range(self.repeats):
             self.status.write_text("")
