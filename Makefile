@@ -93,7 +93,7 @@ clang:
 # Coverage-guided, under AddressSanitizer and UndefinedBehaviorSanitizer. docs/limits.md describes the targets.
 fuzz: clang
 	cmake -S . -B build-fuzz -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=$(CLANG) -DWARPGLASS_FUZZ=ON \
-	  -DWARPGLASS_SANITIZE=address,undefined
+	  -DWARPGLASS_UNITY=ON -DWARPGLASS_SANITIZE=address,undefined
 	cmake --build build-fuzz --parallel $(JOBS) --target fuzz
 	python3 -B tools/fuzz/campaign.py build-fuzz --seconds $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 

@@ -1,7 +1,7 @@
 # With WARPGLASS_FUZZ, this is libFuzzer's program. Otherwise it only replays inputs.
 add_executable(fuzz binaries.cpp debugger.cpp kernels.cpp sass_mutator.cpp stored.cpp target.cpp texts.cpp)
 target_include_directories(fuzz PRIVATE ${PROJECT_SOURCE_DIR}/tools)
-target_link_libraries(fuzz PRIVATE wg_driver wg_check wg_perf wg_debugger)
+target_link_libraries(fuzz PRIVATE wg_driver wg_check wg_perf wg_debugger wg_inject)
 target_compile_options(fuzz PRIVATE -O0)
 set_target_properties(fuzz PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tools)
 if(WARPGLASS_FUZZ)

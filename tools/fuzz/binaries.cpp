@@ -3,10 +3,14 @@
 #include "code/binary/cubin_records.h"
 #include "code/binary/embedded.h"
 #include "code/binary/fat_binary.h"
+#include "code/binary/linkage.h"
 #include "code/binary/oxide_bundle.h"
+#include "code/binary/shared_layout.h"
+#include "code/debug_info/line_table.h"
 #include "command/audit/audit.h"
 #include "command/report/audit_report.h"
 #include "fuzz/target.h"
+#include "in_program/inject/runtime_layout.h"
 #include "machine/driver/context.h"
 #include "machine/driver/host.h"
 #include "machine/driver/launch.h"
@@ -96,6 +100,32 @@ void module(Bytes input) {
   }
 }
 
+// What the auditor and `audit` read of a program.
+void program(Bytes input) {
+  binary::read_linkage(input);
+  const binary::Elf file(input);
+  std::vector<inject::RuntimeLayout> candidates = inject::released_layouts();
+  candidates.push_back(inject::layout_from_symbols(file));
+  const std::vector<u64> starts = inject::function_starts(file);
+  const inject::RuntimeLayout layout = inject::place(candidates, starts).value_or(inject::RuntimeLayout{});
+  for (const inject::RuntimeFunction& function : layout.functions)
+    expect(std::ranges::find(starts, function.address) != starts.end(), "an entry point starts a function");
+}
+
+void lines(Bytes input) {
+  using debug_info::LineTable;
+  const binary::Cubin file{std::string(as_text(input))};
+  for (const LineTable::Language language : {LineTable::Language::kSource, LineTable::Language::kPtx}) {
+    const LineTable table(input, language);
+    for (const binary::KernelInfo& kernel : file.kernels()) {
+      for (const u64 offset : table.offsets_of_rows(kernel.name))
+        expect(table.at(kernel.name, offset).size() == table.named_at(kernel.name, offset).size(),
+               "names add no lines");
+    }
+  }
+  for (const binary::KernelInfo& kernel : file.kernels()) binary::shared_layout(file.elf(), kernel.name, kKiB);
+}
+
 void ptx(Bytes input) {
   binary::starts_as_ptx(as_text(input));
   binary::ptx_image(as_text(input)).name();
@@ -132,6 +162,8 @@ const bool kAdded = add_targets({{"elf", elf},
                                  {"fat_binary", fat_binary},
                                  {"cubin", cubin},
                                  {"module", module},
+                                 {"program", program},
+                                 {"lines", lines},
                                  {"ptx", ptx},
                                  {"bundle", bundle},
                                  {"embedded", embedded},

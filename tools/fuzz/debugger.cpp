@@ -1,9 +1,13 @@
-// What the debugger reads: expressions, source text, and a cubin's debug information.
+// What the debugger reads: expressions, source text, a cubin's debug information, and an editor's requests.
+#include <fcntl.h>
+
+#include "command/debugger/dap/channel.h"
 #include "command/debugger/session/locations.h"
 #include "command/debugger/symbols/source_types.h"
 #include "command/debugger/values/format.h"
 #include "command/debugger/values/lowering.h"
 #include "fuzz/target.h"
+#include "support/files.h"
 #include "support/text.h"
 
 namespace wg::fuzz {
@@ -81,7 +85,20 @@ void variables(Bytes input) {
   }
 }
 
-const bool kAdded = add_targets({{"expression", expression}, {"source", source}, {"variables", variables}});
+// What an editor sends.
+void adapter(Bytes input) {
+  write_file(scratch() / "messages", as_text(input));
+  Channel channel(Descriptor(open((scratch() / "messages").c_str(), O_RDONLY)),
+                  Descriptor(open("/dev/null", O_WRONLY)));
+  while (!channel.has_ended()) channel.receive();
+  for (const Json& request : channel.requests) {
+    expect(request.at("arguments").is_object(), "a request has arguments");
+    channel.refuse(request, request.at("command"));
+  }
+}
+
+const bool kAdded =
+    add_targets({{"expression", expression}, {"source", source}, {"variables", variables}, {"adapter", adapter}});
 
 }  // namespace
 }  // namespace wg::fuzz

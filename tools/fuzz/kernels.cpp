@@ -12,6 +12,7 @@
 #include "instruments/perf/profiler.h"
 #include "machine/gpus/catalog.h"
 #include "machine/sm/cluster.h"
+#include "machine/sm/gangs.h"
 #include "records/spool_sink.h"
 #include "support/text.h"
 
@@ -138,6 +139,7 @@ void run(Bytes input, hooks::DeviceWatcher* device) {
   launch.is_watched = launch.lanes_stay_apart = device != nullptr;
   launch.group_size = 4;
   launch.quantum = 64;
+  if (device == nullptr) launch.gang = sm::choose_gang(launch);
   launch.number_threads();
 
   if (device == nullptr) return run_grid(launch, nullptr);

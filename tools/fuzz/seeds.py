@@ -125,6 +125,7 @@ def binaries(tools: Tools) -> dict[str, Iterable[bytes]]:
     cubins = [small("-cubin", "-lineinfo")]
     for program, architecture in (("module_variables", 90), ("printf_and_heap", 120), ("cluster_shared_memory", 90)):
         cubins.append(tools.compile(ROOT / f"tests/programs/exact/{program}.cu", "-cubin", f"-arch=sm_{architecture}"))
+    debugged = [tools.compile(path, "-cubin", "-G") for path in DEBUGGED]
     listing = tools.listing(cubins[0], "--print-line-info").replace("collatz", "k")
     return {
         "elf": objects + cubins[:1],
@@ -132,7 +133,9 @@ def binaries(tools: Tools) -> dict[str, Iterable[bytes]]:
         "fat_binary": fat,
         "cubin": cubins,
         "module": cubins,
-        "variables": [tools.compile(path, "-cubin", "-G") for path in DEBUGGED],
+        "variables": debugged,
+        "lines": [cubins[0], *debugged],
+        "program": [tools.compile(SMALL_PROGRAM, "-arch=sm_89", "-shared", "-Xcompiler=-fPIC", "-cudart=none")],
         "ptx": [ptx, tools.compile(ROOT / "tests/end_to_end/audited.cu", "-ptx", "-arch=sm_75")],
         "bundle": [bundle(0x100, ptx), bundle(0x110, b"; IR"), bundle(0x200, cubins[0])],
         "embedded": [b"data\0" + each + b"more" for each in (ptx, cubins[0], *fat)],
@@ -159,8 +162,9 @@ def texts() -> dict[str, Iterable[bytes]]:
         "names": [b"_ZN3cub17CUB_200700_890_NS4scanILi4EfJijEEEvPT0_DpT1_\nscan<*>", b"__nv_static_3__a_Z1kPf\n?"],
         "settings": [b"gRTX 4090", b"asm_90a", b"r550.54.14", b"dh100,t4", b"tk:2=f32", b"v1,GPU-f6", b"v0000:01:00.0"],
         "expression": [b"*(@shared half (*)[4])x@2", b"ab[1].y > 1e3f ? -'a' : sizeof(int) << $1", b"a.cu:12"],
+        "adapter": [b'Content-Length: 57\r\n\r\n{"seq":1,"type":"request","command":"a","arguments":{}}  ' * 2],
         "source": map(Path.read_bytes, DEBUGGED),
-        "record": [bytes([kind]) + b"\1\0\0\0" * 64 for kind in range(7)],
+        "record": [bytes([kind]) + b"\1\0\0\0" * 64 for kind in range(14)],
         "spool": [json.dumps(message).encode() + b"\n", b"\5\0\0\0" + bytes(32)],
         "cache": [bytes(47)],
     }

@@ -3,11 +3,14 @@
 #include "fuzz/target.h"
 #include "records/activity.h"
 #include "records/capture.h"
+#include "records/coverage.h"
 #include "records/finding.h"
 #include "records/frames.h"
 #include "records/measured.h"
+#include "records/results.h"
 #include "records/span.h"
 #include "records/spool.h"
+#include "records/standing.h"
 #include "records/story.h"
 #include "support/cache.h"
 
@@ -30,7 +33,9 @@ void record(Bytes input) {
   using namespace records;
   constexpr std::array kReaders{unpack<LaunchProfile>,  unpack<LaunchStory>, unpack<Span>,
                                 unpack<CapturedLaunch>, unpack<Trail>,       unpack<std::vector<MeasuredSpan>>,
-                                unpack<Finding>};
+                                unpack<Finding>,        unpack<ReadBack>,    unpack<CodeMap>,
+                                unpack<Execution>,      unpack<Candidate>,   unpack<Delivery>,
+                                unpack<Printout>,       unpack<Standing>};
   if (!input.empty()) kReaders[input[0] % kReaders.size()](as_text(input.subspan(1)));
 }
 
