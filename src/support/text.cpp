@@ -24,6 +24,11 @@ std::string lower_case(std::string_view value) {
   return result;
 }
 
+std::string_view without_byte_order_mark(std::string_view content) {
+  constexpr std::string_view kMark = "\xef\xbb\xbf";
+  return content.substr(content.starts_with(kMark) ? kMark.size() : 0);
+}
+
 std::string_view trim(std::string_view value) {
   constexpr std::string_view kSpace = " \t\r\n";
   const size_t first = value.find_first_not_of(kSpace);

@@ -23,6 +23,8 @@ std::string text(fmt::format_string<const Args&...> pattern, const Args&... argu
 std::string to_string(const Dim3& value);
 std::string lower_case(std::string_view value);
 std::string_view trim(std::string_view value);
+// Some editors start a file of UTF-8 with one.
+std::string_view without_byte_order_mark(std::string_view content);
 // Empty pieces are dropped.
 std::vector<std::string_view> split(std::string_view value, char separator);
 std::string joined(const std::vector<std::string>& pieces, std::string_view separator);

@@ -22,7 +22,7 @@ constexpr auto kStructure = letter_set("{}/\"");
 // Words, strings and single marks, without comments.
 class Scanner {
  public:
-  explicit Scanner(std::string_view text) : text_(text), at_(text.starts_with("\xef\xbb\xbf") ? 3 : 0) {}
+  explicit Scanner(std::string_view text) : text_(text), at_(text.size() - without_byte_order_mark(text).size()) {}
 
   size_t position() const { return at_; }
 

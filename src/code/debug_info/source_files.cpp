@@ -3,12 +3,12 @@
 #include <sstream>
 
 #include "support/files.h"
+#include "support/text.h"
 
 namespace wg::debug_info {
 
 const std::vector<std::string>& SourceFiles::lines_of(const std::string& path) {
   constexpr u64 kLargestFile = 16 * kMiB;
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   const auto [entry, is_new] = files_.try_emplace(path);
   std::vector<std::string>& lines = entry->second;
   std::error_code error;
@@ -16,10 +16,9 @@ const std::vector<std::string>& SourceFiles::lines_of(const std::string& path) {
   if (!is_new || !std::filesystem::is_regular_file(path, error)) return lines;
   const u64 size = std::filesystem::file_size(path, error);
   if (size == 0 || size > kLargestFile) return lines;
-  std::istringstream content(read_file(path).value_or(""));
+  std::istringstream content(std::string(without_byte_order_mark(read_file(path).value_or(""))));
   for (std::string line; std::getline(content, line);) {
     if (line.ends_with('\r')) line.pop_back();
-    if (lines.empty() && line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
     lines.push_back(line);
   }
   return lines;

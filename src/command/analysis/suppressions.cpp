@@ -53,8 +53,7 @@ bool Suppression::covers(const PlacedFinding& finding) const {
 }
 
 std::vector<Suppression> parse_suppressions(std::string_view content, std::string_view path) {
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-  if (content.starts_with(kByteOrderMark)) content.remove_prefix(kByteOrderMark.size());
+  content = without_byte_order_mark(content);
   std::vector<Suppression> suppressions;
   for (u32 number = 1; !content.empty(); ++number) {
     const size_t end = std::min(content.find_first_of("\r\n"), content.size());
