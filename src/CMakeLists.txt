@@ -157,6 +157,7 @@ endif()
 # Programs pass any number as an enumeration, and it is checked before use.
 if(WARPGLASS_SANITIZE MATCHES undefined AND CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
   target_compile_options(wg_api PRIVATE -fno-sanitize=enum)
+  target_compile_options(wg_driver PRIVATE -fno-sanitize=enum)
 endif()
 
 # The whole suite is too slow for handlers that are not optimised.

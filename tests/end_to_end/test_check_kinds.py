@@ -3,7 +3,7 @@
 import re
 import unittest
 
-from harness import HERE, build, marked_bugs, reporting, warpglass
+from harness import HERE, SANITIZED, build, marked_bugs, reporting, warpglass
 
 
 class Scenarios:
@@ -21,6 +21,8 @@ class Scenarios:
 REPORTED = Scenarios("reported.cu")
 PIPELINES = Scenarios("checked_pipelines.cu")
 MEMORY = Scenarios("checked_memory.cu")
+# A sanitizer stops at the read of freed memory itself, and takes locks of its own in each thread.
+HIDDEN_BY_A_SANITIZER = {"freed_source", "freed_node_source", "two_threads"} if SANITIZED else set()
 
 
 class Kinds(unittest.TestCase):
@@ -30,7 +32,7 @@ class Kinds(unittest.TestCase):
     def assert_judged_rightly(self, scenarios):
         for name in scenarios.names:
             with self.subTest(name):
-                if name in scenarios.marks:
+                if name in scenarios.marks.keys() - HIDDEN_BY_A_SANITIZER:
                     kind, line = scenarios.marks[name]
                     done, report = self.check(scenarios.program(), name)
                     places = [at for found in report["findings"] if found["kind"] == kind for at in found["locations"]]

@@ -33,7 +33,11 @@ def has_ended(process):
     return False
 
 
+keeps_no_preload = unittest.skipIf(SANITIZED, "the auditor is the ordinary build's, and restores no sanitizer")
+
+
 class Environments(Case):
+    @keeps_no_preload
     def test_a_race_is_found_however_the_environment_is_lost(self):
         app = str(program())
         racy = [app, "races"]
@@ -53,6 +57,7 @@ class Environments(Case):
                 done, report = self.report("check", *command)
                 self.assertEqual([found["kind"] for found in report["findings"]], ["global-race"], done.stderr)
 
+    @keeps_no_preload
     def test_the_machine_stays_the_same(self):
         self.assertEqual(warpglass("run", "--gpu", "t4", "env", "-i", program(), "names_gpu").stdout, "Tesla T4\nran\n")
 

@@ -7,7 +7,7 @@ import struct
 import unittest
 from collections import defaultdict
 
-from harness import HERE, build, reporting, target
+from harness import HERE, SANITIZED, build, reporting, target
 
 SOURCE = HERE / "host_memory.cu"
 MARKS = defaultdict(dict)
@@ -41,6 +41,7 @@ class HostMemory(unittest.TestCase):
         return done
 
     @unittest.skipUnless(allows_perf_events(), "the system allows no perf events")
+    @unittest.skipIf(SANITIZED, "a sanitizer has a memcpy of its own")
     def test_with_perf_events_the_access_has_its_own_line(self):
         self.assertEqual(len(MARKS), 13)
         for scenario, marks in MARKS.items():

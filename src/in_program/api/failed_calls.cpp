@@ -82,9 +82,8 @@ std::string status_name(Api api, std::string_view call, driver::Status code) {
   if (call.starts_with("cufft")) return "CUFFT_INVALID_VALUE";
   if (call.starts_with("curand")) return "CURAND_STATUS_OUT_OF_RANGE";
   const char* name = nullptr;
-  if (api == Api::kDriver)
-    own_entry_point<decltype(cuGetErrorName)>("cuGetErrorName")(static_cast<CUresult>(code), &name);
-  return name != nullptr ? name : own_entry_point<decltype(cudaGetErrorName)>("cudaGetErrorName")(code);
+  if (api == Api::kDriver) own_entry_point<CUresult(int, const char**)>("cuGetErrorName")(code, &name);
+  return name != nullptr ? name : own_entry_point<const char*(int)>("cudaGetErrorName")(code);
 }
 
 // The suffixes are the headers', and not the program's.

@@ -14,7 +14,7 @@ int device_attribute(int which, int device) {
 }  // namespace
 
 driver::RuntimeFacts runtime_facts() {
-  using Describe = decltype(cudaGetErrorName);
+  using Describe = const char*(int);
   return {.devices = static_cast<int>(simulator().hardware().devices.size()),
           .attribute = device_attribute,
           .error_name = reinterpret_cast<Describe*>(find_entry_point("cudaGetErrorName")),

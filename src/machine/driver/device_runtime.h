@@ -14,8 +14,8 @@ namespace wg::driver {
 struct RuntimeFacts {
   int devices = 0;
   int (*attribute)(int which, int device) = nullptr;  // Throws Error.
-  const char* (*error_name)(cudaError_t code) = nullptr;
-  const char* (*error_text)(cudaError_t code) = nullptr;
+  const char* (*error_name)(int code) = nullptr;
+  const char* (*error_text)(int code) = nullptr;
 };
 
 // Lends parts of one of the driver's buffers, to any thread.

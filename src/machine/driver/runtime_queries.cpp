@@ -92,8 +92,8 @@ u64 RuntimeOfGrid::get_occupancy() {
   return cudaSuccess;
 }
 
-u64 RuntimeOfGrid::get_error_name() { return state_.address_of_text(state_.facts.error_name(next<cudaError_t>())); }
+u64 RuntimeOfGrid::get_error_name() { return state_.address_of_text(state_.facts.error_name(next<int>())); }
 
-u64 RuntimeOfGrid::get_error_text() { return state_.address_of_text(state_.facts.error_text(next<cudaError_t>())); }
+u64 RuntimeOfGrid::get_error_text() { return state_.address_of_text(state_.facts.error_text(next<int>())); }
 
 }  // namespace wg::driver
