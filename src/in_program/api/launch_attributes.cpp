@@ -206,6 +206,7 @@ void set_node_attribute(KernelLaunch& launch, u32 id, const AttributeValue& valu
   KernelLaunch changed = launch;
   apply(changed, id, value);
   if (id == cudaLaunchAttributeClusterDimension || id == cudaLaunchAttributeCooperative) check_configuration(changed);
+  changed.parameters.swap(launch.parameters);  // The program may hold pointers into them.
   launch = std::move(changed);
 }
 
