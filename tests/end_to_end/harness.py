@@ -19,6 +19,7 @@ PROGRAMS = ROOT / "tests" / "programs"
 HERE = Path(__file__).resolve().parent
 LIBRARIES = BUILD / "lib" / "warpglass"
 SANITIZED = "TEST_SANITIZE" in os.environ
+THREAD_SANITIZED = os.environ.get("TEST_SANITIZE") == "thread"
 
 full_size = unittest.skipIf(SANITIZED, "timing a million threads takes minutes under a sanitizer")
 

@@ -3,7 +3,7 @@
 import signal
 import unittest
 
-from harness import HERE, build, line_with, target, warpglass
+from harness import HERE, THREAD_SANITIZED, build, line_with, target, warpglass
 
 
 def run(command, scenario, *options):
@@ -15,6 +15,7 @@ class Sharing(unittest.TestCase):
         done = run("run", "answers")
         self.assertEqual(done.stdout.splitlines(), (HERE / "ipc.h200.txt").read_text().splitlines(), done.stderr)
 
+    @unittest.skipIf(THREAD_SANITIZED, "it does atomics of 16 bytes under a lock that each process has for itself")
     def test_atomics_of_two_processes_lose_nothing(self):
         for threads in (1, 2):
             self.assertEqual(run("run", "atomics", "--threads", threads).stdout, "5120000 5120000 160000 320000\n")
@@ -44,6 +45,7 @@ class Touching(unittest.TestCase):
         line = line_with(self.SOURCE, f"// {mark}\n")
         return f", at {self.SOURCE}:{line} in main"
 
+    @unittest.skipIf(THREAD_SANITIZED, "it takes over the handlers of signals")
     def test_the_allocation_is_named_and_the_signal_takes_its_course(self):
         crash = 128 + signal.SIGSEGV
         for how, status, verb, byte in [
