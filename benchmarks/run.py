@@ -210,10 +210,13 @@ class Bench:
             print(f"{label}: {cost(*command)[0]:.1f} ms")  # A child's peak memory starts at ours, which hides theirs.
 
 
-def conditions() -> str:
+def conditions(warpglass: str) -> str:
     processor = Path("/proc/cpuinfo").read_text()
     model = ", ".join(re.findall(r"^(?:model name|cpu family|model)\s*: (.*)", processor, re.MULTILINE)[:3][::-1])
     widths = ["ssse3"] + [width for width, flag in [("avx2", "avx2"), ("avx512", "avx512vl")] if flag in processor]
+    cache = Path(warpglass).parent.parent / "CMakeCache.txt"  # An installed one has none, and every width.
+    if cache.exists():
+        widths = re.findall(r"^WARPGLASS_USABLE_WIDTHS:INTERNAL=(.*)", cache.read_text(), re.MULTILINE)[0].split(";")
     ceiling = os.environ.get("WARPGLASS_SIMD")
     width = ceiling if ceiling in widths else widths[-1]
     return (
@@ -236,7 +239,7 @@ def main() -> None:
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     bench = Bench(arguments.warpglass, arguments.nvcc, arguments.folder, arguments.rounds, arguments.python)
-    print(conditions())
+    print(conditions(arguments.warpglass))
     for name in arguments.only or parts:
         parts[name](bench)
 
