@@ -44,7 +44,7 @@ PROGRAM_COMMANDS = {
     "debug": ["--batch", "--ex=run"],
 }
 # Tenfold, with room for logarithms and caches; and the least differences that are not noise.
-MOST_GROWTH, LEAST_SECONDS, LEAST_MIB = 15, 0.05, 4.0
+MOST_GROWTH, LEAST_SECONDS, LEAST_MIB = 15, 0.02, 2.0
 
 
 class Cost(NamedTuple):
