@@ -42,7 +42,9 @@ if(WARPGLASS_WERROR)
   add_compile_options(-Werror)
 endif()
 if(WARPGLASS_SANITIZE)
-  add_compile_options(-O0 -g1 -fsanitize=${WARPGLASS_SANITIZE} -fno-sanitize-recover=all)
+  # ThreadSanitizer makes a call for every access, those to the stack included, so it needs the optimiser.
+  add_compile_options($<IF:$<STREQUAL:${WARPGLASS_SANITIZE},thread>,-O1,-O0> -g1)
+  add_compile_options(-fsanitize=${WARPGLASS_SANITIZE} -fno-sanitize-recover=all)
   add_compile_definitions(HWY_COMPILE_ONLY_STATIC) # One vector width keeps this build short.
   add_link_options(-fsanitize=${WARPGLASS_SANITIZE})
 endif()
