@@ -38,6 +38,8 @@ ClusterRecorder::ClusterRecorder(LaunchRecorder& shared, u64 cluster, std::uniqu
     WarpRecording& own = recording_->warps[i];
     own.runs.clear();
     own.words.clear();
+    own.runs.reserve(shared.fewest_runs);
+    own.words.reserve(shared.fewest_words);
     own.kept = 0;
     warps_[i].recording = &own;
     warps_[i].is_on = true;
@@ -47,7 +49,15 @@ ClusterRecorder::ClusterRecorder(LaunchRecorder& shared, u64 cluster, std::uniqu
 void ClusterRecorder::finish(bool is_complete) {
   has_finished_ = true;
   if (!is_complete) return;
-  if (recording_ != nullptr) recording_->gates = static_cast<u32>(gates_.size());
+  end_straight_run();
+  if (recording_ != nullptr) {
+    recording_->gates = static_cast<u32>(gates_.size());
+    shared_.fewest_runs = shared_.fewest_words = ~size_t{0};
+    for (const WarpRecording& warp : recording_->warps) {
+      shared_.fewest_runs = std::min(shared_.fewest_runs, warp.runs.size());
+      shared_.fewest_words = std::min(shared_.fewest_words, warp.words.size());
+    }
+  }
   u64 instructions = 0;
   for (Warp& warp : warps_) {
     warp.stop_watching();
@@ -83,14 +93,23 @@ void ClusterRecorder::before(const hooks::Dispatch& dispatch) {
   counts.threads += threads;
   counts.threads_predicated_on += predicated_on;
 
-  swapped_.clear();
+  const u32 first_warp = dispatch.rank() * warps_per_block_;
+  const bool goes_on =
+      pc == straight_.pc + straight_.length && members == straight_.warps && first_warp == straight_.first_warp;
+  if (!goes_on || uop.is_recorded()) end_straight_run();
   if (uop.is_recorded()) {
+    swapped_.clear();
     for (const unsigned index : SetBits(members)) record(dispatch, uop, index, executing[index]);
-    return;
+  } else if (goes_on) {
+    ++straight_.length;
+  } else {
+    straight_ = {pc, 1, first_warp, members};
   }
-  Warp* const warps = &warp_at(dispatch, 0);
-  const u64 budget = shared_.warp_budget;
-  for (const unsigned index : SetBits(members)) warps[index].step(pc, budget);
+}
+
+void ClusterRecorder::end_straight_run() {
+  for (const unsigned index : SetBits(std::exchange(straight_.warps, 0)))
+    warps_[straight_.first_warp + index].step(straight_.pc, straight_.length, shared_.warp_budget);
 }
 
 void ClusterRecorder::record(const hooks::Dispatch& dispatch, const MicroOp& uop, unsigned index, u32 lanes) {
@@ -100,7 +119,7 @@ void ClusterRecorder::record(const hooks::Dispatch& dispatch, const MicroOp& uop
   if (has_address) dispatch.addresses(index, accesses - 1, addresses_);
   if (lanes != 0) follow_polling(dispatch, uop, index, lanes, has_address);
 
-  warp.step(dispatch.pc(), shared_.warp_budget);
+  warp.step(dispatch.pc(), 1, shared_.warp_budget);
   if (warp.is_on) warp.entry = warp.recording->words.size();
   warp.push(Entry{});
   if (lanes == 0) return;

@@ -49,7 +49,8 @@ struct LaunchRecorder {
 
   std::function<void()> before_learning = [] {};  // Before `program` gets another operation.
   MicroOpDecoder decoder{machine};
-  u64 instructions = 0;  // With the rounds of spins.
+  u64 instructions = 0;                      // With the rounds of spins.
+  size_t fewest_runs = 0, fewest_words = 0;  // Of a warp of the latest recording. The next will need about as many.
   Traffic traffic;
   std::unordered_map<u64, GateCount> global_gates;  // By address.
   std::deque<AccessPattern> patterns;               // By ExecutedCode::Line::pattern.
@@ -82,6 +83,7 @@ class ClusterRecorder final : public hooks::ClusterWatcher {
     return warps_[dispatch.rank() * warps_per_block_ + index];
   }
   void learn(const hooks::Dispatch& dispatch);
+  void end_straight_run();
   void record(const hooks::Dispatch& dispatch, const MicroOp& uop, unsigned index, u32 lanes);
   void follow_polling(const hooks::Dispatch& dispatch, const MicroOp& uop, unsigned index, u32 lanes, bool has_address);
   bool drop_if_spinning(const hooks::Dispatch& dispatch, unsigned index, u32 lanes, u64 address);
@@ -115,6 +117,10 @@ class ClusterRecorder final : public hooks::ClusterWatcher {
   bool has_finished_ = false;
   u32 warps_per_block_;
   std::vector<Warp> warps_;  // By block, then warp.
+  // The latest instructions, if they have no entries. Their warps have not been told of them yet.
+  struct {
+    u32 pc = 0, length = 0, first_warp = 0, warps = 0;
+  } straight_;
   std::vector<std::pair<u64, GateCount>> gates_;
   LaneAddresses addresses_{};  // Of the warp that is being recorded.
   std::vector<u64> swapped_;   // The words that earlier warps of this dispatch have tried to swap.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <utility>
 
 #include "instruments/perf/recording.h"
 
@@ -55,20 +56,19 @@ struct WarpRecorder {
     std::erase_if(claims, [&](const Claim& claim) { return claim.word >= mark.words; });
   }
 
-  [[gnu::always_inline]] void step(u32 pc, u64 budget) {
-    ++instructions;
+  // Through `count` instructions in a row.
+  [[gnu::always_inline]] void step(u32 pc, u32 count, u64 budget) {
+    instructions += count;
     if (!is_on) return;
-    if (recording->kept + recording->words.size() >= budget) {
-      is_on = false;
-      return;
-    }
-    ++recording->kept;
-    const bool continues_run = pc == next_pc;
-    next_pc = pc + 1;
-    if (continues_run) {
-      ++recording->runs.back().length;
+    const u64 used = std::min(recording->kept + recording->words.size(), budget);
+    const u32 kept = low_word(std::min<u64>(count, budget - used));
+    is_on = kept == count;
+    if (kept == 0) return;
+    recording->kept += kept;
+    if (std::exchange(next_pc, pc + kept) == pc) {
+      recording->runs.back().length += kept;
     } else {
-      recording->runs.push_back({pc, 1});
+      recording->runs.push_back({pc, kept});
     }
   }
 
