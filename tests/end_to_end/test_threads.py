@@ -2,11 +2,8 @@
 
 import json
 import os
-import tempfile
-import unittest
-from pathlib import Path
 
-from harness import HERE, build, target, warpglass
+from harness import HERE, InFolder, build, target, warpglass
 
 SEEDS = int(os.environ.get("TEST_SEEDS", "40"))
 
@@ -27,10 +24,7 @@ def times_in(report):
     return [event["dur"] for event in report["traceEvents"] if event.get("cat") == "kernel"]
 
 
-class Threads(unittest.TestCase):
-    def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-
+class Threads(InFolder):
     def outcome(self, command, threads, *arguments, **variables):
         report = self.folder / "report.json"
         done = warpglass(command, "--threads", threads, "--json", report, *arguments, **variables)
@@ -56,17 +50,21 @@ class Threads(unittest.TestCase):
         self.assertIn("same-value", forgiven)
         self.assertGreater(clean, SEEDS // 8)
 
-    def test_predictions_are_those_of_one_thread(self):
+    def assert_predictions_are_those_of_one_thread(self, sms, threads, *arguments):
         # On so small a GPU, these launches have many waves.
-        gpu = self.folder / "small.toml"
-        gpu.write_text('base = "h100"\nsm_count = 2\n')
+        gpu = self.write("small.toml", f'base = "h100"\nsm_count = {sms}\n')
+        for command in ("profile", "trace"):
+            with self.subTest(command, sms=sms, threads=threads, arguments=arguments):
+                alone, shared = (self.outcome(command, count, "--gpu", gpu, *arguments) for count in (1, threads))
+                self.assertEqual(alone[0], 0, alone[2])
+                self.assertEqual(alone[:2], shared[:2])
+                self.assertEqual(times_in(alone[3]), times_in(shared[3]))
+                self.assertGreaterEqual(len(times_in(alone[3])), 4)
+
+    def test_predictions_are_those_of_one_thread(self):
         for seed in (0, 4, 16, 22):
-            for command in ("profile", "trace"):
-                with self.subTest(command, seed=seed):
-                    alone, shared = (
-                        self.outcome(command, threads, "--gpu", gpu, program(), seed) for threads in (1, 3)
-                    )
-                    self.assertEqual(alone[0], 0, alone[2])
-                    self.assertEqual(alone[:2], shared[:2])
-                    self.assertEqual(times_in(alone[3]), times_in(shared[3]))
-                    self.assertGreaterEqual(len(times_in(alone[3])), 4)
+            self.assert_predictions_are_those_of_one_thread(2, 3, program(), seed)
+
+    def test_also_where_threads_share_the_sms(self):
+        for sms, threads in [(12, 2), (12, 5), (132, 3)]:
+            self.assert_predictions_are_those_of_one_thread(sms, threads, build(HERE / "timed_threads.cu", target(90)))

@@ -5,7 +5,7 @@ namespace wg::perf {
 
 std::vector<std::string> caveats_of(const ReplayResult& replay) {
   const Contention& contention = replay.contention;
-  const auto matters = [&](u64 cycles) { return 10 * cycles > replay.warp_cycles; };
+  const auto matters = [&](u64 cycles) { return 10 * cycles > replay.sms.warp_cycles; };
   const auto keeps_sms = [&](u64 cycles) { return 10 * cycles > replay.sms.active_cycles; };
   std::vector<std::string> caveats;
   if (contention.lock_waits != 0)

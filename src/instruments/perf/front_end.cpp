@@ -5,8 +5,6 @@
 namespace wg::perf {
 namespace {
 
-// A launch has the start of its code, and its parameters, fetched into each GPC's cache before it runs.
-constexpr u32 kPrefetchedLines = 64 * kKiB / kLineBytes;
 constexpr u32 kLinesAhead = 5;                                 // Of straight code.
 constexpr Cycle kJumpLatency = 80, kConstantMissLatency = 95;  // From the GPC's cache.
 constexpr double kConstantMissCycles = 9, kGpcLineCycles = 1.25;

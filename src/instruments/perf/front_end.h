@@ -22,6 +22,8 @@ struct CodeLayout {
 class FrontEnd {
  public:
   static constexpr u32 kInstructionsPerLine = 8, kNoInstruction = ~0U;
+  // A launch has the start of its code, and its parameters, fetched into each GPC's cache before it runs.
+  static constexpr u32 kPrefetchedLines = 64 * kKiB / kLineBytes;
 
   FrontEnd(const TimedGpu& machine, Gpc& gpc) : gpc_(gpc), least_fetch_cycles_(machine.figures.fetch_cycles) {}
 

@@ -63,7 +63,7 @@ void LaunchModel::cluster_finished(u64 wave, std::unique_ptr<ClusterRecording> r
   if (recording == nullptr) return;
   if (fills_sample) sample_.add(*recording, program_, std::max<u64>(budget_.sample / waves_.warps, 1));
 
-  if (!replay_) replay_.emplace(chip_(), launch_, waves_.occupancy.blocks_per_sm(), program_, threads_ > 1);
+  if (!replay_) replay_.emplace(chip_(), launch_, waves_.occupancy.blocks_per_sm(), program_, threads_);
   replay_->add(std::move(recording));
 }
 
@@ -101,12 +101,12 @@ Prediction LaunchModel::finish(bool is_complete) {
   Prediction prediction{.nanoseconds = machine_.figures.launch_ns};
   if (!replay_) return prediction;
   const ReplayResult& replay = prediction.replay = replay_->finish();
-  const auto issued = static_cast<double>(replay.issued), replayed = static_cast<double>(replayed_instructions_);
+  const auto issued = static_cast<double>(replay.sms.issued), replayed = static_cast<double>(replayed_instructions_);
   const auto skipped = static_cast<double>(launch_.is_sampled ? instructions_left_out() : skipped_instructions_);
   if (launch_.is_sampled && skipped != 0) extend_counts(1 + skipped / replayed);
   prediction.scale = (replayed + skipped) / issued;
   prediction.cycles = std::max(static_cast<double>(replay.cycles) * replayed / issued + replay.pace * skipped,
-                               static_cast<double>(replay.longest_cut_warp));
+                               static_cast<double>(replay.sms.longest_cut_warp));
   prediction.nanoseconds += prediction.cycles / (machine_.cycles_per_ns() * replay.clock_share);
   return prediction;
 }

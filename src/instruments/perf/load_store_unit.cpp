@@ -89,6 +89,7 @@ LoadStoreUnit::Passage LoadStoreUnit::access(const MicroOp& uop, const Entry& en
                                                           : update(line, request, uop, passage.started);
     passage.done = std::max(passage.done, done + delay);
   }
+  is_following_ = false;
   if (delay == 0 && requests_.free() > kPortSlack) pipeline_.hold_until(requests_.free() - kPortSlack);
   return passage;
 }
@@ -99,20 +100,27 @@ Cycle LoadStoreUnit::load(u32 line, const LineRequest& request, const MicroOp& u
   const u32 missed = request.sectors & ~(state == nullptr ? 0 : state->valid);
   counters_.sectors += count_sectors(request.sectors);
   counters_.hits += count_sectors(request.sectors & ~missed);
-  Cycle done = state == nullptr ? now : state->ready_for(request.sectors, now);
-  MemorySystem::Answer answer{.done = now + l1_latency_};
-  if (missed != 0) {
-    // A stream of lone sectors passes through the coalescer too fast for another SM's to meet it.
-    answer = gpc_.read(line, missed, !is_scattered || count_sectors(missed) > 1, requests_.book(now, 1));
-    // Tensor maps nearly always ask L2 to fetch whole lines.
-    if (is_bulk && answer.missed != 0) memory_.prefetch(line, answer.accepted);
-    const Cycle queued = replies_.book(now, count_sectors(missed) * reply_cycles_) - now;
-    answer.done = std::max(answer.done, queued == 0 ? 0 : now + queued + memory_.hit_latency());
-    if (state != nullptr) state->fill(missed, now, answer.done);
-    done = std::max(done, answer.done);
+  if (is_following_) fates_->push_back({request, static_cast<u8>(missed), {.done = now + l1_latency_}});
+  if (missed == 0 && state == nullptr) return now;
+  if (missed == 0 && (request.sectors & state->asked) == 0) return state->ready_for(request.sectors, now);
+
+  // A stream of lone sectors passes through the coalescer too fast for another SM's to meet it.
+  const bool is_lone = is_scattered && count_sectors(missed) == 1;
+  using enum Request::Kind;
+  Request& asked = post(missed == 0 ? kEarlierRead : is_lone ? kLoneRead : kRead, line, request);
+  asked.started = now;
+  asked.state = state;
+  if (missed == 0) return answer_if_in_turn();
+  asked.is_bulk = is_bulk;
+  asked.missed = static_cast<u8>(missed);
+  asked.fate = static_cast<u16>(is_following_ ? fates_->size() : 0);
+  asked.sent = requests_.book(now, 1);
+  asked.queued = low_word(replies_.book(now, count_sectors(missed) * reply_cycles_) - now);
+  if (state != nullptr) {
+    state->valid |= asked.missed;
+    state->asked |= missed;
   }
-  if (fates != nullptr) fates->push_back({request, static_cast<u8>(missed), answer});
-  return done;
+  return answer_if_in_turn();
 }
 
 void LoadStoreUnit::push_back_on(Cycle accepted) {
@@ -126,22 +134,98 @@ Cycle LoadStoreUnit::store(u32 line, const LineRequest& request, Cycle now) {
   counters_.hits += count_sectors(request.sectors & (state.valid | state.dirty));
   state.valid |= request.whole;
   state.dirty |= request.sectors;
-  if (latest_store_.line == line && latest_store_.sectors == request.whole && latest_store_.sent > now)
-    return latest_store_.done;
-  const Cycle sent = requests_.book(now, count_sectors(request.sectors) + (request.sectors != request.whole ? 1 : 0));
-  const MemorySystem::Answer answer = memory_.write(line, request, gpc_.side(), sent);
-  push_back_on(answer.accepted);
-  latest_store_ = {line, request.whole != 0 ? low_word(request.whole) : ~0U, requests_.free(), answer.done};
-  return answer.done;
+  const bool joins = latest_store_.line == line && latest_store_.sectors == request.whole && latest_store_.sent > now;
+  Request& asked = post(joins ? Request::Kind::kEarlierWrite : Request::Kind::kWrite, line, request);
+  if (joins) return answer_if_in_turn();
+  asked.sent = requests_.book(now, count_sectors(request.sectors) + (request.sectors != request.whole ? 1 : 0));
+  latest_store_.line = line;
+  latest_store_.sectors = request.whole != 0 ? low_word(request.whole) : ~0U;
+  latest_store_.sent = requests_.free();
+  return answer_if_in_turn();
 }
 
 // A lone word travels in the request's header.
 Cycle LoadStoreUnit::update(u32 line, const LineRequest& request, const MicroOp& uop, Cycle now) {
   counters_.sectors += count_sectors(request.sectors);
-  const Cycle sent = requests_.book(now, request.packets + (request.whole != 0 ? 1 : 0));
-  const MemorySystem::Answer answer = memory_.update(line, request, uop.adds_floats, uop.returns, gpc_.side(), sent);
-  push_back_on(answer.accepted);
-  return answer.done;
+  Request& asked = post(Request::Kind::kUpdate, line, request);
+  asked.sent = requests_.book(now, request.packets + (request.whole != 0 ? 1 : 0));
+  asked.adds_floats = uop.adds_floats;
+  asked.returns = uop.returns;
+  return answer_if_in_turn();
+}
+
+[[gnu::always_inline]] inline LoadStoreUnit::Request& LoadStoreUnit::post(Request::Kind kind, u32 line,
+                                                                          const LineRequest& wanted) {
+  Request& request = posted_.emplace_back();
+  request.kind = kind;
+  request.line = line;
+  request.wanted = wanted;
+  return request;
+}
+
+[[gnu::always_inline]] inline Cycle LoadStoreUnit::answer_if_in_turn() {
+  if (posts_) return 0;
+  send(posted_.back());
+  return take_answers(0, 1);
+}
+
+[[gnu::always_inline]] inline void LoadStoreUnit::send(Request& request) {
+  using enum Request::Kind;
+  const u32 line = request.line;
+  MemorySystem::Answer& answer = request.answer;
+  switch (request.kind) {
+    case kRead:
+    case kLoneRead:
+      answer = gpc_.read(line, request.missed, request.kind == kRead, request.sent);
+      // Tensor maps nearly always ask L2 to fetch whole lines.
+      if (request.is_bulk && answer.missed != 0) memory_.prefetch(line, answer.accepted);
+      if (request.queued != 0)
+        answer.done = std::max(answer.done, request.started + request.queued + memory_.hit_latency());
+      break;
+    case kWrite: answer = memory_.write(line, request.wanted, gpc_.side(), request.sent); break;
+    case kUpdate:
+      answer = memory_.update(line, request.wanted, request.adds_floats, request.returns, gpc_.side(), request.sent);
+      break;
+    case kEarlierRead:
+    case kEarlierWrite: break;
+  }
+}
+
+[[gnu::always_inline]] inline Cycle LoadStoreUnit::take_answer(const Request& request) {
+  using enum Request::Kind;
+  const MemorySystem::Answer& answer = request.answer;
+  if (request.kind == kEarlierWrite) return latest_store_.done;
+  if (request.kind == kWrite) latest_store_.done = answer.done;
+  if (request.kind == kWrite || request.kind == kUpdate) push_back_on(answer.accepted);
+  if (request.fate != 0) (*fates_)[request.fate - 1].answer = answer;
+  if (request.state == nullptr) return answer.done;
+
+  SectorCache::Line& state = *request.state;
+  const Cycle others = state.ready_for(request.wanted.sectors, request.started);
+  // The line may have lost its place since it asked.
+  if (const u32 filled = request.missed & state.asked; filled != 0) {
+    state.fill(filled, request.started, answer.done);
+    state.asked &= ~filled;
+  }
+  return std::max(others, answer.done);
+}
+
+void LoadStoreUnit::send_posted() {
+  constexpr size_t kAhead = 12;
+  for (size_t index = 0, ahead = 0; index < posted_.size(); ++index) {
+    for (; ahead < std::min(index + kAhead, posted_.size()); ++ahead) {
+      const Request& later = posted_[ahead];
+      if (later.kind < Request::Kind::kEarlierRead) expect_beyond(later.line, later.missed);
+    }
+    send(posted_[index]);
+  }
+}
+
+Cycle LoadStoreUnit::take_answers(u32 first, u32 end) {
+  Cycle done = 0;
+  for (u32 index = first; index < end; ++index) done = std::max(done, take_answer(posted_[index]));
+  if (end == posted_.size()) posted_.clear();
+  return done;
 }
 
 L1Counters LoadStoreUnit::take_counters() {

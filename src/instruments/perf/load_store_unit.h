@@ -28,6 +28,8 @@ class LoadStoreUnit {
   LoadStoreUnit(const TimedGpu& machine, Gpc& gpc);
 
   void start_launch(u64 l1_bytes) { cache_.reset(l1_bytes); }
+  // While the SM runs apart, what goes past L1 is posted, and a passage's `done` leaves it out.
+  void set_posting(bool posts) { posts_ = posts; }
   void invalidate() { cache_.invalidate(); }
 
   // For work that needs the pipeline and no memory, such as a shuffle.
@@ -44,15 +46,48 @@ class LoadStoreUnit {
     const auto request = std::bit_cast<LineRequest>(word);
     const u32 line = line_number(request.line);
     cache_.expect(line);
-    if (entry.kind == hooks::AccessKind::kLoad) gpc_.expect_read(line, request.sectors);
-    memory_.expect(line);
+    if (!posts_) expect_beyond(line, entry.kind == hooks::AccessKind::kLoad ? request.sectors : 0);
   }
+
+  u32 posted() const { return low_word(posted_.size()); }
+  // Only this touches what the SMs share.
+  void send_posted();
+  // When some of the posted requests are done. Each must be taken once, in order, and the last empties the list.
+  Cycle take_answers(u32 first, u32 end);
 
   L1Counters take_counters();
 
-  std::vector<LineFate>* fates = nullptr;  // If set, loads add to it.
+  // The lines of the next load are added to it.
+  void follow(std::vector<LineFate>& fates) {
+    fates_ = &fates;
+    is_following_ = true;
+  }
 
  private:
+  // A line whose time depends on L2.
+  struct Request {
+    enum class Kind : u8 { kRead, kLoneRead, kWrite, kUpdate, kEarlierRead, kEarlierWrite };
+
+    Kind kind = Kind::kRead;
+    u8 missed = 0;
+    u16 fate = 0;  // From 1, if it is followed.
+    u32 line = 0;
+    LineRequest wanted;
+    Cycle started = 0, sent = 0;
+    u32 queued = 0;  // For how long its reply waits at the SM's port.
+    bool is_bulk = false, adds_floats = false, returns = false;
+    SectorCache::Line* state = nullptr;
+    MemorySystem::Answer answer;
+  };
+
+  void expect_beyond(u32 line, u32 sectors_read) const {
+    if (sectors_read != 0) gpc_.expect_read(line, sectors_read);
+    memory_.expect(line);
+  }
+  Request& post(Request::Kind kind, u32 line, const LineRequest& wanted);
+  Cycle answer_if_in_turn();
+  void send(Request& request);
+  Cycle take_answer(const Request& request);
   Cycle use_banks(double cycles, Cycle now);
   Cycle load(u32 line, const LineRequest& request, const MicroOp& uop, bool is_scattered, Cycle now);
   Cycle store(u32 line, const LineRequest& request, Cycle now);
@@ -73,6 +108,9 @@ class LoadStoreUnit {
     Cycle sent = 0, done = 0;
   } latest_store_;
   L1Counters counters_;
+  bool posts_ = false, is_following_ = false;
+  std::vector<LineFate>* fates_ = nullptr;
+  std::vector<Request> posted_;
 };
 
 }  // namespace wg::perf

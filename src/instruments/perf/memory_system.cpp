@@ -157,7 +157,7 @@ MemorySystem::Answer MemorySystem::read_uncounted(u32 line, u32 sectors, u32 sid
   answer.is_far = answer.is_far && (sectors & ~state.copied) != 0;
   if (answer.is_far) {
     answer.accepted = take_turn(slices_[answer.slice].port, cycles, answer.accepted);
-    state.copied |= static_cast<u8>(sectors);
+    state.copied |= sectors;
   }
   answer.done = fetch(line, state, sectors, answer) + near.distance + (answer.is_far ? far_latency_ : 0);
   return answer;
@@ -182,7 +182,7 @@ MemorySystem::Answer MemorySystem::write(u32 line, const LineRequest& request, u
   SectorCache::Line& state = find(set, line);
   const u32 sectors = request.sectors, partial = sectors & ~request.whole;
   state.valid |= request.whole;
-  state.copied = static_cast<u8>(answer.is_far ? state.copied | request.whole : state.copied & ~sectors);
+  state.copied = answer.is_far ? state.copied | request.whole : state.copied & ~sectors;
   for (const unsigned sector : SetBits(partial & ~state.valid)) {
     state.bytes_written[sector] += request.partial_bytes;
     state.valid |= static_cast<u8>(u32{state.bytes_written[sector] >= kSectorBytes} << sector);
@@ -214,7 +214,7 @@ MemorySystem::Answer MemorySystem::update(u32 line, const LineRequest& request, 
   if (answer.is_far) arrival = take_turn(near_slice(answer).port, packets * figures.atomic_forward_cycles, arrival);
   answer.accepted = take_turn(home.port, cycles, arrival);
   const Cycle present = fetch(line, state, request.sectors, answer);
-  state.copied &= static_cast<u8>(~request.sectors);
+  state.copied &= ~request.sectors;
   mark_dirty(set, state, request.sectors);
   answer.done = present + whole_cycles(cycles) + home.distance + (answer.is_far ? far_latency_ : 0);
   counters_.atomic_sectors += sectors;
@@ -227,6 +227,14 @@ void MemorySystem::copied(u64 address, u64 bytes) {
   const u64 end = divide_up(address + bytes, kLineBytes), capacity = machine_.gpu.l2_kib * kKiB / kLineBytes;
   for (u64 line = std::max(address / kLineBytes, end - std::min(end, capacity)); line < end; ++line) {
     cache_.touch(line_number(line & LineRequest::kLineMask)) = {.valid = 0b1111};
+  }
+}
+
+void MemorySystem::keep(std::span<const u32> lines) {
+  constexpr size_t kAhead = 12;
+  for (size_t index = 0; index < lines.size(); ++index) {
+    if (index + kAhead < lines.size()) expect(lines[index + kAhead]);
+    cache_.touch(lines[index]) = {.valid = 0b1111, .copied = 0b1111};
   }
 }
 

@@ -40,7 +40,7 @@ class MemorySystem {
   void start_launch(Cycle now) { launch_start_ = now; }
   void flush() { cache_.invalidate(); }
   // These two stand for what came before a sample: work that left its lines here, or so much that none is left.
-  void keep(u32 line) { cache_.touch(line) = {.valid = 0b1111, .copied = 0b1111}; }
+  void keep(std::span<const u32> lines);
   void fill(double written_share);
   // What a copy engine moves passes through L2.
   void copied(u64 address, u64 bytes);

@@ -163,8 +163,8 @@ class MetricList {
         replay_.cycles == 0 ? 0
                             : std::round(real(replay_.busiest_sm_cycles) * prediction_.cycles / real(replay_.cycles)));
     add("sm__warps_active.avg.pct_of_peak_sustained_active",
-        percent(replay_.warp_cycles, replay_.sms.active_cycles * warps_per_sm()));
-    add("smsp__issue_active.avg.pct_of_peak_sustained_active", percent(scaled(replay_.issued), slots));
+        percent(replay_.sms.warp_cycles, replay_.sms.active_cycles * warps_per_sm()));
+    add("smsp__issue_active.avg.pct_of_peak_sustained_active", percent(scaled(replay_.sms.issued), slots));
     const auto pipe = [&](std::string_view name, double busy) {
       add(text("sm__pipe_{}_cycles_active.avg.pct_of_peak_sustained_active", name), percent(busy, slots));
     };
@@ -175,12 +175,12 @@ class MetricList {
     pipe("tensor", totals_.busy(Unit::kTensor));
     add("sm__inst_executed_pipe_xu.avg.pct_of_peak_sustained_active", percent(totals_.busy(Unit::kSpecial), slots));
     const double busiest =
-        std::max({scaled(replay_.issued), heavy, (heavy + totals_.busy(Unit::kFma)) / 2, totals_.busy(Unit::kAlu),
+        std::max({scaled(replay_.sms.issued), heavy, (heavy + totals_.busy(Unit::kFma)) / 2, totals_.busy(Unit::kAlu),
                   totals_.busy(Unit::kFp64), totals_.busy(Unit::kTensor), totals_.busy(Unit::kSpecial)});
     add("sm__throughput.avg.pct_of_peak_sustained_elapsed", percent(busiest, elapsed_ * sms_ * gpus::kSchedulersPerSm));
     for (size_t reason = 0; reason < records::kStallNames.size(); ++reason) {
       add(text("smsp__average_warps_issue_stalled_{}_per_issue_active.ratio", records::kStallNames[reason]),
-          replay_.issued == 0 ? 0 : real(totals_.stalls[reason]) / real(replay_.issued));
+          replay_.sms.issued == 0 ? 0 : real(totals_.stalls[reason]) / real(replay_.sms.issued));
     }
   }
 

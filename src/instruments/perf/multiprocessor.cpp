@@ -40,6 +40,7 @@ void Multiprocessor::Scheduler::send_to_back(u32 slot) {
   const auto rotate = [&](auto& by_warp) { std::rotate(&by_warp[slot], &by_warp[slot] + 1, by_warp.data() + count); };
   rotate(ready);
   rotate(needs);
+  rotate(is_own);
   rotate(warps);
 }
 
@@ -64,6 +65,8 @@ Multiprocessor::~Multiprocessor() = default;
 void Multiprocessor::start_launch(Stage& stage, const CodeLayout& layout, u64 l1_bytes, u32 local_bytes) {
   stage_ = &stage;
   program_ = &stage.program;
+  thread_ = 0;
+  stalls_ = &program_->stalls_of(0);
   local_lines_ = local_bytes / 4;
   front_end_.start_launch(layout);
   load_store_.start_launch(l1_bytes);
@@ -74,7 +77,7 @@ void Multiprocessor::start_launch(Stage& stage, const CodeLayout& layout, u64 l1
 
 void Multiprocessor::admit(ResidentCluster& cluster, u32 rank, u32 warps, Cycle start) {
   Block* const block = std::ranges::find(blocks_, 0, &Block::warps_left);
-  *block = {&cluster, warps, start, start};
+  *block = {&cluster, cluster.recording->first_block + rank, warps, start, start};
   if (resident_blocks_++ == 0) active_since_ = std::max(start, active_until_);
   for (u32 number = 0; number < warps; ++number) {
     while (schedulers_[next_scheduler_].count == kWarpsPerScheduler)
@@ -88,13 +91,13 @@ void Multiprocessor::admit(ResidentCluster& cluster, u32 rank, u32 warps, Cycle 
                              .word = recording.words.data(),
                              .pc = recording.runs.front().pc,
                              .left = recording.runs.front().length,
-                             .cut_recording = recording.cut != 0 ? &recording : nullptr,
-                             .sm = this,
                              .scheduler = owner,
                              .block = static_cast<u32>(block - blocks_.data()),
                              .number = number,
-                             .block_number = cluster.recording->first_block + rank,
-                             .start = start + whole_cycles(number * kWarpLaunchCycles)};
+                             .block_number = block->number,
+                             .start = start + whole_cycles(number * kWarpLaunchCycles),
+                             .cut_recording = recording.cut != 0 ? &recording : nullptr,
+                             .sm = this};
     Scheduler& scheduler = schedulers_[owner];
     scheduler.warps[scheduler.count] = &warp;
     warp.issued = warp.start - 1;
@@ -119,7 +122,7 @@ void Multiprocessor::for_each_ready_warp(Cycle end, auto visit) const {
 }
 
 void Multiprocessor::expect_warps(Cycle end) const {
-  for_each_ready_warp(end, [](const ReplayedWarp& warp) { prefetch(warp, offsetof(ReplayedWarp, counted)); });
+  for_each_ready_warp(end, [](const ReplayedWarp& warp) { prefetch(warp, offsetof(ReplayedWarp, sm)); });
 }
 
 void Multiprocessor::expect_words(Cycle end) const {
@@ -127,6 +130,26 @@ void Multiprocessor::expect_words(Cycle end) const {
     __builtin_prefetch(warp.word);
     prefetch(*warp.run);
   });
+}
+
+void Multiprocessor::run_in_turn(Cycle end) {
+  load_store_.set_posting(false);
+  run_until(end);
+}
+
+void Multiprocessor::run_apart(Cycle end, u32 thread) {
+  thread_ = thread;
+  stalls_ = &program_->stalls_of(thread);
+  load_store_.set_posting(true);
+  run_until(end);
+}
+
+void Multiprocessor::resume(const Stalled& stalled) {
+  ReplayedWarp& warp = *stalled.warp;
+  Scheduler& scheduler = schedulers_[warp.scheduler];
+  const auto slot = static_cast<u32>(std::ranges::find(scheduler.warps, &warp) - scheduler.warps.begin());
+  prepare(scheduler, slot, warp, warp.issued + program_->uop(stalled.previous).control.stall, stalled.previous);
+  if (scheduler.ready[slot] <= scheduler.next) scheduler.plan();
 }
 
 void Multiprocessor::run_until(Cycle end) {
@@ -137,28 +160,28 @@ void Multiprocessor::run_until(Cycle end) {
     for (u32 index = 0; index < gpus::kSchedulersPerSm; ++index) due |= u32{schedulers_[index].next == now} << index;
     for (const unsigned index : SetBits(due)) {
       Scheduler& scheduler = schedulers_[index];
-      if (scheduler.warps_at_gates != 0 || !is_own_affair(scheduler)) issue<false>(scheduler);
-      if (scheduler.warps_at_gates == 0) run_ahead(scheduler, end);
+      if (!scheduler.may_run_ahead()) issue<false>(scheduler);
+      if (scheduler.next < end && scheduler.may_run_ahead()) run_ahead(scheduler, end);
     }
   }
 }
 
 // Arithmetic on code that is already in the cache touches nothing that the other schedulers use.
-[[gnu::always_inline]] inline bool Multiprocessor::is_own_affair(const Scheduler& scheduler) const {
-  const ReplayedWarp& warp = *scheduler.warps[scheduler.chosen];
-  const ExecutedCode& program = *program_;
-  if (program.uop(warp.pc).action != Action::kFixed || warp.is_at_end() ||
-      warp.test_scoreboard != sass::Control::kNoScoreboard)
+[[gnu::always_inline]] inline bool Multiprocessor::is_own_affair(const ReplayedWarp& warp, const MicroOp& uop) const {
+  if (uop.action != Action::kFixed || warp.is_at_end() || warp.test_scoreboard != sass::Control::kNoScoreboard)
     return false;
-  const MicroOp& next = program.uop(warp.next_pc());
+  const u32 next_pc = warp.next_pc();
+  const MicroOp& next = program_->uop(next_pc);
   if (next.constant_line != 0 && next.action != Action::kFixedConstant) return false;
-  return (warp.next_pc() ^ warp.pc) < FrontEnd::kInstructionsPerLine ||
-         front_end_.keeps(warp.next_pc(), program.end() - program.first());
+  return (next_pc ^ warp.pc) < FrontEnd::kInstructionsPerLine ||
+         front_end_.keeps(next_pc, program_->end() - program_->first());
 }
 
 // While nobody can wake a warp of its own, a scheduler need not keep step with the others. That is much quicker.
 void Multiprocessor::run_ahead(Scheduler& scheduler, Cycle end) {
-  while (scheduler.next < end && is_own_affair(scheduler)) issue<true>(scheduler);
+  do {
+    issue<true>(scheduler);
+  } while (scheduler.next < end && scheduler.is_own[scheduler.chosen]);
 }
 
 template <bool kIsOwnAffair>
@@ -167,9 +190,9 @@ template <bool kIsOwnAffair>
   const u32 slot = scheduler.chosen;
   ReplayedWarp& warp = *scheduler.warps[slot];
   const MicroOp& uop = program_->uop(warp.pc);
-  ++stage_->issued;
+  ++counters_.issued;
   if (now != scheduler.ready[slot]) account_for_contention(scheduler, warp, uop, now);
-  if (index_ == 0 && &scheduler == schedulers_.data() && stage_->schedule.size() < kScheduleKept) {
+  if (index_ == 0 && &scheduler == schedulers_.data() && stage_->schedule.size() < kScheduleKept) [[unlikely]] {
     stage_->schedule.push_back({low_word(now - stage_->start), warp.pc, low_word(warp.block_number),
                                 static_cast<u8>(warp.number), warp.longest_stall});
   }
@@ -181,7 +204,7 @@ template <bool kIsOwnAffair>
   LoadStoreUnit::Passage passage{now, now + uop.latency};
   if (kIsOwnAffair || uop.action == Action::kFixed) {
     occupy(scheduler, warp, uop, now);
-    if (uop.unit == Unit::kTensor) stage_->tensor_cycles += uop.interval;
+    if (uop.unit == Unit::kTensor) counters_.tensor_cycles += uop.interval;
   } else {
     passage = execute(scheduler, warp, uop, now);
   }
@@ -208,7 +231,7 @@ template <bool kIsOwnAffair>
     return scheduler.plan();
   }
   if (!move_on(scheduler, slot, warp, uop)) return scheduler.plan();
-  if (scheduler.ready[slot] > now + kPatience && warp.constant.line != 0) {
+  if (scheduler.ready[slot] > now + kPatience && warp.reads_uniform_constants) {
     scheduler.send_to_back(slot);
     return scheduler.plan();
   }
@@ -230,7 +253,7 @@ template <bool kIsOwnAffair>
   const Stall throttle = !is_queue                        ? Stall::kMathPipeThrottle
                          : uop.unit == Unit::kGlobalQueue ? Stall::kLgThrottle
                                                           : Stall::kMioThrottle;
-  records::Stalls& stalls = program_->stalls(warp.pc);
+  records::Stalls& stalls = stalls_at(warp.pc);
   stalls.of(throttle) += throttled;
   stalls.of(Stall::kNotSelected) += waited - throttled;
   if (waited > ready - warp.issued - 1) warp.longest_stall = 2 * throttled >= waited ? throttle : Stall::kNotSelected;
@@ -244,17 +267,18 @@ template <bool kIsOwnAffair>
   const Unit unit = uop.unit != Unit::kFma                  ? uop.unit
                     : scheduler.free(Unit::kFmaLite) <= now ? Unit::kFmaLite
                                                             : Unit::kFmaHeavy;
-  const bool is_beside_product = unit != Unit::kUniform && scheduler.is_multiplying(now);
-  const Cycle slowdown = is_beside_product ? 2 : 1;
-  scheduler.free(unit) = now + uop.whole_interval * slowdown;
-  scheduler.free(Unit::kFma) = std::min(scheduler.free(Unit::kFmaLite), scheduler.free(Unit::kFmaHeavy));
   const std::array<u8, 2>& reads = scheduler.latest == &warp ? uop.bank_reads_after_reuse : uop.bank_reads;
-  for (size_t bank = 0; bank < 2; ++bank)
-    scheduler.bank_free[bank] = std::max(scheduler.bank_free[bank], now) + reads[bank] * slowdown;
-  constexpr Cycle kReadSlack = 1;
-  scheduler.floor =
-      std::max({scheduler.floor + kReadSlack, scheduler.bank_free[0], scheduler.bank_free[1]}) - kReadSlack;
-  if (!is_beside_product) return;
+  const auto take = [&](Cycle slowdown) __attribute__((always_inline)) {
+    scheduler.free(unit) = now + uop.whole_interval * slowdown;
+    scheduler.free(Unit::kFma) = std::min(scheduler.free(Unit::kFmaLite), scheduler.free(Unit::kFmaHeavy));
+    for (size_t bank = 0; bank < 2; ++bank)
+      scheduler.bank_free[bank] = std::max(scheduler.bank_free[bank], now) + reads[bank] * slowdown;
+    constexpr Cycle kReadSlack = 1;
+    scheduler.floor =
+        std::max({scheduler.floor + kReadSlack, scheduler.bank_free[0], scheduler.bank_free[1]}) - kReadSlack;
+  };
+  if (!scheduler.is_multiplying(now) || unit == Unit::kUniform) return take(1);
+  take(2);
   scheduler.floor = std::max(scheduler.floor, now + uop.dispatch_beside_product);
   scheduler.products_until += uop.delays_product;
 }
@@ -331,7 +355,7 @@ Cycle Multiprocessor::multiply(Scheduler& scheduler, const MicroOp& uop, Cycle n
   scheduler.products_until = std::max(scheduler.products_until, static_cast<double>(now)) + cycles;
   load_store_.lend_banks(reading / cycles, whole_cycles(scheduler.products_until));
 
-  stage_->tensor_cycles += uop.interval;
+  counters_.tensor_cycles += uop.interval;
   return whole_cycles(scheduler.products_until) + uop.latency;
 }
 
@@ -342,7 +366,7 @@ void Multiprocessor::run_tensor_work(const TensorCost& cost, Cycle now) {
   load_store_.lend_banks(cost.reading / cycles, tensor_cores_.free());
   tensor_work_done_ = std::max(tensor_work_done_, tensor_cores_.free() + cost.latency);
   stage_->contention.uses_tensor_memory = true;
-  stage_->tensor_cycles += cost.multiplying * cost.blocks * gpus::kSchedulersPerSm;
+  counters_.tensor_cycles += cost.multiplying * cost.blocks * gpus::kSchedulersPerSm;
 }
 
 LoadStoreUnit::Passage Multiprocessor::execute_recorded(ReplayedWarp& warp, const MicroOp& uop, Cycle now) {
@@ -441,11 +465,16 @@ void Multiprocessor::wake(ReplayedWarp& warp, Cycle opened) {
 [[gnu::always_inline]] inline void Multiprocessor::prepare(Scheduler& scheduler, u32 slot, ReplayedWarp& warp,
                                                            Cycle earliest, u32 previous) {
   const MicroOp& uop = program_->uop(warp.pc);
-  records::Stalls& stalls = program_->stalls(warp.pc);
+  if ((uop.control.wait_mask & warp.unanswered) != 0) {
+    stalled_.push_back({&warp, previous});
+    scheduler.ready[slot] = kNever;
+    return;
+  }
+  records::Stalls& stalls = stalls_at(warp.pc);
   Cycle ready = earliest, longest = earliest - warp.issued - 1;
   stalls.of(Stall::kWait) += longest;
   warp.longest_stall = Stall::kWait;
-  const auto wait_until = [&](Cycle cycle, Stall reason) {
+  const auto wait_until = [&](Cycle cycle, Stall reason) __attribute__((always_inline)) {
     if (cycle <= ready) return;
     stalls.of(reason) += cycle - ready;
     if (cycle - ready > longest) warp.longest_stall = reason;
@@ -461,6 +490,7 @@ void Multiprocessor::wake(ReplayedWarp& warp, Cycle opened) {
     wait_until(front_end_.constant(uop.constant_line, warp.issued), Stall::kImcMiss);
   scheduler.ready[slot] = ready;
   scheduler.needs[slot] = uop.unit;
+  scheduler.is_own[slot] = is_own_affair(warp, uop);
   if (uop.unit == Unit::kGlobalQueue && uop.is_recorded()) {
     const Execution execution = Execution::at(warp.word);
     for (size_t line = 8; line < execution.words() && line <= gpus::kWarpSize; line += 8)
@@ -474,13 +504,13 @@ void Multiprocessor::wake(ReplayedWarp& warp, Cycle opened) {
 void Multiprocessor::retire(Scheduler& scheduler, u32 slot) {
   const ReplayedWarp& warp = *scheduler.warps[slot];
   const Cycle end = std::max(warp.issued + 1, warp.drained);
-  program_->stalls(warp.pc).of(Stall::kDrain) += end - warp.issued - 1;
-  stage_->warp_cycles += end - warp.start;
+  stalls_at(warp.pc).of(Stall::kDrain) += end - warp.issued - 1;
+  counters_.warp_cycles += end - warp.start;
   if (warp.cut_recording != nullptr) {
     const WarpRecording& recording = *warp.cut_recording;
     const double stretch = static_cast<double>(recording.kept + recording.cut) / static_cast<double>(recording.kept);
-    stage_->longest_cut_warp =
-        std::max(stage_->longest_cut_warp, whole_cycles(static_cast<double>(end - warp.start) * stretch));
+    counters_.longest_cut_warp =
+        std::max(counters_.longest_cut_warp, whole_cycles(static_cast<double>(end - warp.start) * stretch));
   }
   scheduler.send_to_back(slot);
   --scheduler.count;
@@ -489,17 +519,25 @@ void Multiprocessor::retire(Scheduler& scheduler, u32 slot) {
 
   Block& block = blocks_[warp.block];
   block.end = std::max(block.end, end);
-  block.writes_done = std::max(block.writes_done, warp.writes_done);
   if (--block.warps_left != 0) return;
-  // Writes that are held up in a queue keep its place taken.
-  const Cycle left = std::max(block.end + memory_.round_trip(), block.writes_done) - memory_.round_trip();
-  stage_->departures.push_back({block.cluster, warp.block_number, index_, block.start, block.end, left});
+  ended_.push_back(&block);
   active_until_ = std::max(active_until_, block.end);
-  if (--resident_blocks_ == 0) active_cycles_ += active_until_ - std::min(active_since_, active_until_);
+  if (--resident_blocks_ == 0) counters_.active_cycles += active_until_ - std::min(active_since_, active_until_);
+}
+
+void Multiprocessor::report_departures(std::vector<Departure>& departures) {
+  for (const Block* block : ended_) {
+    // Writes that are held up in a queue keep its place taken.
+    const Cycle left = std::max(block->end + memory_.round_trip(), block->writes_done) - memory_.round_trip();
+    departures.push_back({block->cluster, block->number, index_, block->start, block->end, left});
+  }
+  ended_.clear();
 }
 
 SmCounters Multiprocessor::take_counters() {
-  return {std::exchange(active_cycles_, 0), load_store_.take_counters(), constant_unit_.take_busy()};
+  counters_.l1 = load_store_.take_counters();
+  counters_.constant_cycles = constant_unit_.take_busy();
+  return std::exchange(counters_, {});
 }
 
 }  // namespace wg::perf

@@ -30,15 +30,16 @@ struct Contention {
   bool uses_tensor_memory = false;
 };
 
+// A block that has ended.
+struct Departure {
+  ResidentCluster* cluster;
+  u64 block;
+  u32 sm;
+  Cycle start, end, left;
+};
+
 // What the SMs of one replay share.
 struct Stage {
-  struct Departure {
-    ResidentCluster* cluster;
-    u64 block;
-    u32 sm;
-    Cycle start, end, left;
-  };
-
   explicit Stage(ExecutedCode& of) : program(of) {}
 
   ExecutedCode& program;
@@ -46,12 +47,7 @@ struct Stage {
   std::deque<Gate> global_gates;
   std::unordered_map<u64, const Gate*> locks;  // By line: the latest that a warp had to wait for.
   std::unordered_map<u32, Cycle> turns;        // By a hash of a word: when it can next be swapped.
-  std::vector<Departure> departures;           // Blocks that have ended.
-  u64 issued = 0, warp_cycles = 0;
-  double tensor_cycles = 0;
   Contention contention;
-  Cycle last_write = 0;
-  Cycle longest_cut_warp = 0;  // Had it gone on at its pace.
   // The first decisions of the first SM's first scheduler, with program counters as instructions.
   std::vector<records::Issue> schedule;
   // The first load from global memory by the first warp.
@@ -68,14 +64,23 @@ struct SmCounters {
     l1 = {l1.sectors + other.l1.sectors, l1.hits + other.l1.hits, l1.pipeline_cycles + other.l1.pipeline_cycles,
           l1.port_cycles + other.l1.port_cycles, l1.texture_cycles + other.l1.texture_cycles};
     constant_cycles += other.constant_cycles;
+    issued += other.issued;
+    warp_cycles += other.warp_cycles;
+    tensor_cycles += other.tensor_cycles;
+    last_write = std::max(last_write, other.last_write);
+    longest_cut_warp = std::max(longest_cut_warp, other.longest_cut_warp);
   }
 
   u64 active_cycles = 0;
   L1Counters l1;
   double constant_cycles = 0;
+  u64 issued = 0, warp_cycles = 0;
+  double tensor_cycles = 0;
+  Cycle last_write = 0;
+  Cycle longest_cut_warp = 0;  // Had it gone on at its pace.
 };
 
-class Multiprocessor {
+class alignas(64) Multiprocessor {
  public:
   Multiprocessor(const TimedGpu& machine, Gpc& gpc, u32 index);
   Multiprocessor(const Multiprocessor&) = delete;
@@ -87,15 +92,27 @@ class Multiprocessor {
   void admit(ResidentCluster& cluster, u32 rank, u32 warps, Cycle start);
   // The cycle of its next issue; kNever if every warp waits at a gate, or there is none.
   Cycle next() const {
-    return std::min(std::min(schedulers_[0].next, schedulers_[1].next),
-                    std::min(schedulers_[2].next, schedulers_[3].next));
+    Cycle soonest = kNever;
+#pragma GCC unroll 4
+    for (const Scheduler& scheduler : schedulers_) soonest = std::min(soonest, Cycle{scheduler.next});
+    return soonest;
   }
   // The other SMs have pushed this one out of the host's cache since its last window. These ask for it again, in three
   // steps, each of which reads what the one before asked for.
   void expect_schedulers() const;
   void expect_warps(Cycle end) const;
   void expect_words(Cycle end) const;
-  void run_until(Cycle end);
+  // While no other SM runs.
+  void run_in_turn(Cycle end);
+  // The same in three steps, for a program that keeps to itself. Only the second must be taken in turn.
+  void run_apart(Cycle end, u32 thread);
+  void send_requests() { load_store_.send_posted(); }
+  void take_answers();
+  u32 thread() const { return thread_; }  // That ran it last.
+
+  // Adds the blocks that have ended since it was last asked.
+  void report_departures(std::vector<Departure>& departures);
+  u64 issued() const { return counters_.issued; }
   SmCounters take_counters();
 
   // Lets a warp go on from its gate.
@@ -118,6 +135,7 @@ class Multiprocessor {
     // By warp, in order of precedence.
     std::array<Cycle, kWarpsPerScheduler> ready{};
     std::array<Unit, kWarpsPerScheduler> needs{};
+    std::array<bool, kWarpsPerScheduler> is_own{};
     std::array<ReplayedWarp*, kWarpsPerScheduler> warps{};
     std::array<Cycle, kUnits> unit_free{};
     std::array<Cycle, 2> bank_free{};
@@ -127,7 +145,8 @@ class Multiprocessor {
     Server special, operands;
 
     Cycle& free(Unit unit) { return unit_free[static_cast<size_t>(unit)]; }
-    bool is_multiplying(Cycle now) const { return products_until > static_cast<double>(now); }
+    bool is_multiplying(Cycle now) const { return products_until > static_cast<double>(static_cast<i64>(now)); }
+    bool may_run_ahead() const { return warps_at_gates == 0 && is_own[chosen]; }
     void plan();
     void send_to_back(u32 slot);
     void enqueue(Unit queue, Cycle leaves);
@@ -135,12 +154,31 @@ class Multiprocessor {
 
   struct Block {
     ResidentCluster* cluster = nullptr;
+    u64 number = 0;
     u32 warps_left = 0;
     Cycle start = 0, end = 0, writes_done = 0;
   };
 
+  // An access with requests that L2 has not answered. They run from the previous one's up to `end`.
+  struct Posted {
+    ReplayedWarp* warp;
+    u32 end;
+    u8 scoreboard;
+    bool writes;
+  };
+
+  // A warp whose next instruction needs such an answer.
+  struct Stalled {
+    ReplayedWarp* warp;
+    u32 previous;
+  };
+
+  records::Stalls& stalls_at(u32 pc) { return (*stalls_)[pc - program_->first()]; }
+  void run_until(Cycle end);
+  void resume(const Stalled& stalled);
+
   void for_each_ready_warp(Cycle end, auto visit) const;
-  bool is_own_affair(const Scheduler& scheduler) const;
+  bool is_own_affair(const ReplayedWarp& warp, const MicroOp& uop) const;
   void run_ahead(Scheduler& scheduler, Cycle end);
   template <bool kIsOwnAffair>
   [[gnu::always_inline]] inline void issue(Scheduler& scheduler);
@@ -158,6 +196,7 @@ class Multiprocessor {
   // In replayed_accesses.cpp.
   LoadStoreUnit::Passage access_memory(ReplayedWarp& warp, const MicroOp& uop, Entry entry, std::span<const u64> lines,
                                        Cycle now);
+  void note_write(ReplayedWarp& warp, Cycle done);
   void read_uniform_constant(ReplayedWarp& warp, u32 line, Cycle now);
 
   // In replayed_gates.cpp.
@@ -171,11 +210,16 @@ class Multiprocessor {
 
   const TimedGpu& machine_;
   MemorySystem& memory_;
-  u32 index_;
+  u32 index_, thread_ = 0;
   Cycle barrier_cycles_;
   Stage* stage_ = nullptr;
-  ExecutedCode* program_ = nullptr;  // The stage's.
-  u64 local_lines_ = 0;              // For each warp.
+  ExecutedCode* program_ = nullptr;                 // The stage's.
+  std::vector<records::Stalls>* stalls_ = nullptr;  // The program's, for the thread that runs it.
+  u64 local_lines_ = 0;                             // For each warp.
+  SmCounters counters_;
+  std::vector<const Block*> ended_;
+  std::vector<Posted> posted_;
+  std::vector<Stalled> stalled_;
   std::array<Scheduler, gpus::kSchedulersPerSm> schedulers_;
   FrontEnd front_end_;
   LoadStoreUnit load_store_;
@@ -188,7 +232,6 @@ class Multiprocessor {
   std::array<Block, 64> blocks_{};
   u32 next_scheduler_ = 0, resident_blocks_ = 0;
   Cycle active_since_ = 0, active_until_ = 0;
-  u64 active_cycles_ = 0;
 };
 
 }  // namespace wg::perf

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <bit>
+#include <deque>
 #include <optional>
 #include <vector>
 
@@ -93,19 +94,23 @@ class ExecutedCode {
   MicroOp& uop(u32 pc) { return uops_[pc - first_]; }
   Line& line(u32 pc) { return lines_[pc - first_]; }
   const Line& line(u32 pc) const { return lines_[pc - first_]; }
-  records::Stalls& stalls(u32 pc) { return stalls_[pc - first_]; }
-  const records::Stalls& stalls(u32 pc) const { return stalls_[pc - first_]; }
+  records::Stalls stalls(u32 pc) const;
+  // Each thread of a replay counts stalls in a table of its own, from `first()`.
+  std::vector<records::Stalls>& stalls_of(u32 thread) { return stalls_[thread]; }
+  void add_threads(u32 count) { stalls_.resize(count, std::vector<records::Stalls>(lines_.size())); }
 
   u8 counted_scoreboards = 0;  // Those on which a dependency barrier lets some operations remain.
   bool uses_tensor_cores = false;
   bool polls = false;         // Its warps may spin.
   bool polls_memory = false;  // Its blocks may wait for each other.
+  // Its SMs share nothing but L2, and only scoreboards wait for that.
+  bool keeps_to_itself = true;
 
  private:
   u32 first_ = 0;
   std::vector<MicroOp> uops_;
   std::vector<Line> lines_;
-  std::vector<records::Stalls> stalls_;
+  std::deque<std::vector<records::Stalls>> stalls_ = decltype(stalls_)(1);
 };
 
 }  // namespace wg::perf

@@ -62,7 +62,7 @@ std::optional<u32> freer_blocks_per_sm(const LaunchModel& model, const gpus::Gpu
 
 std::vector<records::Relief> ReliefFinder::find(const LaunchModel& model, const Prediction& prediction) {
   const double running_ns = prediction.nanoseconds - machine_.figures.launch_ns;
-  profiled_ += prediction.replay.issued;
+  profiled_ += prediction.replay.sms.issued;
   if (!model.is_complete() || replayed_ > kFreeInstructions + profiled_ / 2) return {};
   const std::optional<u32> freer = freer_blocks_per_sm(model, machine_.gpu);
   std::vector<Kind> costs = costs_in(model);
@@ -72,7 +72,7 @@ std::vector<records::Relief> ReliefFinder::find(const LaunchModel& model, const 
   if (chip_ == nullptr) chip_ = std::make_unique<Chip>(machine_);
   const Sample sample = model.sample();
   if (sample.clusters.empty()) return {};
-  const double instructions = real(prediction.replay.issued) * prediction.scale, kept = real(sample.instructions());
+  const double instructions = real(prediction.replay.sms.issued) * prediction.scale, kept = real(sample.instructions());
   const double lines = sample.footprint(instructions / kept).lines;
   const bool was_warm = real(prediction.replay.memory.dram_bytes_read) * prediction.scale < lines * kSectorBytes / 4;
   const bool overflows = lines > real(MemorySystem::capacity_in_lines(machine_)) && instructions > kept;
@@ -80,8 +80,8 @@ std::vector<records::Relief> ReliefFinder::find(const LaunchModel& model, const 
   // `work` is the share of the launch that the sample stands for.
   const auto cycles_of = [&](const Sample& replayed, double work) {
     const ReplayResult result = replayed.replay(*chip_, model.launch(), caches);
-    replayed_ += result.issued;
-    return real(result.cycles) + result.pace * real(result.issued) * std::max(1 / work - 1, 0.0);
+    replayed_ += result.sms.issued;
+    return real(result.cycles) + result.pace * real(result.sms.issued) * std::max(1 / work - 1, 0.0);
   };
 
   const double before = cycles_of(sample, kept / instructions);

@@ -10,6 +10,7 @@ constexpr Cycle kWindow = 128;
 // A launch's fixed cost is that of one block. Each further GPC that it uses must be set up and heard from.
 constexpr double kCyclesForEachGpc = 30;
 constexpr size_t kPlacementsKept = 4096;
+constexpr u32 kFewestShared = 4;  // SMs in a window that is worth a crew's while.
 
 // Shared memory is carved out of L1 in steps.
 u64 l1_bytes_beside(const TimedGpu& machine, u64 shared_bytes) {
@@ -33,7 +34,7 @@ CodeLayout layout_of(const hooks::LaunchInfo& launch) {
 
 double ReplayResult::busiest_share(const TimedGpu& machine) const {
   const u32 count = machine.gpu.sm_count;
-  const double slots = static_cast<double>(issued) / (count * gpus::kSchedulersPerSm);
+  const double slots = static_cast<double>(sms.issued) / (count * gpus::kSchedulersPerSm);
   const double busiest = std::max({slots, memory.dram_cycles, memory.slice_cycles, sms.l1.pipeline_cycles / count});
   return busiest / static_cast<double>(std::max<Cycle>(cycles, 1));
 }
@@ -80,7 +81,7 @@ Replay::Vacancy Replay::take_vacancy() {
   while (vacancies_.empty() || vacancies_.top().cycle > chip_.now + kWindow) run_window();
   const Vacancy vacancy = vacancies_.top();
   vacancies_.pop();
-  last_refill_ = {chip_.now, stage_.issued};
+  last_refill_ = {chip_.now, issued_};
   if (const u64 wave = dealt_ / first_wave_.size(); dealt_++ % first_wave_.size() == 0 && wave <= waves_.size())
     waves_[wave - 1] = last_refill_;
   return vacancy;
@@ -100,6 +101,56 @@ void Replay::add(const ClusterRecording& recording) {
     chip_.sm(places[rank].sm).admit(cluster, rank, warps_per_block_, start);
 }
 
+void Replay::share_with(Crew& crew, u32 members) {
+  crew_ = &crew;
+  stage_.program.add_threads(members);
+}
+
+bool Replay::may_run_apart() const {
+  const ExecutedCode& program = stage_.program;
+  const u32 first_line = layout_.entry / FrontEnd::kInstructionsPerLine;
+  const bool is_prefetched =
+      program.first() >= layout_.entry &&
+      (program.end() - 1) / FrontEnd::kInstructionsPerLine - first_line < FrontEnd::kPrefetchedLines;
+  return program.keeps_to_itself && cluster_size_ == 1 && is_prefetched;
+}
+
+void Replay::run_sms() {
+  const Cycle end = chip_.now;
+  const bool is_apart = may_run_apart();
+  // No SM is always first in the queues. In turn, an earlier one may wake one that has nothing to do yet.
+  const auto first = used_sms_.begin() + static_cast<i64>(scramble(end - stage_.start) % used_sms_.size());
+  turns_.clear();
+  std::ranges::rotate_copy(used_sms_, first, std::back_inserter(turns_));
+  if (is_apart) std::erase_if(turns_, [&](const Multiprocessor* sm) { return sm->next() >= end; });
+
+  const u32 count = low_word(turns_.size());
+  if (is_apart && crew_ != nullptr && count >= kFewestShared) {
+    const auto run_apart = [this](u32 turn, u32 member) {
+      turns_[turn]->expect_schedulers();
+      turns_[turn]->expect_warps(chip_.now);
+      turns_[turn]->expect_words(chip_.now);
+      turns_[turn]->run_apart(chip_.now, member);
+    };
+    return crew_->lead({count, [this](u32 turn) { return turns_[turn]->thread(); }, run_apart,
+                        [this](u32 turn) { turns_[turn]->send_requests(); },
+                        [this](u32 turn) { turns_[turn]->take_answers(); }});
+  }
+  for (u32 turn = 0; turn < count; ++turn) {
+    if (turn + 3 < count) turns_[turn + 3]->expect_schedulers();
+    if (turn + 2 < count) turns_[turn + 2]->expect_warps(end);
+    if (turn + 1 < count) turns_[turn + 1]->expect_words(end);
+    Multiprocessor& sm = *turns_[turn];
+    if (is_apart) {
+      sm.run_apart(end, 0);
+      sm.send_requests();
+      sm.take_answers();
+    } else {
+      sm.run_in_turn(end);
+    }
+  }
+}
+
 void Replay::run_window() {
   Cycle soonest = vacancies_.empty() || vacancies_.top().cycle <= chip_.now + kWindow ? kNever : vacancies_.top().cycle;
   for (const Multiprocessor* sm : used_sms_) soonest = std::min(soonest, sm->next());
@@ -107,21 +158,14 @@ void Replay::run_window() {
   chip_.now = std::max(chip_.now, soonest);
   chip_.memory.start_window(chip_.now);
   chip_.now += kWindow;
-  // No SM is always first in the queues.
-  const size_t count = used_sms_.size(), first = scramble(chip_.now - stage_.start) % count;
-  const auto in_turn = [&](size_t turn) {
-    return used_sms_[first + turn < count ? first + turn : first + turn - count];
-  };
-  for (size_t turn = 0; turn < count; ++turn) {
-    if (turn + 3 < count) in_turn(turn + 3)->expect_schedulers();
-    if (turn + 2 < count) in_turn(turn + 2)->expect_warps(chip_.now);
-    if (turn + 1 < count) in_turn(turn + 1)->expect_words(chip_.now);
-    in_turn(turn)->run_until(chip_.now);
-  }
+  run_sms();
+  issued_ = 0;
+  for (const Multiprocessor* sm : used_sms_) issued_ += sm->issued();
+  for (Multiprocessor* sm : turns_) sm->report_departures(departures_);
 
-  if (progress_.empty() || stage_.issued > progress_.back().issued + progress_.back().issued / 16)
-    progress_.push_back({chip_.now, stage_.issued});
-  for (const Stage::Departure& departure : stage_.departures) {
+  if (progress_.empty() || issued_ > progress_.back().issued + progress_.back().issued / 16)
+    progress_.push_back({chip_.now, issued_});
+  for (const Departure& departure : departures_) {
     vacancies_.push({departure.left + turnaround_, departed_++, departure.sm});
     end_ = std::max(end_, departure.end);
     if (departure.block < kPlacementsKept)
@@ -131,7 +175,7 @@ void Replay::run_window() {
     if (done_) done_(*departure.cluster->recording);
     resident_.erase(departure.cluster->place);
   }
-  stage_.departures.clear();
+  departures_.clear();
 }
 
 // Every warp waits for an arrival that was not recorded, or whose block has no place yet.
@@ -144,7 +188,7 @@ void Replay::open_every_gate() {
 // Any use of the tensor cores lowers the clock, and it sags further with the share of them that is busy.
 double Replay::clock_share(const ReplayResult& result) const {
   const double slots = static_cast<double>(result.cycles * chip_.machine.gpu.sm_count * gpus::kSchedulersPerSm);
-  const double busy = std::min(stage_.tensor_cycles / std::max(slots, 1.0), 1.0);
+  const double busy = std::min(result.sms.tensor_cycles / std::max(slots, 1.0), 1.0);
   return clock_share_ * (1 - chip_.machine.figures.tensor_clock_droop * busy);
 }
 
@@ -159,36 +203,33 @@ double Replay::pace(const ReplayResult& result) const {
     const Mark& first = waves_[later_waves >= 3 ? 1 : 0];
     if (last_refill_.issued > first.issued) return between(first, last_refill_);
   }
-  const Mark start{stage_.start, 0}, end{stage_.start + result.cycles, std::max<u64>(result.issued, 1)};
-  const auto warm = std::ranges::lower_bound(progress_, result.issued / 4, {}, &Mark::issued);
+  const Mark start{stage_.start, 0}, end{stage_.start + result.cycles, std::max<u64>(result.sms.issued, 1)};
+  const auto warm = std::ranges::lower_bound(progress_, result.sms.issued / 4, {}, &Mark::issued);
   const bool is_inside = warm != progress_.end() && 2 * warm->issued < end.issued && warm->cycle < end.cycle;
   return between(is_inside ? *warm : start, end);
 }
 
 ReplayResult Replay::finish() {
   while (!resident_.empty()) run_window();
-  // The fence that ends a launch is part of its fixed cost, and covers one trip to L2.
-  const gpus::TimingFigures& figures = chip_.machine.figures;
-  end_ = std::max(end_, stage_.last_write - std::min(stage_.last_write,
-                                                     whole_cycles(figures.l2_latency_cycles + figures.l2_far_cycles)));
-  const double further_gpcs = static_cast<double>(std::min<size_t>(used_sms_.size(), chip_.gpcs.size()) - 1);
-  end_ += whole_cycles(further_gpcs * kCyclesForEachGpc);
-  ReplayResult result{.cycles = end_ - stage_.start,
-                      .issued = stage_.issued,
-                      .warp_cycles = stage_.warp_cycles,
-                      .longest_cut_warp = stage_.longest_cut_warp,
-                      .contention = stage_.contention,
-                      .memory = chip_.memory.take_counters(),
-                      .placements = std::move(placements_)};
-  result.clock_share = clock_share(result);
-  for (Gpc& gpc : chip_.gpcs) result.gpc_cycles = std::max(result.gpc_cycles, gpc.take_busy());
-  result.pace = pace(result);
-
+  ReplayResult result{
+      .contention = stage_.contention, .memory = chip_.memory.take_counters(), .placements = std::move(placements_)};
   for (Multiprocessor* sm : used_sms_) {
     const SmCounters counters = sm->take_counters();
     result.sms.add(counters);
     result.busiest_sm_cycles = std::max(result.busiest_sm_cycles, counters.active_cycles);
   }
+  for (Gpc& gpc : chip_.gpcs) result.gpc_cycles = std::max(result.gpc_cycles, gpc.take_busy());
+
+  // The fence that ends a launch is part of its fixed cost, and covers one trip to L2.
+  const gpus::TimingFigures& figures = chip_.machine.figures;
+  const Cycle trip = whole_cycles(figures.l2_latency_cycles + figures.l2_far_cycles);
+  end_ = std::max(end_, std::max(result.sms.last_write, trip) - trip);
+  const double further_gpcs = static_cast<double>(std::min<size_t>(used_sms_.size(), chip_.gpcs.size()) - 1);
+  end_ += whole_cycles(further_gpcs * kCyclesForEachGpc);
+  result.cycles = end_ - stage_.start;
+  result.clock_share = clock_share(result);
+  result.pace = pace(result);
+
   // Whatever is still in flight ends in the gap before the next launch.
   constexpr Cycle kGap = 1 << 14;
   chip_.now = std::max({chip_.now, end_, chip_.memory.idle_at()}) + kGap;

@@ -7,6 +7,7 @@
 
 #include "instruments/perf/floor_plan.h"
 #include "instruments/perf/multiprocessor.h"
+#include "support/crew.h"
 
 namespace wg::perf {
 
@@ -37,8 +38,6 @@ struct ReplayResult {
   double busiest_share(const TimedGpu& machine) const;
 
   Cycle cycles = 0;
-  u64 issued = 0, warp_cycles = 0;
-  Cycle longest_cut_warp = 0;
   // Cycles for each instruction while blocks replaced each other, or if none did, once the caches were filled.
   double pace = 0;
   double clock_share = 1;
@@ -57,6 +56,8 @@ class Replay {
   // The chip must be its own until it has finished. `done` is told of each recording that it no longer needs.
   Replay(Chip& chip, const hooks::LaunchInfo& launch, u32 blocks_per_sm, ExecutedCode& program, Done done = {});
 
+  // From now on it leads this crew. That changes no result.
+  void share_with(Crew& crew, u32 members);
   // Runs until the cluster has a place.
   void add(const ClusterRecording& recording);
   // Until then, `add` has nothing to run.
@@ -80,6 +81,8 @@ class Replay {
   Vacancy take_vacancy();
   double clock_share(const ReplayResult& result) const;
   double pace(const ReplayResult& result) const;
+  bool may_run_apart() const;
+  void run_sms();
   void run_window();
   void open_every_gate();
 
@@ -94,8 +97,11 @@ class Replay {
   double clock_share_ = 1;
 
   Server distributor_;
-  u64 dealt_ = 0, departed_ = 0;
+  Crew* crew_ = nullptr;
+  u64 dealt_ = 0, departed_ = 0, issued_ = 0;
   std::vector<Multiprocessor*> used_sms_;
+  std::vector<Multiprocessor*> turns_;  // Of the current window.
+  std::vector<Departure> departures_;
   std::priority_queue<Vacancy, std::vector<Vacancy>, std::greater<>> vacancies_;
   std::list<ResidentCluster> resident_;
   Cycle end_ = 0;

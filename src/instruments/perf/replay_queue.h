@@ -1,5 +1,6 @@
 // Hands recordings to a replay. Once a launch has proved long, that runs on a thread of its own, beside the
-// interpreter. It gets the same recordings in the same order either way.
+// interpreter. It leads a crew of the remaining threads, and of the interpreter's whenever that must wait. It gets the
+// same recordings in the same order either way.
 #pragma once
 
 #include <condition_variable>
@@ -14,11 +15,10 @@ class ReplayQueue {
   using Recording = std::unique_ptr<ClusterRecording>;
 
   // As for Replay. The counts of `program` may change at any time, but its operations only straight after `drain`.
-  ReplayQueue(Chip& chip, const hooks::LaunchInfo& launch, u32 blocks_per_sm, ExecutedCode& program,
-              bool may_use_thread);
+  ReplayQueue(Chip& chip, const hooks::LaunchInfo& launch, u32 blocks_per_sm, ExecutedCode& program, u32 threads);
   ReplayQueue(const ReplayQueue&) = delete;
   ReplayQueue& operator=(const ReplayQueue&) = delete;
-  ~ReplayQueue() { stop(); }
+  ~ReplayQueue();
 
   // One that has been replayed, with its storage, or else a new one.
   Recording spare();
@@ -37,15 +37,24 @@ class ReplayQueue {
 
   void replay(Recording recording);
   void hand_over(u64 most_waiting);
+  bool wants_threads() const;
+  void start_crew();
+  void add_helper(u32 member);
+  void dismiss_helpers();
   void work();
-  void stop();
+  void stop_leader();
 
   // The interpreter's.
-  bool may_use_thread_;
+  u32 threads_;
+  bool has_crew_ = false;
   u64 added_ = 0;
   Batch batch_;
   std::vector<Recording> spare_;
-  std::thread thread_;
+  std::thread leader_;
+  std::vector<std::thread> helpers_;
+
+  Crew crew_;
+  std::atomic<bool> is_dismissed_ = false;
 
   // The replay's.
   alignas(64) Replay replay_;

@@ -26,15 +26,20 @@ struct alignas(64) ReplayedWarp {
   Cycle issued = 0, held_until = 0;
   records::Stall held_for = records::Stall::kWait, longest_stall = records::Stall::kWait;
   bool is_at_gate = false;
+  bool reads_uniform_constants = false;
+  u8 unanswered = 0;                                  // The scoreboards of its posted accesses.
   u8 test_scoreboard = sass::Control::kNoScoreboard;  // Of a test of an mbarrier whose answer it has not needed yet.
   std::array<records::Stall, kScoreboards> scoreboard_stall{};
   std::array<Cycle, kScoreboards> scoreboard{};
 
-  const WarpRecording* cut_recording = nullptr;  // Null if it has all that the warp did.
-  Multiprocessor* sm = nullptr;
+  // Every instruction uses what is above, and memory and barriers add the next of the host's lines.
   u32 scheduler = 0, block = 0, number = 0;
   u64 block_number = 0;
-  Cycle start = 0, drained = 0, writes_done = 0, copies_done = 0;
+  Cycle start = 0, drained = 0, writes_done = 0;
+  const WarpRecording* cut_recording = nullptr;  // Null if it has all that the warp did.
+
+  Multiprocessor* sm = nullptr;
+  Cycle copies_done = 0;
   Cycle gate_latency = 0;  // From the opening of the gate that it waits at.
   records::Stall gate_stall = records::Stall::kBarrier;
   // The uniform constant that it read last.

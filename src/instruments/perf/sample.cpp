@@ -125,11 +125,16 @@ ReplayResult Sample::replay(Chip& chip, const hooks::LaunchInfo& launch, Caches 
                             const EarlierWork& earlier) const {
   chip.memory.flush();
   if (caches == Caches::kFull) chip.memory.fill(footprint(1).written_share * earlier.written_back);
-  const auto warm = [&](u32 line, hooks::AccessKind /*kind*/, bool /*is_early*/) {
-    if (earlier.recent == nullptr || earlier.recent->holds(RecentPages::page_of(line))) chip.memory.keep(line);
+  std::vector<u32> lines;
+  const auto note = [&](u32 line, hooks::AccessKind /*kind*/, bool /*is_early*/) {
+    if (earlier.recent == nullptr || earlier.recent->holds(RecentPages::page_of(line))) lines.push_back(line);
   };
   if (caches == Caches::kWarm) {
-    for (const ClusterRecording& cluster : clusters) for_each_line(cluster, warm);
+    for (const ClusterRecording& cluster : clusters) {
+      for_each_line(cluster, note);
+      chip.memory.keep(lines);
+      lines.clear();
+    }
   }
   ExecutedCode stalled = program;
   Replay replay(chip, launch, blocks_per_sm, stalled);

@@ -1,6 +1,8 @@
 // The tags of a cache whose 128-byte lines are filled a sector at a time. It holds no data.
 #pragma once
 
+#include <emmintrin.h>
+
 #include <array>
 
 #include "instruments/perf/arena.h"
@@ -29,13 +31,22 @@ class SectorCache {
 
     u32 filled_at = 0;
     u8 valid = 0, filling = 0, dirty = 0;
-    u8 copied = 0;                                    // To the other partition of L2.
+    u8 copied : 4 = 0;                                // To the other partition of L2.
+    u8 asked : 4 = 0;                                 // By L1, which has not had the answer.
     std::array<u8, kSectorsPerLine> bytes_written{};  // Of sectors that are not valid yet.
   };
 
   struct alignas(64) Set {
     Line& at_rank(u32 rank) { return lines[way_at(rank)]; }
     u32 way_at(u32 rank) const { return order >> (4 * rank) & 15; }
+    // A mask. Compilers make a branch of each comparison, which the host cannot predict.
+    u32 ways_with(u32 line) const {
+      const auto four = [&](size_t first) {
+        return _mm_cmpeq_epi32(load<__m128i>(&tags[first]), _mm_set1_epi32(static_cast<i32>(line)));
+      };
+      const __m128i all = _mm_packs_epi16(_mm_packs_epi32(four(0), four(4)), _mm_packs_epi32(four(8), four(12)));
+      return static_cast<u32>(_mm_movemask_epi8(all));
+    }
 
     std::array<u32, kWays> tags;  // Line numbers.
     u64 order;                    // The ways by nibble, the latest used lowest.
@@ -60,8 +71,10 @@ class SectorCache {
   [[gnu::always_inline]] Set& set_of(u32 line) {
     Set& set = place_of(line);
     if (set.epoch != epoch_) {
-      set = {.order = 0xfedc'ba98'7654'3210, .epoch = epoch_};
+      set.order = 0xfedc'ba98'7654'3210;
+      set.epoch = epoch_;
       set.tags.fill(~0U);
+      set.lines.fill({});
     }
     return set;
   }
@@ -69,9 +82,8 @@ class SectorCache {
   // Makes the line the latest used of its set. If it is new, `evict(line number, line)` sees what it replaces.
   template <class Evict>
   static Line& touch(Set& set, u32 line, Evict evict) {
-    u32 found = 0;
-    for (u32 way = 0; way < kWays; ++way) found |= set.tags[way] == line ? way + 1 : 0;
-    const u32 way = found != 0 ? found - 1 : set.way_at(kWays - 1);
+    const u32 found = set.ways_with(line);
+    const u32 way = found != 0 ? lowest_bit(found) : set.way_at(kWays - 1);
     if (found == 0) {
       evict(std::exchange(set.tags[way], line), set.lines[way]);
       set.lines[way] = {};
@@ -80,7 +92,8 @@ class SectorCache {
     const u64 others = set.order ^ (way * kOnes);
     const auto shift =
         static_cast<u32>(std::countr_zero((others - kOnes) & ~others & (8 * kOnes))) - 3;  // Of its nibble.
-    set.order = (set.order & ~low_mask(shift + 4)) | (set.order & low_mask(shift)) << 4 | way;
+    const u64 later = (u64{1} << shift) - 1;
+    set.order = (set.order & ~(later << 4 | 15)) | (set.order & later) << 4 | way;
     return set.lines[way];
   }
   Line& touch(u32 line) {
