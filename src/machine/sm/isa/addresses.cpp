@@ -49,7 +49,7 @@ Window find_window_for_width(const Group& group, const LaneAccess& access, const
   if (((base + least) & misaligned) != 0 || !hn::AllTrue(kU32, (bits & splat(misaligned >> parts.shift)) == splat(0)))
     return {};
   const u8* memory = find_range(group, access, base + least, most - least + access.bytes);
-  return {memory == nullptr ? 0 : address_of(memory) - least, offsets, parts.shift};
+  return {memory == nullptr ? 0 : address_of(memory) - least, offsets, parts.shift, most - least > 2 * kMiB};
 }
 
 }  // namespace wg::sm::HWY_NAMESPACE

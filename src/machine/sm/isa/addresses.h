@@ -68,6 +68,7 @@ struct Window {
   u64 origin = 0;
   const u32* offsets = nullptr;
   u32 shift = 0;
+  bool is_wide = false;  // It is beyond the host's nearer caches.
 
   u8* at(size_t place) const { return pointer_to<u8>(origin + (u64{offsets[place]} << shift)); }
 };

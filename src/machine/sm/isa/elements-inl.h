@@ -93,6 +93,16 @@ class Elements {
     for (unsigned i = 0; i < kWords<T>; ++i) slot.write(rows_[i], splat(words[i]));
   }
 
+  // The host's own gather is slower than loads from its nearer caches, but keeps more misses in flight.
+  // `memory` is the first lane's, and `offsets` are by place.
+  HWY_INLINE void gather(unsigned warp, const u8* memory, const u32* offsets) const {
+    const Vector first = splat(offsets[size_t{warp} * kLanes]);
+    for_each_slot_of<true>(warp, kAllLanes, [&](auto slot) WG_INLINE {
+      const auto distances = as_signed(slot.read(offsets) - first);
+      slot.write(rows_[0], hn::GatherOffset(kU32, reinterpret_cast<const u32*>(memory), distances));
+    });
+  }
+
   // `memory_of(lane)` is asked only for the lanes in the mask.
   template <class MemoryOf>
   HWY_INLINE void move_each(unsigned warp, u32 lanes, MemoryOf memory_of) const {

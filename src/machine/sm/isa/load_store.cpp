@@ -72,6 +72,10 @@ HWY_INLINE void move_in_window(const Group& group, const Elements<T, kStore>& el
     }
     rest &= ~own;
   }
+
+  if constexpr (!kStore && sizeof(T) == 4) {
+    if (window.is_wide && rest == kAllLanes) return elements.gather(warp, window.at(first), window.offsets);
+  }
   if (window.shift != 0)
     return elements.move_each(warp, rest, [&](size_t lane) WG_INLINE { return window.at(first + lane); });
   const u32* offsets = window.offsets + first;
