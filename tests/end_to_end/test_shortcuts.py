@@ -38,6 +38,8 @@ def index_programs(count, seed):
             "if (t.x < p.z % 128)",
             "if (block != 1)",
             "for (u32 i = 0; i < (p.y + t.x / 32) % 3; ++i)",
+            "for (u32 i = 0; i < (v0 + t.x) % 3; ++i)",
+            "if (t.x % 3 != 1) for (u32 i = 0; i < p.y % 3 + t.x % 2; ++i)",
             "meet(has_barriers);",
         ]
         name = rng.choice(variables)

@@ -8,6 +8,7 @@
 #include "machine/sm/decoder.h"
 #include "machine/sm/gangs.h"
 #include "machine/sm/listings.h"
+#include "machine/sm/liveness.h"
 #include "machine/sm/tensor_memory.h"
 #include "support/bytes.h"
 #include "support/diagnostic.h"
@@ -132,6 +133,7 @@ void Code::decode(size_t index) {
     place(op, estimate.next(detail));
   }
   suits_gangs_[index] = u8{sm::suits_gangs({ops + first, ops + position.pc})};
+  mark_live_registers({ops + first, ops + position.pc});
   place(end_of_function(), 0);
   decoded_[index].store(true, std::memory_order_release);
 }

@@ -114,6 +114,8 @@ class Decoder {
   void implied(Source source = {}) { op_.in.at(sources_++) = source; }
 
   // Makes the instruction act on all 32 lanes of uniform registers.
+  // For an instruction outside the lane-wise families that has no effect but its result.
+  void allow_in_idle_lanes() { may_run_in_idle_lanes_ = true; }
   void make_uniform() { uniform_ = true; }
   // It starts as the row's meaning. A decode function adds what the modifiers choose, and the predicates that its
   // handler reaches by other means than an operand.
@@ -172,7 +174,7 @@ class Decoder {
   Words modifiers_, suffixes_;
   size_t next_ = 0;
   size_t outs_ = 0, out_predicates_ = 0, in_predicates_ = 0, sources_ = 0, addresses_ = 0;
-  bool uniform_ = false, reads_rows_ = false, shortcut_takes_formulas_ = false;
+  bool uniform_ = false, reads_rows_ = false, may_run_in_idle_lanes_ = false, shortcut_takes_formulas_ = false;
 };
 
 }  // namespace wg::sm

@@ -104,7 +104,34 @@ void run_straight_watched(const Op* op, Group& group) {
 struct Selection {
   u64 needs_formulas = 0;  // The executing warps, and a bit that no formula has if one of them is not whole.
   u32 fits = 0;            // A mask of Op::Lanes.
+  u64 kept = ~u64{0};      // What the members' waiting lanes may still read, as Op::live.
 };
+
+u64 live_in_waiting_lanes(const Group& group) {
+  const Op* ops = group.launch.code->ops();
+  u64 live = 0;
+  for (const unsigned warp : SetBits(group.members & ~group.whole_members)) {
+    for (const Split& split : group.block.warps[warp].parked()) live |= ops[split.pc].live;
+  }
+  return live;
+}
+
+// A follower may look at any lane's registers.
+template <bool kFollowed>
+HWY_INLINE void select_anew(const Op& op, Group& group, Selection& selection) {
+  select_lanes(op, group);
+  if (op.is_guarded()) {
+    selection.fits = 0;
+  } else if (group.whole_members == group.members) {
+    selection.fits = Op::kActive | Op::kUniform | Op::kActiveOrAll;
+  } else if (kFollowed || op.lanes != Op::kActiveOrAll) {
+    selection.fits = op.lanes;
+  } else {
+    selection.fits = 0;
+    if ((op.written & selection.kept) == 0) group.whole_warps = group.warps;
+  }
+  selection.needs_formulas = join(group.warps, group.warps ^ group.whole_warps);
+}
 
 template <bool kFollowed>
 HWY_INLINE void run_straight(const Op* op, Group& group, Selection& selection) {
@@ -119,9 +146,7 @@ HWY_INLINE void run_straight(const Op* op, Group& group, Selection& selection) {
       }
     }
     if (HWY_UNLIKELY((op->lanes & selection.fits) == 0)) {
-      select_lanes(*op, group);
-      const u32 unguarded = group.whole_members == group.members ? Op::kActive | Op::kUniform : op->lanes;
-      selection = {join(group.warps, group.warps ^ group.whole_warps), op->is_guarded() ? 0 : unguarded};
+      select_anew<kFollowed>(*op, group, selection);
       if (group.warps == 0) continue;
     }
     const auto [a, b, c] = op->shortcut_rows;
@@ -137,6 +162,7 @@ template <Company kCompany>
 u32 run_group(Group& group, u32 others_pc, u32 budget) {
   const Op* ops = group.launch.code->ops();
   Selection selection;
+  if (kCompany == Company::kNone && group.whole_members != group.members) selection.kept = live_in_waiting_lanes(group);
   u32 dispatches = 0;
   do {
     const Op* first = ops + group.next;

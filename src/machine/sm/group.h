@@ -173,7 +173,7 @@ class Group {
   u64 cycles = 0;          // Since the group formed, less `cycles_after` of the current instruction.
   u32 members = 0;         // A mask of warps.
   u32 warps = 0;           // The members that have an executing lane.
-  u32 whole_warps = 0;     // Those in which all 32 execute.
+  u32 whole_warps = 0;     // Those in which all 32 execute, or whose idle lanes' registers may be written too.
   u32 whole_members = 0;
   u32 narrowed_warps = 0;      // The members in which a guard idles some active lane.
   const u32* lanes = nullptr;  // The executing lanes, by warp.

@@ -75,8 +75,9 @@ struct OnFormulas {
 
 // All zeros until its function is decoded.
 struct Op {
-  // Which lanes execute. Each is a bit, so that a mask holds a set of them.
-  enum Lanes : u8 { kActive = 1, kUniform = 2, kGuarded = 4, kGuardedUniform = 8 };
+  // Which lanes execute. Each is a bit, so that a mask holds a set of them. With kActiveOrAll, the others may too,
+  // if they do not need what it writes.
+  enum Lanes : u8 { kActive = 1, kUniform = 2, kGuarded = 4, kGuardedUniform = 8, kActiveOrAll = 16 };
 
   Handler run = nullptr;
   // Takes the place of `run` when nobody watches, every executing warp is whole, and the three rows have formulas in
@@ -96,6 +97,8 @@ struct Op {
   std::array<Address, 2> address{};
   std::array<u8, 24> mode_bytes{};
   const OpDetail* detail = nullptr;
+  // A bit for each register, modulo 64: those that it writes, and those that a lane which stands here may still read.
+  u64 written = 0, live = ~u64{0};
 
   bool is_guarded() const { return lanes == kGuarded || lanes == kGuardedUniform; }
 

@@ -196,9 +196,29 @@ HWY_INLINE Pair full_product(Vector a, Vector b) {
   return Pair::from(even, odd);
 }
 
+// An index into an array seldom reaches another 4 GiB. The high word is then a formula, and need be neither written
+// nor checked by the access.
+bool index_near_base(const Op& op, Group& group) {
+  const std::optional<u32> size = group.uniform(op.in[1]), low = group.uniform(op.in[2]),
+                           high = group.uniform(op.in[3]);
+  if (!size || !low || !high || op.in[0].kind != Source::Kind::kRow || !group.may_define()) return false;
+  const u32* indices = group.read(op.in[0].row);
+  Vector most = splat(0);
+  for (const unsigned warp : SetBits(group.warps))
+    for_each_slot(group, warp, [&](auto slot) WG_INLINE { most = hn::Max(most, slot.read(indices, splat(0))); });
+  const u32 largest = hn::GetLane(hn::MaxOfLanes(kU32, most));
+  if (bit(largest | *size, 31) || high_word(u64{largest} * *size + *low) != 0) return false;
+  assign(op, group, [factor = splat(*size), base = splat(*low), indices](auto slot) WG_INLINE {
+    return slot.read(indices) * factor + base;
+  });
+  group.define(op.out[0] + 1, {*high});
+  return true;
+}
+
 // The form that computes almost every address.
 template <bool kSigned>
 void multiply_wide(const Op& op, Group& group) {
+  if (index_near_base(op, group)) return;
   const PlainInput a(op, group, 0), b(op, group, 1), c(op, group, 2), c_high(op, group, 3);
   const auto run = [&](const auto& factor, const auto& low, const auto& high) WG_INLINE {
     assign_pair(op, group, [&](auto slot) WG_INLINE {

@@ -33,11 +33,13 @@ HWY_INLINE Affine term(const Op& op, const Group& group, size_t index) {
 // Runs the instruction's own handler in one lane.
 HWY_NOINLINE void work_out(const Op& op, Group& group, Answer& answer) {
   constexpr Row kResultRow = kSinkRow + 2;
-  static constexpr auto kFirstLanes = lane_table([](u32 /*warp*/) { return 1U; });
   Op alone = op;
   alone.out[0] = kResultRow;
-  const u32 warps = group.warps, *lanes = std::exchange(group.lanes, kFirstLanes.data());
-  const unsigned warp = lowest_bit(warps);
+  const u32 warps = group.warps;
+  const unsigned warp = lowest_bit(warps), lane = lowest_bit(group.lanes[warp]);
+  std::array<u32, kMaxWarps> only_lane{};
+  only_lane[warp] = 1U << lane;
+  const u32* lanes = std::exchange(group.lanes, only_lane.data());
   group.warps = 1U << warp;
   group.whole_warps = 0;
   op.run(alone, group);
@@ -45,7 +47,7 @@ HWY_NOINLINE void work_out(const Op& op, Group& group, Answer& answer) {
   group.lanes = lanes;
   for (unsigned i = 0; i < 2; ++i) {
     answer.words[i] = group.first_value(static_cast<Row>(kResultRow + i), warp);
-    answer.predicates[i] = bit(group.block.predicates[op.out_predicate[i]][warp], 0);
+    answer.predicates[i] = bit(group.block.predicates[op.out_predicate[i]][warp], lane);
   }
 }
 

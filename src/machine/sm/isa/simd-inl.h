@@ -298,13 +298,14 @@ HWY_INLINE void fill_predicate(const Group& group, u8 index, bool value) {
   for_each_warp_slot(group, [&](auto slot) WG_INLINE { set_predicates(group, slot, index, splat(0 - u32{value})); });
 }
 
-// The value of a predicate, if it is the same in all 32 lanes of every executing warp.
+// The value of a predicate, if it is the same in every executing lane.
 HWY_INLINE std::optional<bool> agreed(const Group& group, Predicate which) {
   if (which.index == kTruePredicate) return !which.negated;
   u32 all = 0, none = 0;
   for_each_warp_slot(group, [&](auto slot) WG_INLINE {
-    all |= slot.bits(predicates(group, slot, which) == splat(kAllLanes));
-    none |= slot.bits(predicates(group, slot, which) == splat(0));
+    const Vector lanes = hn::LoadU(kU32, group.lanes + slot.lane), holding = predicates(group, slot, which) & lanes;
+    all |= slot.bits(holding == lanes);
+    none |= slot.bits(holding == splat(0));
   });
   if ((group.warps & ~all) == 0) return true;
   return (group.warps & ~none) == 0 ? std::optional(false) : std::nullopt;

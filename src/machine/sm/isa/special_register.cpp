@@ -124,6 +124,7 @@ template <bool kMayBeWide, bool kUniform>
 void decode_special_register(Decoder& decoder) {
   const bool wide = kMayBeWide && !decoder.flag("32");
   if (kUniform) decoder.make_uniform();
+  decoder.allow_in_idle_lanes();
   decoder.out(wide ? 2 : 1);
   const std::string_view name = decoder.name();
   if (name.starts_with("SR_CLOCK") || name.starts_with("SR_GLOBALTIMER"))
@@ -211,6 +212,7 @@ template <bool kUniform>
 void decode_load_constant(Decoder& decoder) {
   const ElementSize size = decode_element_size(decoder);
   if (kUniform) decoder.make_uniform();
+  decoder.allow_in_idle_lanes();
   decoder.out(size.words());
   const ConstantLoad mode{size, decoder.constant_address(size.bytes)};
   const Address& address = decoder.op().address[0];
