@@ -44,12 +44,25 @@ bool Channel::fetch_entry(u64 held_order) {
   return true;
 }
 
+// The words of an inline QMD are most of a launch's, and all but the last are only kept.
+void Channel::take_qmd_words() {
+  const bool is_in_qmd = burst_.operation == MethodHeader::kIncrementing && burst_.subchannel == kCompute &&
+                         burst_.method == compute::kInlineQmdData + 4 * qmd_.size();
+  if (!is_in_qmd || burst_.count == 0 || qmd_.size() >= qmd_words_) return;
+  const size_t count = std::min<size_t>({burst_.count, words_.size(), qmd_words_ - qmd_.size()}) - 1;
+  qmd_.insert(qmd_.end(), words_.data(), words_.data() + count);
+  words_ = words_.subspan(count);
+  burst_.count -= low_word(count);
+  burst_.method += 4 * low_word(count);
+}
+
 Channel::Halt Channel::advance(u64 held_order) {
   while (!acquiring_ || try_acquire()) {
     if (words_.empty()) {
       if (!fetch_entry(held_order)) return Empty{};
       continue;
     }
+    take_qmd_words();
     u32 data = words_.front();
     words_ = words_.subspan(1);
     if (burst_.count == 0) {

@@ -73,6 +73,7 @@ class Channel {
   T* at(u64 address, u64 count = 1) const;
   [[noreturn]] void reject(const std::string& cause) const;
   bool fetch_entry(u64 held_order);
+  void take_qmd_words();
   std::optional<Halt> execute(u32 subchannel, u32 method, u32 data);
   void host_method(u32 subchannel, u32 method, u32 data);
   std::optional<Halt> compute_method(u32 method, u32 data);

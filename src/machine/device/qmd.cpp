@@ -89,17 +89,15 @@ void for_each_field(const Layout& layout, Q& qmd, Visit visit) {
   }
 }
 
+// No field reaches past the eight bytes from its first, and those lie within the QMD.
 void put(std::span<u32> words, Field at, u64 value) {
-  const u128 bits = u128{(value >> at.shift) & low_mask(at.high - at.low + 1)} << (at.low % 32);
-  for (unsigned word = at.low / 32; word <= at.high / 32; ++word)
-    words[word] |= static_cast<u32>(bits >> (32 * (word - at.low / 32)));
+  u8* first = reinterpret_cast<u8*>(words.data()) + at.low / 8;
+  store(first, load<u64>(first) | ((value >> at.shift) & low_mask(at.high - at.low + 1)) << (at.low % 8));
 }
 
 u64 get(std::span<const u32> words, Field at) {
-  u128 bits = 0;
-  for (unsigned word = at.low / 32; word <= at.high / 32; ++word)
-    bits |= u128{words[word]} << (32 * (word - at.low / 32));
-  return (static_cast<u64>(bits >> (at.low % 32)) & low_mask(at.high - at.low + 1)) << at.shift;
+  const auto bits = load<u64>(reinterpret_cast<const u8*>(words.data()) + at.low / 8);
+  return (bits >> (at.low % 8) & low_mask(at.high - at.low + 1)) << at.shift;
 }
 
 }  // namespace
