@@ -18,21 +18,34 @@ std::string_view special_register_of(const sass::Instruction& instruction) {
   return {};
 }
 
-// Atomics and strong accesses are left out too, so that their order stays that of the blocks.
+bool is_strong(const Op& op) {
+  const hooks::Effects& effects = op.detail->effects;
+  return effects.memory.strength == hooks::Strength::kStrong ||
+         std::ranges::count(effects.accesses, hooks::AccessKind::kAtomic, &hooks::Effects::Access::kind) != 0;
+}
+
+// Atomics and strong accesses must keep the order of their blocks. So there may be one, in code with no branch.
+bool keeps_order(std::span<const Op> kernel) {
+  const auto is_end = [](const Op& op) { return op.detail->effects.control == hooks::Control::kExit && !op.detail->effects.is_conditional; };
+  const auto is_straight = [](const Op& op) {
+    return op.detail->effects.control == hooks::Control::kNone || op.detail->effects.control == hooks::Control::kExit;
+  };
+  const auto count = std::ranges::count_if(kernel, is_strong);
+  return count == 0 || (count == 1 && std::all_of(kernel.begin(), std::ranges::find_if(kernel, is_end), is_straight));
+}
+
 bool is_blind_to_its_block(const OpDetail& detail) {
   using Memory = hooks::MemoryUse::Kind;
   using enum hooks::Sync::Kind;
   const hooks::Effects& effects = detail.effects;
-  const auto is_private_or_plain = [](const hooks::Effects::Access& access) {
-    return access.space != hooks::Space::kShared && access.space != hooks::Space::kGeneric &&
-           access.kind != hooks::AccessKind::kAtomic;
+  const auto is_outside = [](const hooks::Effects::Access& access) {
+    return access.space != hooks::Space::kShared && access.space != hooks::Space::kGeneric;
   };
   const Memory memory = effects.memory.kind;
   const hooks::Sync::Kind sync = effects.sync.kind;
   return detail.refusal.empty() && effects.control != hooks::Control::kFarCall &&
          (memory == Memory::kNone || memory == Memory::kConstant || memory == Memory::kDirect) &&
-         effects.memory.strength != hooks::Strength::kStrong &&
-         std::ranges::all_of(effects.accesses, is_private_or_plain) &&
+         std::ranges::all_of(effects.accesses, is_outside) &&
          (sync == kNone || sync == kConverged || sync == kReconverge || sync == kWarp || sync == kCollective ||
           sync == kWaitForGroups) &&
          is_among(special_register_of(detail.instruction),
@@ -96,8 +109,7 @@ class IndexFlow {
 
 bool suits_gangs(std::span<const Op> kernel) {
   IndexFlow flow;
-  return std::ranges::all_of(
-      kernel, [&](const Op& op) { return is_blind_to_its_block(*op.detail) && flow.follow(*op.detail); });
+  return keeps_order(kernel) && std::ranges::all_of(kernel, [&](const Op& op) { return is_blind_to_its_block(*op.detail) && flow.follow(*op.detail); });
 }
 
 u32 choose_gang(const Launch& launch) {

@@ -171,11 +171,12 @@ void atomic_on_words(const Op& op, Group& group) {
   const bool is_alone = group.launch.is_alone && !group.launch.memory->is_shared();
   const bool contended = mode.space != Space::kShared && (mode.reaches_system || !is_alone);
   const Windows windows(group, access, op.address[0]);
+  const u32 *all_operands = group.read(mode.operand), *all_expected = group.read(mode.expected);
+  u32* all_olds = group.row(op.out[0]);
   for (const unsigned warp : SetBits(group.warps)) {
     const size_t first = size_t{warp} * kLanes;
-    const u32 lanes = group.lanes[warp], *operands = group.read(mode.operand) + first,
-              *expected = group.read(mode.expected) + first;
-    u32* olds = group.row(op.out[0]) + first;
+    const u32 lanes = group.lanes[warp], *operands = all_operands + first, *expected = all_expected + first;
+    u32* olds = all_olds + first;
     const auto combined = [=](u32 old, unsigned lane) {
       if constexpr (kKind == WordUpdate::kCount) return old + 1;
       if constexpr (kKind == WordUpdate::kAdd) return old + operands[lane];
