@@ -94,34 +94,49 @@ HWY_INLINE Pair from_interleaved(Doubles first, Doubles second) {
   return {words_of<0>(first, second, kEachLane), words_of<1>(first, second, kEachLane)};
 }
 
+// Calls `run` with a source of interleaved doubles. A scalar is interleaved only once.
+template <class Low, class High, class Run>
+HWY_INLINE void with_doubles(const Low& low, const High& high, Run run) {
+  const auto read = [&](auto slot) WG_INLINE { return interleaved({low(slot), high(slot)}); };
+  if (!low.is_scalar() || !high.is_scalar()) return run(read);
+  run([held = read(Slot<true>{})[0]](auto /*slot*/) WG_INLINE { return std::array{held, held}; });
+}
+
 // Whole warps that round to nearest. From the first with a NaN on, they go to the general handler.
 template <Operator kOperator, bool kSigns>
 void arithmetic_without_nans(const Op& op, Group& group) {
   const Operand a(op, group, 0), b(op, group, 1), c = kOperator == Operator::kFused ? Operand(op, group, 2) : b;
   u32 *low = group.row(op.out[0]), *high = group.row(op.out[0] + 1);
-  const u32 warps = group.warps;
-  for (const unsigned warp : SetBits(warps)) {
+  const auto read = [](const Operand& in, auto slot) WG_INLINE { return interleaved(kSigns ? in.value(slot) : in.bare(slot)); };
+  const auto run_warp = [&](unsigned warp, const auto& second_of) WG_INLINE {
     std::array<Pair, kLanes / kWidth> results;  // NOLINT(cppcoreguidelines-pro-type-member-init)
-    auto nans = hn::FirstN(kF64, 0);
+    Doubles sum = hn::Zero(kF64);
     for_each_slot_of<true>(warp, kAllLanes, [&](auto slot) WG_INLINE {
-      const auto read = [&](const Operand& in)
-                            WG_INLINE { return interleaved(kSigns ? in.value(slot) : in.bare(slot)); };
-      const auto x = read(a), y = read(b), z = read(c);
+      const auto x = read(a, slot), y = second_of(slot), z = read(c, slot);
       const Doubles first = compute<kOperator>(x[0], y[0], z[0]), second = compute<kOperator>(x[1], y[1], z[1]);
-      nans = hn::Or(nans, hn::IsNaN(first + second));
+      sum = slot.lane == 0 ? first + second : sum + (first + second);
       results[slot.lane / kWidth] = from_interleaved(first, second);
     });
-    if (HWY_UNLIKELY(!hn::AllFalse(kF64, nans))) {
-      group.warps = group.whole_warps = warps >> warp << warp;
-      op.run(op, group);
-      group.warps = group.whole_warps = warps;
-      return;
-    }
+    if (HWY_UNLIKELY(!hn::AllFalse(kF64, hn::IsNaN(sum)))) return false;
     for_each_slot_of<true>(warp, kAllLanes, [&](auto slot) WG_INLINE {
       slot.write(low, results[slot.lane / kWidth].low);
       slot.write(high, results[slot.lane / kWidth].high);
     });
+    return true;
+  };
+
+  const u32 warps = group.warps;
+  u32 rest = warps;
+  if (b.low.is_scalar() && b.high.is_scalar()) {
+    const auto held = [value = read(b, Slot<true>{})[0]](auto /*slot*/) WG_INLINE { return std::array{value, value}; };
+    while (rest != 0 && run_warp(lowest_bit(rest), held)) rest &= rest - 1;
+  } else {
+    while (rest != 0 && run_warp(lowest_bit(rest), [&](auto slot) WG_INLINE { return read(b, slot); })) rest &= rest - 1;
   }
+  if (HWY_LIKELY(rest == 0)) return;
+  group.warps = group.whole_warps = rest;
+  op.run(op, group);
+  group.warps = group.whole_warps = warps;
 }
 
 template <Operator kOperator>
@@ -156,14 +171,14 @@ void compare(const Op& op, Group& group) {
   const Input<> a_high(op, group, 1), b_high(op, group, 3);
   const auto mode = op.mode<Comparison>();
   const u32 opposite = mode.relations == kOrdered ? 0 : kAllLanes;
-  const auto test = [](auto x, auto y) WG_INLINE {
-    return as_words(hn::VecFromMask(kF64, related<kOrdered>(as_doubles(x), as_doubles(y))));
-  };
-  assign_comparison(op, group, mode.join, [&](unsigned warp) WG_INLINE {
-    return opposite ^ lanes_where(warp, [&](auto slot) WG_INLINE {
-             const Pair x{a(slot), a_high(slot)}, y{b(slot), b_high(slot)};
-             return hn::MaskFromVec(hn::OddEven(test(x.odd(), y.odd()), test(x.even(), y.even())));
-           });
+  const auto test = [](Doubles x, Doubles y) WG_INLINE { return hn::VecFromMask(kF64, related<kOrdered>(x, y)); };
+  with_doubles(b, b_high, [&](const auto& second) WG_INLINE {
+    assign_comparison(op, group, mode.join, [&](unsigned warp) WG_INLINE {
+      return opposite ^ lanes_where(warp, [&](auto slot) WG_INLINE {
+        const auto x = interleaved({a(slot), a_high(slot)}), y = second(slot);
+        return hn::MaskFromVec(from_interleaved(test(x[0], y[0]), test(x[1], y[1])).low);
+      });
+    });
   });
 }
 

@@ -62,7 +62,9 @@ void decode_carries_in(Decoder& decoder, bool extended) {
 
 void add_two(const Op& op, Group& group) {
   const PlainInput a(op, group, 0), b(op, group, 1);
-  assign(op, group, [&](auto slot) WG_INLINE { return a(slot) + b(slot); });
+  with_scalar_held(b, [&](const auto& term) WG_INLINE {
+    assign(op, group, [&](auto slot) WG_INLINE { return a(slot) + term(slot); });
+  });
 }
 
 template <bool kModified>
@@ -85,9 +87,9 @@ void add_with_carries(const Op& op, Group& group) {
   });
 }
 
-// The two halves of nearly every 64-bit sum: two plain terms with a carry out, or with a carry in.
-void add_low_words(const Op& op, Group& group) {
-  const PlainInput a(op, group, 0), b(op, group, 1);
+// The two halves of nearly every 64-bit sum: two terms with a carry out, or with a carry in.
+template <class A, class B>
+HWY_INLINE void assign_low_sum(const Op& op, const Group& group, const A& a, const B& b) {
   u32* out = group.overwrite(op.out[0]);
   for_each_warp_slot(group, [&](auto warps) WG_INLINE {
     Vector carries = splat(0);
@@ -104,8 +106,8 @@ void add_low_words(const Op& op, Group& group) {
   });
 }
 
-void add_high_words(const Op& op, Group& group) {
-  const PlainInput a(op, group, 0), b(op, group, 1);
+template <class A, class B>
+HWY_INLINE void assign_high_sum(const Op& op, const Group& group, const A& a, const B& b) {
   Vector carries = splat(0);
   assign(op, group, [&](auto slot) WG_INLINE {
     if (slot.lane == 0) carries = splat(group.predicate(op.in_predicate[0], slot.warp()));
@@ -113,13 +115,27 @@ void add_high_words(const Op& op, Group& group) {
   });
 }
 
+enum class Carry : u8 { kNone, kOut, kIn, kAny };
+
+// `kAny` also stands for a negated term, which brings a carry of its own.
+Carry carry_of(const Op& op, Addition mode) {
+  if (!uses_carries(op)) return Carry::kNone;
+  if (mode.negations != 0 || op.out_predicate[1] != kSinkPredicate || !op.in_predicate[1].never()) return Carry::kAny;
+  return op.in_predicate[0].never() ? Carry::kOut : op.out_predicate[0] == kSinkPredicate ? Carry::kIn : Carry::kAny;
+}
+
+template <Carry kCarry>
+void add_two_with_carry(const Op& op, Group& group) {
+  const PlainInput a(op, group, 0), b(op, group, 1);
+  kCarry == Carry::kOut ? assign_low_sum(op, group, a, b) : assign_high_sum(op, group, a, b);
+}
+
 Handler handler_for_sum(const Op& op, Addition mode) {
   const bool is_two_terms = has_plain_registers(op) && mode.negations == 0 && op.in[2].is_zero();
-  if (!uses_carries(op)) return is_two_terms ? add_two : has_plain_registers(op) ? add<false> : add<true>;
-  if (!is_two_terms || op.out_predicate[1] != kSinkPredicate || !op.in_predicate[1].never()) return add_with_carries;
-  return op.in_predicate[0].never()              ? add_low_words
-         : op.out_predicate[0] == kSinkPredicate ? add_high_words
-                                                 : add_with_carries;
+  const Carry carry = carry_of(op, mode);
+  if (carry == Carry::kNone) return is_two_terms ? add_two : has_plain_registers(op) ? add<false> : add<true>;
+  if (!is_two_terms || carry == Carry::kAny) return add_with_carries;
+  return carry == Carry::kOut ? add_two_with_carry<Carry::kOut> : add_two_with_carry<Carry::kIn>;
 }
 
 void add_pairs(const Op& op, Group& group) {
@@ -301,7 +317,7 @@ void decode_multiply_add(Decoder& decoder) {
 }
 
 // LEA adds one word of (high:a << shift) to b.
-template <bool kCarries>
+template <Carry kCarry>
 void shift_add(const Op& op, Group& group) {
   const PlainInput a(op, group, 0), high(op, group, 2);
   const Input<> b(op, group, 1);
@@ -313,7 +329,11 @@ void shift_add(const Op& op, Group& group) {
     const Vector top = hn::ShiftLeftSame(mode.sign_extends ? sign_fill(low) : high(slot), shift);
     return (top | hn::ShiftRightSame(hn::ShiftRight<1>(low), 31 - shift)) ^ splat(mode.shifted_flip);
   };
-  if constexpr (kCarries) {
+  if constexpr (kCarry == Carry::kOut) {
+    assign_low_sum(op, group, shifted, b);
+  } else if constexpr (kCarry == Carry::kIn) {
+    assign_high_sum(op, group, shifted, b);
+  } else if constexpr (kCarry == Carry::kAny) {
     u32* out = group.overwrite(op.out[0]);
     with_carries(op, group, [&](auto slot, Vector carry_in) WG_INLINE {
       Sum sum{shifted(slot)};
@@ -339,7 +359,9 @@ void decode_shift_add(Decoder& decoder) {
   mode.shift = static_cast<u32>(decoder.number()) & 31;
   decode_carries_in(decoder, extended);
   decoder.shortcut(uses_carries(decoder.op()) ? shortcuts().shift_add_with_carries : shortcuts().shift_add);
-  decoder.run(uses_carries(decoder.op()) ? shift_add<true> : shift_add<false>, mode);
+  using enum Carry;
+  constexpr std::array<Handler, 4> kByCarry{shift_add<kNone>, shift_add<kOut>, shift_add<kIn>, shift_add<kAny>};
+  decoder.run(kByCarry[static_cast<size_t>(carry_of(decoder.op(), mode))], mode);
 }
 
 void absolute(const Op& op, Group& group) {

@@ -24,14 +24,16 @@ void compare(const Op& op, Group& group) {
   const auto mode = op.mode<IntegerComparison>();
   // Unsigned words have only a maximum, which tells that the relation does not hold.
   const u32 opposite = (mode.relations == kRelation) == kSigned ? 0 : kAllLanes;
-  assign_comparison(op, group, mode.join, [&](unsigned warp) WG_INLINE {
-    return opposite ^ lanes_where(warp, [&](auto slot) WG_INLINE {
-             const Vector x = a(slot), y = b(slot);
-             if constexpr (kRelation == kEqual) return x == y;
-             if constexpr (kSigned)
-               return word_mask(kRelation == kLess ? as_signed(x) < as_signed(y) : as_signed(x) > as_signed(y));
-             return hn::Max(x, y) == (kRelation == kLess ? x : y);
-           });
+  const auto holds = [](Vector x, Vector y) WG_INLINE {
+    if constexpr (kRelation == kEqual) return x == y;
+    if constexpr (kSigned)
+      return word_mask(kRelation == kLess ? as_signed(x) < as_signed(y) : as_signed(x) > as_signed(y));
+    return hn::Max(x, y) == (kRelation == kLess ? x : y);
+  };
+  with_scalar_held(b, [&](const auto& bound) WG_INLINE {
+    assign_comparison(op, group, mode.join, [&](unsigned warp) WG_INLINE {
+      return opposite ^ lanes_where(warp, [&](auto slot) WG_INLINE { return holds(a(slot), bound(slot)); });
+    });
   });
 }
 

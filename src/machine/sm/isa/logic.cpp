@@ -95,8 +95,7 @@ void logic(const Op& op, Group& group) {
   constexpr bool kUsesThird = kTable == kAnyTable || (products_of(static_cast<u32>(kTable)) & 0xaa) != 0;
   const PlainInput in_a(op, group, 0), in_b(op, group, 1), in_c = kUsesThird ? PlainInput(op, group, 2) : in_a;
   const u32 products = products_of(kTable == kAnyTable ? op.mode<u32>() : static_cast<u32>(kTable));
-  const auto compute = [&](auto slot) WG_INLINE {
-    const Vector a = in_a(slot), b = in_b(slot), c = in_c(slot);
+  const auto look_up = [&](Vector a, Vector b, Vector c) WG_INLINE {
     const auto term = [&](unsigned index, Vector product) WG_INLINE {
       if constexpr (kTable != kAnyTable) return bit(products, index) ? product : splat(0);
       return product & splat(bit(products, index) ? 0xffff'ffff : 0);
@@ -105,13 +104,17 @@ void logic(const Op& op, Group& group) {
     return term(0, ones) ^ term(1, c) ^ (b & (term(2, ones) ^ term(3, c))) ^
            (a & (term(4, ones) ^ term(5, c) ^ (b & (term(6, ones) ^ term(7, c)))));
   };
-  if (op.out_predicate[0] == kSinkPredicate) return assign(op, group, compute);
+  if (op.out_predicate[0] == kSinkPredicate) {
+    return with_scalar_held(in_b, [&](const auto& b) WG_INLINE {
+      assign(op, group, [&](auto slot) WG_INLINE { return look_up(in_a(slot), b(slot), in_c(slot)); });
+    });
+  }
 
   u32* out = group.overwrite(op.out[0]);
   assign_comparison(op, group, Join::kOr, [&](unsigned warp) WG_INLINE {
     u32 zeros = 0;
     for_each_slot(group, warp, [&](auto slot) WG_INLINE {
-      const Vector result = compute(slot);
+      const Vector result = look_up(in_a(slot), in_b(slot), in_c(slot));
       slot.write(out, result);
       zeros |= slot.bits(result == splat(0));
     });

@@ -142,7 +142,11 @@ class Input {
 };
 using PlainInput = Input<false>;
 
-// Calls `run(b, c)`. Hosts load two vectors at a time, so an instruction with three sources gains by not loading one.
+// Calls `run(b)`, or `run(b, c)`. Hosts load two vectors at a time, so an instruction gains by not loading one.
+template <class B, class Run>
+HWY_INLINE void with_scalar_held(const B& b, Run run) {
+  b.is_scalar() ? run(b.held()) : run(b);
+}
 template <class B, class C, class Run>
 HWY_INLINE void with_scalar_held(const B& b, const C& c, Run run) {
   if (b.is_scalar()) return run(b.held(), c);
