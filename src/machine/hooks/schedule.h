@@ -12,7 +12,9 @@ class Schedule {
   virtual ~Schedule() = default;
 
   // How many warps one dispatch may step, from 1 to 32. Their live registers should fit the host's L1 cache.
-  virtual u32 group_size(u32 registers_per_thread) const { return registers_per_thread <= 40 ? 8 : 4; }
+  virtual u32 group_size(u32 registers_per_thread) const {
+    return registers_per_thread <= 32 ? 16 : registers_per_thread <= 40 ? 8 : 4;
+  }
 
   // The dispatches after which a group of warps gives the others a turn.
   virtual u32 quantum() const { return 1 << 16; }

@@ -46,9 +46,14 @@ void Block::prepare(const Launch& for_launch) {
   constexpr u64 kMostTables = 8;
   const u64 teams = launch->is_watched ? 1 : divide_up(launch->warps(), launch->group_size);
   table_mask_ = low_word(std::min(std::bit_ceil(teams), kMostTables) - 1);
-  formulas_.assign(size_t{table_mask_ + 1} * kRows, {});
-  for (u32 table = 0; table <= table_mask_; ++table)
-    std::fill_n(formulas(table), kSinkRow, Formula{.warps = kAllLanes});
+  // Stale formulas are as good as stale words, while each table serves the same warps.
+  const u32 team_size = launch->is_watched || launch->follower != nullptr ? 0 : launch->group_size;
+  const size_t size = size_t{table_mask_ + 1} * kRows;
+  if (std::exchange(team_size_, team_size) != team_size || team_size == 0 || moved || formulas_.size() != size) {
+    formulas_.assign(size, {});
+    for (u32 table = 0; table <= table_mask_; ++table)
+      std::fill_n(formulas(table), kSinkRow, Formula{.warps = kAllLanes});
+  }
   if (!moved) return;
   std::fill(row(kZeroRow), row(kSinkRow), 0);
   memory::fill_fresh({shared_, launch->shared_bytes}, 0);

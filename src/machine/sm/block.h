@@ -102,7 +102,7 @@ class Block {
 
   Pages storage_;
   std::vector<Formula> formulas_;
-  u32 table_mask_ = 0;
+  u32 table_mask_ = 0, team_size_ = 0;
   u32* registers_ = nullptr;
   u8* shared_ = nullptr;
   u32* local_ = nullptr;

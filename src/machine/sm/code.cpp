@@ -44,6 +44,14 @@ class CycleEstimate {
   std::array<u64, 8> ready_{};
 };
 
+void mark_repeated_guards(std::span<Op> function) {
+  Predicate latest;
+  for (Op& op : function) {
+    if (op.is_guarded()) op.repeats_guard = std::exchange(latest, op.guard) == op.guard;
+    if (bit(op.detail->effects.predicates_written, latest.index)) latest = {};
+  }
+}
+
 // CUDA 12 gives each word of the allocator a name, and CUDA 13 gives one to them all.
 std::optional<u32> find_allocator_mbarrier(std::string_view cubin) {
   if (cubin.empty()) return std::nullopt;
@@ -134,6 +142,7 @@ void Code::decode(size_t index) {
   }
   suits_gangs_[index] = u8{sm::suits_gangs({ops + first, ops + position.pc})};
   mark_live_registers({ops + first, ops + position.pc});
+  mark_repeated_guards({ops + first, ops + position.pc});
   place(end_of_function(), 0);
   decoded_[index].store(true, std::memory_order_release);
 }

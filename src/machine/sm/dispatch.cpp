@@ -21,7 +21,12 @@ HWY_INLINE void select_all_lanes(Group& group, bool uniform) {
   group.lanes = uniform ? kEveryLane.data() : group.active.data();
 }
 
-HWY_INLINE void select_guarded_lanes(const Op& op, Group& group) {
+// Masks of warps. The lanes themselves are in `Group::guarded`.
+struct Guarded {
+  u32 warps = 0, whole = 0, narrowed = 0;
+};
+
+HWY_INLINE Guarded apply_guard(const Op& op, Group& group) {
   u32 idle = 0, whole = 0, untouched = 0;
   for_each_warp_slot(group.members, [&](auto slot) WG_INLINE {
     const Vector active = slot.read(group.active.data()), lanes = active & predicates(group, slot, op.guard);
@@ -30,11 +35,14 @@ HWY_INLINE void select_guarded_lanes(const Op& op, Group& group) {
     whole |= slot.bits(lanes == splat(kAllLanes));
     untouched |= slot.bits(lanes == active);
   });
-  const u32 warps = group.members & ~idle;
-  group.narrowed_warps = group.members & ~untouched;
+  return {group.members & ~idle, group.members & whole, group.members & ~untouched};
+}
+
+HWY_INLINE void select_guarded_lanes(const Op& op, Group& group, const Guarded& guarded) {
   const bool uniform = op.lanes == Op::kGuardedUniform;
-  group.warps = warps;
-  group.whole_warps = uniform ? warps : warps & whole;
+  group.warps = guarded.warps;
+  group.whole_warps = uniform ? guarded.warps : guarded.whole;
+  group.narrowed_warps = guarded.narrowed;
   group.lanes = uniform ? kEveryLane.data() : group.guarded.data();
 }
 
@@ -69,9 +77,7 @@ u32 form_group(Group& group, u32 candidates) {
   return second;
 }
 
-HWY_INLINE void select_lanes(const Op& op, Group& group) {
-  op.is_guarded() ? select_guarded_lanes(op, group) : select_all_lanes(group, op.lanes == Op::kUniform);
-}
+
 
 HWY_INLINE bool is_followed(const Op& op, const Follower* follower) {
   return follower != nullptr && follower->passed_over[op.pc] == 0;
@@ -80,7 +86,7 @@ HWY_INLINE bool is_followed(const Op& op, const Follower* follower) {
 void step_watched(const Op& op, Group& group) {
   const hooks::ClusterWatchers& watchers = group.block.cluster.watchers;
   Follower* const follower = group.launch.follower;
-  select_lanes(op, group);
+  op.is_guarded() ? select_guarded_lanes(op, group, apply_guard(op, group)) : select_all_lanes(group, op.lanes == Op::kUniform);
   const DispatchView dispatch(op, group);
   // An instruction that is not modelled only stops the run, and its operands need not be what a watcher expects.
   if (op.detail->refusal.empty()) {
@@ -105,6 +111,7 @@ struct Selection {
   u64 needs_formulas = 0;  // The executing warps, and a bit that no formula has if one of them is not whole.
   u32 fits = 0;            // A mask of Op::Lanes.
   u64 kept = ~u64{0};      // What the members' waiting lanes may still read, as Op::live.
+  std::optional<Guarded> guarded;  // By the latest guard since the last jump.
 };
 
 u64 live_in_waiting_lanes(const Group& group) {
@@ -119,22 +126,26 @@ u64 live_in_waiting_lanes(const Group& group) {
 // A follower may look at any lane's registers.
 template <bool kFollowed>
 HWY_INLINE void select_anew(const Op& op, Group& group, Selection& selection) {
-  select_lanes(op, group);
+  selection.fits = 0;
   if (op.is_guarded()) {
-    selection.fits = 0;
-  } else if (group.whole_members == group.members) {
-    selection.fits = Op::kActive | Op::kUniform | Op::kActiveOrAll;
-  } else if (kFollowed || op.lanes != Op::kActiveOrAll) {
-    selection.fits = op.lanes;
+    if (!op.repeats_guard || !selection.guarded) selection.guarded = apply_guard(op, group);
+    select_guarded_lanes(op, group, *selection.guarded);
   } else {
-    selection.fits = 0;
-    if ((op.written & selection.kept) == 0) group.whole_warps = group.warps;
+    select_all_lanes(group, op.lanes == Op::kUniform);
+    if (group.whole_members == group.members) {
+      selection.fits = Op::kActive | Op::kUniform | Op::kActiveOrAll;
+    } else if (kFollowed || op.lanes != Op::kActiveOrAll) {
+      selection.fits = op.lanes;
+    } else if ((op.written & selection.kept) == 0) {
+      group.whole_warps = group.warps;
+    }
   }
   selection.needs_formulas = join(group.warps, group.warps ^ group.whole_warps);
 }
 
 template <bool kFollowed>
 HWY_INLINE void run_straight(const Op* op, Group& group, Selection& selection) {
+  selection.guarded.reset();
   do {
     group.current = op;
     if constexpr (kFollowed) {

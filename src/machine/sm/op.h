@@ -38,6 +38,7 @@ struct Predicate {
   u8 index = kTruePredicate;
   bool negated = false;
 
+  constexpr bool operator==(const Predicate&) const = default;
   constexpr bool always() const { return index == kTruePredicate && !negated; }
   constexpr bool never() const { return index == kTruePredicate && negated; }
 };
@@ -86,6 +87,7 @@ struct Op {
   std::array<Row, 3> shortcut_rows{};
   Lanes lanes = kActive;
   Predicate guard;
+  bool repeats_guard = false;  // It is that of the guarded instruction before it, and has not been written since.
   u8 out_words = 0;  // In the first destination.
   u32 pc = 0;
   // A rough cost of the function up to here, without and with this instruction, for the simulated clock.
