@@ -47,7 +47,12 @@ MemorySystem::Answer Gpc::read(u32 line, u32 sectors, bool may_join, Cycle arriv
                                   count_sectors(sectors) * kOpenForEachSector);
   const Cycle turn = memory_.take_turn(replies_, count_sectors(sectors) * sector_cycles_, arrival);
   if (turn > arrival) answer.done = std::max(answer.done, turn + memory_.hit_latency());
-  open = {line, static_cast<u8>(sectors), 1, arrival, open_for, answer};
+  open.line = line;
+  open.sectors = static_cast<u8>(sectors);
+  open.readers = 1;
+  open.sent = arrival;
+  open.open_for = open_for;
+  open.answer = answer;
   return answer;
 }
 

@@ -58,9 +58,11 @@ std::shared_ptr<hooks::ClusterWatcher> LaunchModel::watch(u64 cluster) {
 
 void LaunchModel::cluster_finished(u64 wave, std::unique_ptr<ClusterRecording> recording, u64 instructions) {
   if (launch_.is_sampled) work_[wave] = {work_[wave].clusters + 1, work_[wave].instructions + instructions};
-  const bool fills_sample = sample_.clusters.size() % waves_.size != 0 || replayed_instructions_ < budget_.sample;
+  const bool fills_sample = sample_.clusters.size() % waves_.size != 0 || sample_weight_ < budget_.sample;
   (recording == nullptr ? skipped_instructions_ : replayed_instructions_) += instructions;
   if (recording == nullptr) return;
+  sample_weight_ += instructions;
+  for (const WarpRecording& warp : recording->warps) sample_weight_ += warp.words.size();
   if (fills_sample) sample_.add(*recording, program_, std::max<u64>(budget_.sample / waves_.warps, 1));
 
   if (!replay_) replay_.emplace(chip_(), launch_, waves_.occupancy.blocks_per_sm(), program_, threads_);

@@ -66,22 +66,22 @@ u32 MemorySystem::home_of(u32 line) const {
   return index / 2 + (index % 2) * (count / 2);
 }
 
-MemorySystem::Answer MemorySystem::route(u32 line, u32 side) const {
+MemorySystem::Place MemorySystem::route(u32 line, u32 side) const {
   const u32 home = home_of(line);
   return {.slice = home, .is_far = far_latency_ != 0 && u32{home >= slices_.size() / 2} != side};
 }
 
 // A request for the far partition passes through that slice's twin in the near one, which keeps a copy of what is read.
-MemorySystem::Slice& MemorySystem::near_slice(const Answer& answer) {
-  return slices_[answer.is_far ? slices_.size() - 1 - answer.slice : answer.slice];
+MemorySystem::Slice& MemorySystem::near_slice(Place place) {
+  return slices_[place.is_far ? slices_.size() - 1 - place.slice : place.slice];
 }
 
 MemorySystem::OpenRow& MemorySystem::bank_of(u32 line) {
   return open_rows_[scramble(line / kLinesPerSlice) & (open_rows_.size() - 1)];
 }
 
-Cycle MemorySystem::use_dram(u32 line, u32 sectors, bool writes, Cycle arrival) {
-  const u32 row = line / kLinesPerSlice, home = home_of(line);
+Cycle MemorySystem::use_dram(u32 line, u32 home, u32 sectors, bool writes, Cycle arrival) {
+  const u32 row = line / kLinesPerSlice;
   const OpenRow open = std::exchange(bank_of(line), {row, low_word(std::max(window_, slices_[home].dram.free()))});
   const bool opens = open.row != row || (open.used_at + kRowOpenCycles - low_word(window_)) >> 31 != 0;
   u32& in_a_row = slices_[home].writes_in_a_row;
@@ -100,12 +100,13 @@ Cycle MemorySystem::use_dram(u32 line, u32 sectors, bool writes, Cycle arrival) 
 // A sector that was written only in part is read first. A lone one has lost its row by the time that it is written.
 void MemorySystem::write_back(u32 line, SectorCache::Line& state) {
   if (state.dirty == 0) return;
+  const u32 home = home_of(line);
   if (const u32 partial = state.dirty & ~state.valid; partial != 0) {
-    use_dram(line, partial, false, window_);
+    use_dram(line, home, partial, false, window_);
     if (count_sectors(partial) == 1) bank_of(line) = {};
   }
-  use_dram(line, state.dirty, true, window_);
-  written_back_at_ = slices_[home_of(line)].dram.free();
+  use_dram(line, home, state.dirty, true, window_);
+  written_back_at_ = slices_[home].dram.free();
   state.valid |= std::exchange(state.dirty, 0);
 }
 
@@ -133,34 +134,33 @@ Cycle MemorySystem::dram_latency_of(u32 line) const {
 }
 
 // Returns when the sectors are in their slice.
-Cycle MemorySystem::fetch(u32 line, SectorCache::Line& state, u32 sectors, Answer& answer) {
-  answer.missed = static_cast<u8>(sectors & ~state.valid);
-  if (answer.missed != 0) {
-    const u32 fetched = whole_bursts(answer.missed) & ~state.valid;
-
+[[gnu::always_inline]] inline Cycle MemorySystem::fetch(u32 line, u32 home, SectorCache::Line& state, u32 sectors, Cycle accepted) {
+  if (const u32 missed = sectors & ~state.valid; missed != 0) {
+    const u32 fetched = whole_bursts(missed) & ~state.valid;
     const double filling = count_sectors(whole_bursts(fetched)) * kFillTicks * machine_.figures.l2_read_cycles;
-    take_turn(slices_[answer.slice].port, filling, window_);
+    take_turn(slices_[home].port, filling, window_);
     counters_.fill_cycles += filling / static_cast<double>(slices_.size());
-    state.fill(fetched, window_, use_dram(line, fetched, false, answer.accepted) + dram_latency_of(line));
+    state.fill(fetched, window_, use_dram(line, home, fetched, false, accepted) + dram_latency_of(line));
   }
-  return std::max(answer.accepted, state.ready_for(sectors, window_));
+  return std::max(accepted, state.ready_for(sectors, window_));
 }
 
 // A slice takes one request a tick and gives two sectors.
 MemorySystem::Answer MemorySystem::read_uncounted(u32 line, u32 sectors, u32 side, Cycle arrival) {
-  Answer answer = route(line, side);
+  const Place place = route(line, side);
   SectorCache::Line& state = find(cache_.set_of(line), line);
   const double cycles = machine_.figures.l2_read_cycles * (count_sectors(sectors) > 2 ? 2 : 1);
-  Slice& near = near_slice(answer);
+  Slice& near = near_slice(place);
   near.latest_update = ~0U;
-  answer.accepted = take_turn(near.port, cycles, arrival);
-  answer.is_far = answer.is_far && (sectors & ~state.copied) != 0;
-  if (answer.is_far) {
-    answer.accepted = take_turn(slices_[answer.slice].port, cycles, answer.accepted);
+  Cycle accepted = take_turn(near.port, cycles, arrival);
+  const bool goes_far = place.is_far && (sectors & ~state.copied) != 0;
+  if (goes_far) {
+    accepted = take_turn(slices_[place.slice].port, cycles, accepted);
     state.copied |= sectors;
   }
-  answer.done = fetch(line, state, sectors, answer) + near.distance + (answer.is_far ? far_latency_ : 0);
-  return answer;
+  const auto missed = static_cast<u8>(sectors & ~state.valid);
+  const Cycle present = fetch(line, place.slice, state, sectors, accepted);
+  return {accepted, place.slice, missed, goes_far, present + near.distance + (goes_far ? far_latency_ : 0)};
 }
 
 MemorySystem::Answer MemorySystem::read(u32 line, u32 sectors, u32 side, Cycle arrival) {
@@ -171,39 +171,38 @@ MemorySystem::Answer MemorySystem::read(u32 line, u32 sectors, u32 side, Cycle a
 }
 
 void MemorySystem::prefetch(u32 line, Cycle arrival) {
-  Answer answer{.accepted = arrival, .slice = home_of(line)};
-  fetch(line, find(cache_.set_of(line), line), low_word(low_mask(kSectorsPerLine)), answer);
+  fetch(line, home_of(line), find(cache_.set_of(line), line), low_word(low_mask(kSectorsPerLine)), arrival);
 }
 
 // A write is a flit for each sector, and one for the byte mask of a partial one. It takes two ticks at least.
 MemorySystem::Answer MemorySystem::write(u32 line, const LineRequest& request, u32 side, Cycle arrival) {
-  Answer answer = route(line, side);
+  const Place place = route(line, side);
   SectorCache::Set& set = cache_.set_of(line);
   SectorCache::Line& state = find(set, line);
   const u32 sectors = request.sectors, partial = sectors & ~request.whole;
   state.valid |= request.whole;
-  state.copied = answer.is_far ? state.copied | request.whole : state.copied & ~sectors;
+  state.copied = place.is_far ? state.copied | request.whole : state.copied & ~sectors;
   for (const unsigned sector : SetBits(partial & ~state.valid)) {
     state.bytes_written[sector] += request.partial_bytes;
     state.valid |= static_cast<u8>(u32{state.bytes_written[sector] >= kSectorBytes} << sector);
   }
   mark_dirty(set, state, sectors);
   const u32 flits = std::max(count_sectors(sectors) + u32{partial != 0}, 2U);
-  answer.accepted = take_turn(slices_[answer.slice].port, flits * machine_.figures.l2_write_cycles, arrival);
-  answer.accepted = std::max(answer.accepted + kWriteBackSlack, written_back_at_) - kWriteBackSlack;
-  answer.done = answer.accepted + slices_[answer.slice].distance + (answer.is_far ? far_latency_ : 0);
+  Slice& home = slices_[place.slice];
+  const Cycle turn = take_turn(home.port, flits * machine_.figures.l2_write_cycles, arrival);
+  const Cycle accepted = std::max(turn + kWriteBackSlack, written_back_at_) - kWriteBackSlack;
   counters_.written_sectors += count_sectors(sectors);
-  return answer;
+  return {accepted, place.slice, 0, place.is_far, accepted + home.distance + (place.is_far ? far_latency_ : 0)};
 }
 
 // The slice's own unit updates a sector at a time. A float's sum must be finished before the next one to its word.
 MemorySystem::Answer MemorySystem::update(u32 line, const LineRequest& request, bool adds_floats, bool returns,
                                           u32 side, Cycle arrival) {
   const gpus::TimingFigures& figures = machine_.figures;
-  Answer answer = route(line, side);
+  const Place place = route(line, side);
   SectorCache::Set& set = cache_.set_of(line);
   SectorCache::Line& state = find(set, line);
-  Slice& home = slices_[answer.slice];
+  Slice& home = slices_[place.slice];
   const u32 sectors = count_sectors(request.sectors), whole = count_sectors(request.whole), packets = request.packets;
   double cycles =
       whole * figures.l2_read_cycles + (packets - whole + (returns ? sectors - 1 : 0)) * figures.atomic_cycles;
@@ -211,15 +210,16 @@ MemorySystem::Answer MemorySystem::update(u32 line, const LineRequest& request, 
   home.latest_update = line;
   if (adds_floats && follows_itself)
     cycles = std::max(cycles, static_cast<double>(divide_up(packets, sectors)) * figures.atomic_float_cycles);
-  if (answer.is_far) arrival = take_turn(near_slice(answer).port, packets * figures.atomic_forward_cycles, arrival);
-  answer.accepted = take_turn(home.port, cycles, arrival);
-  const Cycle present = fetch(line, state, request.sectors, answer);
+  if (place.is_far) arrival = take_turn(near_slice(place).port, packets * figures.atomic_forward_cycles, arrival);
+  const Cycle accepted = take_turn(home.port, cycles, arrival);
+  const auto missed = static_cast<u8>(request.sectors & ~state.valid);
+  const Cycle present = fetch(line, place.slice, state, request.sectors, accepted);
   state.copied &= ~request.sectors;
   mark_dirty(set, state, request.sectors);
-  answer.done = present + whole_cycles(cycles) + home.distance + (answer.is_far ? far_latency_ : 0);
   counters_.atomic_sectors += sectors;
-  counters_.atomic_hits += count_sectors(request.sectors & ~answer.missed);
-  return answer;
+  counters_.atomic_hits += count_sectors(request.sectors & ~missed);
+  const Cycle done = present + whole_cycles(cycles) + home.distance + (place.is_far ? far_latency_ : 0);
+  return {accepted, place.slice, missed, place.is_far, done};
 }
 
 // By the next launch, what was dirty has had time to reach DRAM.

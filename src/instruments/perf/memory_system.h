@@ -82,16 +82,21 @@ class MemorySystem {
     u32 writes_in_a_row = ~0U >> 1;
   };
 
+  struct Place {
+    u32 slice;
+    bool is_far;
+  };
+
   u32 home_of(u32 line) const;
-  Answer route(u32 line, u32 side) const;
-  Slice& near_slice(const Answer& answer);
+  Place route(u32 line, u32 side) const;
+  Slice& near_slice(Place place);
   SectorCache::Line& find(SectorCache::Set& set, u32 line);
   Cycle dram_latency_of(u32 line) const;
-  Cycle fetch(u32 line, SectorCache::Line& state, u32 sectors, Answer& answer);
+  Cycle fetch(u32 line, u32 home, SectorCache::Line& state, u32 sectors, Cycle accepted);
   void mark_dirty(SectorCache::Set& set, SectorCache::Line& state, u32 sectors);
   void write_back(u32 line, SectorCache::Line& state);
   OpenRow& bank_of(u32 line);
-  Cycle use_dram(u32 line, u32 sectors, bool writes, Cycle arrival);
+  Cycle use_dram(u32 line, u32 home, u32 sectors, bool writes, Cycle arrival);
 
   const TimedGpu& machine_;
   Arena arena_;

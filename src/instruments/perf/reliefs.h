@@ -7,7 +7,7 @@ namespace wg::perf {
 
 class ReliefFinder {
  public:
-  // In warp instructions: what to keep of a launch for it.
+  // In warp instructions and their addresses: what to keep of a launch for it.
   static constexpr u64 kSample = 2 << 20;
 
   explicit ReliefFinder(const TimedGpu& machine) : machine_(machine) {}
