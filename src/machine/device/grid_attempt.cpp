@@ -22,7 +22,7 @@ void GridTask::attempt(ClusterPool& pool, MakeSampler make_sampler) {
 void GridTask::join_attempt(sm::Cluster& cluster) {
   for (u32 rank = 0; rank < cluster.size(); ++rank) {
     sm::Block& block = cluster.block(rank);
-    std::fill_n(block.row(sm::kRegisterRow), std::min(launch_.info.registers, 255U) * block.stride(), 0);
+    block.clear_registers();
     std::fill_n(block.predicates.begin(), sm::kTruePredicate, decltype(block.predicates)::value_type{});
   }
   cluster.watchers.push_back(attempt_->watch(cluster.block(0).index));

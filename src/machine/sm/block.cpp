@@ -44,15 +44,13 @@ void Block::prepare(const Launch& for_launch) {
   local_ = reinterpret_cast<u32*>(shared_ + shared_room);
 
   constexpr u64 kMostTables = 8;
-  const u64 teams = launch->is_watched ? 1 : divide_up(launch->warps(), launch->group_size);
+  const u64 teams = divide_up(launch->warps(), launch->group_size);
   table_mask_ = low_word(std::min(std::bit_ceil(teams), kMostTables) - 1);
   // Stale formulas are as good as stale words, while each table serves the same warps.
-  const u32 team_size = launch->is_watched || launch->follower != nullptr ? 0 : launch->group_size;
   const size_t size = size_t{table_mask_ + 1} * kRows;
-  if (std::exchange(team_size_, team_size) != team_size || team_size == 0 || moved || formulas_.size() != size) {
-    formulas_.assign(size, {});
-    for (u32 table = 0; table <= table_mask_; ++table)
-      std::fill_n(formulas(table), kSinkRow, Formula{.warps = kAllLanes});
+  if (std::exchange(team_size_, launch->group_size) != launch->group_size || moved || formulas_.size() != size) {
+    formulas_.resize(size);
+    forget_formulas();
   }
   if (!moved) return;
   std::fill(row(kZeroRow), row(kSinkRow), 0);
@@ -82,6 +80,18 @@ void Block::start_allocator() {
   constexpr u64 kExpectsOne = 0x7fff'f800'001f'fffe, kPhase = u64{1} << 63;
   std::fill_n(shared_ + hooks::kAllocatorStart, hooks::kAllocatorBytes, 0);
   store(shared_ + *launch->code->allocator_mbarrier(), rank % 2 == 0 ? kExpectsOne | kPhase : kExpectsOne);
+}
+
+void Block::forget_formulas() {
+  std::ranges::fill(formulas_, Formula{});
+  for (u32 table = 0; table <= table_mask_; ++table)
+    std::fill_n(formulas(table), kSinkRow, Formula{.warps = kAllLanes});
+}
+
+void Block::clear_registers() {
+  const u32 count = std::min(launch->info.registers, 255U);
+  std::fill_n(row(kRegisterRow), count * stride_, 0);
+  for (u32 table = 0; table <= table_mask_; ++table) std::fill_n(formulas(table) + kRegisterRow, count, Formula{});
 }
 
 u32 Block::word(Row index, size_t place) const {

@@ -46,6 +46,7 @@ class Block {
   // Lays out storage for a launch. Blocks are reused, so registers and shared memory start with stale values.
   void prepare(const Launch& for_launch);
   void start(Dim3 at, u32 rank_in_cluster);
+  void clear_registers();
 
   u32* row(Row index) const { return registers_ + size_t{index} * stride_; }
   // The formulas of every row, for the team of warps with this number. Large blocks have fewer tables than teams.
@@ -96,6 +97,7 @@ class Block {
  private:
   friend class Snapshot;
 
+  void forget_formulas();
   void start_allocator();
   void count_warp(u8 barrier, unsigned warp);
   void release_if_complete(u8 index);

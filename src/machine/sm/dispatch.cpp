@@ -77,23 +77,32 @@ u32 form_group(Group& group, u32 candidates) {
   return second;
 }
 
-
-
 HWY_INLINE bool is_followed(const Op& op, const Follower* follower) {
   return follower != nullptr && follower->passed_over[op.pc] == 0;
+}
+
+// The executing warps, and a bit that no formula has if one of them is not whole.
+HWY_INLINE u64 formulas_needed(const Group& group) { return join(group.warps, group.warps ^ group.whole_warps); }
+
+HWY_INLINE void execute(const Op& op, Group& group, u64 needs_formulas) {
+  const auto [a, b, c] = op.shortcut_rows;
+  const u64 known = group.formula(a).warps & group.formula(b).warps & group.formula(c).warps;
+  ((needs_formulas & ~known) == 0 ? op.shortcut : op.run)(op, group);
 }
 
 void step_watched(const Op& op, Group& group) {
   const hooks::ClusterWatchers& watchers = group.block.cluster.watchers;
   Follower* const follower = group.launch.follower;
-  op.is_guarded() ? select_guarded_lanes(op, group, apply_guard(op, group)) : select_all_lanes(group, op.lanes == Op::kUniform);
+  op.is_guarded() ? select_guarded_lanes(op, group, apply_guard(op, group))
+                  : select_all_lanes(group, op.lanes == Op::kUniform);
   const DispatchView dispatch(op, group);
   // An instruction that is not modelled only stops the run, and its operands need not be what a watcher expects.
   if (op.detail->refusal.empty()) {
     for (const auto& watcher : watchers) watcher->before(dispatch);
   }
   if (is_followed(op, follower)) follower->before(dispatch);
-  if (group.warps != 0 && !(group.launch.info.is_sampled && op.detail->effects.multiplies_floats())) op.run(op, group);
+  if (group.warps != 0 && !(group.launch.info.is_sampled && op.detail->effects.multiplies_floats()))
+    execute(op, group, formulas_needed(group));
   for (const auto& watcher : watchers) watcher->after(dispatch);
   if (is_followed(op, follower)) follower->after(dispatch);
 }
@@ -108,9 +117,9 @@ void run_straight_watched(const Op* op, Group& group) {
 
 // The lanes that were last selected, which most instructions share with the one before.
 struct Selection {
-  u64 needs_formulas = 0;  // The executing warps, and a bit that no formula has if one of them is not whole.
-  u32 fits = 0;            // A mask of Op::Lanes.
-  u64 kept = ~u64{0};      // What the members' waiting lanes may still read, as Op::live.
+  u64 needs_formulas = 0;
+  u32 fits = 0;                    // A mask of Op::Lanes.
+  u64 kept = ~u64{0};              // What the members' waiting lanes may still read, as Op::live.
   std::optional<Guarded> guarded;  // By the latest guard since the last jump.
 };
 
@@ -140,7 +149,7 @@ HWY_INLINE void select_anew(const Op& op, Group& group, Selection& selection) {
       group.whole_warps = group.warps;
     }
   }
-  selection.needs_formulas = join(group.warps, group.warps ^ group.whole_warps);
+  selection.needs_formulas = formulas_needed(group);
 }
 
 template <bool kFollowed>
@@ -160,9 +169,7 @@ HWY_INLINE void run_straight(const Op* op, Group& group, Selection& selection) {
       select_anew<kFollowed>(*op, group, selection);
       if (group.warps == 0) continue;
     }
-    const auto [a, b, c] = op->shortcut_rows;
-    const u64 known = group.formula(a).warps & group.formula(b).warps & group.formula(c).warps;
-    ((selection.needs_formulas & ~known) == 0 ? op->shortcut : op->run)(*op, group);
+    execute(*op, group, selection.needs_formulas);
   } while (op++->pc < group.last);
 }
 

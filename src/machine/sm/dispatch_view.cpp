@@ -1,9 +1,14 @@
 #include "machine/sm/dispatch_view.h"
 
+#include "machine/sm/isa/addresses.h"
 #include "machine/sm/isa/warpgroup_mma.h"
 #include "machine/sm/values.h"
 
 namespace wg::sm {
+
+void DispatchView::addresses(unsigned warp, size_t access, std::span<u64, kLanes> out) const {
+  list_addresses(group_, op_.address[access], warp, out.data());
+}
 
 void DispatchView::operand_lines(unsigned warp, std::vector<u32>& lines) const {
   lines.clear();

@@ -45,14 +45,7 @@ class DispatchView final : public hooks::Dispatch {
     const auto row = static_cast<Row>((uniform ? kUniformRow : kRegisterRow) + index);
     return std::span<const u32, kLanes>(group_.read(row) + size_t{warp} * kLanes, kLanes);
   }
-  void addresses(unsigned warp, size_t access, std::span<u64, kLanes> out) const override {
-    const Address parts = op_.address[access];
-    const size_t first = size_t{warp} * kLanes;
-    const u32 *low = group_.read(parts.low) + first, *high = group_.read(parts.high) + first;
-    const u64 shared_by_lanes = group_.address(parts, first) - (join(low[0], high[0]) << parts.shift);
-    for (unsigned lane = 0; lane < kLanes; ++lane)
-      out[lane] = (join(low[lane], high[lane]) << parts.shift) + shared_by_lanes;
-  }
+  void addresses(unsigned warp, size_t access, std::span<u64, kLanes> out) const override;
   Space space_of(u64 generic_address) const override { return sm::space_of(group_, generic_address); }
   u32 living_lanes(unsigned warp) const override { return group_.block.warps[warp].alive; }
   const u8* shared_memory(u32 rank) const override { return group_.block.cluster.block(rank).shared(); }

@@ -57,8 +57,7 @@ class Group {
   [[gnu::always_inline]] bool is_uniform(Row index) const {
     return (warps & ~formulas_[index].warps) == 0 && formulas_[index].value.is_uniform();
   }
-  // Watched launches use no formulas, which makes them the reference for those that do.
-  bool may_define() const { return whole_warps == warps && !launch.is_watched; }
+  bool may_define() const { return whole_warps == warps; }
   // Sets a register without touching its words.
   [[gnu::always_inline]] void define(Row index, Affine value) const {
     Formula& formula = formulas_[index];

@@ -66,7 +66,7 @@ struct Launch {
   const memory::AddressSpace* memory = nullptr;
   memory::Rights to_read = memory::kAllRights, to_write = memory::kAllRights;  // What this device needs of a page.
   Services* services = nullptr;
-  // Its clusters may have watchers, so instructions are stepped one at a time and use no formulas.
+  // Its clusters may have watchers, so instructions are stepped one at a time.
   bool is_watched = false;
   // Lanes that have diverged are joined only where the card joins them, so that counts of instructions are the card's.
   bool lanes_stay_apart = false;

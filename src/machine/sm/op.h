@@ -81,14 +81,14 @@ struct Op {
   enum Lanes : u8 { kActive = 1, kUniform = 2, kGuarded = 4, kGuardedUniform = 8, kActiveOrAll = 16 };
 
   Handler run = nullptr;
-  // Takes the place of `run` when nobody watches, every executing warp is whole, and the three rows have formulas in
-  // all of them. It may be `run` itself.
+  // Takes the place of `run` when every executing warp is whole, and the three rows have formulas in all of them. It
+  // may be `run` itself.
   Handler shortcut = nullptr;
   std::array<Row, 3> shortcut_rows{};
   Lanes lanes = kActive;
   Predicate guard;
   bool repeats_guard = false;  // It is that of the guarded instruction before it, and has not been written since.
-  u8 out_words = 0;  // In the first destination.
+  u8 out_words = 0;            // In the first destination.
   u32 pc = 0;
   // A rough cost of the function up to here, without and with this instruction, for the simulated clock.
   u32 cycles_before = 0, cycles_after = 0;

@@ -73,6 +73,7 @@ void Snapshot::restore(Block& block, const BlockCopy& copy) {
   for (const unsigned index : SetBits(copy.barriers_in_use)) block.barriers_[index] = *barrier++;
 
   const size_t row_words = copy.warps.size() * kLanes;
+  block.forget_formulas();
   const u32* words = copy.rows.data();
   for_each_lane_row(block, [&](Row row) {
     std::copy_n(words, row_words, block.row(row));

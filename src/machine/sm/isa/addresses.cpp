@@ -52,6 +52,38 @@ Window find_window_for_width(const Group& group, const LaneAccess& access, const
   return {memory == nullptr ? 0 : address_of(memory) - least, offsets, parts.shift, most - least > 2 * kMiB};
 }
 
+void list_addresses_for_width(const Group& group, const Address& parts, unsigned warp, u64* out) {
+  const size_t first = size_t{warp} * kLanes;
+  // A formula is not written out for this.
+  const auto words = [&](Row row) WG_INLINE {
+    const Formula& formula = group.formula(row);
+    if (!bit(formula.warps, warp))
+      return warp_vectors(warp, [words = group.read(row)](auto slot) WG_INLINE { return slot.read(words); });
+    const Affine& value = formula.value;
+    const Vector base = splat(value.base + group.plane.above_base(value, first));
+    if (value.is_uniform()) return warp_vectors(0, [&](auto /*slot*/) WG_INLINE { return base; });
+    const WarpVectors steps = lane_parts(group.plane, value);
+    return warp_vectors(0, [&](auto slot) WG_INLINE { return base + steps[slot]; });
+  };
+  const auto word = [&](Row row) WG_INLINE {
+    const Formula& formula = group.formula(row);
+    return bit(formula.warps, warp) ? formula.value.base + group.plane.above_base(formula.value, first)
+                                    : group.read(row)[first];
+  };
+  if (parts.shift != 0) {
+    for (size_t lane = 0; lane < kLanes; ++lane) out[lane] = group.address(parts, first + lane);
+    return;
+  }
+  const u64 common = join(word(parts.uniform_low), word(parts.uniform_high)) + static_cast<u64>(i64{parts.offset});
+  const WarpVectors low = words(parts.low), high = words(parts.high);
+  for_each_slot_of<true>(0, kAllLanes, [&](auto slot) WG_INLINE {
+    const Vector sum = low[slot] + splat(low_word(common));
+    const Vector carries = hn::VecFromMask(kU32, sum < splat(low_word(common)));
+    hn::StoreInterleaved2(sum, high[slot] + splat(high_word(common)) - carries, kU32,
+                          reinterpret_cast<u32*>(out + slot.lane));
+  });
+}
+
 }  // namespace wg::sm::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -59,6 +91,11 @@ HWY_AFTER_NAMESPACE();
 namespace wg::sm {
 
 HWY_EXPORT(find_window_for_width);
+HWY_EXPORT(list_addresses_for_width);
+
+void list_addresses(const Group& group, const Address& parts, unsigned warp, u64* out) {
+  HWY_DYNAMIC_DISPATCH(list_addresses_for_width)(group, parts, warp, out);
+}
 
 Window find_window(const Group& group, const LaneAccess& access, const Address& parts, u32 warps) {
   return HWY_DYNAMIC_DISPATCH(find_window_for_width)(group, access, parts, warps);

@@ -76,6 +76,9 @@ struct Window {
 // For any addresses of some warps.
 Window find_window(const Group& group, const LaneAccess& access, const Address& parts, u32 warps);
 
+// Group::address, for all 32 lanes of a warp.
+void list_addresses(const Group& group, const Address& parts, unsigned warp, u64* out);
+
 // Checks the whole group at once, or failing that each warp as it is asked for.
 class Windows {
  public:
