@@ -23,7 +23,8 @@ def program():
 
 
 def answers(gpu, questions):
-    command = [WARPGLASS, "run", "--gpu", gpu, linked(HERE / "cublas_refusals.cpp")]
+    # Some ask the members of a batch to write the same memory, which is a race on more threads.
+    command = [WARPGLASS, "run", "--threads", "1", "--gpu", gpu, linked(HERE / "cublas_refusals.cpp")]
     return subprocess.run(command, input=questions, capture_output=True, text=True, check=True).stdout.splitlines()
 
 
@@ -69,6 +70,10 @@ class Cublas(unittest.TestCase):
         recorded = (HERE / "cublas_refusals.txt").read_text()
         pairs = zip(answers("h200", recorded), recorded.splitlines(), strict=True)
         self.assertEqual([f"{theirs}, and here {ours}" for ours, theirs in pairs if ours != theirs], [])
+
+    def test_a_batch_has_one_amax_as_on_an_h200(self):
+        done = warpglass("run", "--gpu", "h200", linked(HERE / "cublas_batch_amax.cpp"))
+        self.assertEqual(done.stdout, "128\n" * 3, done.stderr)
 
     def test_each_gpu_has_the_forms_of_fp8_that_the_manual_gives_it(self):
         forms = ["ops=TN", "ops=NN", "scaled=ab modes=33", "scaled=ab modes=44", "scaled=ab modes=45"]

@@ -25,10 +25,16 @@ void for_each_element(const Matrix& values, auto visit) {
   }
 }
 
+// The amax of each output, which the members of a batch share.
+struct Largest {
+  double d = 0, aux = 0;
+};
+
 // What one member of a batch gathers over its tiles.
 class ProductComputation {
  public:
-  ProductComputation(const Product& product, const Member& member) : product_(product), member_(member) {}
+  ProductComputation(const Product& product, const Member& member, Largest& largest)
+      : product_(product), member_(member), largest_(largest) {}
 
   void compute(const Tile& tile) {
     if (product_.d.is_blank(tile)) return;
@@ -57,8 +63,8 @@ class ProductComputation {
   // After the last tile.
   void store_totals() const {
     const Epilogue& epilogue = product_.epilogue;
-    if (epilogue.d_largest) member_.store_scalar(*epilogue.d_largest, d_largest_);
-    if (epilogue.aux_largest) member_.store_scalar(*epilogue.aux_largest, aux_largest_);
+    if (epilogue.d_largest) member_.store_scalar(*epilogue.d_largest, largest_.d);
+    if (epilogue.aux_largest) member_.store_scalar(*epilogue.aux_largest, largest_.aux);
     if (!epilogue.sums) return;
     const Matrix sums(epilogue.sums->rows(), 1, false);
     if (epilogue.summed == Summed::kD) {
@@ -167,7 +173,7 @@ class ProductComputation {
       return member_.store(*epilogue.aux, mask, bytes.row, bytes.column);
     }
     const Matrix kept = input.copy();
-    note_largest(kept, aux_largest_);
+    note_largest(kept, largest_.aux);
     if (epilogue.aux_scale) kept.scale(member_.scalar(*epilogue.aux_scale));
     member_.store(*epilogue.aux, kept, tile.row, tile.column);
   }
@@ -206,7 +212,7 @@ class ProductComputation {
       for_each_element(values,
                        [&](i64 row, i64 /*column*/, double x) { row_sums_[static_cast<size_t>(tile.row + row)] += x; });
     }
-    if (epilogue.d_largest) note_largest(values, d_largest_);
+    if (epilogue.d_largest) note_largest(values, largest_.d);
     if (!epilogue.d_scale) return;
     values.scale(member_.scalar(*epilogue.d_scale));
     round(values);
@@ -215,7 +221,7 @@ class ProductComputation {
   const Product& product_;
   const Arithmetic& arithmetic_ = product_.arithmetic;
   const Member& member_;
-  double d_largest_ = 0, aux_largest_ = 0;
+  Largest& largest_;
   std::vector<double> row_sums_;
 };
 
@@ -226,19 +232,26 @@ Job multiply(Product product) {
   const Tiling tiles(d.whole(), product.overwrites == Product::Overwrites::kB ? d.rows() : Tiling::kSide,
                      product.overwrites == Product::Overwrites::kA ? d.columns() : Tiling::kSide);
   const Epilogue& epilogue = product.epilogue;
-  const bool has_totals = epilogue.sums || epilogue.d_largest || epilogue.aux_largest;
+  const bool has_amax = epilogue.d_largest || epilogue.aux_largest, has_totals = has_amax || epilogue.sums;
+  // The members that one part goes through.
+  const i64 together = has_amax ? std::max<i64>(product.batch, 1) : 1;
   const double depth = a.stored_elements() * (a.is_mirrored ? 2 : 1) / std::max(static_cast<double>(a.rows()), 1.0);
   const double packing = product.is_fp4() ? 2 : 1;  // Two of FP4 cost what one of FP8 does.
-  Job job{.batch = product.batch,
+  const auto members = static_cast<double>(together);
+  Job job{.batch = product.batch / together,
           .parts = has_totals ? std::min<i64>(tiles.count(), 1) : tiles.count(),
-          .multiply_adds = d.stored_elements() * depth * (product.adds_transpose ? 2 : 1) / packing,
-          .bytes = bytes_of({&a, &b}) / packing + bytes_of({&d}),
+          .multiply_adds = members * d.stored_elements() * depth * (product.adds_transpose ? 2 : 1) / packing,
+          .bytes = members * (bytes_of({&a, &b}) / packing + bytes_of({&d})),
           .type = a.type};
-  job.run = [product = std::move(product), tiles, has_totals](const Member& member, i64 part) {
-    ProductComputation computation(product, member);
-    if (!has_totals) return computation.compute(tiles[part]);
-    for (i64 index = 0; index < tiles.count(); ++index) computation.compute(tiles[index]);
-    computation.store_totals();
+  job.run = [product = std::move(product), tiles, has_totals, together](const Member& first, i64 part) {
+    Largest largest;
+    if (!has_totals) return ProductComputation(product, first, largest).compute(tiles[part]);
+    for (i64 later = 0; later < together; ++later) {
+      const Member member = later == 0 ? first : Member(first.memory(), later);
+      ProductComputation computation(product, member, largest);
+      for (i64 index = 0; index < tiles.count(); ++index) computation.compute(tiles[index]);
+      computation.store_totals();
+    }
   };
   return job;
 }
