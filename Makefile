@@ -84,7 +84,7 @@ sanitize: all clang
 	cmake --build $(SANITIZED) --parallel $(JOBS)
 	cp build/lib/warpglass/libwarpglass-audit.so $(SANITIZED)/lib/warpglass/
 	TEST_SANITIZE=$(SANITIZE) ASAN_OPTIONS=$(SANITIZER_OPTIONS):detect_leaks=0:verify_asan_link_order=0 \
-	  TSAN_OPTIONS=$(SANITIZER_OPTIONS):halt_on_error=1:report_signal_unsafe=0:suppressions=$(CURDIR)/tests/thread_sanitizer.supp \
+	  TSAN_OPTIONS=$(SANITIZER_OPTIONS):halt_on_error=1:atexit_sleep_ms=0:report_signal_unsafe=0:suppressions=$(CURDIR)/tests/thread_sanitizer.supp \
 	  setarch -R ctest --test-dir $(SANITIZED) --parallel $(JOBS) --output-on-failure $(CTEST_FLAGS)
 
 clang:

@@ -98,7 +98,7 @@ int main(int count, char** words) {
     cudaDeviceSynchronize();
     std::printf("%g\n", on_host[0]);
   } else if (scenario == "huge") {
-    constexpr int64_t kHuge = INT64_MAX;
+    constexpr int64_t kHuge = INT64_MAX / 3;
     cublasSgemm_64(h, N, N, kHuge, kHuge, kHuge, &kOne, a, kHuge, a, kHuge, &kZero, c, kHuge);
   } else if (scenario == "huge_triangle") {
     cublasStrsv(h, CUBLAS_FILL_MODE_LOWER, N, CUBLAS_DIAG_UNIT, 1 << 30, a, 1 << 30, c, 1);

@@ -35,7 +35,8 @@ class Cufft(unittest.TestCase):
     def test_a_wild_pointer_or_size_faults_as_a_kernel_would(self):
         for scenario in ("null", "huge"):
             with self.subTest(scenario):
-                done = warpglass("run", program(), scenario)
+                # Before the fault, outputs run into inputs, which is a race on more threads.
+                done = warpglass("run", "--threads", 1, program(), scenario)
                 self.assertEqual(done.stdout, "error 700\n", done.stderr)
                 self.assertIn("illegal address in the stand-in for cufftExecR2C", done.stderr)
 

@@ -7,7 +7,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import NVCC, ROOT, WARPGLASS
+from harness import NVCC, ROOT, THREAD_SANITIZED, WARPGLASS
 from transcripts import STATUS, commands_in, first_mismatch, results_in, script_of
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -38,6 +38,7 @@ def problems_in(page):
 
 
 class Pages(unittest.TestCase):
+    @unittest.skipIf(THREAD_SANITIZED, "it takes the GPU's usual addresses, and predicted times depend on those")
     def test_commands_print_what_is_shown(self):
         self.assertEqual(sum("tutorials" in page.parts and bool(commands_in(page.read_text())) for page in PAGES), 6)
         for page in PAGES:

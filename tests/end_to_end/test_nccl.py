@@ -3,7 +3,7 @@
 import os
 import unittest
 
-from harness import HERE, build, library_headers, line_with, reporting, target, warpglass
+from harness import HERE, THREAD_SANITIZED, build, library_headers, line_with, reporting, target, warpglass
 
 SOURCE = HERE / "nccl.cu"
 
@@ -104,6 +104,9 @@ class Nccl(unittest.TestCase):
         _, places = self.stop_of("both_send", 2_000_000)
         self.assertEqual([line for _, line in places], [line_of("send")] * 2)
 
+    @unittest.skipIf(
+        THREAD_SANITIZED, "its own thread looks like one of the program's, which might still make the call"
+    )
     def test_a_rank_that_its_own_thread_leaves_out_is_told(self):
         what, places = self.stop_of("one_thread", 1)
         self.assertEqual((what, len(places)), ("ranks wait for each other in NCCL", 1))
