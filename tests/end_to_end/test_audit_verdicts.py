@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 
-from harness import HERE, THREAD_SANITIZED, InFolder, build, target, warpglass
+from harness import HERE, InFolder, build, target, warpglass
 from test_audit import by_kernel, ptx, report, verdicts, zipped
 
 CASES = HERE / "audit_cases.cu"
@@ -92,9 +92,7 @@ class Libraries(InFolder):
     def test_a_program_fails_with_the_library_that_it_needs(self):
         program = self.program("-Wl,--disable-new-dtags,-rpath=$ORIGIN/../lib")
         for gpu, status, verdict in [("t4", 1, "fails"), ("h100", 0, "native")]:
-            # This library loads the core before the sanitizer's constructor has run, and its runtime then crashes.
-            if not THREAD_SANITIZED:
-                self.assertEqual(warpglass("run", "--gpu", gpu, program).returncode, status)
+            self.assertEqual(warpglass("run", "--gpu", gpu, program).returncode, status)
             done = report("audit", "--gpu", gpu, "--fail-on", "no-code,unchecked", program)
             self.assertEqual((done["status"], [verdicts(file)[gpu] for file in done["files"]]), (status, [verdict] * 2))
             self.assertEqual(done["files"][0]["libraries"], [done["files"][1]["path"]])

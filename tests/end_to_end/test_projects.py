@@ -8,7 +8,20 @@ import subprocess
 import sys
 import unittest
 
-from harness import BUILD, HERE, LIBRARIES, NVCC, ROOT, SANITIZED, WARPGLASS, InFolder, build, target, warpglass
+from harness import (
+    BUILD,
+    HERE,
+    LIBRARIES,
+    NVCC,
+    ROOT,
+    SANITIZED,
+    THREAD_SANITIZED,
+    WARPGLASS,
+    InFolder,
+    build,
+    target,
+    warpglass,
+)
 
 SQUARE = HERE / "square.cu"
 
@@ -135,6 +148,7 @@ class Jobs(InFolder):
 
 
 class Coverage(unittest.TestCase):
+    @unittest.skipIf(THREAD_SANITIZED, "Python cannot load its runtime once it has started")
     def test_the_docs_have_the_table_that_the_build_gives(self):
         if "release 13.0" not in subprocess.check_output([NVCC, "--version"], text=True):
             self.skipTest("the table is of CUDA 13.0's headers")
