@@ -74,6 +74,7 @@ u32 form_group(Group& group, u32 candidates) {
   group.whole_members = members & whole;
   group.next = lowest;
   group.cycles = 0;
+  group.packed_count = 0;
   return second;
 }
 

@@ -128,6 +128,18 @@ class Group {
     }
   }
 
+  // The active lanes of the members that are not whole, packed. A loop over these has no gaps to mispredict.
+  std::span<const u16> partial_places() {
+    if (packed_count == 0) {
+      u32 count = 0;
+      for (const unsigned warp : SetBits(members & ~whole_members)) {
+        for (const unsigned lane : SetBits(active[warp])) packed_[count++] = static_cast<u16>(warp * kLanes + lane);
+      }
+      packed_count = count;
+    }
+    return {packed_.data(), packed_count};
+  }
+
   u32 pc() const { return current->pc; }
   // Sends all members to one instruction.
   void jump(u32 target) {
@@ -154,6 +166,7 @@ class Group {
     Group alone = *this;
     for (u32* mask : {&alone.members, &alone.warps, &alone.whole_warps, &alone.whole_members, &alone.narrowed_warps})
       *mask &= 1U << warp;
+    alone.packed_count = 0;
     return alone;
   }
   // The warp's number across its cluster.
@@ -175,6 +188,7 @@ class Group {
   u32 whole_warps = 0;     // Those in which all 32 execute, or whose idle lanes' registers may be written too.
   u32 whole_members = 0;
   u32 narrowed_warps = 0;      // The members in which a guard idles some active lane.
+  u32 packed_count = 0;        // It is 0 until `partial_places` is asked of these members.
   const u32* lanes = nullptr;  // The executing lanes, by warp.
   alignas(64) std::array<u32, kMaxWarps> active{}, guarded;
   alignas(64) std::array<std::array<u32, kLanes>, std::tuple_size_v<decltype(Op::in)>> splats;
@@ -188,6 +202,7 @@ class Group {
   u32* registers_;
   size_t stride_;
   Formula* formulas_;
+  std::array<u16, kMaxWarps * kLanes> packed_;
 };
 
 }  // namespace wg::sm

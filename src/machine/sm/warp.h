@@ -30,7 +30,7 @@ struct Split {
   u32 partners = 0;  // The lanes that must arrive, for a wait inside the warp.
 };
 
-class Warp {
+class alignas(64) Warp {
  public:
   void start(u32 entry, u32 lanes) {
     pc = entry;
@@ -65,6 +65,8 @@ class Warp {
   bool yield();
   // Takes lanes out of the partners of those that wait on a convergence barrier.
   void leave_convergence(u8 barrier, u32 partners, u32 lanes);
+  // Where a lane goes on after a collective region.
+  u32& after_collective(unsigned lane) { return after_collective_[lane]; }
   // Ends the wait for a barrier of the block or cluster.
   void wake(Wait wait, u8 barrier);
 
@@ -73,7 +75,6 @@ class Warp {
   u64 cycles = 0;
   u32 reduction = 0;  // The result of its last BAR.RED.
   bool reduction_holds = false;
-  std::array<u32, kLanes> after_collective{};
 
  private:
   void choose_split();
@@ -88,6 +89,7 @@ class Warp {
   u32 yields_ = 0;
   u32 starved_ = 0;                     // Yields in a row while other lanes waited to converge.
   std::array<Split, kLanes> parked_{};  // Oldest first.
+  std::array<u32, kLanes> after_collective_{};
 };
 
 }  // namespace wg::sm

@@ -85,6 +85,7 @@ class Windows {
   Windows(const Group& group, const LaneAccess& access, const Address& parts)
       : group_(group), request_(access), parts_(parts), of_all_(find_window(group, access, parts, group.warps)) {}
 
+  const Window& of_all() const { return of_all_; }
   Window of(unsigned warp) const {
     return of_all_.origin != 0 || group_.warps == 1U << warp ? of_all_
                                                              : find_window(group_, request_, parts_, 1U << warp);

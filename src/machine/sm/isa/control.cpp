@@ -275,7 +275,7 @@ struct Collective {
 // Lanes from different places run one copy of the region, and each then goes on after its own.
 void begin_collective(const Op& op, Group& group) {
   group.for_each_lane([&](unsigned warp, size_t place) {
-    group.block.warps[warp].after_collective[place % kLanes] = op.mode<Collective>().after;
+    group.block.warps[warp].after_collective(place % kLanes) = op.mode<Collective>().after;
   });
   converge(op, group);
 }
@@ -283,7 +283,7 @@ void begin_collective(const Op& op, Group& group) {
 void end_collective(const Op& op, Group& group) {
   branch_each_lane(op, group, [&](size_t place) {
     // Corrupt code could end a region that it never began.
-    const u32 after = std::exchange(group.block.warps[place / kLanes].after_collective[place % kLanes], 0);
+    const u32 after = std::exchange(group.block.warps[place / kLanes].after_collective(place % kLanes), 0);
     return after != 0 && group.launch.code->enter(group.launch.code->address_of(after)) ? after : group.pc() + 1;
   });
 }

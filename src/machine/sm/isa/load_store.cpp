@@ -83,10 +83,19 @@ HWY_INLINE void move_in_window(const Group& group, const Elements<T, kStore>& el
 }
 
 template <class T, bool kStore>
-HWY_NOINLINE void transfer_anywhere(const Op& op, const Group& group) {
+HWY_NOINLINE void transfer_anywhere(const Op& op, Group& group) {
   const auto elements = elements_after_addresses<T, kStore>(op, group);
   const Windows windows(group, request_of<T, kStore>(op), op.address[0]);
-  for (const unsigned warp : SetBits(group.warps)) {
+  // Stores keep the order of their warps, in case two meet.
+  const bool is_packed = !kStore && !op.is_guarded() && group.whole_warps != group.warps &&
+                         windows.of_all().origin != 0 && op.mode<Space>() != Space::kShared;
+  if (is_packed) {
+    const Window window = windows.of_all();
+#pragma GCC unroll 4
+    for (const u16 place : group.partial_places())
+      elements.move_one(pointer_to<u8>(window.origin + window.offsets[place]), place);
+  }
+  for (const unsigned warp : SetBits(is_packed ? group.whole_warps : group.warps)) {
     const Window window = windows.of(warp);
     window.origin != 0 ? move_in_window(group, elements, warp, window, op.mode<Space>() == Space::kShared)
                        : move_slowly(op, group, Elements(elements), warp);
