@@ -23,6 +23,17 @@ ElementType decode_quarter_element(Decoder& decoder) {
 
 }  // namespace
 
+// Shapes are written 16816 or 16x8x16.
+void decode_shape(Decoder& decoder, MatrixShape& shape) {
+  for (const auto& [prefix, rows] : {std::pair{"168", 16}, {"88", 8}, {"16x8x", 16}, {"8x8x", 8}}) {
+    if (const auto depth = decoder.flag_starting(prefix)) {
+      shape.rows = static_cast<u8>(rows);
+      shape.depth = static_cast<u16>(parse_unsigned(*depth).value_or(0));
+    }
+  }
+  if (shape.depth == 0) Decoder::refuse("its row does not know its shape");
+}
+
 void declare_product(Decoder& decoder, const MatrixShape& shape, Number factors, Number sums) {
   decoder.effects().arithmetic = {.kind = Computation::kProduct,
                                   .in = factors,

@@ -21,6 +21,7 @@ struct MatrixShape {
 };
 
 enum class MatrixFamily : u8 { kHalf, kQuarter, kInteger, kBit };
+void decode_shape(Decoder& decoder, MatrixShape& shape);
 void declare_product(Decoder& decoder, const MatrixShape& shape, Number factors, Number sums);
 // Reads the types that follow the shape, and chooses the accumulation.
 void decode_matrix_types(Decoder& decoder, MatrixFamily family, MatrixShape& shape);

@@ -1,6 +1,5 @@
 // Matrix multiplication by one warp, from registers. As on the card, it does nothing unless all 32 lanes execute it.
-#include <cmath>
-
+#include "machine/sm/isa/double_mma.h"
 #include "machine/sm/isa/fragments.h"
 #include "machine/sm/isa/per_lane.h"
 #include "machine/sm/isa/quad_pair_mma.h"
@@ -15,7 +14,6 @@ struct WarpMma {
   Fragment a, b, c;
   Sparsity sparsity;
   ScaleOperands scales;
-  Rounding rounding = Rounding::kNearest;
 };
 
 bool multiply_in_vectors(const WarpMma& mode, const Group& group, unsigned warp, Row out) {
@@ -43,17 +41,6 @@ void multiply_matrices(const Op& op, Group& group) {
     multiply(registers.tile, mode.shape.accumulation);
     registers.write_sums(op.out[0]);
   }
-}
-
-// Shapes are written 16816 or 16x8x16.
-void decode_shape(Decoder& decoder, MatrixShape& shape) {
-  for (const auto& [prefix, rows] : {std::pair{"168", 16}, {"88", 8}, {"16x8x", 16}, {"8x8x", 8}}) {
-    if (const auto depth = decoder.flag_starting(prefix)) {
-      shape.rows = static_cast<u8>(rows);
-      shape.depth = static_cast<u16>(parse_unsigned(*depth).value_or(0));
-    }
-  }
-  if (shape.depth == 0) Decoder::refuse("its row does not know its shape");
 }
 
 // The scales of a sparse A follow its metadata, as a pair of registers.
@@ -116,64 +103,6 @@ void decode_fp4_mma(Decoder& decoder) {
   product.scales = mode.scales;
   if (mode.shape.sparse) product.metadata = mode.sparsity.metadata;
   decoder.run_by_pointer(multiply_nibbles, product);
-}
-
-// A NaN comes through as in DFMA.
-double multiply_add_doubles(double a, double b, double c) {
-  const double result = std::fma(a, b, c);
-  if (!std::isnan(result)) return result;
-  for (const double source : {b, c, a}) {
-    if (std::isnan(source)) return as_double(bits_of(source) | (u64{1} << 51));
-  }
-  return as_double(0xfff8'0000'0000'0000);
-}
-
-// FP64 is a chain of fused multiply-adds in the order of the depth.
-void multiply_doubles(const Op& op, Group& group) {
-  const WarpMma& mode = *op.mode<const WarpMma*>();
-  const unsigned halves = mode.shape.rows / 8U;
-  const HostRounding rounding(mode.rounding);
-  for (const unsigned warp : SetBits(group.whole_warps)) {
-    const size_t first = size_t{warp} * kLanes;
-    const auto read = [&](Fragment fragment, unsigned index, unsigned lane) {
-      const auto row = static_cast<Row>(fragment.first == kZeroRow ? kZeroRow : fragment.first + 2 * index);
-      const double value = as_double(join(group.row(row)[first + lane], group.row(row + 1)[first + lane]));
-      return fragment.negated ? -value : value;
-    };
-    std::array<std::array<u64, kLanes>, 4> results{};
-    for (unsigned index = 0; index < 2 * halves; ++index) {
-      for (unsigned lane = 0; lane < kLanes; ++lane) {
-        const unsigned column = lane % 4 * 2 + index % 2;
-        double sum = read(mode.c, index, lane);
-        for (unsigned k = 0; k < mode.shape.depth; ++k) {
-          sum = multiply_add_doubles(read(mode.a, k / 4 * halves + index / 2, lane / 4 * 4 + k % 4),
-                                     read(mode.b, k / 4, column * 4 + k % 4), sum);
-        }
-        results[index][lane] = bits_of(sum);
-      }
-    }
-    for (unsigned word = 0; word < 4 * halves; ++word) {
-      for (unsigned lane = 0; lane < kLanes; ++lane) {
-        group.row(static_cast<Row>(op.out[0] + word))[first + lane] =
-            low_word(results[word / 2][lane] >> (32 * (word % 2)));
-      }
-    }
-  }
-}
-
-void decode_double_mma(Decoder& decoder) {
-  WarpMma mode;
-  decode_shape(decoder, mode.shape);
-  const unsigned halves = mode.shape.rows / 8U, depth = mode.shape.depth;
-  mode.rounding = decode_rounding(decoder);
-  if (depth % 4 != 0) Decoder::refuse("its row does not know its shape");
-  mode.shape.a.bits = 64;
-  declare_product(decoder, mode.shape, Number::kF64, Number::kF64);
-  decoder.out(4 * halves);
-  mode.a = decode_fragment(decoder, halves * depth / 2);
-  mode.b = decode_fragment(decoder, depth / 2);
-  mode.c = decode_fragment(decoder, 4 * halves);
-  decoder.run_by_pointer(multiply_doubles, mode);
 }
 
 }  // namespace
