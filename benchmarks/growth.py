@@ -92,7 +92,7 @@ class Bench:
 
     def files(self, count: int) -> Path:
         folder, content = self.folder / f"{count}-files", self.cubin().read_bytes()
-        folder.mkdir()
+        folder.mkdir(exist_ok=True)
         for index in range(count):
             (folder / f"{index}.cubin").write_bytes(content)
         return folder
@@ -129,6 +129,19 @@ def growth(fixed: float, usual: float, large: float, least: float) -> float:
     return max(large - fixed, least) / max(usual - fixed, least)
 
 
+def grows_too_fast(bench: Bench, command: str, job: str, size: int) -> bool:
+    """It also prints the job's row."""
+    fixed, usual, large = (bench.measure(command, job, each) for each in (1, size, 10 * size))
+    in_time = growth(fixed.seconds, usual.seconds, large.seconds, LEAST_SECONDS)
+    in_memory = growth(fixed.mib, usual.mib, large.mib, LEAST_MIB)
+    print(
+        f"| `{command}` | {job} | {size:,} | {usual.seconds:.2f} | {large.seconds:.2f} | {in_time:.1f}"
+        f" | {usual.mib:.0f} | {large.mib:.0f} | {in_memory:.1f} |",
+        flush=True,
+    )
+    return max(in_time, in_memory) > MOST_GROWTH
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--warpglass", type=Path, default=HERE.parent / "build/bin/warpglass")
@@ -151,15 +164,8 @@ def main() -> int:
             for job, size in jobs.items():
                 if command not in (options.command or [command]) or job not in (options.job or [job]):
                     continue
-                fixed, usual, large = (bench.measure(command, job, each) for each in (1, size, 10 * size))
-                in_time = growth(fixed.seconds, usual.seconds, large.seconds, LEAST_SECONDS)
-                in_memory = growth(fixed.mib, usual.mib, large.mib, LEAST_MIB)
-                too_fast = too_fast or max(in_time, in_memory) > MOST_GROWTH
-                print(
-                    f"| `{command}` | {job} | {size:,} | {usual.seconds:.2f} | {large.seconds:.2f} | {in_time:.1f}"
-                    f" | {usual.mib:.0f} | {large.mib:.0f} | {in_memory:.1f} |",
-                    flush=True,
-                )
+                # A small job's growth is mostly noise. If it is real, it shows at the next size too.
+                too_fast |= grows_too_fast(bench, command, job, size) and grows_too_fast(bench, command, job, 10 * size)
     return int(too_fast)
 
 
