@@ -106,7 +106,10 @@ Op Decoder::finish(bool lane_wise) {
   effects().is_conditional = !op_.guard.always() || has_condition;
   using enum Op::Lanes;
   op_.lanes = op_.guard.always() ? (uniform_ ? kUniform : kActive) : uniform_ ? kGuardedUniform : kGuarded;
-  if (op_.lanes == kActive && (lane_wise || may_run_in_idle_lanes_)) op_.lanes = kActiveOrAll;
+  // Liveness does not cover a lane's copies of the convergence barriers. Floats stay out too, or idle lanes would go
+  // on to NaNs, which are slow.
+  const bool writes_barrier = op_.out[0] >= kConvergenceRow && op_.out[0] < kRegisterRow;
+  if (op_.lanes == kActive && (lane_wise || may_run_in_idle_lanes_) && !writes_barrier) op_.lanes = kActiveOrAll;
   for (const hooks::RegisterRange& range : effects().writes)
     op_.written |= std::rotl(low_mask(std::min<u32>(range.count, 64)), range.first);
   const bool has_results = outs_ == 1 ? op_.out_words <= 2 : outs_ == 0 && out_predicates_ != 0;
