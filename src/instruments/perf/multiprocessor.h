@@ -184,14 +184,16 @@ class alignas(64) Multiprocessor {
   [[gnu::always_inline]] inline void issue(Scheduler& scheduler);
   void account_for_contention(Scheduler& scheduler, ReplayedWarp& warp, const MicroOp& uop, Cycle now);
   static void occupy(Scheduler& scheduler, const ReplayedWarp& warp, const MicroOp& uop, Cycle now);
-  LoadStoreUnit::Passage execute(Scheduler& scheduler, ReplayedWarp& warp, const MicroOp& uop, Cycle now);
-  LoadStoreUnit::Passage execute_recorded(ReplayedWarp& warp, const MicroOp& uop, Cycle now);
-  Cycle multiply(Scheduler& scheduler, const MicroOp& uop, Cycle now);
-  void run_tensor_work(const TensorCost& cost, Cycle now);
   bool move_on(Scheduler& scheduler, u32 slot, ReplayedWarp& warp,
                const MicroOp& issued);  // False if the warp has ended.
   void prepare(Scheduler& scheduler, u32 slot, ReplayedWarp& warp, Cycle earliest, u32 previous);
   void retire(Scheduler& scheduler, u32 slot);
+
+  // In replayed_units.cpp.
+  LoadStoreUnit::Passage execute(Scheduler& scheduler, ReplayedWarp& warp, const MicroOp& uop, Cycle now);
+  LoadStoreUnit::Passage execute_recorded(ReplayedWarp& warp, const MicroOp& uop, Cycle now);
+  Cycle multiply(Scheduler& scheduler, const MicroOp& uop, Cycle now);
+  void run_tensor_work(const TensorCost& cost, Cycle now);
 
   // In replayed_accesses.cpp.
   LoadStoreUnit::Passage access_memory(ReplayedWarp& warp, const MicroOp& uop, Entry entry, std::span<const u64> lines,
