@@ -182,7 +182,8 @@ void find_raisers(const std::vector<FlowNode>& nodes, const Graph& successors, s
       for (std::vector<u32> pending = successors[raiser]; !pending.empty();) {
         const u32 at = pending.back();
         pending.pop_back();
-        if (std::exchange(visited_by[at], search) == search) continue;
+        if (visited_by[at] == search) continue;
+        visited_by[at] = search;
         const auto wait = std::ranges::find(waits[at], scoreboard, &Wait::scoreboard);
         if (wait != waits[at].end()) wait->raisers.push_back(raiser);
         if (wait == waits[at].end() || wait->may_remain != 0)

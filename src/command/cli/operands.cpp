@@ -44,7 +44,8 @@ Words split_command(const std::string& line) {
       is_open = false;
       continue;
     }
-    if (!std::exchange(is_open, true)) words.emplace_back();
+    if (!is_open) words.emplace_back();
+    is_open = true;
     if (quote == 0 ? letter == '"' || letter == '\'' : letter == quote) {
       quote = quote == 0 ? letter : '\0';
     } else {

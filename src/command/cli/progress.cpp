@@ -63,9 +63,11 @@ void ProgramProgress::update() {
   const records::Pace pace = records::read_pace(spool_);
   const Moment now = steady_clock::now();
   const u64 launch = running.empty() ? 0 : running.front().launch;
-  if (std::exchange(launch_, launch) != launch) launch_since_ = now;
+  if (launch_ != launch) launch_since_ = now;
+  launch_ = launch;
   const bool was_resting = seconds_since(last_busy_) > 1;
-  if (std::exchange(operations_, pace.operations) != pace.operations || !pace.latest.empty()) last_busy_ = now;
+  if (operations_ != pace.operations || !pace.latest.empty()) last_busy_ = now;
+  operations_ = pace.operations;
   if (was_resting) busy_since_ = now;
 
   if (launch != 0 && seconds_since(launch_since_) >= 1) {

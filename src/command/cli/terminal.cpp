@@ -53,7 +53,8 @@ void PassingLine::show(std::string words) {
 }
 
 void PassingLine::clear() {
-  if (!std::exchange(is_shown_, false)) return;
+  if (!is_shown_) return;
+  is_shown_ = false;
   send_codes(row_ == 0 ? std::string(kEraseRest)
                        : text("{}\x1b[r\x1b[{};1H{}{}", kSaveCursor, row_, kEraseRest, kRestoreCursor));
 }

@@ -37,8 +37,8 @@ class Events {
           events_.push_back(
               {{"ph", "M"}, {"name", name}, {"pid", pid}, {"tid", row.id}, {"args", std::move(arguments)}});
         };
-        if (rank == 0 || std::exchange(process, key.first) != key.first)
-          describe("process_name", {{"name", text("process {}", key.first)}});
+        if (rank == 0 || process != key.first) describe("process_name", {{"name", text("process {}", key.first)}});
+        process = key.first;
         describe("thread_name", {{"name", track.name}});
         describe("thread_sort_index", {{"sort_index", ++rank}});
       }

@@ -55,7 +55,9 @@ Numbering::Numbering(const Entries& entries, i64 Entry::*key) {
   numbers_.resize(static_cast<size_t>(highest + 1));
   for (const Entry& entry : entries) numbers_[static_cast<size_t>(entry.*key)] = 1;
   for (size_t each = 0; each < numbers_.size(); ++each) {
-    if (std::exchange(numbers_[each], size()) != 0) keys_.push_back(static_cast<i64>(each));
+    const bool is_used = numbers_[each] != 0;
+    numbers_[each] = size();
+    if (is_used) keys_.push_back(static_cast<i64>(each));
   }
 }
 

@@ -57,7 +57,8 @@ const Scene& Visit::frame(const wire::Thread& thread, u32 number) {
   const std::vector<const Calls::Call*> calls = scene_->calls_of(thread);
   if (number > calls.size()) throw Refusal("the thread has no such frame");
   const wire::Moment moment = calls[number - 1]->moment;
-  if (std::exchange(aside_moment_, std::nullopt) != moment) aside_.go_to(moment);
+  const auto was_at = std::exchange(aside_moment_, std::nullopt);
+  if (was_at != moment) aside_.go_to(moment);
   aside_moment_ = moment;
   return aside_.scene();
 }

@@ -51,7 +51,8 @@ Stretch& History::open(std::shared_ptr<const RecordedLaunch> launch) {
 }
 
 void History::close() {
-  if (!std::exchange(is_open_, false)) return;
+  if (!is_open_) return;
+  is_open_ = false;
   inputs_.close_epoch();
   bytes_ += stretches_.back().bytes;
 }

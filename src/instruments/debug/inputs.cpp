@@ -99,7 +99,8 @@ u64 Inputs::reaching(u64 epoch, u64 address, u64 bytes, const u8* data, bool wri
     });
     page.current[word] |= stale;
     page.written[word] |= newly_written;
-    if (!std::exchange(page.is_listed, true)) listed_.push_back(&page);
+    if (!page.is_listed) listed_.push_back(&page);
+    page.is_listed = true;
   });
   return looked_at;
 }

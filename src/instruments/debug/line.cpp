@@ -9,7 +9,8 @@ Line::Line(const std::string& debugger, const std::string& spool) : connection_(
 }
 
 const Stops& Line::stops_of(const RecordedLaunch& launch) {
-  if (std::exchange(generation_of_stops_, generation_) != generation_) stops_.clear();
+  if (generation_of_stops_ != generation_) stops_.clear();
+  generation_of_stops_ = generation_;
   const std::pair kernel(launch.facts.module, launch.facts.entry);
   if (const auto known = stops_.find(kernel); known != stops_.end()) return known->second;
   wire::Launch facts = launch.facts;

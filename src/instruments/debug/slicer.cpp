@@ -61,7 +61,8 @@ wire::Slice Slicer::from_step(const wire::Moment& moment, const wire::Thread& th
 wire::Slice Slicer::finish() {
   for (u64 looked_at = 0; !pending_.empty() && slice_.steps.size() < kMostSteps;) {
     if (archive_.work() > kMostInstructionsRunAgain && slice_.steps.size() > slice_.roots.size()) break;
-    if (std::exchange(looked_at, archive_.work()) != archive_.work() && is_interrupted_()) break;
+    if (looked_at != archive_.work() && is_interrupted_()) break;
+    looked_at = archive_.work();
     const Pending next = pending_.top();
     pending_.pop();
     if (!slice_.steps[next.step].is_followed) follow(next);

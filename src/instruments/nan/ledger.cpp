@@ -180,8 +180,10 @@ void Ledger::forgive_skipped(Conduct& conduct) {
     if (is_written) continue;
     shadow_.for_each(address, bytes, [&](u64 /*at*/, Shadow::Cell& cell) {
       Suspect* suspect = cell.mark->suspect;
-      if (suspect != nullptr && !conduct.is_holder(cell.holder) && drop_claim(*suspect, std::exchange(cell.holder, 0)))
-        conduct.fates.try_emplace(suspect);
+      if (suspect != nullptr && !conduct.is_holder(cell.holder)) {
+        const auto holder = std::exchange(cell.holder, 0);
+        if (drop_claim(*suspect, holder)) conduct.fates.try_emplace(suspect);
+      }
     });
   }
 }

@@ -193,8 +193,8 @@ bool ClusterRecorder::drop_if_spinning(const hooks::Dispatch& dispatch, unsigned
   }
   // On a card a test waits for its phase, so it would not have failed and gone on to a loop that tries again.
   constexpr u64 kLongestRetry = 16;
-  if (std::exchange(poll.has_failed, false) && poll.address == address &&
-      warp.instructions - poll.before.instructions <= kLongestRetry) {
+  const bool has_failed = std::exchange(poll.has_failed, false);
+  if (has_failed && poll.address == address && warp.instructions - poll.before.instructions <= kLongestRetry) {
     warp.go_back_to(poll.before);
     return true;
   }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <bit>
-#include <utility>
 
 #include "instruments/perf/recording.h"
 
@@ -65,7 +64,9 @@ struct WarpRecorder {
     is_on = kept == count;
     if (kept == 0) return;
     recording->kept += kept;
-    if (std::exchange(next_pc, pc + kept) == pc) {
+    const bool continues_run = pc == next_pc;
+    next_pc = pc + kept;
+    if (continues_run) {
       recording->runs.back().length += kept;
     } else {
       recording->runs.push_back({pc, kept});

@@ -122,7 +122,8 @@ void FamilyTask::finish_current() {
 // A member that completes may be the last that its parent waited for, and so on up the tree.
 void FamilyTask::settle(Member* member) {
   while (member != nullptr && member->has_run && member->children.empty()) {
-    if (!std::exchange(member->has_ended, true) && member->parent != nullptr) {
+    const bool had_ended = std::exchange(member->has_ended, true);
+    if (!had_ended && member->parent != nullptr) {
       member->watchers().for_each([](hooks::OperationWatcher& watcher) { watcher.ended(); });
       member->work.slot = nullptr;
     }

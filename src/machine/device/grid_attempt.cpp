@@ -10,7 +10,9 @@ void GridTask::attempt(ClusterPool& pool, MakeSampler make_sampler) {
     return;
   hooks::LaunchWatcher* only = nullptr;
   for (const auto& watcher : watchers_.of_launch) {
-    if (watcher->sight() != hooks::Sight::kEnds && std::exchange(only, watcher.get()) != nullptr) return;
+    if (watcher->sight() == hooks::Sight::kEnds) continue;
+    if (only != nullptr) return;
+    only = watcher.get();
   }
   attempt_ = only != nullptr ? only->attempt() : nullptr;
   if (attempt_ == nullptr) return;
@@ -34,7 +36,8 @@ bool GridTask::end_attempt() {
     retire(*abandoned, false);
     pool().give(std::move(abandoned));
   }
-  if (std::exchange(attempt_, nullptr)->end(!aborted_)) return true;
+  hooks::Attempt* const attempt = std::exchange(attempt_, nullptr);
+  if (attempt->end(!aborted_)) return true;
 
   next_ = parked_count_ = finished_ = finished_blocks_ = turns_without_finish_ = 0;
   has_parked_ = false;

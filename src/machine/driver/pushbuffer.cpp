@@ -63,7 +63,8 @@ void Pushbuffer::put_segment(u64 address, size_t words) {
     put_ = (put_ + 1) % kEntries;
   };
   const u64 high = address >> GpfifoEntry::kAddressBits;
-  if (std::exchange(high_address_, high) != high) put(GpfifoEntry::set_high_address(address));
+  if (high_address_ != high) put(GpfifoEntry::set_high_address(address));
+  high_address_ = high;
   put(GpfifoEntry{address, static_cast<u32>(words)}.encode());
 }
 

@@ -133,7 +133,8 @@ std::optional<AddressSpace::Seal> AddressSpace::seal(u64 address) const {
   Page& page = pages(address, 1).front();
   if (page.state == Page::kUnmapped || page.in_file) return std::nullopt;
   u8* data = device_view(round_down(address, kPageSize));
-  if (std::exchange(page.state, Page::kFilled) == Page::kFresh) fill_fresh({data, kPageSize}, seed_);
+  if (page.state == Page::kFresh) fill_fresh({data, kPageSize}, seed_);
+  page.state = Page::kFilled;
   if (page.stamp == 0) page.stamp = ++stamps_;
   __atomic_store_n(&ready_[&page - pages_], 0, __ATOMIC_RELEASE);
   return Seal{page.stamp, page.rights, data};

@@ -12,7 +12,8 @@ MemoryLock& MemoryLock::of_process() {
 
 u64 MemoryLock::wait_for_holder(const device::Task& task, std::unique_lock<std::mutex>& guard) {
   changed_.wait(guard, [&] { return holder_ == nullptr || holder_ == &task; });
-  if (std::exchange(last_user_, &task) != &task) ++era_;
+  if (last_user_ != &task) ++era_;
+  last_user_ = &task;
   return era_;
 }
 

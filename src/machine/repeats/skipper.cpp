@@ -37,7 +37,9 @@ class Turnstile {
     wake_refused();
   }
   void wake_refused() {
-    if (std::exchange(has_refused_, false)) wake_();
+    if (!has_refused_) return;
+    has_refused_ = false;
+    wake_();
   }
 
   u32 turns = 0;  // Claimed, and not yet released.

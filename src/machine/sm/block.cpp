@@ -48,7 +48,8 @@ void Block::prepare(const Launch& for_launch) {
   table_mask_ = low_word(std::min(std::bit_ceil(teams), kMostTables) - 1);
   // Stale formulas are as good as stale words, while each table serves the same warps.
   const size_t size = size_t{table_mask_ + 1} * kRows;
-  if (std::exchange(team_size_, launch->group_size) != launch->group_size || moved || formulas_.size() != size) {
+  if (team_size_ != launch->group_size || moved || formulas_.size() != size) {
+    team_size_ = launch->group_size;
     formulas_.resize(size);
     forget_formulas();
   }

@@ -47,7 +47,10 @@ class CycleEstimate {
 void mark_repeated_guards(std::span<Op> function) {
   Predicate latest;
   for (Op& op : function) {
-    if (op.is_guarded()) op.repeats_guard = std::exchange(latest, op.guard) == op.guard;
+    if (op.is_guarded()) {
+      op.repeats_guard = op.guard == latest;
+      latest = op.guard;
+    }
     if (bit(op.detail->effects.predicates_written, latest.index)) latest = {};
   }
 }

@@ -70,8 +70,10 @@ void show_disassembly(Console& console, const Arguments& given) {
   for (const std::string& words : console.debugger.inferior().ask(
            wire::AskListing{{at, pc + low_word(std::min<u64>(reach, whole.end - pc - 1)) + 1}})) {
     const InlineChain chain = visible_chain(module, console.debugger.halt().launch.entry, module.run_at(at));
-    if (!chain.empty() && std::exchange(last, chain.front()) != chain.front())
+    if (!chain.empty() && last != chain.front()) {
+      last = chain.front();
       console.print("{}\t{}\n", last.line, trim(source_text(console.debugger.program(), last)));
+    }
     console.print("{} {:#06x}  {}\n", at == pc ? "=>" : "  ", (at - whole.first) * toolkit::kInstructionBytes, words);
     ++at;
   }

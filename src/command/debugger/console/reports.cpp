@@ -24,7 +24,9 @@ std::string Console::usual_file() {
 void Console::print_focus() {
   const wire::Launch& launch = debugger.halt().launch;
   const wire::Thread thread = debugger.focus().value_or(wire::Thread{});
-  if (std::exchange(told_focus_, std::pair(launch.number, thread)) == std::pair(launch.number, thread)) return;
+  const std::pair focus(launch.number, thread);
+  if (told_focus_ == focus) return;
+  told_focus_ = focus;
   told_frame_ = {};
   print("[Switching focus to CUDA grid {}, block {}, thread {}, device {}, warp {}, lane {}]\n", launch.number,
         word_position(thread.block), word_position(launch.block.position(thread.index)), launch.device, thread.warp(),
@@ -93,8 +95,9 @@ void Console::report(bool shows_instruction) {
     const Point& point = debugger.points_hit().front();
     print("\nCUDA thread hit {} {}, ", point.is_temporary ? "Temporary breakpoint" : "Breakpoint", point.number);
   }
-  if (std::exchange(told_frame_, place) != place || halt.reason != Reason::kArrived)
-    print_frame(debugger.selected(), false);
+  const bool has_moved = told_frame_ != place;
+  told_frame_ = place;
+  if (has_moved || halt.reason != Reason::kArrived) print_frame(debugger.selected(), false);
   print_line(frame);
   if (shows_instruction || frame.line.file.empty() || halt.reason == Reason::kFault) {
     const u32 pc = debugger.frames().front().pc, offset = pc - debugger.module().function_at(pc).range.first;

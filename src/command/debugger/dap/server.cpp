@@ -205,8 +205,10 @@ Json Server::launch(const Json& arguments) {
 }
 
 void Server::start_if_ready() {
-  if (debugger_ && is_configured_ && !is_over_ && !std::exchange(has_started_, true))
+  if (debugger_ && is_configured_ && !is_over_ && !has_started_) {
+    has_started_ = true;
     move(nullptr, [&] { debugger().run(std::nullopt); });
+  }
 }
 
 // The response comes first. If the move then fails, the program has stopped again where it was.

@@ -56,7 +56,8 @@ class Courier {
  public:
   void deliver(bool takes_all) {
     // A client may flush from one of its callbacks.
-    if (std::exchange(is_delivering_, true)) return;
+    if (is_delivering_) return;
+    is_delivering_ = true;
     takes_all = takes_all || (period != 0 && real_now() >= flushed_ + period);
     if (takes_all) flushed_ = real_now();
     // What other threads add meanwhile waits for the next time.

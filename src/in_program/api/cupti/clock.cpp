@@ -86,7 +86,8 @@ void catch_up_with(Nanoseconds simulated) {
 void set_clients_clock(CUpti_TimestampCallbackFunc clock) {
   const Reading first = clock != nullptr ? read_both(clock) : Reading{};
   const std::scoped_lock lock(cupti::clock().mutex);
-  if (std::exchange(cupti::clock().clients, clock) != clock) cupti::clock().first = first;
+  if (cupti::clock().clients != clock) cupti::clock().first = first;
+  cupti::clock().clients = clock;
 }
 
 u64 clients_now() {

@@ -81,7 +81,8 @@ bool has_ordering(const Generator& generator, curandOrdering_t ordering) {
 void set_ordering(curandGenerator_t handle, curandOrdering_t ordering) {
   Generator& generator = generator_at(handle);
   require_valid(has_ordering(generator, ordering), "this type of generator has no such ordering");
-  if (std::exchange(generator.ordering, ordering) == ordering) return;
+  if (generator.ordering == ordering) return;
+  generator.ordering = ordering;
   // These depend on the GPU, and no host generator has them.
   if (ordering == CURAND_ORDERING_PSEUDO_DYNAMIC ||
       (ordering == CURAND_ORDERING_PSEUDO_BEST && generator.type == CURAND_RNG_PSEUDO_MT19937))

@@ -109,7 +109,8 @@ void wait_until_formed(const std::vector<std::shared_ptr<Communicator>>& wanted)
 
 void form_in_background() {
   static bool is_running = false;
-  if (std::exchange(is_running, true)) return;
+  if (is_running) return;
+  is_running = true;
   start_own_thread([] {
     const std::scoped_lock lock(driver::driver_mutex());
     try {

@@ -204,7 +204,8 @@ void on_call(void* recorder, CUpti_CallbackDomain domain, CUpti_CallbackId /*id*
     return static_cast<Recorder*>(recorder)->deliveries().module_loaded({module.pCubin, module.cubinSize});
   }
   thread_local bool is_inside = false;  // The recorder calls the driver too.
-  if (std::exchange(is_inside, true)) return;
+  if (is_inside) return;
+  is_inside = true;
   const auto& call = *static_cast<const CUpti_CallbackData*>(data);
   guarded([&] {
     (static_cast<Recorder*>(recorder)->*(call.callbackSite == CUPTI_API_ENTER ? &Recorder::enter : &Recorder::leave))(

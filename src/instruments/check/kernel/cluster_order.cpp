@@ -29,7 +29,8 @@ void ClusterBarrier::open(std::span<BlockState> blocks) {
   complete_ = arriving_;
   for (BlockState& block : blocks) {
     for (unsigned warp = 0; warp < block.warps.size(); ++warp) {
-      if (std::exchange(block.warps[warp].at_cluster_barrier, kAway) == kWaiting) block.order.acquire(warp, complete_);
+      if (block.warps[warp].at_cluster_barrier == kWaiting) block.order.acquire(warp, complete_);
+      block.warps[warp].at_cluster_barrier = kAway;
     }
   }
 }

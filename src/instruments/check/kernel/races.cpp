@@ -95,7 +95,8 @@ struct Races::Cells {
 Races::Races(LaunchState& launch) : launch_(launch), layout_(launch.info.grid.count()) {}
 
 void Races::give_up(std::string_view limit) {
-  if (std::exchange(has_given_up_, true)) return;
+  if (has_given_up_) return;
+  has_given_up_ = true;
   launch_.process().findings.note_incomplete(text("{} {}, so the rest of that launch is not checked for races",
                                                   name_in_message(launch_.work->kernel_name), limit),
                                              "check it on a smaller problem");
@@ -123,8 +124,8 @@ inline Use Races::use_of(const Access& access) const {
   Site& site = access.site;
   if (access.manner == Access::Manner::kOnMbarrier) return access.writes ? kWrite : kStrongRead;
   const bool is_shared = access.owner != nullptr;
-  if (std::exchange(access.state().has_just_fenced, false) && is_shared && access.writes && site.role == Role::kAccess)
-    launch_.learn(site.is_flag_store);
+  const bool follows_fence = std::exchange(access.state().has_just_fenced, false);
+  if (follows_fence && is_shared && access.writes && site.role == Role::kAccess) launch_.learn(site.is_flag_store);
   const bool is_shared_volatile =
       is_shared && site.scope == Scope::kSystem && !site.is_atomic && site.role == Role::kAccess;
   const bool is_strong = (site.scope != Scope::kNone && !is_shared_volatile) || site.is_flag_store;

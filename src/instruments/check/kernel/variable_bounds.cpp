@@ -47,7 +47,8 @@ void VariableBounds::add(const Access& access, const std::vector<Variable>& vari
     const bool is_at_start = place < variable->start + margin;
     const bool is_at_end = place + margin >= end_of(*variable);
     if (!is_at_start && !is_at_end) continue;
-    if (std::exchange(of_ends, variable) != variable) ends = &used_[{access.site.pc, &access.site, &*variable}];
+    if (of_ends != variable) ends = &used_[{access.site.pc, &access.site, &*variable}];
+    of_ends = variable;
     const Witness witness{access.block.index, access.thread(lane), access.writes, place};
     if (is_at_start && !ends->start) ends->start = witness;
     if (is_at_end && !ends->end) ends->end = witness;

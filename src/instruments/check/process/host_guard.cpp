@@ -67,7 +67,9 @@ HostGuard::HostGuard(const memory::AddressSpace& memory, Findings& findings, con
       is_being_written_(std::move(is_being_written)) {}
 
 void HostGuard::expect_host_memory() {
-  if (!std::exchange(has_host_memory_, true)) follow_output(Pointers::kKept);
+  if (has_host_memory_) return;
+  has_host_memory_ = true;
+  follow_output(Pointers::kKept);
 }
 
 bool HostGuard::is_in_flight(const Footprint& footprint) const {

@@ -44,7 +44,8 @@ void GraphMemory::release_idle(u32 device, bool even_if_held) {
     GraphBlock& block = *entry.second;
     const bool is_held = entry.second.use_count() > 1;
     if (block.device != device || !block.is_idle() || (is_held && !even_if_held)) return false;
-    if (std::exchange(block.is_backed, false)) {
+    if (block.is_backed) {
+      block.is_backed = false;
       memory_.heap({device}).unback(block.address, block.size);
       count(device, -static_cast<i64>(block.size));
     }

@@ -131,7 +131,9 @@ void decode_min_max(Decoder& decoder) {
   decoder.in_predicate();
   // .XORSIGN takes the signs from before |x|.
   for (size_t i = 0; mode.xor_sign && i < 2; ++i) {
-    if (std::exchange(decoder.op().in[i].keep, 0xffff'ffff) == 0xffff'ffff) Decoder::refuse(".XORSIGN has no |x|");
+    u32& keep = decoder.op().in[i].keep;
+    if (keep == 0xffff'ffff) Decoder::refuse(".XORSIGN has no |x|");
+    keep = 0xffff'ffff;
   }
   decoder.run(per_lane<min_max_of_halves>, mode);
 }

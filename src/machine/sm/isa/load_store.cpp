@@ -122,7 +122,8 @@ HWY_INLINE u64 distance_ahead(const Op& op, const Group& group, u64 origin, Affi
   constexpr u64 kGuess = 2 * kKiB, kLongStep = 4 * kKiB;
   Stride& seen = group.block.strides[op.pc % group.block.strides.size()];
   const u64 step = origin - std::exchange(seen.origin, origin);
-  if (std::exchange(seen.step, step) != step || step < kGuess / 2) return kGuess;
+  const u64 step_before = std::exchange(seen.step, step);
+  if (step_before != step || step < kGuess / 2) return kGuess;
   if (step < kLongStep) return 2 * step;
   // A gang's whole step would push its registers out of the host's cache. Its later blocks are near enough.
   return group.launch.gang != 1 && step <= 2 * group.plane.reach(steps) ? std::max<u64>(steps.y, kLongStep) : step;
