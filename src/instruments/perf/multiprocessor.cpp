@@ -307,7 +307,12 @@ void Multiprocessor::wake(ReplayedWarp& warp, Cycle opened) {
 [[gnu::always_inline]] inline void Multiprocessor::prepare(Scheduler& scheduler, u32 slot, ReplayedWarp& warp,
                                                            Cycle earliest, u32 previous) {
   const MicroOp& uop = program_->uop(warp.pc);
+  const bool fetches = (warp.pc ^ previous) >= FrontEnd::kInstructionsPerLine;
+  const bool reads_constant = uop.constant_line != 0 && uop.action != Action::kFixedConstant;
   if ((uop.control.wait_mask & warp.unanswered) != 0) {
+    // The caches must see it now, in order with the other warps. It finds its lines there when it resumes.
+    if (fetches) front_end_.fetch(warp.pc, previous, warp.issued);
+    if (reads_constant) front_end_.constant(uop.constant_line, warp.issued);
     stalled_.push_back({&warp, previous});
     scheduler.ready[slot] = kNever;
     return;
@@ -324,12 +329,10 @@ void Multiprocessor::wake(ReplayedWarp& warp, Cycle opened) {
     ready = cycle;
   };
   wait_until(warp.held_until, warp.held_for);
-  if ((warp.pc ^ previous) >= FrontEnd::kInstructionsPerLine)
-    wait_until(front_end_.fetch(warp.pc, previous, warp.issued), Stall::kNoInstruction);
+  if (fetches) wait_until(front_end_.fetch(warp.pc, previous, warp.issued), Stall::kNoInstruction);
   for (const unsigned index : SetBits(uop.control.wait_mask))
     wait_until(warp.scoreboard[index], warp.scoreboard_stall[index]);
-  if (uop.constant_line != 0 && uop.action != Action::kFixedConstant)
-    wait_until(front_end_.constant(uop.constant_line, warp.issued), Stall::kImcMiss);
+  if (reads_constant) wait_until(front_end_.constant(uop.constant_line, warp.issued), Stall::kImcMiss);
   scheduler.ready[slot] = ready;
   scheduler.needs[slot] = uop.unit;
   scheduler.is_own[slot] = is_own_affair(warp, uop);
