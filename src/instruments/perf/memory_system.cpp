@@ -107,6 +107,7 @@ void MemorySystem::write_back(u32 line, SectorCache::Line& state) {
   }
   use_dram(line, home, state.dirty, true, window_);
   written_back_at_ = slices_[home].dram.free();
+  last_written_back_at_ = std::max(last_written_back_at_, written_back_at_);
   state.valid |= std::exchange(state.dirty, 0);
 }
 
@@ -245,6 +246,12 @@ void MemorySystem::fill(double written_share) {
     const bool is_dirty = scramble(line) % 256 < written;
     cache_.touch(line_number(kOtherLines + line)) = {.valid = 0b1111, .dirty = static_cast<u8>(is_dirty ? 0b1111 : 0)};
   }
+}
+
+Cycle MemorySystem::write_backlog() const {
+  Cycle latest = std::max(window_ + kWriteBackSlack, last_written_back_at_) - kWriteBackSlack;
+  for (const Slice& slice : slices_) latest = std::max(latest, slice.port.free());
+  return latest - window_;
 }
 
 Cycle MemorySystem::idle_at() const {

@@ -66,6 +66,8 @@ class MemorySystem {
   // Of an atomic or a poll, which go to the line's own partition.
   Cycle round_trip() const { return hit_latency_ + far_latency_; }
 
+  // For how long a write that came now might wait to be accepted.
+  Cycle write_backlog() const;
   // When DRAM will have done all that it was asked.
   Cycle idle_at() const;
   // Since it was last asked.
@@ -106,7 +108,7 @@ class MemorySystem {
   double read_burst_ = 0, write_burst_ = 0, activation_ = 0;
   double clock_share_ = 1;
   Cycle hit_latency_ = 0, far_latency_ = 0, dram_latency_ = 0, refresh_cycles_;
-  Cycle launch_start_ = 0, window_ = 0, written_back_at_ = 0;
+  Cycle launch_start_ = 0, window_ = 0, written_back_at_ = 0, last_written_back_at_ = 0;
   MemoryCounters counters_;
 };
 
