@@ -160,12 +160,6 @@ if(WARPGLASS_SANITIZE MATCHES undefined AND CMAKE_CXX_COMPILER_ID STREQUAL "Clan
   target_compile_options(wg_driver PRIVATE -fno-sanitize=enum)
 endif()
 
-# A library's constructor may load the core before the preloaded runtime's has run. If the core named that runtime,
-# glibc would then clear its thread-local storage.
-if(WARPGLASS_SANITIZER_RUNTIME AND WARPGLASS_SANITIZE STREQUAL "thread")
-  target_link_options(warpglass-core PRIVATE -fno-sanitize-link-runtime -Wl,-z,undefs)
-endif()
-
 # The whole suite is too slow for handlers that are not optimised.
 if(WARPGLASS_SANITIZER_RUNTIME)
   target_compile_options(wg_sm PRIVATE -O1)

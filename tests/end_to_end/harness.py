@@ -22,6 +22,8 @@ SANITIZED = "TEST_SANITIZE" in os.environ
 THREAD_SANITIZED = os.environ.get("TEST_SANITIZE") == "thread"
 
 full_size = unittest.skipIf(SANITIZED, "timing a million threads takes minutes under a sanitizer")
+# A library's constructor then loads the core before ThreadSanitizer's own has run.
+loads_early = unittest.skipIf(THREAD_SANITIZED, "the loader clears the sanitizer's thread-local storage")
 
 
 def build(source, *flags):

@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 
-from harness import HERE, InFolder, build, target, warpglass
+from harness import HERE, InFolder, build, loads_early, target, warpglass
 from test_audit import by_kernel, ptx, report, verdicts, zipped
 
 CASES = HERE / "audit_cases.cu"
@@ -89,6 +89,7 @@ class Libraries(InFolder):
         main = "int middle(); int main() { return middle(); }"
         return self.link("bin/app", main, "-lmiddle", f"-Wl,-rpath-link={self.folder}/lib", *flags)
 
+    @loads_early
     def test_a_program_fails_with_the_library_that_it_needs(self):
         program = self.program("-Wl,--disable-new-dtags,-rpath=$ORIGIN/../lib")
         for gpu, status, verdict in [("t4", 1, "fails"), ("h100", 0, "native")]:

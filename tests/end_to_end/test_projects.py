@@ -19,6 +19,7 @@ from harness import (
     WARPGLASS,
     InFolder,
     build,
+    loads_early,
     target,
     warpglass,
 )
@@ -52,6 +53,7 @@ class Builds(InFolder):
         done = warpglass("run", "--devices", "t4,rtx5090", NVCC, "-arch=native", "--dryrun", SQUARE)
         self.assertEqual(set(re.findall(r"ptxas -arch=(\w+)", done.stderr)), {"sm_75", "sm_120"})
 
+    @loads_early
     def test_a_program_and_its_library_each_have_a_static_runtime(self):
         library = build(SQUARE, target(90), "--shared", "-Xcompiler=-fPIC", "-Dsquare=square_elsewhere")
         (self.folder / "both.cpp").write_text(
