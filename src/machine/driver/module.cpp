@@ -203,7 +203,10 @@ bool Module::is_variable(const binary::Symbol& symbol) const {
 
 void Module::gather_facts() {
   static u64 modules = 0;
-  facts_ = {.id = ++modules, .cubin = cubin_.content(), .has_lines = cubin_.elf().find(".debug_line") != nullptr};
+  facts_ = {.id = ++modules,
+            .cubin = cubin_.content(),
+            .elf = &cubin_.elf(),
+            .has_lines = cubin_.elf().find(".debug_line") != nullptr};
   if (const binary::Section* user_constants = cubin_.elf().find(".nv.constant3"))
     facts_.constant_bytes = low_word(user_constants->size);
   for (u32 index = 0; index < cubin_.symbols().size(); ++index) {

@@ -10,6 +10,7 @@
 
 namespace wg::binary {
 
+class Elf;
 struct KernelInfo;
 }  // namespace wg::binary
 
@@ -50,6 +51,7 @@ struct ModuleFacts {
 
   u64 id = 0;  // No other module of the process has it.
   std::string_view cubin;
+  const binary::Elf* elf = nullptr;
   bool has_lines = false;  // It was built with -lineinfo or -G.
 
   std::vector<Variable> variables;

@@ -10,10 +10,9 @@ namespace wg::check {
 namespace {
 
 std::vector<Variable> shared_variables(const hooks::LaunchFacts& facts) {
-  if (!facts.module.has_lines) return {};
+  if (!facts.module.has_lines || facts.shared.bytes == 0) return {};
   std::vector<Variable> variables;
-  const binary::Elf elf(as_bytes(facts.module.cubin));
-  for (auto& [name, offset, size] : binary::shared_layout(elf, facts.kernel.name, facts.shared.start))
+  for (auto& [name, offset, size] : binary::shared_layout(*facts.module.elf, facts.kernel.name, facts.shared.start))
     variables.push_back({offset, size, std::move(name)});
   return variables;
 }
