@@ -2,12 +2,14 @@
 // scenario's name and the kind. Those without such a line are correct code that a checker could take for a bug.
 #include <cooperative_groups.h>
 #include <cuda_pipeline.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
 #include <map>
 #include <string>
+#include <thread>
 #include <vector>
 
 namespace cg = cooperative_groups;
@@ -105,6 +107,25 @@ void* pooled = nullptr;
 void lost() {
   cudaMalloc(&pooled, 64);  // lost: leak
   if (!fixed) pooled = nullptr;
+}
+
+// As the program exits, a thread takes away memory that a global leads to. The heap is large, so the search is long.
+void* scratch[64];
+void lost_amid_unmapping() {
+  static std::vector<int*>* const blocks = new std::vector<int*>(1 << 20);
+  for (int*& block : *blocks) block = new int;
+  cudaMalloc(&pooled, 64);  // lost_amid_unmapping: leak
+  if (!fixed) pooled = nullptr;
+  std::thread([] {
+    constexpr size_t kBytes = 1 << 20;
+    for (;;) {
+      for (void*& pages : scratch)
+        pages = mmap(nullptr, kBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+      usleep(3000);
+      for (void* pages : scratch) munmap(pages, kBytes);
+      usleep(3000);
+    }
+  }).detach();
 }
 
 // Races within a kernel.
@@ -342,6 +363,7 @@ int main(int argc, char** argv) {
                                                     NAMED(ordered_free),
                                                     NAMED(undefined_address),
                                                     NAMED(lost),
+                                                    NAMED(lost_amid_unmapping),
                                                     NAMED(lanes),
                                                     NAMED(fence_scope),
                                                     NAMED(atomic_scope),

@@ -2,6 +2,8 @@
 
 #include <link.h>
 
+#include "instruments/check/host/fault_guard.h"
+#include "instruments/check/host/page_map.h"
 #include "machine/sm/pages.h"
 #include "support/files.h"
 #include "support/text.h"
@@ -9,8 +11,11 @@
 namespace wg::check {
 namespace {
 
-// The search reads the allocator's headers, and may be led into freed blocks.
-[[gnu::no_sanitize("address", "thread")]] u64 peek(u64 address) { return *reinterpret_cast<const u64*>(address); }
+// The search reads the allocator's headers, and may be led into freed blocks. What it did before a fault stays done.
+[[gnu::no_sanitize("address", "thread")]] u64 peek(u64 address) {
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  return *reinterpret_cast<const u64*>(address);
+}
 
 // A bit for each word of a mapping. It costs nothing where none is set.
 class WordSet {
@@ -42,6 +47,7 @@ class WordSet {
 };
 
 // We share the program's heap, and hold every address. So the search goes chunk by chunk, never through all of it.
+// Memory may go at any moment: other threads still run, and our own frees shrink the heap.
 class Search {
  public:
   Search(const std::vector<std::shared_ptr<Allocation>>& candidates, const memory::AddressSpace& memory)
@@ -65,12 +71,7 @@ class Search {
     }
     if (heap_.end != 0) writable_.insert(std::ranges::upper_bound(writable_, heap_.start, {}, &Run::start), heap_);
     for (const Run& run : writable_) progress_.emplace_back(run);
-    // glibc's main heap is a chain of chunks, each with its size in its second word.
-    for (u64 chunk = heap_.start, size = 0; chunk + 16 <= heap_.end; chunk += size) {
-      size = peek(chunk + 8) & ~u64{7};
-      if (size < 16 || size > heap_.end - chunk) break;
-      chunks_.push_back(chunk);
-    }
+    guard_.fault_in([&] { list_chunks(); });
   }
 
   void add_root(Run run) { queue_.push_back(run); }
@@ -79,7 +80,10 @@ class Search {
     while (!queue_.empty() && !unreached_.empty()) {
       const Run run = queue_.back();
       queue_.pop_back();
-      scan(run);
+      const std::optional<u64> fault = guard_.fault_in([&] { scan(run); });
+      // A pointer that led to a fault is not followed twice.
+      if (fault)
+        queue_.push_back(*fault >= run.start && *fault < run.end ? Run{round_up(*fault + 1, kHostPage), run.end} : run);
     }
     return unreached_;
   }
@@ -91,6 +95,15 @@ class Search {
 
     WordSet followed, queued;
   };
+
+  // glibc's main heap is a chain of chunks, each with its size in its second word.
+  void list_chunks() {
+    for (u64 chunk = heap_.start, size = 0; chunk + 16 <= heap_.end; chunk += size) {
+      size = peek(chunk + 8) & ~u64{7};
+      if (size < 16 || size > heap_.end - chunk) break;
+      chunks_.push_back(chunk);
+    }
+  }
 
   bool is_simulated(u64 address) const {
     const memory::AddressSpace::PageTable table = memory_.page_table(0);
@@ -149,6 +162,7 @@ class Search {
   }
 
   const memory::AddressSpace& memory_;
+  FaultGuard guard_;
   std::string maps_;
   std::map<u64, const Allocation*> unreached_;
   std::vector<Run> writable_, queue_;
