@@ -70,7 +70,7 @@ class LaunchModel {
 
   bool is_complete_ = false;
   u64 replayed_instructions_ = 0, skipped_instructions_ = 0;  // The first includes what was cut.
-  u64 sample_weight_ = 0;  // The first of those, and their words.
+  u64 sample_weight_ = 0;                                     // The first of those, and their words.
   u64 decided_wave_ = 0, wanted_wave_ = 0;                    // The latest of each.
   std::map<u64, WaveWork> work_;                              // Of each wave that ran, in a sampled launch.
 };

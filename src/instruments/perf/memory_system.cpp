@@ -135,7 +135,8 @@ Cycle MemorySystem::dram_latency_of(u32 line) const {
 }
 
 // Returns when the sectors are in their slice.
-[[gnu::always_inline]] inline Cycle MemorySystem::fetch(u32 line, u32 home, SectorCache::Line& state, u32 sectors, Cycle accepted) {
+[[gnu::always_inline]] inline Cycle MemorySystem::fetch(u32 line, u32 home, SectorCache::Line& state, u32 sectors,
+                                                        Cycle accepted) {
   if (const u32 missed = sectors & ~state.valid; missed != 0) {
     const u32 fetched = whole_bursts(missed) & ~state.valid;
     const double filling = count_sectors(whole_bursts(fetched)) * kFillTicks * machine_.figures.l2_read_cycles;

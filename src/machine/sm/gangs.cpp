@@ -26,7 +26,9 @@ bool is_strong(const Op& op) {
 
 // Atomics and strong accesses must keep the order of their blocks. So there may be one, in code with no branch.
 bool keeps_order(std::span<const Op> kernel) {
-  const auto is_end = [](const Op& op) { return op.detail->effects.control == hooks::Control::kExit && !op.detail->effects.is_conditional; };
+  const auto is_end = [](const Op& op) {
+    return op.detail->effects.control == hooks::Control::kExit && !op.detail->effects.is_conditional;
+  };
   const auto is_straight = [](const Op& op) {
     return op.detail->effects.control == hooks::Control::kNone || op.detail->effects.control == hooks::Control::kExit;
   };
@@ -109,7 +111,9 @@ class IndexFlow {
 
 bool suits_gangs(std::span<const Op> kernel) {
   IndexFlow flow;
-  return keeps_order(kernel) && std::ranges::all_of(kernel, [&](const Op& op) { return is_blind_to_its_block(*op.detail) && flow.follow(*op.detail); });
+  return keeps_order(kernel) && std::ranges::all_of(kernel, [&](const Op& op) {
+           return is_blind_to_its_block(*op.detail) && flow.follow(*op.detail);
+         });
 }
 
 u32 choose_gang(const Launch& launch) {

@@ -81,7 +81,8 @@ void arithmetic(const Op& op, Group& group) {
       });
     };
     if constexpr (kOperator == Operator::kFused) with_scalar_held(b, c, run);
-    if constexpr (kOperator != Operator::kFused) with_scalar_held(b, [&](const auto& second) WG_INLINE { run(second, c); });
+    if constexpr (kOperator != Operator::kFused)
+      with_scalar_held(b, [&](const auto& second) WG_INLINE { run(second, c); });
     if (HWY_UNLIKELY(!hn::AllFalse(kF32, hn::IsNaN(sum)))) replace_nans(group, out);
   } else {
     const auto mode = op.mode<Arithmetic>();
@@ -206,8 +207,8 @@ void compare_plainly(const Op& op, Group& group) {
   with_scalar_held(b, [&](const auto& bound) WG_INLINE {
     assign_comparison(op, group, mode.join, [&](unsigned warp) WG_INLINE {
       return opposite ^ lanes_where(warp, [&](auto slot) WG_INLINE {
-        return related<kOrdered>(as_floats(a(slot) & keep), as_floats(bound(slot)));
-      });
+               return related<kOrdered>(as_floats(a(slot) & keep), as_floats(bound(slot)));
+             });
     });
   });
 }

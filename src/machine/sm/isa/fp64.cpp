@@ -107,7 +107,8 @@ template <Operator kOperator, bool kSigns>
 void arithmetic_without_nans(const Op& op, Group& group) {
   const Operand a(op, group, 0), b(op, group, 1), c = kOperator == Operator::kFused ? Operand(op, group, 2) : b;
   u32 *low = group.row(op.out[0]), *high = group.row(op.out[0] + 1);
-  const auto read = [](const Operand& in, auto slot) WG_INLINE { return interleaved(kSigns ? in.value(slot) : in.bare(slot)); };
+  const auto read = [](const Operand& in, auto slot)
+                        WG_INLINE { return interleaved(kSigns ? in.value(slot) : in.bare(slot)); };
   const auto run_warp = [&](unsigned warp, const auto& second_of) WG_INLINE {
     std::array<Pair, kLanes / kWidth> results;  // NOLINT(cppcoreguidelines-pro-type-member-init)
     Doubles sum = hn::Zero(kF64);
@@ -131,7 +132,8 @@ void arithmetic_without_nans(const Op& op, Group& group) {
     const auto held = [value = read(b, Slot<true>{})[0]](auto /*slot*/) WG_INLINE { return std::array{value, value}; };
     while (rest != 0 && run_warp(lowest_bit(rest), held)) rest &= rest - 1;
   } else {
-    while (rest != 0 && run_warp(lowest_bit(rest), [&](auto slot) WG_INLINE { return read(b, slot); })) rest &= rest - 1;
+    while (rest != 0 && run_warp(lowest_bit(rest), [&](auto slot) WG_INLINE { return read(b, slot); }))
+      rest &= rest - 1;
   }
   if (HWY_LIKELY(rest == 0)) return;
   group.warps = group.whole_warps = rest;
@@ -175,9 +177,9 @@ void compare(const Op& op, Group& group) {
   with_doubles(b, b_high, [&](const auto& second) WG_INLINE {
     assign_comparison(op, group, mode.join, [&](unsigned warp) WG_INLINE {
       return opposite ^ lanes_where(warp, [&](auto slot) WG_INLINE {
-        const auto x = interleaved({a(slot), a_high(slot)}), y = second(slot);
-        return hn::MaskFromVec(from_interleaved(test(x[0], y[0]), test(x[1], y[1])).low);
-      });
+               const auto x = interleaved({a(slot), a_high(slot)}), y = second(slot);
+               return hn::MaskFromVec(from_interleaved(test(x[0], y[0]), test(x[1], y[1])).low);
+             });
     });
   });
 }

@@ -62,9 +62,8 @@ void decode_carries_in(Decoder& decoder, bool extended) {
 
 void add_two(const Op& op, Group& group) {
   const PlainInput a(op, group, 0), b(op, group, 1);
-  with_scalar_held(b, [&](const auto& term) WG_INLINE {
-    assign(op, group, [&](auto slot) WG_INLINE { return a(slot) + term(slot); });
-  });
+  with_scalar_held(b, [&](const auto& term)
+                          WG_INLINE { assign(op, group, [&](auto slot) WG_INLINE { return a(slot) + term(slot); }); });
 }
 
 template <bool kModified>
