@@ -164,8 +164,10 @@ def main() -> int:
             for job, size in jobs.items():
                 if command not in (options.command or [command]) or job not in (options.job or [job]):
                     continue
-                # A small job's growth is mostly noise. If it is real, it shows at the next size too.
-                too_fast |= grows_too_fast(bench, command, job, size) and grows_too_fast(bench, command, job, 10 * size)
+                if grows_too_fast(bench, command, job, size):
+                    too_fast = True
+                    # The next size tells a step that is taken once from a cost that keeps growing.
+                    grows_too_fast(bench, command, job, 10 * size)
     return int(too_fast)
 
 
