@@ -94,11 +94,10 @@ HWY_INLINE Pair from_interleaved(Doubles first, Doubles second) {
   return {words_of<0>(first, second, kEachLane), words_of<1>(first, second, kEachLane)};
 }
 
-// Calls `run` with a source of interleaved doubles. A scalar is interleaved only once.
-template <class Low, class High, class Run>
-HWY_INLINE void with_doubles(const Low& low, const High& high, Run run) {
-  const auto read = [&](auto slot) WG_INLINE { return interleaved({low(slot), high(slot)}); };
-  if (!low.is_scalar() || !high.is_scalar()) return run(read);
+// Calls `run` with `read`, a source of interleaved doubles. A scalar is interleaved only once.
+template <class Read, class Run>
+HWY_INLINE void with_doubles(bool is_scalar, Read read, Run run) {
+  if (!is_scalar) return run(read);
   run([held = read(Slot<true>{})[0]](auto /*slot*/) WG_INLINE { return std::array{held, held}; });
 }
 
@@ -128,13 +127,10 @@ void arithmetic_without_nans(const Op& op, Group& group) {
 
   const u32 warps = group.warps;
   u32 rest = warps;
-  if (b.low.is_scalar() && b.high.is_scalar()) {
-    const auto held = [value = read(b, Slot<true>{})[0]](auto /*slot*/) WG_INLINE { return std::array{value, value}; };
-    while (rest != 0 && run_warp(lowest_bit(rest), held)) rest &= rest - 1;
-  } else {
-    while (rest != 0 && run_warp(lowest_bit(rest), [&](auto slot) WG_INLINE { return read(b, slot); }))
-      rest &= rest - 1;
-  }
+  const auto read_b = [&](auto slot) WG_INLINE { return read(b, slot); };
+  with_doubles(b.low.is_scalar() && b.high.is_scalar(), read_b, [&](const auto& second) WG_INLINE {
+    while (rest != 0 && run_warp(lowest_bit(rest), second)) rest &= rest - 1;
+  });
   if (HWY_LIKELY(rest == 0)) return;
   group.warps = group.whole_warps = rest;
   op.run(op, group);
@@ -174,7 +170,8 @@ void compare(const Op& op, Group& group) {
   const auto mode = op.mode<Comparison>();
   const u32 opposite = mode.relations == kOrdered ? 0 : kAllLanes;
   const auto test = [](Doubles x, Doubles y) WG_INLINE { return hn::VecFromMask(kF64, related<kOrdered>(x, y)); };
-  with_doubles(b, b_high, [&](const auto& second) WG_INLINE {
+  const auto read_b = [&](auto slot) WG_INLINE { return interleaved({b(slot), b_high(slot)}); };
+  with_doubles(b.is_scalar() && b_high.is_scalar(), read_b, [&](const auto& second) WG_INLINE {
     assign_comparison(op, group, mode.join, [&](unsigned warp) WG_INLINE {
       return opposite ^ lanes_where(warp, [&](auto slot) WG_INLINE {
                const auto x = interleaved({a(slot), a_high(slot)}), y = second(slot);
