@@ -113,9 +113,9 @@ class Decoder {
   // Supplies a source that the instruction leaves out.
   void implied(Source source = {}) { op_.in.at(sources_++) = source; }
 
-  // Makes the instruction act on all 32 lanes of uniform registers.
   // For an instruction outside the lane-wise families that has no effect but its result.
   void allow_in_idle_lanes() { may_run_in_idle_lanes_ = true; }
+  // Makes the instruction act on all 32 lanes of uniform registers.
   void make_uniform() { uniform_ = true; }
   // It starts as the row's meaning. A decode function adds what the modifiers choose, and the predicates that its
   // handler reaches by other means than an operand.

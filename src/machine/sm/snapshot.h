@@ -11,7 +11,7 @@ class Snapshot {
   // Without `has_stack`, local memory is left out.
   Snapshot(const Cluster& cluster, bool has_stack);
 
-  // `launch` has the shape of the first cluster's, and is watched, so that it uses no formulas.
+  // `launch` has the shape of the first cluster's, and is watched.
   void restore(Cluster& cluster, const Launch& launch) const;
   u64 bytes() const;
 
