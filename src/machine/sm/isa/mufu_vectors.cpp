@@ -128,8 +128,6 @@ HWY_INLINE Vector to_float(LongSum sum, u32 ignored_bits) {
   return as_words(nearest) + hn::VecFromMask(kU32, word_mask(nearest - high > low));
 }
 
-HWY_INLINE Vector truncated(Floats values) { return as_words(hn::ConvertTo(kI32, values)); }
-
 HWY_INLINE Vector exponent_of(Vector x) { return (hn::ShiftRight<23>(x) & splat(0xff)) - splat(127); }
 
 // A vector form takes the arguments whose bits, under `kMask`, lie from `kLowest` up to `kEnd`. It finds an argument's
@@ -162,9 +160,8 @@ struct Power {
   const Quadratics table{mufu::exp2_table()};
 
   HWY_INLINE static Vector fixed(Vector x) {
-    const Vector size = truncated(as_floats(x & splat(kMask)) * hn::Set(kF32, 0x1p23F));
-    const Vector negative = sign_fill(x), whole = hn::VecFromMask(kU32, (size & splat(kMantissa)) == splat(0));
-    return (size ^ negative) - (negative & whole);
+    const Vector scaled = truncated(as_floats(x) * hn::Set(kF32, 0x1p23F));
+    return scaled + hn::IfThenZeroElse((scaled & splat(kMantissa)) == splat(0), sign_fill(scaled));
   }
   HWY_INLINE static Vector place(Vector x) { return fixed(x) & splat(kMantissa); }
   HWY_INLINE static Vector result(Vector x, LongSum sum) { return to_float(sum.whole, shifted_down(fixed(x), 23)); }

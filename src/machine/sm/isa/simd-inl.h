@@ -397,6 +397,12 @@ HWY_INLINE auto related(V a, V b) {
   return result;
 }
 
+// Highway's conversion also saturates, which would double the work.
+HWY_INLINE Vector truncated(Floats value) {
+  using Integers = i32 __attribute__((vector_size(sizeof value)));
+  return Vector{reinterpret_cast<decltype(Vector::raw)>(__builtin_convertvector(value.raw, Integers))};
+}
+
 // Subnormal floats become zeros of the same sign.
 HWY_INLINE Vector flushed(Vector words) {
   return hn::IfThenElse((words & splat(0x7f80'0000)) == splat(0), words & splat(0x8000'0000), words);

@@ -30,19 +30,42 @@ HWY_INLINE Factor factor_of(Vector bits) {
   return {value, scale_of(value, splat(float_power(kFormat.min_exponent())))};
 }
 
-// Highway's conversion also saturates, which would double the work.
-HWY_INLINE Vector truncated(Floats value) {
-  using Integers = i32 __attribute__((vector_size(sizeof value)));
-  return Vector{reinterpret_cast<decltype(Vector::raw)>(__builtin_convertvector(value.raw, Integers))};
+// How many binades a moderate scale is below the greatest, or 255 for zero. That of a product is the sum of two, so one
+// addition of bytes serves four products.
+HWY_INLINE Vector shortfall_of(Vector scale) {
+  return hn::IfThenElse(scale == splat(0), splat(0xff), splat(127 + kFactorLimit) - hn::ShiftRight<23>(scale));
+}
+
+constexpr hn::Repartition<u8, WordTag> kU8;
+
+HWY_INLINE auto product_shortfalls(Vector a, Vector b) {
+  return hn::SaturatedAdd(hn::BitCast(kU8, a), hn::BitCast(kU8, b));
 }
 
 // As their bits, of FP32 or FP16.
 using Sums = std::array<Vector, 4>;
 
-// Adds the terms from `first` to `end`, which are an even number. `scales(term, visit)` and `values(term, visit)` call
-// `visit(sum, product)` for each of the sums. If one was not moderate, it returns false and they are spoilt.
-template <class Scales, class Values>
-HWY_INLINE bool step(const Accumulation& mode, Scales scales, Values values, size_t first, size_t end, Sums& sums) {
+// For each sum, the bits of the largest scale among its products. Any negative word stands for zero.
+using ProductScales = std::array<Vector, 4>;
+
+// `shortfalls(term)` has a byte for each sum.
+template <class Shortfalls>
+HWY_INLINE ProductScales largest_scales(Shortfalls shortfalls, size_t first, size_t end) {
+  auto least = hn::Set(kU8, 0xff);
+  for (size_t term = first; term < end; term += 2)
+    least = hn::Min(least, hn::Min(shortfalls(term), shortfalls(term + 1)));
+  const auto scale = [](Vector in_exponent)
+                         WG_INLINE { return splat(float_power(kSumLimit)) - (in_exponent & splat(kFloatExponent)); };
+  const Vector bytes = as_words(least);
+  return {scale(hn::ShiftLeft<23>(bytes)), scale(hn::ShiftLeft<15>(bytes)), scale(hn::ShiftLeft<7>(bytes)),
+          scale(hn::ShiftRight<1>(bytes))};
+}
+
+// Adds the terms from `first` to `end`, which are an even number. `values(term, visit)` calls `visit(sum, product)` for
+// each of the sums. If one was not moderate, it returns false and they are spoilt.
+template <class Values>
+HWY_INLINE bool step(const Accumulation& mode, const ProductScales& scales, Values values, size_t first, size_t end,
+                     Sums& sums) {
   Mask usable = hn::FirstN(kU32, kWidth);
   std::array<Floats, 4> largest{}, to_fixed{};
   Sums evens{}, odds{};
@@ -51,10 +74,7 @@ HWY_INLINE bool step(const Accumulation& mode, Scales scales, Values values, siz
   for (size_t i = 0; i < sums.size(); ++i) {
     const Factor addend = mode.to_half ? factor_of<kFp16>(sums[i]) : factor_of<kFp32>(sums[i]);
     usable = hn::And(usable, is_moderate(sums[i] = addend.value, -kSumLimit, kSumLimit));
-    largest[i] = as_floats(hn::Max(addend.scale, least_scale));
-  }
-  for (size_t term = first; term < end; ++term) {
-    scales(term, [&](size_t i, Floats scale) WG_INLINE { largest[i] = hn::Max(largest[i], scale); });
+    largest[i] = as_floats(as_words(hn::Max(as_signed(hn::Max(addend.scale, least_scale)), as_signed(scales[i]))));
   }
   const u32 fraction = u32{mode.fraction_bits} << 23;
 #pragma GCC unroll 4

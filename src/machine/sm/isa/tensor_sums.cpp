@@ -16,12 +16,18 @@ constexpr size_t kColumns = std::tuple_size_v<Sums>;
 
 // One vector's worth of a panel's lines.
 struct alignas(64) Strip {
-  std::array<std::array<float, kWidth>, kStripDepth> values, scales;
+  std::array<std::array<float, kWidth>, kStripDepth> values;
+  // As a row has its shortfall in all four bytes of a word, and as four columns share one.
+  std::array<std::array<u32, kWidth>, kStripDepth> row_shortfalls;
+  std::array<std::array<u8, kWidth>, kStripDepth> column_shortfalls;
   u64 immoderate_steps;  // A bit for each.
+  u32 least_scale;
 
   // Any scale will do for an infinity, but an infinite one.
   Tile::Factor factor(size_t term, size_t line) const {
-    return {values[term][line], std::min(scales[term][line], 0x1p127F)};
+    const float value = values[term][line];
+    const u32 scale = std::clamp(bits_of(value) & kFloatExponent, least_scale, float_power(127));
+    return {value, value == 0 ? 0 : as_float(scale)};
   }
 };
 
@@ -43,11 +49,14 @@ void fill(Strip& strip, const Panel& panel, size_t first_line, size_t all_lines,
         strip.values[term][line] = static_cast<float>(first[line * panel.line_step + term * panel.term_step]);
     }
   }
-  const Vector least_scale = splat(float_power(panel.format.min_exponent()));
+  strip.least_scale = float_power(panel.format.min_exponent());
   strip.immoderate_steps = 0;
   for (size_t term = 0; term < padded; ++term) {
     const Vector value = as_words(hn::Load(kF32, strip.values[term].data()));
-    hn::Store(as_floats(scale_of(value, least_scale)), kF32, strip.scales[term].data());
+    const Vector shortfall = shortfall_of(scale_of(value, splat(strip.least_scale)));
+    constexpr hn::Rebind<u8, WordTag> kNarrow;
+    hn::Store(shortfall * splat(0x0101'0101), kU32, strip.row_shortfalls[term].data());
+    hn::StoreU(hn::TruncateTo(kNarrow, shortfall), kNarrow, strip.column_shortfalls[term].data());
     if (!hn::AllTrue(kU32, is_moderate(value, -kFactorLimit, kFactorLimit)))
       strip.immoderate_steps |= u64{1} << (term / step);
   }
@@ -85,19 +94,21 @@ void add_strips(const Accumulation& given, const Strip& a, const Strip& b, size_
                 size_t pitch) {
   Accumulation mode = given;
   mode.to_half = kToHalf;
-  const auto products = [&](const auto& of_a, const auto& of_b) WG_INLINE {
-    return [&of_a, &of_b, column](size_t term, auto visit) WG_INLINE {
-      const Floats rows = hn::Load(kF32, of_a[term].data());
+  const auto shortfalls = [&](size_t term) WG_INLINE {
+    return product_shortfalls(hn::Load(kU32, a.row_shortfalls[term].data()),
+                              splat(load<u32>(&b.column_shortfalls[term][column])));
+  };
+  const auto values = [&](size_t term, auto visit) WG_INLINE {
+    const Floats rows = hn::Load(kF32, a.values[term].data());
 #pragma GCC unroll 4
-      for (size_t i = 0; i < kColumns; ++i) visit(i, rows * hn::Set(kF32, of_b[term][column + i]));
-    };
+    for (size_t i = 0; i < kColumns; ++i) visit(i, rows * hn::Set(kF32, b.values[term][column + i]));
   };
   Sums sums;
   for (size_t i = 0; i < kColumns; ++i) sums[i] = hn::LoadU(kU32, bits + i * pitch);
   u64 immoderate = a.immoderate_steps | b.immoderate_steps;
   for (size_t first = 0; first < terms; first += mode.step, immoderate >>= 1) {
     Sums next = sums;
-    const bool is_done = !bit(immoderate, 0) && step(mode, products(a.scales, b.scales), products(a.values, b.values),
+    const bool is_done = !bit(immoderate, 0) && step(mode, largest_scales(shortfalls, first, first + mode.step), values,
                                                      first, first + mode.step, next);
     sums = is_done ? next : step_by_definition(given, a, b, column, first, sums);
   }

@@ -10,21 +10,52 @@ HWY_BEFORE_NAMESPACE();
 namespace wg::sm::HWY_NAMESPACE {
 namespace {
 
-// Calls `take(index in the word, factor)` for each element of a vector of words.
-template <Format kFormat, class Take>
-HWY_INLINE bool widen_words(Vector words, bool negated, Take take) {
-  constexpr unsigned kSlot = std::bit_ceil(std::max(kFormat.width(), 8U)), kPerWord = 32 / kSlot;
-  // TF32 lies at the top of its word, and FP4 in the middle of its byte.
-  constexpr unsigned kPadding = kFormat == kTf32 ? 13 : kFormat == kE2m1 ? 2 : 0;
-  Mask moderate = hn::FirstN(kU32, kWidth);
-#pragma GCC unroll 4
-  for (unsigned i = 0; i < kPerWord; ++i) {
-    const Factor factor = factor_of<kFormat>(hn::ShiftRightSame(words, static_cast<int>(i * kSlot + kPadding)));
-    moderate = hn::And(moderate, is_moderate(factor.value, -kFactorLimit, kFactorLimit));
-    take(i, kPerWord, Factor{factor.value ^ splat(negated ? kFloatSign : 0), factor.scale});
+// A shortfall times one of these fills the bytes of the sums that its element has a part in.
+constexpr u32 kInUpperRow = 0x0000'0101, kInLowerRow = 0x0101'0000;
+constexpr u32 kInEvenColumn = 0x0001'0001, kInOddColumn = 0x0100'0100;
+
+struct Element {
+  Vector value, shortfall;
+};
+
+template <Format kFormat>
+class Widener {
+ public:
+  static constexpr unsigned kSlot = std::bit_ceil(std::max(kFormat.width(), 8U)), kPerWord = 32 / kSlot;
+
+  HWY_INLINE explicit Widener(bool negated) : negation_(splat(negated ? kFloatSign : 0)) {}
+
+  HWY_INLINE Element element(Vector words, unsigned index) {
+    // TF32 lies at the top of its word, and FP4 in the middle of its byte.
+    constexpr unsigned kPadding = kFormat == kTf32 ? 13 : kFormat == kE2m1 ? 2 : 0;
+    const Vector at_top = hn::ShiftLeftSame(words, static_cast<int>(32 - kFormat.width() - index * kSlot - kPadding));
+    const Vector sign = (at_top & splat(kFloatSign)) ^ negation_;
+    const Vector size =
+        hn::ShiftRight<8 - kFormat.exponent_bits>(at_top & splat(kFormat.nan() << (32 - kFormat.width())));
+    largest_ = hn::Max(largest_, size);
+    if constexpr (kFormat.exponent_bits == 8) {
+      least_ = hn::Min(least_, size - splat(1));
+      return {size | sign, shortfall_of(size)};
+    } else {
+      // Read as a normal number, a subnormal one is half-way between its value and the least normal one.
+      const Floats as_normal = as_floats(size + splat(float_power(kFormat.min_exponent() - 1)));
+      const Floats least_normal = as_floats(splat(float_power(kFormat.min_exponent())));
+      const Vector value = as_words(hn::Min(as_normal, as_normal + as_normal - least_normal));
+      return {value | sign,
+              shortfall_of(hn::IfThenZeroElse(size == splat(0), as_words(hn::Max(as_normal, least_normal))))};
+    }
   }
-  return hn::AllTrue(kU32, moderate);
-}
+
+  // Every finite element of a narrow range is moderate.
+  HWY_INLINE bool all_were_moderate() const {
+    constexpr u32 kLargest = kFormat.exponent_bits == 8 ? float_power(kFactorLimit + 1) - 1
+                                                        : low_word(kFormat.largest() << (23 - kFormat.fraction_bits));
+    return hn::AllFalse(kU32, hn::Or(largest_ > splat(kLargest), least_ < splat(float_power(-kFactorLimit) - 1)));
+  }
+
+ private:
+  Vector negation_, largest_ = splat(0), least_ = splat(0xffff'ffff);
+};
 
 template <class Widen>
 HWY_INLINE bool with_format(Format format, Widen widen) {
@@ -41,77 +72,91 @@ HWY_INLINE bool with_format(Format format, Widen widen) {
 // The four lanes of a quad share their rows, and each holds a quarter of them.
 bool widen_rows(const MatrixShape& shape, const RowWords& words, bool negated, RowFactors& a) {
   return with_format(*shape.a.format, [&]<Format kFormat>() WG_INLINE {
-    bool moderate = true;
-    for (size_t index = 0, count = shape.a_registers(); index < count; ++index) {
+    Widener<kFormat> widener(negated);
+    constexpr unsigned kPerWord = Widener<kFormat>::kPerWord;
+    for (size_t index = 0, count = shape.a_registers(); index < count; index += 2) {
       for (size_t lane = 0; lane < kLanes; lane += kWidth) {
-        moderate &= widen_words<kFormat>(
-            hn::Load(kU32, &words[index][lane]), negated, [&](size_t i, size_t per_word, Factor factor) WG_INLINE {
-              const auto spread = [&]<int kMember>() WG_INLINE {
-                const size_t term = (index / 2 * 4 + kMember) * per_word + i, at = index % 2 * kLanes + lane;
-                hn::Store(hn::Broadcast<kMember>(as_floats(factor.value)), kF32, &a.values[term][at]);
-                hn::Store(hn::Broadcast<kMember>(as_floats(factor.scale)), kF32, &a.scales[term][at]);
-              };
-              spread.template operator()<0>(), spread.template operator()<1>();
-              spread.template operator()<2>(), spread.template operator()<3>();
-            });
+#pragma GCC unroll 4
+        for (unsigned i = 0; i < kPerWord; ++i) {
+          const Element upper = widener.element(hn::Load(kU32, &words[index][lane]), i);
+          const Element lower = widener.element(hn::Load(kU32, &words[index + 1][lane]), i);
+          const Vector shortfalls = upper.shortfall * splat(kInUpperRow) + lower.shortfall * splat(kInLowerRow);
+          const auto spread = [&]<int kMember>() WG_INLINE {
+            const size_t term = (2 * index + kMember) * kPerWord + i;
+            hn::Store(hn::Broadcast<kMember>(as_floats(upper.value)), kF32, &a.values[term][lane]);
+            hn::Store(hn::Broadcast<kMember>(as_floats(lower.value)), kF32, &a.values[term][kLanes + lane]);
+            hn::Store(hn::Broadcast<kMember>(shortfalls), kU32, &a.shortfalls[term][lane]);
+          };
+          spread.template operator()<0>(), spread.template operator()<1>();
+          spread.template operator()<2>(), spread.template operator()<3>();
+        }
       }
     }
-    return moderate;
+    return widener.all_were_moderate();
   });
-}
-
-HWY_INLINE void store_columns(Vector words, std::array<float, Tile::kColumns>* term, size_t place, size_t per_word) {
-#if HWY_MAX_BYTES == 64
-  constexpr hn::Half<decltype(kF32)> kHalf;
-  hn::Store(hn::LowerHalf(kHalf, as_floats(words)), kHalf, &term[0][place]);
-  hn::Store(hn::UpperHalf(kHalf, as_floats(words)), kHalf, &term[per_word][place]);
-#else
-  std::ignore = per_word;
-  hn::Store(as_floats(words), kF32, &term[0][place]);
-#endif
 }
 
 bool widen_columns(const MatrixShape& shape, const ColumnWords& words, bool negated, ColumnFactors& b) {
   return with_format(*shape.b.format, [&]<Format kFormat>() WG_INLINE {
-    bool moderate = true;
-    for (size_t at = 0, end = size_t{shape.depth} * shape.b.bits / 32 * Tile::kColumns; at < end; at += kWidth) {
-      const size_t word = at / Tile::kColumns, place = at % Tile::kColumns;
-      moderate &= widen_words<kFormat>(hn::Load(kU32, &words[word][place]), negated,
-                                       [&](size_t i, size_t per_word, Factor factor) WG_INLINE {
-                                         store_columns(factor.value, &b.values[word * per_word + i], place, per_word);
-                                         store_columns(factor.scale, &b.scales[word * per_word + i], place, per_word);
-                                       });
+    Widener<kFormat> widener(negated);
+    constexpr unsigned kPerWord = Widener<kFormat>::kPerWord;
+    for (size_t at = 0, end = size_t{shape.depth} * shape.b.bits / 32 * kPairs; at < end; at += kWidth) {
+#pragma GCC unroll 4
+      for (unsigned i = 0; i < kPerWord; ++i) {
+        const Element even = widener.element(hn::Load(kU32, &words.even[at]), i);
+        const Element odd = widener.element(hn::Load(kU32, &words.odd[at]), i);
+        const Vector shortfalls = even.shortfall * splat(kInEvenColumn) + odd.shortfall * splat(kInOddColumn);
+        const auto store_quads = [&](Vector quads, auto& terms, size_t place) WG_INLINE {
+          const auto parts = std::bit_cast<std::array<std::array<u32, kPairs>, kWidth / kPairs>>(quads);
+#pragma GCC unroll 4
+          for (size_t quad = 0; quad < parts.size(); ++quad)
+            store(&terms[(at / kPairs + quad) * kPerWord + i][place], parts[quad]);
+        };
+        store_quads(even.value, b.values, 0);
+        store_quads(odd.value, b.values, kPairs);
+        store_quads(shortfalls, b.shortfalls, 0);
+      }
     }
-    return moderate;
+    return widener.all_were_moderate();
   });
 }
 
-// `by` repeats along the terms. Even the least scale leaves an element exact, as a subnormal float.
-template <size_t kLength, size_t kPeriod>
-HWY_INLINE bool scale_factors(Factors<kLength>& factors, size_t depth, const std::array<u32, kPeriod>& by) {
+// `exponents` repeat along the values. Even the least scale leaves an element
+// exact, as a subnormal float. `in_first` and `in_second` are the bytes in which the two halves of the values count.
+template <size_t kLength>
+HWY_INLINE bool scale_factors(Factors<kLength>& factors, size_t depth,
+                              const std::array<u32, size_t{2} * kLanes>& exponents, u32 in_first, u32 in_second) {
+  constexpr int kSubnormalBinades = 3;  // By so many, the scale of an element of one byte may exceed it.
   Mask moderate = hn::FirstN(kU32, kWidth);
-  for (size_t at = 0; at < depth * kLength; at += kWidth) {
-    const Vector exponent = hn::LoadU(kU32, &by[at % kPeriod]) & splat(0xff);
-    const Floats power = as_floats(hn::Max(hn::ShiftLeft<23>(exponent), splat(1U << 22)));
-    float *values = &factors.values[at / kLength][at % kLength], *scales = &factors.scales[at / kLength][at % kLength];
-    const Floats value = hn::Load(kF32, values) * power;
-    moderate = hn::And(moderate, is_moderate(as_words(value), -kFactorLimit, kFactorLimit));
+  for (size_t at = 0; at < depth * 2 * kLength; at += kWidth) {
+    const Vector exponent = hn::LoadU(kU32, &exponents[at % exponents.size()]);
+    float* values = &factors.values[at / (2 * kLength)][at % (2 * kLength)];
+    const Floats value = hn::Load(kF32, values) * as_floats(hn::Max(hn::ShiftLeft<23>(exponent), splat(1U << 22)));
+    moderate = hn::And(moderate, is_moderate(as_words(value), -kFactorLimit, kFactorLimit - kSubnormalBinades));
     hn::Store(value, kF32, values);
-    hn::Store(hn::Load(kF32, scales) * power, kF32, scales);
+  }
+  std::array<u32, kLanes> rises{};
+  for (size_t at = 0; at < kLanes; ++at)
+    rises[at] = exponents[at % kLength] * in_first + exponents[kLength + at % kLength] * in_second;
+  for (size_t at = 0; at < depth * kLength; at += kWidth) {
+    u32* shortfalls = &factors.shortfalls[at / kLength][at % kLength];
+    const auto old = hn::BitCast(kU8, hn::Load(kU32, shortfalls));
+    const auto rise = hn::BitCast(kU8, hn::LoadU(kU32, &rises[at % kLanes])) - hn::Set(kU8, 127);
+    hn::Store(as_words(hn::IfThenElse(old == hn::Set(kU8, 0xff), old, old - rise)), kU32, shortfalls);
   }
   return hn::AllTrue(kU32, moderate);
 }
 
 bool scale(const ScaleWords& scales, size_t depth, RowFactors& a, ColumnFactors& b) {
-  std::array<u32, size_t{2} * kLanes> of_rows{};
-  std::array<u32, size_t{2} * Tile::kColumns> of_columns{};  // Twice over, to fill the widest vector.
-  for (unsigned at = 0; at < of_rows.size(); ++at) of_rows[at] = scales.rows[at / 4];
-  for (unsigned column = 0; column < Tile::kColumns; ++column)
-    of_columns[column_place(column)] = of_columns[Tile::kColumns + column_place(column)] = scales.columns[column];
-  return scale_factors(a, depth, of_rows) && scale_factors(b, depth, of_columns);
+  std::array<u32, size_t{2} * kLanes> of_rows{}, of_columns{};
+  for (unsigned at = 0; at < 2 * kLanes; ++at) {
+    of_rows[at] = scales.rows[at / 4] & 0xff;
+    of_columns[at] = scales.columns[at % kPairs * 2 + at / kPairs % 2] & 0xff;
+  }
+  return scale_factors(a, depth, of_rows, kInUpperRow, kInLowerRow) &&
+         scale_factors(b, depth, of_columns, kInEvenColumn, kInOddColumn);
 }
 
-// A lane's four sums are two columns of its upper row, and of its lower one.
 template <class Visit>
 HWY_INLINE void for_each_product(const float* a, const float* b, Visit visit) {
   const Floats upper = hn::Load(kF32, a), lower = hn::Load(kF32, a + kLanes);
@@ -130,12 +175,15 @@ bool multiply(const MatrixShape& shape, const RowFactors& a, const ColumnFactors
     };
     Sums sums = mode.to_half ? Sums{read(0), hn::ShiftRight<16>(read(0)), read(1), hn::ShiftRight<16>(read(1))}
                              : Sums{read(0), read(1), read(2), read(3)};
-    const auto scales = [&](size_t term, auto visit)
-                            WG_INLINE { for_each_product(&a.scales[term][lane], b.scales[term].data(), visit); };
+    const auto shortfalls = [&](size_t term) WG_INLINE {
+      return product_shortfalls(hn::Load(kU32, &a.shortfalls[term][lane]),
+                                hn::LoadDup128(kU32, b.shortfalls[term].data()));
+    };
     const auto values = [&](size_t term, auto visit)
                             WG_INLINE { for_each_product(&a.values[term][lane], b.values[term].data(), visit); };
     for (size_t first = 0; first < depth; first += mode.step) {
-      if (!step(mode, scales, values, first, std::min(first + mode.step, depth), sums)) return false;
+      const size_t end = std::min(first + mode.step, depth);
+      if (!step(mode, largest_scales(shortfalls, first, end), values, first, end, sums)) return false;
     }
     if (mode.to_half) sums = {sums[0] | hn::ShiftLeft<16>(sums[1]), sums[2] | hn::ShiftLeft<16>(sums[3])};
     results[lane / kWidth] = sums;
@@ -185,7 +233,7 @@ ColumnWords column_words(const MatrixShape& shape, const Group& group, unsigned 
   for (unsigned index = 0, count = shape.b_registers(); index < count; ++index) {
     const u32* lanes = group.read(static_cast<Row>(first + index)) + size_t{warp} * kLanes;
 #pragma GCC unroll 32
-    for (unsigned lane = 0; lane < kLanes; ++lane) words[index * 4 + lane % 4][column_place(lane / 4)] = lanes[lane];
+    for (unsigned lane = 0; lane < kLanes; ++lane) words.at(index * 4 + lane % 4, lane / 4) = lanes[lane];
   }
   return words;
 }

@@ -150,7 +150,7 @@ u32 widen_columns(const WarpgroupMma& mode, const SharedElements& b, AllColumns&
   for (const unsigned tile : SetBits(all_tiles(mode.shape))) {
     ColumnWords words{};
     b.for_each_word(tile * Tile::kColumns, mode.shape.depth,
-                    [&](unsigned column, unsigned word, u32 bits) { words[word][column_place(column)] = bits; });
+                    [&](unsigned column, unsigned word, u32 bits) { words.at(word, column) = bits; });
     tiles |= u32{tensor_vectors().widen_columns(mode.shape, words, mode.b.negated, factors[tile])} << tile;
   }
   return tiles;

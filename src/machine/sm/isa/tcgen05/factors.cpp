@@ -101,7 +101,12 @@ void add_floats(const ProductShape& shape, const Strip& a, u32 row, const Strip&
   Sums sums;
   for (size_t i = 0; i < kColumnsAtOnce; ++i) sums[i] = hn::Load(kU32, cells + i * kTensorLanes);
   const Products<kIsSparse> powers{a, a.powers, b.powers, row, column}, values{a, a.values, b.values, row, column};
-  if (!a.is_moderate || !b.is_moderate || !step(mode, powers, values, 0, shape.terms(), sums))
+  // Scales take these beyond the range of shortfalls.
+  ProductScales largest{};
+  for (size_t term = 0, terms = shape.terms(); term < terms; ++term)
+    powers(term,
+           [&](size_t i, Floats power) WG_INLINE { largest[i] = as_words(hn::Max(as_floats(largest[i]), power)); });
+  if (!a.is_moderate || !b.is_moderate || !step(mode, largest, values, 0, shape.terms(), sums))
     return add_by_definition(shape, a, row, b, column, cells);
   for (size_t i = 0; i < kColumnsAtOnce; ++i) hn::Store(sums[i], kU32, cells + i * kTensorLanes);
 }
