@@ -89,12 +89,14 @@ void for_each_field(const Layout& layout, Q& qmd, Visit visit) {
   }
 }
 
-// No field reaches past the eight bytes from its first, and those lie within the QMD.
+// Whole words are updated, as a load that straddles two recent stores would stall the host.
 void put(std::span<u32> words, Field at, u64 value) {
-  u8* first = reinterpret_cast<u8*>(words.data()) + at.low / 8;
-  store(first, load<u64>(first) | ((value >> at.shift) & low_mask(at.high - at.low + 1)) << (at.low % 8));
+  const u64 bits = ((value >> at.shift) & low_mask(at.high - at.low + 1)) << (at.low % 32);
+  words[at.low / 32] |= low_word(bits);
+  if (high_word(bits) != 0) words[at.low / 32 + 1] |= high_word(bits);
 }
 
+// No field reaches past the two words from its first, and those lie within the QMD.
 u64 get(std::span<const u32> words, Field at) {
   const auto bits = load<u64>(reinterpret_cast<const u8*>(words.data()) + at.low / 8);
   return (bits >> (at.low % 8) & low_mask(at.high - at.low + 1)) << at.shift;
