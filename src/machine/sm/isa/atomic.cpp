@@ -2,6 +2,7 @@
 #include "machine/sm/isa/atomic.h"
 
 #include <atomic>
+#include <cmath>
 
 #include "machine/sm/isa/addresses.h"
 #include "machine/sm/isa/mbarrier.h"
@@ -25,15 +26,18 @@ u64 combine_floats(const Update& update, Format format, u64 old, u64 operand) {
   return flush(narrow(format, widen(format, flush(old)) + widen(format, flush(operand))));
 }
 
-[[gnu::always_inline]] inline u32 add_floats(u32 old, u32 operand, bool flushes) {
-  // A subnormal term cannot move a finite sum of at least 2^-100, so there is then nothing to flush.
-  constexpr u32 kLeast = 27U << 24, kEnd = 255U << 24;
-  const u32 plain = bits_of(as_float(old) + as_float(operand));
-  if (2 * plain - kLeast < kEnd - kLeast) [[likely]]
-    return plain;
+[[gnu::noinline, gnu::cold]] u32 add_unusual_floats(u32 old, u32 operand, bool flushes) {
   const auto flush = [&](u32 bits) { return flushes ? low_word(kFp32.flushed(bits)) : bits; };
   const u32 sum = bits_of(as_float(flush(old)) + as_float(flush(operand)));
   return kFp32.is_nan(sum) ? low_word(kFp32.nan()) : flush(sum);
+}
+
+// A subnormal term cannot move a sum of at least 2^-100, so there is then nothing to flush.
+[[gnu::always_inline]] inline float add_floats(float old, float operand, bool flushes) {
+  const float plain = old + operand;
+  if (std::fabs(plain) >= 0x1p-100F) [[likely]]
+    return plain;
+  return as_float(add_unusual_floats(bits_of(old), bits_of(operand), flushes));
 }
 
 template <class T>
@@ -151,17 +155,33 @@ void update_together(u8* memory, u32 lanes, u32* olds, Combine combined) {
   for (const unsigned lane : SetBits(lanes)) olds[lane] = seen[lane];
 }
 
-// A whole warp that wants no old values, in memory that no other host thread updates.
-template <class Combine>
-void reduce_alone(u64 origin, const u32* offsets, Combine combined) {
-#pragma GCC unroll 8
-  for (unsigned lane = 0; lane < kLanes; ++lane) {
-    u8* memory = pointer_to<u8>(origin + offsets[lane]);
-    store(memory, combined(load<u32>(memory), lane));
-  }
+enum class WordUpdate : u8 { kCount, kAdd, kAddFloats, kAny };
+
+template <WordUpdate kKind>
+[[gnu::always_inline]] inline u32 combine_words(const Update& update, u32 old, u32 operand, u32 expected) {
+  if constexpr (kKind == WordUpdate::kCount) return old + 1;
+  if constexpr (kKind == WordUpdate::kAdd) return old + operand;
+  if constexpr (kKind == WordUpdate::kAddFloats)
+    return bits_of(add_floats(as_float(old), as_float(operand), update.flushes));
+  return combine(update, old, operand, expected);
 }
 
-enum class WordUpdate : u8 { kCount, kAdd, kAddFloats, kAny };
+// Whole warps that want no old values, in memory that no other host thread updates.
+template <WordUpdate kKind>
+void reduce_alone(const Update& update, u32 warps, u64 origin, const u32* offsets, const u32* operands) {
+  for (const unsigned warp : SetBits(warps)) {
+#pragma GCC unroll 16
+    for (size_t lane = 0; lane < kLanes; ++lane) {
+      const size_t place = size_t{warp} * kLanes + lane;
+      u8* memory = pointer_to<u8>(origin + offsets[place]);
+      if constexpr (kKind == WordUpdate::kAddFloats) {
+        store(memory, add_floats(load<float>(memory), load<float>(&operands[place]), update.flushes));
+      } else {
+        store(memory, combine_words<kKind>(update, load<u32>(memory), operands[place], 0));
+      }
+    }
+  }
+}
 
 // For one word, in global or shared memory.
 template <WordUpdate kKind>
@@ -173,15 +193,16 @@ void atomic_on_words(const Op& op, Group& group) {
   const Windows windows(group, access, op.address[0]);
   const u32 *all_operands = group.read(mode.operand), *all_expected = group.read(mode.expected);
   u32* all_olds = group.row(op.out[0]);
-  for (const unsigned warp : SetBits(group.warps)) {
+  const Window& of_all = windows.of_all();
+  const bool reduces_alone = !contended && group.may_define() && op.out[0] == kSinkRow && mode.expected == kZeroRow &&
+                             of_all.origin != 0 && of_all.shift == 0;
+  if (reduces_alone) reduce_alone<kKind>(mode.update, group.warps, of_all.origin, of_all.offsets, all_operands);
+  for (const unsigned warp : SetBits(reduces_alone ? 0 : group.warps)) {
     const size_t first = size_t{warp} * kLanes;
     const u32 lanes = group.lanes[warp], *operands = all_operands + first, *expected = all_expected + first;
     u32* olds = all_olds + first;
     const auto combined = [=](u32 old, unsigned lane) {
-      if constexpr (kKind == WordUpdate::kCount) return old + 1;
-      if constexpr (kKind == WordUpdate::kAdd) return old + operands[lane];
-      if constexpr (kKind == WordUpdate::kAddFloats) return add_floats(old, operands[lane], mode.update.flushes);
-      return combine(mode.update, old, operands[lane], expected[lane]);
+      return combine_words<kKind>(mode.update, old, operands[lane], expected[lane]);
     };
     const Window window = windows.of(warp);
     if (window.origin == 0) {
@@ -189,8 +210,6 @@ void atomic_on_words(const Op& op, Group& group) {
         update_together(locate(group, access, group.address(op.address[0], first + lane), first + lane).data,
                         1U << lane, olds, combined);
       }
-    } else if (!contended && lanes == kAllLanes && op.out[0] == kSinkRow && window.shift == 0) {
-      reduce_alone(window.origin, window.offsets + first, combined);
     } else if (!contended) {
       for (const unsigned lane : SetBits(lanes)) {
         u8* memory = window.at(first + lane);
