@@ -106,7 +106,7 @@ class AddressSpace {
     const Rights* ready;
     Rights needed;
 
-    bool is_ready(u64 address) const {
+    [[gnu::always_inline]] bool is_ready(u64 address) const {
       return address - base < size &&
              (__atomic_load_n(&ready[(address - base) >> kPageBits], __ATOMIC_ACQUIRE) & needed) != 0;
     }

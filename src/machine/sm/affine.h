@@ -73,8 +73,9 @@ class Plane {
 // What is known of a row of the register file. Until some instruction needs its words, they stay unwritten.
 struct Formula {
   Affine value;
-  u32 warps = 0;      // A mask of those in all of whose lanes it holds.
-  u32 unwritten = 0;  // Either `warps` or 0.
+  u32 warps = 0;       // A mask of those in all of whose lanes it holds.
+  u32 unwritten = 0;   // Either `warps` or 0.
+  u32 is_bounded = 0;  // It has not been written since its Bounds were last noted.
 };
 
 // Writes a value to all lanes of some warps of a row.

@@ -31,6 +31,24 @@ struct Answer {
   std::array<bool, 2> predicates{};
 };
 
+// What is known of a row's words in some lanes. The ends need not be reached.
+struct Bounds {
+  u32 least = 0, most = 0;
+  u32 differing = 0;  // Below its lowest bit, all agree with `least`.
+};
+
+// Those of the current group's latest addresses, in its active lanes.
+struct NotedBounds {
+  struct Note {
+    Row row = 0;
+    u32 warps = 0;
+    Bounds bounds;
+  };
+
+  u32 in_use = 0;                // A bit for each note.
+  std::array<Note, 16> notes{};  // By the low bits of the row.
+};
+
 // Where a load or store last began, and how far that was from the time before. It only guides the host's prefetching.
 struct Stride {
   u64 origin = 0, step = 0;
@@ -92,6 +110,8 @@ class Block {
   // By the low bits of the instruction's number.
   std::array<Answer, 64> answers{};
   std::array<Stride, 64> strides{};
+  std::array<u64, 16> prefetched{};  // By page, where the host has been asked up to.
+  NotedBounds noted;
   TensorMemory tensor_memory;
 
  private:

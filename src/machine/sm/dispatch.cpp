@@ -70,6 +70,7 @@ u32 form_group(Group& group, u32 candidates) {
     }
   }
   group.block.unstarted &= ~members;
+  group.block.noted.in_use = 0;
   group.members = members;
   group.whole_members = members & whole;
   group.next = lowest;

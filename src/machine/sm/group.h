@@ -41,6 +41,7 @@ class Group {
   u32* row(Row index) const {
     read(index);
     if (index >= kSinkRow) formulas_[index].warps &= ~warps;
+    formulas_[index].is_bounded = 0;
     return registers_ + index * stride_;
   }
   // To write every executing lane. The old values may be lost at once, so take the sources first.
@@ -49,7 +50,7 @@ class Group {
     if ((formula.unwritten & ~whole_warps) != 0) [[unlikely]]
       write_out(index);
     formula.warps &= ~warps;
-    formula.unwritten = 0;
+    formula.unwritten = formula.is_bounded = 0;
     return registers_ + index * stride_;
   }
 
@@ -66,6 +67,22 @@ class Group {
       write_out(index);
     formula.value.base = value.base, formula.value.x = value.x, formula.value.y = value.y;
     formula.warps = formula.unwritten = in_warps;
+    formula.is_bounded = 0;
+  }
+
+  // Null unless they were noted for all of these warps, and still hold.
+  [[gnu::always_inline]] const Bounds* bounds(Row index, u32 of_warps) const {
+    const size_t slot = index % block.noted.notes.size();
+    const NotedBounds::Note& note = block.noted.notes[slot];
+    const bool holds = formulas_[index].is_bounded != 0 && bit(block.noted.in_use, slot) && note.row == index;
+    return holds && (of_warps & ~note.warps) == 0 ? &note.bounds : nullptr;
+  }
+  // For the executing lanes of some warps, once they are written.
+  [[gnu::always_inline]] void note_bounds(Row index, u32 of_warps, const Bounds& found) const {
+    const size_t slot = index % block.noted.notes.size();
+    block.noted.notes[slot] = {index, of_warps & ~narrowed_warps, found};
+    block.noted.in_use |= 1U << slot;
+    formulas_[index].is_bounded = 1;
   }
 
   // The value of an immediate or constant.

@@ -10,16 +10,38 @@ HWY_BEFORE_NAMESPACE();
 namespace wg::sm::HWY_NAMESPACE {
 namespace {
 
+HWY_NOINLINE Bounds measure(const Group& group, Row row, u32 warps) {
+  const u32* words = group.read(row);
+  const Vector first = splat(group.first_value(row, lowest_bit(warps)));
+  Vector lowest = first, highest = first, bits = splat(0);
+  for_each_slot_among(group, warps, [&](auto slot) WG_INLINE {
+    const Vector next = slot.read(words, first);
+    lowest = hn::Min(lowest, next);
+    highest = hn::Max(highest, next);
+    bits = bits | (next ^ first);
+  });
+  const Bounds bounds{hn::GetLane(hn::MinOfLanes(kU32, lowest)), hn::GetLane(hn::MaxOfLanes(kU32, highest)),
+                      hn::GetLane(hn::MinOfLanes(kU32, (bits & (splat(0) - bits)) - splat(1))) + 1};
+  group.note_bounds(row, warps, bounds);
+  return bounds;
+}
+
 // The value of a row, if the executing lanes of some warps agree on it. Sets `differs` otherwise.
 HWY_INLINE u32 common_word(const Group& group, Row row, u32 warps, bool& differs) {
   const Formula& formula = group.formula(row);
   if ((warps & ~formula.warps) == 0 && formula.value.is_uniform()) return formula.value.base;
+  if (const Bounds* noted = group.bounds(row, warps); noted != nullptr && noted->least == noted->most)
+    return noted->least;
   const u32 *words = group.read(row), first = group.first_value(row, lowest_bit(warps));
   Vector differences = splat(0);
   for_each_slot_among(group, warps, [&](auto slot) WG_INLINE {
     differences = differences | (slot.read(words, splat(first)) ^ splat(first));
   });
-  differs = differs || !hn::AllTrue(kU32, differences == splat(0));
+  if (hn::AllTrue(kU32, differences == splat(0))) {
+    group.note_bounds(row, warps, {first, first});
+  } else {
+    differs = true;
+  }
   return first;
 }
 
@@ -34,22 +56,17 @@ Window find_window_for_width(const Group& group, const LaneAccess& access, const
   }
   if (differs) return {};
 
-  const u32* offsets = group.read(parts.low);
-  const Vector first = splat(group.first_value(parts.low, lowest_bit(warps)));
-  Vector lowest = first, highest = first, bits = splat(0);
-  for_each_slot_among(group, warps, [&](auto slot) WG_INLINE {
-    const Vector next = slot.read(offsets, first);
-    lowest = hn::Min(lowest, next);
-    highest = hn::Max(highest, next);
-    bits = bits | (next ^ first);
-  });
-  const u64 least = u64{hn::GetLane(hn::MinOfLanes(kU32, lowest))} << parts.shift;
-  const u64 most = u64{hn::GetLane(hn::MaxOfLanes(kU32, highest))} << parts.shift;
-  const u32 misaligned = access.alignment - 1;
-  if (((base + least) & misaligned) != 0 || !hn::AllTrue(kU32, (bits & splat(misaligned >> parts.shift)) == splat(0)))
-    return {};
-  const u8* memory = find_range(group, access, base + least, most - least + access.bytes);
-  return {memory == nullptr ? 0 : address_of(memory) - least, offsets, parts.shift, most - least > 2 * kMiB};
+  const auto within = [&](const Bounds& bounds) WG_INLINE -> Window {
+    const u64 least = u64{bounds.least} << parts.shift, most = u64{bounds.most} << parts.shift;
+    if ((((base + least) | bounds.differing << parts.shift) & (access.alignment - 1)) != 0) return {};
+    const u8* memory = find_range(group, access, base + least, most - least + access.bytes);
+    return {memory == nullptr ? 0 : address_of(memory) - least, group.read(parts.low), parts.shift, bounds};
+  };
+  // Noted bounds may be wider than the addresses.
+  if (const Bounds* noted = group.bounds(parts.low, warps)) {
+    if (const Window window = within(*noted); window.origin != 0) return window;
+  }
+  return within(measure(group, parts.low, warps));
 }
 
 void list_addresses_for_width(const Group& group, const Address& parts, unsigned warp, u64* out) {

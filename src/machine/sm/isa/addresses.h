@@ -68,8 +68,10 @@ struct Window {
   u64 origin = 0;
   const u32* offsets = nullptr;
   u32 shift = 0;
-  bool is_wide = false;  // It is beyond the host's nearer caches.
+  Bounds bounds;  // Of the offsets.
 
+  // Whether it is beyond the host's nearer caches.
+  bool is_wide() const { return bounds.most - bounds.least > 2 * kMiB; }
   u8* at(size_t place) const { return pointer_to<u8>(origin + (u64{offsets[place]} << shift)); }
 };
 

@@ -218,14 +218,20 @@ bool index_near_base(const Op& op, Group& group) {
                            high = group.uniform(op.in[3]);
   if (!size || !low || !high || op.in[0].kind != Source::Kind::kRow || !group.may_define()) return false;
   const u32* indices = group.read(op.in[0].row);
-  Vector most = splat(0);
-  for (const unsigned warp : SetBits(group.warps))
-    for_each_slot(group, warp, [&](auto slot) WG_INLINE { most = hn::Max(most, slot.read(indices, splat(0))); });
-  const u32 largest = hn::GetLane(hn::MaxOfLanes(kU32, most));
+  const Vector first = splat(group.first_value(op.in[0].row, lowest_bit(group.warps)));
+  Vector least = first, most = first;
+  for (const unsigned warp : SetBits(group.warps)) {
+    for_each_slot(group, warp, [&](auto slot) WG_INLINE {
+      least = hn::Min(least, slot.read(indices, first));
+      most = hn::Max(most, slot.read(indices, first));
+    });
+  }
+  const u32 smallest = hn::GetLane(hn::MinOfLanes(kU32, least)), largest = hn::GetLane(hn::MaxOfLanes(kU32, most));
   if (bit(largest | *size, 31) || high_word(u64{largest} * *size + *low) != 0) return false;
   assign(op, group, [factor = splat(*size), base = splat(*low), indices](auto slot) WG_INLINE {
     return slot.read(indices) * factor + base;
   });
+  group.note_bounds(op.out[0], group.warps, {smallest * *size + *low, largest * *size + *low, *size});
   group.define(op.out[0] + 1, {*high});
   return true;
 }

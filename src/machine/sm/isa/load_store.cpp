@@ -51,7 +51,7 @@ HWY_INLINE void move_in_window(const Group& group, const Elements<T, kStore>& el
                                const Window& window, bool is_shared) {
   const size_t first = size_t{warp} * kLanes;
   u32 rest = group.lanes[warp];
-  for (size_t lane = 0; lane < kLanes; lane += kWidth) {
+  for (size_t lane = std::has_single_bit(rest) ? kLanes : 0; lane < kLanes; lane += kWidth) {
     const Slot<true> slot{first, lane, kAllLanes};
     const u32 own = low_word(low_mask(kWidth)) << lane;
     const bool is_whole = (rest & own) == own;
@@ -74,7 +74,7 @@ HWY_INLINE void move_in_window(const Group& group, const Elements<T, kStore>& el
   }
 
   if constexpr (!kStore && sizeof(T) == 4) {
-    if (window.is_wide && rest == kAllLanes) return elements.gather(warp, window.at(first), window.offsets);
+    if (window.is_wide() && rest == kAllLanes) return elements.gather(warp, window.at(first), window.offsets);
   }
   if (window.shift != 0)
     return elements.move_each(warp, rest, [&](size_t lane) WG_INLINE { return window.at(first + lane); });
@@ -82,10 +82,24 @@ HWY_INLINE void move_in_window(const Group& group, const Elements<T, kStore>& el
   elements.move_each(warp, rest, [&](size_t lane) WG_INLINE { return pointer_to<u8>(window.origin + offsets[lane]); });
 }
 
+// Rows of uneven length tend to lie one after another, and so do those of the next block. Their lanes read too many
+// places at once for the host to see that.
+HWY_INLINE void prefetch_beyond(const Group& group, const Window& window) {
+  constexpr u32 kWidest = 64 * kKiB, kLine = 64;
+  const u32 span = window.bounds.most - window.bounds.least;
+  if (span > kWidest) return;
+  const u64 end = window.origin + window.bounds.most;
+  u64& asked = group.block.prefetched[end / memory::kPageSize % group.block.prefetched.size()];
+  if (asked - end > kWidest + kLine) asked = end;
+  for (; asked < end + span; asked += kLine) __builtin_prefetch(pointer_to(asked), 0, 2);
+}
+
 template <class T, bool kStore>
 HWY_NOINLINE void transfer_anywhere(const Op& op, Group& group) {
   const auto elements = elements_after_addresses<T, kStore>(op, group);
   const Windows windows(group, request_of<T, kStore>(op), op.address[0]);
+  if (!kStore && op.mode<Space>() == Space::kGlobal && windows.of_all().origin != 0)
+    prefetch_beyond(group, windows.of_all());
   // Stores keep the order of their warps, in case two meet.
   const bool is_packed = !kStore && !op.is_guarded() && group.whole_warps != group.warps &&
                          windows.of_all().origin != 0 && op.mode<Space>() != Space::kShared;
@@ -123,7 +137,9 @@ HWY_INLINE u64 distance_ahead(const Op& op, const Group& group, u64 origin, Affi
   Stride& seen = group.block.strides[op.pc % group.block.strides.size()];
   const u64 step = origin - std::exchange(seen.origin, origin);
   const u64 step_before = std::exchange(seen.step, step);
-  if (step_before != step || step < kGuess / 2) return kGuess;
+  if (step_before != step) return kGuess;
+  // The lines of a tile end before the guess does.
+  if (step < kGuess / 2) return group.plane.reach(steps) > kLongStep ? std::max<u64>(2 * step, 256) : kGuess;
   if (step < kLongStep) return 2 * step;
   // A gang's whole step would push its registers out of the host's cache. Its later blocks are near enough.
   return group.launch.gang != 1 && step <= 2 * group.plane.reach(steps) ? std::max<u64>(steps.y, kLongStep) : step;

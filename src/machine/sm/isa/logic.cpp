@@ -51,10 +51,12 @@ void select(const Op& op, Group& group) {
   const u32* masks = group.block.predicates[op.in_predicate[0].index].data();
   const u32 negation = 0 - u32{op.in_predicate[0].negated};
   u32 mask = 0;
-  assign(op, group, [&](auto slot) WG_INLINE {
-    if (slot.lane == 0) mask = masks[slot.warp()] ^ negation;
-    const Vector chosen = slot.blend(mask, a(slot), b(slot));
-    return kFlushes ? flushed(chosen) : chosen;
+  with_scalar_held(b, [&](const auto& second) WG_INLINE {
+    assign(op, group, [&](auto slot) WG_INLINE {
+      if (slot.lane == 0) mask = masks[slot.warp()] ^ negation;
+      const Vector chosen = slot.blend(mask, a(slot), second(slot));
+      return kFlushes ? flushed(chosen) : chosen;
+    });
   });
 }
 
@@ -87,7 +89,7 @@ constexpr u32 products_of(u32 truth_table) {
   return truth_table ^ ((truth_table & 0x0f) << 4);
 }
 
-constexpr int kAnyTable = -1;
+constexpr int kAnyTable = -1, kAnd = 0xc0;
 
 // With a table known at compile time, most of this folds away.
 template <int kTable>
@@ -105,9 +107,13 @@ void logic(const Op& op, Group& group) {
            (a & (term(4, ones) ^ term(5, c) ^ (b & (term(6, ones) ^ term(7, c)))));
   };
   if (op.out_predicate[0] == kSinkPredicate) {
-    return with_scalar_held(in_b, [&](const auto& b) WG_INLINE {
+    with_scalar_held(in_b, [&](const auto& b) WG_INLINE {
       assign(op, group, [&](auto slot) WG_INLINE { return look_up(in_a(slot), b(slot), in_c(slot)); });
     });
+    // A mask is how an index is kept inside a table.
+    if (kTable == kAnd && op.in[1].kind != Source::Kind::kRow)
+      group.note_bounds(op.out[0], group.warps, {0, group.scalar(op.in[1]), group.scalar(op.in[1])});
+    return;
   }
 
   u32* out = group.overwrite(op.out[0]);
@@ -139,7 +145,7 @@ void decode_logic(Decoder& decoder) {
   decoder.in_predicate();
   decoder.shortcut(shortcuts().logic);
   // a & b, a | b, a ^ b, a ^ b ^ c and a | (b & c) are nine in ten of all uses.
-  decoder.run(logic_for<0xc0, 0xfc, 0x3c, 0x96, 0xf8>(table), static_cast<u32>(table));
+  decoder.run(logic_for<kAnd, 0xfc, 0x3c, 0x96, 0xf8>(table), static_cast<u32>(table));
 }
 
 // Shifts the 64 bits high:low and keeps one word. The type only bounds the count, and makes a right shift signed.
@@ -174,10 +180,12 @@ void shift_by_constant(const Op& op, Group& group) {
     assign(op, group, [&](auto slot) WG_INLINE { return (high(slot) << up) | (low(slot) >> down); });
   } else {
     const PlainInput value(op, group, kHigh ? 2 : 0);
-    const u32 sign = op.mode<Shift>().is_signed ? 0x8000'0000 : 0;
-    assign(op, group, [&](auto slot) WG_INLINE {
-      return kLeft ? value(slot) << splat(count) : ((value(slot) ^ splat(sign)) >> splat(count)) - splat(sign >> count);
-    });
+    const auto shift = [&](auto shifted) WG_INLINE {
+      assign(op, group, [&, by = splat(count)](auto slot) WG_INLINE { return as_words(shifted(value(slot), by)); });
+    };
+    if (kLeft) return shift([](Vector words, Vector by) WG_INLINE { return words << by; });
+    if (!op.mode<Shift>().is_signed) return shift([](Vector words, Vector by) WG_INLINE { return words >> by; });
+    shift([](Vector words, Vector by) WG_INLINE { return as_signed(words) >> as_signed(by); });
   }
 }
 

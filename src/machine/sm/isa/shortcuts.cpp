@@ -182,11 +182,9 @@ HWY_INLINE Vector lanes_below(Vector first, Vector limit) {
 }
 
 // Neither side wraps, but the block does not agree. Most warps then agree within themselves, or all are alike.
-HWY_NOINLINE bool compare_by_warp(const Op& op, Group& group, const Affine& a, const Affine& b,
-                                  IntegerComparison mode) {
-  if (mode.extended || group.plane.width_bits() != 5) return false;
-  const auto holds = [&](Relation relation)
-                         WG_INLINE { return splat((mode.relations & relation) != 0 ? kAllLanes : 0); };
+HWY_NOINLINE void compare_each_warp(const Op& op, Group& group, const Affine& a, const Affine& b, u32 relations,
+                                    Join join) {
+  const auto holds = [&](Relation relation) WG_INLINE { return splat((relations & relation) != 0 ? kAllLanes : 0); };
   const auto outcome = [&](Mask less, Mask greater) WG_INLINE {
     return hn::IfThenElse(less, holds(kLess), hn::IfThenElse(greater, holds(kGreater), holds(kEqual)));
   };
@@ -200,18 +198,28 @@ HWY_NOINLINE bool compare_by_warp(const Op& op, Group& group, const Affine& a, c
   for_each_warp_slot(group, [&](auto slot) WG_INLINE {
     const Vector x = splat(a.base) + lane_numbers(slot.lane) * splat(a.y),
                  y = splat(b.base) + lane_numbers(slot.lane) * splat(b.y);
-    if (a.x == 1 && b.x == 0) {
-      const Vector less = lanes_below(x, y), at_most = hn::IfThenZeroElse(y < x, less + less + splat(1));
-      const Vector truths =
-          (less & holds(kLess)) | ((at_most ^ less) & holds(kEqual)) | hn::AndNot(at_most, holds(kGreater));
-      return set_comparisons(op, group, slot, mode.join, truths);
-    }
-    if ((a.y | b.y) == 0) return set_comparisons(op, group, slot, mode.join, splat(in_lanes(0)));
+    if ((a.y | b.y) == 0) return set_comparisons(op, group, slot, join, splat(in_lanes(0)));
     const Mask less = x + splat(a.x * (kLanes - 1))<y, greater = x> y + splat(b.x * (kLanes - 1));
     const u32 undecided = (a.x | b.x) == 0 ? 0 : slot.executing & ~slot.bits(hn::Or(less, greater));
     Vector truths = hn::IfThenZeroElse(slot.select(undecided), outcome(less, greater));
     for (const unsigned warp : SetBits(undecided)) truths = with_mask(truths, warp, in_lanes(warp));
-    set_comparisons(op, group, slot, mode.join, truths);
+    set_comparisons(op, group, slot, join, truths);
+  });
+}
+
+// The usual case is a thread's or a lane's number against a limit.
+HWY_INLINE bool compare_by_warp(const Op& op, Group& group, Affine a, Affine b, u32 relations, Join join) {
+  if (group.plane.width_bits() != 5) return false;
+  if (a.x != 1 || !b.is_uniform()) {
+    compare_each_warp(op, group, Affine(a), Affine(b), relations, join);
+    return true;
+  }
+  const auto holds = [&](Relation relation) WG_INLINE { return splat((relations & relation) != 0 ? kAllLanes : 0); };
+  for_each_warp_slot(group, [&](auto slot) WG_INLINE {
+    const Vector first = splat(a.base) + lane_numbers(slot.lane) * splat(a.y), limit = splat(b.base);
+    const Vector less = lanes_below(first, limit), at_most = hn::IfThenZeroElse(limit < first, less + less + splat(1));
+    set_comparisons(op, group, slot, join,
+                    (less & holds(kLess)) | ((at_most ^ less) & holds(kEqual)) | hn::AndNot(at_most, holds(kGreater)));
   });
   return true;
 }
@@ -225,13 +233,20 @@ HWY_INLINE bool compare(const Op& op, Group& group) {
   const bool may_be_equal = a.base <= b_end && b.base <= a_end;
   const u32 possible = (a.base < b_end ? kLess : 0) | (a_end > b.base ? kGreater : 0) | (may_be_equal ? kEqual : 0);
   u32 relations = mode.relations;
+  if (mode.extended && possible == kEqual) {
+    for_each_warp_slot(group, [&](auto slot) WG_INLINE {
+      set_comparisons(op, group, slot, mode.join, predicates(group, slot, op.in_predicate[1]));
+    });
+    return true;
+  }
   if (mode.extended && may_be_equal) {
     const std::optional<bool> low_words = agreed(group, op.in_predicate[1]);
     if (!low_words) return false;
     relations = (relations & ~u32{kEqual}) | (*low_words ? kEqual : 0);
   }
   const bool always = (possible & ~relations) == 0;
-  if (!always && (possible & relations) != 0) return compare_by_warp(op, group, a, b, mode);
+  if (!always && (possible & relations) != 0)
+    return !mode.extended && compare_by_warp(op, group, a, b, relations, mode.join);
   for_each_warp_slot(
       group, [&](auto slot) WG_INLINE { set_comparisons(op, group, slot, mode.join, splat(always ? kAllLanes : 0)); });
   return true;
@@ -263,8 +278,7 @@ HWY_INLINE bool logic(const Op& op, Group& group) {
     result = {result.base, part->x, part->y};
   }
   if (op.out_predicate[0] != kSinkPredicate && !result.is_uniform()) {
-    constexpr IntegerComparison kDiffers{.relations = kLess | kGreater, .join = Join::kOr};
-    if (plane.wraps(result) || !compare_by_warp(op, group, result, {}, kDiffers)) return false;
+    if (plane.wraps(result) || !compare_by_warp(op, group, result, {}, kLess | kGreater, Join::kOr)) return false;
   } else if (op.out_predicate[0] != kSinkPredicate) {
     const std::optional<bool> incoming = agreed(group, op.in_predicate[0]);
     if (!incoming) return false;
