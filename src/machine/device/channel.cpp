@@ -16,10 +16,7 @@ void Channel::reject(const std::string& cause) const {
               "look for a wild write to pinned memory, by the host or by a kernel"});
 }
 
-void Channel::ring(u64 order, hooks::Nanoseconds submitted, Escort escort) {
-  const u32 put = std::atomic_ref(*at<u32>(layout_.userd + kGpPut)).load() % layout_.entries;
-  submissions_.push_back({put, order, submitted, std::move(escort)});
-}
+u32 Channel::read_put() const { return std::atomic_ref(*at<u32>(layout_.userd + kGpPut)).load() % layout_.entries; }
 
 bool Channel::fetch_entry(u64 held_order) {
   while (!submissions_.empty() && submissions_.front().put == get_) submissions_.pop_front();

@@ -28,6 +28,13 @@ class Channel {
   struct StandInCall {
     u32 token;
   };
+  // The entries up to `put` have this place in the device's order, and the host's simulated time.
+  struct Submission {
+    u32 put = 0;
+    u64 order = 0;
+    hooks::Nanoseconds time = 0;
+    Escort escort;
+  };
   // Why it stopped. Work for an engine must end before the channel advances again.
   using Halt = std::variant<Empty, Acquiring, GridLaunch, Transfer, StandInCall>;
 
@@ -37,8 +44,8 @@ class Channel {
           const DeviceWatchers& watchers)
       : id_(id), layout_(layout), memory_(memory), generation_(generation), device_watchers_(watchers) {}
 
-  // Reads GP_PUT. The new entries take their place in the device's order, and the host's simulated time.
-  void ring(u64 order, hooks::Nanoseconds submitted, Escort escort);
+  u32 read_put() const;  // GP_PUT. It needs no lock.
+  void ring(Submission submission) { submissions_.push_back(std::move(submission)); }
   // Leaves submissions of `held_order` and later for another time. Throws Stop on a malformed pushbuffer.
   Halt advance(u64 held_order = ~u64{0});
   // Whether it has released a semaphore since it was last asked.
@@ -62,13 +69,6 @@ class Channel {
   hooks::Nanoseconds time = 0;
 
  private:
-  struct Submission {
-    u32 put;
-    u64 order;
-    hooks::Nanoseconds time;
-    Escort escort;
-  };
-
   template <class T>
   T* at(u64 address, u64 count = 1) const;
   [[noreturn]] void reject(const std::string& cause) const;

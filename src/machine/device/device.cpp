@@ -70,6 +70,7 @@ void Device::close_channel(u32 token) {
   Lock lock(mutex_);
   // An aborted task still tells its channel's watchers of its end.
   interrupt_.wait(lock, [&] { return !busy_.contains(token); });
+  late_doorbells_.close(next_order_);
   channels_.erase(token);
   awake_.erase(token);
 }
@@ -91,12 +92,15 @@ SharedWatchers Device::watch_transfer(const hooks::Operation& operation) const {
 }
 
 void Device::ring_doorbell(u32 token, hooks::Nanoseconds now, Escort escort) {
+  escort.is_timed = times_submissions_;
+  if (late_doorbells_.leave(token, now, escort)) return;
   std::unique_lock lock(mutex_, std::defer_lock);
   lock_eagerly(lock);
-  if (const auto channel = channels_.find(token); channel != channels_.end() && !failed_) {
-    escort.is_timed = times_submissions_;
-    channel->second.ring(next_order_++, now, std::move(escort));
-    if (busy_.contains(token)) return;  // It advances when its task ends.
+  late_doorbells_.close(next_order_);
+  if (const auto found = channels_.find(token); found != channels_.end() && !failed_) {
+    Channel& channel = found->second;
+    channel.ring({channel.read_put(), next_order_++, now, std::move(escort)});
+    if (busy_.contains(token)) return late_doorbells_.open(channel);  // It advances when its task ends.
     awake_.insert(token);
   }
   has_news_ = true;
@@ -118,6 +122,7 @@ void Device::detach_code(const sm::Code& code) {
 void Device::load_code(const std::shared_ptr<sm::Code>& code, u64 address) {
   if (code->try_to_enter(address)) return;
   const std::scoped_lock lock(mutex_);
+  late_doorbells_.close(next_order_);
   if (!failed_) awaited_code_.add({code, address, next_order_});
 }
 
@@ -209,6 +214,7 @@ void Device::interrupt_host() {
 
 void Device::fail() {
   failed_ = true;
+  late_doorbells_.close(next_order_);
   awake_.clear();
   awaited_code_.abandon();
   for (const Running& running : tasks_) running.task->abort();

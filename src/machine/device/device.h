@@ -9,6 +9,8 @@
 // - A channel is in at most one of two sets. It is awake while it may have methods to run, and busy while it has a
 //   task. One that stays awake after it was served is acquiring a semaphore, which may change with no doorbell, as may
 //   what a parked task waits for. So threads sleep for good only while there is neither, and otherwise poll.
+// - Doorbells are left late only for a channel that is awake or busy. They are collected before it ceases to be, and
+//   before a host takes another place in the order.
 // - `has_news_` is set whenever a channel is woken, and cleared once the channels have been served. With no news, no
 //   awaited code and no task but parked ones, the device has done all that it can.
 // - A host is interrupted after the release that it waits for, and when the device fails. A failure shows only once no
@@ -33,6 +35,7 @@
 #include "machine/device/channel.h"
 #include "machine/device/estimated_timing.h"
 #include "machine/device/grid.h"
+#include "machine/device/late_doorbells.h"
 #include "machine/device/launch_cache.h"
 #include "machine/device/stand_in_task.h"
 #include "machine/hooks/schedule.h"
@@ -172,6 +175,8 @@ class Device {
   records::ActivityWriter activity_;
   std::unique_ptr<LaunchCache> launch_cache_;
   std::atomic<bool> times_submissions_ = false;
+
+  LateDoorbells late_doorbells_;
 
   std::mutex mutex_;  // Guards the rest.
   std::condition_variable work_arrived_, interrupt_;

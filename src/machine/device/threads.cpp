@@ -153,6 +153,9 @@ bool Device::serve_channels() {
     for (auto token = awake_.begin(); token != awake_.end();) {
       Channel& channel = channels_.at(*token);
       const Channel::Halt halt = channel.advance(awaited_code_.first_held_order());
+      if (std::holds_alternative<Channel::Empty>(halt) && late_doorbells_.is_open_for(channel) &&
+          late_doorbells_.close(next_order_))
+        continue;
       token = std::holds_alternative<Channel::Acquiring>(halt) ? std::next(token) : awake_.erase(token);
       start(channel, halt);
       again = channel.take_released() || again;
