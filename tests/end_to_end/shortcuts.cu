@@ -70,11 +70,12 @@ __host__ __device__ u32 joined_index(int way, u32 block, u32 thread, u32 size, u
 // Only in a gang does a block start before the one in front has marked its end.
 template <int kNumber>
 __global__ void indices_in_gangs(uint3 p, u64 start, const u32* table, u32* out, u32* marks) {
-  const u32 thread = (blockIdx.y * gridDim.x + blockIdx.x) * blockDim.x + threadIdx.x;
+  const u32 size = blockDim.x * blockDim.y;
+  const u32 thread = (blockIdx.y * gridDim.x + blockIdx.x) * size + threadIdx.y * blockDim.x + threadIdx.x;
   const u32 mark_in_front = marks[thread];
-  const uint3 t{joined_index(kNumber % 3, blockIdx.x, threadIdx.x, blockDim.x, p), blockIdx.y, 0};
-  compute<kNumber>(t, p.y, p, start, table, {out + thread, gridDim.y * gridDim.x * blockDim.x}, false);
-  marks[thread + blockDim.x] = mark_in_front + 1;
+  const uint3 t{joined_index(kNumber % 3, blockIdx.x, threadIdx.x, size, p), threadIdx.y, blockIdx.y};
+  compute<kNumber>(t, p.y, p, start, table, {out + thread, gridDim.y * gridDim.x * size}, true);
+  marks[thread + size] = mark_in_front + 1;
 }
 
 // Near the places where words wrap and carry.
@@ -90,22 +91,86 @@ bool check_gangs(const std::vector<u32>& table, const u32* device_table) {
   bool has_ganged = false;
   for (int trial = 0; trial < 40; ++trial) {
     const dim3 grid(2 + rng.below(12), 1 + rng.below(2));
-    const u32 size = 32 << trial % 5, threads = grid.x * grid.y * size;
+    const u32 size = 32 << trial % 5, width = trial < 20 ? size : size >> rng.below(6),
+              threads = grid.x * grid.y * size;
     const uint3 p{awkward_word(rng), awkward_word(rng), awkward_word(rng)};
     const u64 start = u64{awkward_word(rng)} << 32 | awkward_word(rng);
     std::vector<u32> want(32 * threads);
     for (u32 i = 0; i < threads; ++i) {
-      const uint3 t{joined_index(kNumber % 3, i / size % grid.x, i % size, size, p), i / size / grid.x, 0};
+      const uint3 t{joined_index(kNumber % 3, i / size % grid.x, i % width, size, p), i % size / width,
+                    i / size / grid.x};
       compute<kNumber>(t, p.y, p, start, table.data(), {&want[i], threads}, false);
     }
     Buffer<u32> out(want.size()), marks(std::vector<u32>(threads + size));
-    indices_in_gangs<kNumber><<<grid, size>>>(p, start, device_table, out, marks);
+    indices_in_gangs<kNumber><<<grid, dim3(width, size / width)>>>(p, start, device_table, out, marks);
     const std::vector<u32> got = out.read();
     const size_t index = std::mismatch(got.begin(), got.end(), want.begin()).first - got.begin();
     expect(index == got.size(), "a gang's statement", 1000 * kNumber + trial, index / threads);
     has_ganged = has_ganged || marks.read().back() < grid.x * grid.y;
   }
   return has_ganged;
+}
+
+// A block's words all start with its number of rounds. Addresses have a formula, are one for the block, or come from
+// data.
+__global__ void rounds_in_shared(const u32* in, u32* out, u32* marks) {
+  __shared__ __align__(16) u32 words[256], counts[8];
+  const u32 size = blockDim.x * blockDim.y, t = threadIdx.y * blockDim.x + threadIdx.x, thread = blockIdx.x * size + t;
+  const u32 mark_in_front = marks[thread];
+  u32 value = in[thread];
+  if (t < 8) counts[t] = 0;
+  for (u32 round = 0, rounds = value >> 26; round < rounds; ++round) {
+    words[t] = value;
+    __syncthreads();
+    const uint4 first = *reinterpret_cast<const uint4*>(words);
+    value += 3 * words[t ^ 1] + 5 * words[value % 32] + 7 * words[size - 1 - t] + first.x + first.w;
+    atomicAdd(&counts[value % 8], 1);
+    __syncthreads();
+    value += counts[t % 8];
+  }
+  out[thread] = value;
+  marks[thread + size] = mark_in_front + 1;
+}
+
+std::vector<u32> words_with_rounds(Rng& rng, u32 blocks, u32 size) {
+  const std::vector<u32> rounds = generate<u32>(blocks, [&](size_t) { return rng.below(4) << rng.below(4); });
+  return generate<u32>(blocks * size, [&](size_t i) { return rounds[i / size] << 26 | rng.u32() >> 6; });
+}
+
+__global__ void read_clock(i64* out) { *out = clock64(); }
+
+// The size of a gang depends on the number of threads, and the simulated clock must not.
+void print_clock_after_gangs() {
+  constexpr u32 kBlocks = 255, kSize = 128;
+  Rng rng(5);
+  Buffer<u32> in(words_with_rounds(rng, kBlocks, kSize)), out(kBlocks * kSize), marks((kBlocks + 1) * kSize);
+  Buffer<i64> clock(1);
+  for (int launch = 0; launch < 20; ++launch) rounds_in_shared<<<kBlocks, kSize>>>(in, out, marks);
+  read_clock<<<1, 1>>>(clock);
+  std::printf("%lld\n", static_cast<long long>(clock.read()[0]));
+}
+
+void check_shared_in_gangs() {
+  Rng rng(4);
+  for (int trial = 0; trial < 32; ++trial) {
+    const u32 size = 32 << trial % 4, width = size >> rng.below(4), blocks = 2 + rng.below(40);
+    std::vector<u32> want = words_with_rounds(rng, blocks, size);
+    Buffer<u32> out(want.size()), marks(std::vector<u32>(want.size() + size));
+    rounds_in_shared<<<blocks, dim3(width, size / width)>>>(Buffer<u32>(want), out, marks);
+    for (u32 block = 0; block < blocks; ++block) {
+      u32 *values = &want[block * size], counts[8] = {};
+      for (u32 round = 0, rounds = values[0] >> 26; round < rounds; ++round) {
+        const std::vector<u32> words(values, values + size);
+        for (u32 t = 0; t < size; ++t) {
+          values[t] += 3 * words[t ^ 1] + 5 * words[words[t] % 32] + 7 * words[size - 1 - t] + words[0] + words[3];
+          ++counts[values[t] % 8];
+        }
+        for (u32 t = 0; t < size; ++t) values[t] += counts[t % 8];
+      }
+    }
+    expect(out.read() == want, "a gang's shared memory", trial, 0);
+    expect(marks.read().back() < blocks, "the order of blocks that share memory", trial, 0);
+  }
 }
 
 // The host is the reference.
@@ -274,9 +339,11 @@ void check_atomics() {
   for (u32 i = 0; i < n; ++i) expect(got[i] == i, "a ticket", 0, i);
 }
 
-// With an argument it checks gangs alone, which it can tell only on one thread.
-int main(int argc, char**) {
+// With "gangs" it checks gangs alone, which it can tell only on one thread.
+int main(int argc, char** argv) {
+  if (argc > 1 && std::strcmp(argv[1], "clock") == 0) return print_clock_after_gangs(), 0;
   check_indices(std::make_integer_sequence<int, kPrograms>(), argc > 1);
+  if (argc > 1) check_shared_in_gangs();
   std::puts("indices");
   if (argc > 1) return 0;
   check_shared<u32, true>(), check_shared<u32, false>(), check_shared<u64, true>(), check_shared<u64, false>();

@@ -261,6 +261,9 @@ class Timeout(Case):
         self.assertIn("warp 1 of block (5, 0, 0) and 2 warps of 1 other block", done.stderr)
         done = warpglass("run", "--threads", 1, troubled(), "gang_strays")
         self.assertIn("block (9, 0, 0), thread (37, 0, 0)", done.stderr)
+        done = warpglass("run", "--threads", 1, troubled(), "gang_strays_in_shared")
+        self.assertIn("block (1, 0, 0), thread (37, 0, 0)", done.stderr)
+        self.assertIn("bytes that the block has", done.stderr)
 
     def test_every_command_has_it(self):
         for command in ["check", "profile", "trace", "explain"]:

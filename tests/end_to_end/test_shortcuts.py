@@ -63,6 +63,8 @@ class Shortcuts(unittest.TestCase):
                 self.assertEqual((done.returncode, done.stdout), (0, PASSED), done.stderr)
                 done = warpglass("run", "--threads", 1, "--gpu", gpu, program, "gangs", WARPGLASS_SIMD=width)
                 self.assertEqual((done.returncode, done.stdout), (0, "indices\n"), done.stderr)
+        clocks = [int(warpglass("run", "--threads", n, "--gpu", gpu, program, "clock").stdout) for n in (1, 16, 64)]
+        self.assertEqual(clocks, clocks[:1] * 3)
 
     def test_hopper(self):
         self.check(90, "h100", ["avx512", "avx2", "ssse3"])

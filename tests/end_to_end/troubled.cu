@@ -22,13 +22,22 @@ __global__ void stuck(volatile int* flag) {
   flag[1] = 1;
 }
 
-// The blocks of these two run in gangs.
+// The blocks of these three run in gangs.
 __global__ void spin_between(unsigned first, unsigned end) {
   const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
   while (first <= thread && thread < end) asm volatile("");
+  __syncthreads();
 }
 __global__ void stray_from(unsigned first, int* nowhere) {
   if (blockIdx.x * blockDim.x + threadIdx.x >= first) *nowhere = 1;
+}
+
+__global__ void stray_in_shared(unsigned stray, int* cells) {
+  __shared__ int own[64];
+  const unsigned thread = blockIdx.x * blockDim.x + threadIdx.x;
+  own[(threadIdx.x + (thread == stray ? 640 : 0)) & 1023] = 1;
+  __syncthreads();
+  *cells = own[threadIdx.x];
 }
 
 int* zeroed(size_t bytes) {
@@ -52,6 +61,7 @@ int main(int /*argc*/, char** argv) {
   if (is("stuck") || is("killed")) stuck<<<4, 128>>>(cells);
   if (is("gang_spins")) spin_between<<<11, 64>>>(5 * 64 + 32, 7 * 64);
   if (is("gang_strays")) stray_from<<<11, 64>>>(9 * 64 + 37, nullptr);
+  if (is("gang_strays_in_shared")) stray_in_shared<<<11, 64>>>(64 + 37, cells);
   if (is("killed")) {
     usleep(200000);
     raise(SIGKILL);

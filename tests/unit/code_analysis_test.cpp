@@ -61,11 +61,28 @@ TEST(Liveness, OnlyArithmeticOnRegistersMayRunInIdleLanes) {
 }
 
 TEST(Gangs, TakeOnlyAtomicsWhoseOrderStaysThatOfTheBlocks) {
-  constexpr std::string_view kAtomic = "REDG.E.ADD.STRONG.GPU desc[UR4][R2.64], R5";
+  constexpr std::string_view kAtomic = "REDG.E.ADD.F32.FTZ.RN.STRONG.GPU desc[UR4][R2.64], R5";
   EXPECT_TRUE(suits_gangs(Listing({"@P0 EXIT", kAtomic, "EXIT", "BRA 0x30"}).ops));
   EXPECT_FALSE(suits_gangs(Listing({kAtomic, kAtomic, "EXIT"}).ops));
   EXPECT_FALSE(suits_gangs(Listing({kAtomic, "@P0 BRA 0x0", "EXIT"}).ops));
   EXPECT_FALSE(suits_gangs(Listing({"@P0 BRA 0x20", "NOP", kAtomic, "EXIT"}).ops));
+}
+
+bool suits_gangs_in_a_loop(std::string_view line) { return suits_gangs(Listing({line, "@P0 BRA 0x0", "EXIT"}).ops); }
+
+TEST(Gangs, TakeAnAtomicWhoseOrderCannotShow) {
+  for (const std::string_view line : {"REDG.E.ADD.STRONG.GPU desc[UR4][R2.64], R5", "ATOMS.EXCH R1, [R2], R5"})
+    EXPECT_TRUE(suits_gangs_in_a_loop(line)) << line;
+  for (const std::string_view line :
+       {"REDG.E.INC.STRONG.GPU desc[UR4][R2.64], R5", "ATOMG.E.ADD.STRONG.GPU PT, R1, desc[UR4][R2.64], R5"})
+    EXPECT_FALSE(suits_gangs_in_a_loop(line)) << line;
+}
+
+TEST(Gangs, TakeOnlyBarriersOfTheWholeBlock) {
+  EXPECT_TRUE(suits_gangs_in_a_loop("BAR.SYNC.DEFER_BLOCKING 0x0"));
+  for (const std::string_view line : {"BAR.SYNC.DEFER_BLOCKING 0x1, 0x40", "BAR.ARV 0x1, 0x40", "BAR.SYNC R2",
+                                      "BAR.RED.POPC.DEFER_BLOCKING 0x0, P0", "BAR.RED.OR.DEFER_BLOCKING 0x0, !PT"})
+    EXPECT_FALSE(suits_gangs_in_a_loop(line)) << line;
 }
 
 }  // namespace

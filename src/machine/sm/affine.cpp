@@ -31,7 +31,8 @@ void write_out(const Plane& plane, const Affine& value, u32 warps, u32* row) {
   HWY_DYNAMIC_DISPATCH(write_out_for_width)(plane, value, warps, row);
 }
 
-Plane::Plane(Dim3 block) {
+Plane::Plane(Dim3 block, u32 gang)
+    : block_bits_(std::bit_width(round_up(block.count(), kLanes) - 1)), last_z_(gang - 1) {
   if (block.count() != block.x && std::has_single_bit(block.x)) width_bits_ = lowest_bit(block.x);
   last_x_ = (1U << width_bits_) - 1;
   last_y_ = low_word(round_up(block.count(), kLanes) - 1) >> width_bits_;

@@ -11,9 +11,9 @@
 namespace wg::sm {
 
 void Launch::number_threads() {
-  plane = Plane(gang == 1 ? info.block : Dim3{info.block.x, gang, 1});
+  plane = Plane(info.block, gang);
   for (size_t axis = 0; axis < 3; ++axis) thread_formulas[axis] = plane.thread_index(info.block, axis);
-  if (gang != 1) thread_formulas[0] = Affine{0, 1, 0};
+
   if (std::ranges::all_of(thread_formulas, &std::optional<Affine>::has_value)) return;
   for (std::vector<u32>& indices : thread_indices) indices.assign(size_t{warps()} * kLanes, 0);
   Dim3 at{0, 0, 0};
@@ -34,7 +34,8 @@ void Block::prepare(const Launch& for_launch) {
   for (Answer& answer : answers) answer.op = nullptr;
   // An odd number of warps to a row spreads the rows over the sets of the host's cache.
   const size_t stride = size_t{launch->warps() | 1} * kLanes;
-  const size_t shared_room = round_up(launch->shared_bytes, 4 * kKiB) + 128;
+  const size_t all_shared = launch->shared_step() * (launch->gang - 1) + launch->shared_bytes;
+  const size_t shared_room = round_up(all_shared, 4 * kKiB) + 128;
   const size_t register_bytes = kRows * stride * sizeof(u32);
   const bool fresh = storage_.reserve(register_bytes + shared_room + launch->local_bytes * stride);
   const bool moved = fresh || stride != stride_;
@@ -55,7 +56,8 @@ void Block::prepare(const Launch& for_launch) {
   }
   if (!moved) return;
   std::fill(row(kZeroRow), row(kSinkRow), 0);
-  memory::fill_fresh({shared_, launch->shared_bytes}, 0);
+  for (size_t member = 0; member < launch->gang; ++member)
+    memory::fill_fresh({shared_ + member * launch->shared_step(), launch->shared_bytes}, 0);
   predicates[kTruePredicate].fill(kAllLanes);
 }
 
@@ -106,7 +108,7 @@ u64 Block::fingerprint(u64 seed) const {
   u64 hash = seed;
   const auto add = [&](const void* data, size_t bytes) { hash = XXH3_64bits_withSeed(data, bytes, hash); };
   add(registers_, kRows * stride_ * sizeof(u32));
-  add(shared_, launch->shared_bytes);
+  add(shared_, launch->shared_step() * (launch->gang - 1) + launch->shared_bytes);
   add(local_, launch->local_bytes * stride_);
   add(formulas_.data(), formulas_.size() * sizeof(Formula));
   add(predicates.data(), sizeof predicates);
@@ -143,12 +145,15 @@ void Block::arrive_whole(u8 barrier, u32 whole_warps, u32 pc) {
   release_if_complete(barrier);
 }
 
-bool Block::pass_together(u8 barrier, u32 whole_warps) {
-  if (whole_warps != living || bit(barriers_in_use_, barrier)) return false;
-  u64 latest = 0;
-  for (const unsigned warp : SetBits(whole_warps)) latest = std::max(latest, warps[warp].cycles);
-  for (const unsigned warp : SetBits(whole_warps)) warps[warp].cycles = latest;
-  return true;
+// Nobody leaves before the last one of its block came.
+void Block::join_clocks(u32 of_warps) {
+  while (of_warps != 0) {
+    const u32 own = of_warps & block_mates(lowest_bit(of_warps));
+    u64 latest = 0;
+    for (const unsigned warp : SetBits(own)) latest = std::max(latest, warps[warp].cycles);
+    for (const unsigned warp : SetBits(own)) warps[warp].cycles = latest;
+    of_warps ^= own;
+  }
 }
 
 void Block::count_warp(u8 barrier, unsigned warp) {
@@ -159,27 +164,34 @@ void Block::count_warp(u8 barrier, unsigned warp) {
   ++state.arrivals;
 }
 
+// The blocks of a gang count in one Barrier, and each leaves on its own.
+u32 Block::warps_released_by(const Barrier& state) const {
+  if (state.expected != 0 && state.expected != launch->warps())
+    return state.arrivals >= state.expected ? state.arrived_warps : 0;
+  u32 released = state.arrived_warps;
+  for (u32 missing = living & ~released; missing != 0; missing &= ~block_mates(lowest_bit(missing)))
+    released &= ~block_mates(lowest_bit(missing));
+  return released;
+}
+
 void Block::release_if_complete(u8 index_of_barrier) {
   Barrier& state = barriers_[index_of_barrier];
-  const bool whole_block = state.expected == 0 || state.expected == launch->warps();
-  const bool complete = whole_block ? (living & ~state.arrived_warps) == 0 : state.arrivals >= state.expected;
-  if (!complete || state.arrivals == 0) return;
+  const u32 released = warps_released_by(state);
+  if (released == 0) return;
 
-  // Nobody leaves before the last one came.
-  u64 latest = 0;
-  for (const unsigned warp : SetBits(state.arrived_warps)) latest = std::max(latest, warps[warp].cycles);
-  for (const unsigned warp : SetBits(state.arrived_warps)) {
+  join_clocks(released);
+  for (const unsigned warp : SetBits(released)) {
     if (state.reduction != Barrier::Reduction::kNone) {
       warps[warp].reduction = state.true_votes;
       warps[warp].reduction_holds =
           state.reduction == Barrier::Reduction::kAll ? state.true_votes == state.votes : state.true_votes != 0;
     }
-    warps[warp].cycles = latest;
     warps[warp].wake(Wait::kBarrier, index_of_barrier);
     settle(warp);
   }
-  for (const auto& watcher : cluster.watchers) watcher->barrier_released(rank, index_of_barrier, state.arrived_warps);
-  state.arrived_warps = state.arrivals = state.true_votes = state.votes = 0;
+  for (const auto& watcher : cluster.watchers) watcher->barrier_released(rank, index_of_barrier, released);
+  state.arrived_warps ^= released;
+  state.arrivals = state.true_votes = state.votes = 0;
   state.reduction = Barrier::Reduction::kNone;
 }
 

@@ -72,13 +72,19 @@ class Block {
   // One thread's word of a row, whether or not its formula has been written out.
   u32 word(Row index, size_t place) const;
   size_t stride() const { return stride_; }
-  u8* shared() const { return shared_; }
+  u8* shared() const { return shared_; }  // In a gang, that of the first block.
   // Local memory is interleaved by word, as on the card, so a spill is a copy of one row.
   u32* local_row(u32 word) const { return local_ + size_t{word} * stride_; }
 
   // In a gang, a warp's block is a later one than `index`.
   u32 warps_per_block() const { return low_word(divide_up(launch->info.block.count(), kLanes)); }
   Dim3 index_of(unsigned warp) const { return {index.x + warp / warps_per_block(), index.y, index.z}; }
+
+  // The warps of a warp's block, as a mask.
+  u32 block_mates(unsigned warp) const {
+    const u32 count = 1U << (launch->plane.block_bits() - 5);
+    return low_word(low_mask(count) << (warp & (0 - count)));
+  }
 
   // A hash of its registers, its memory and where its lanes stand.
   u64 fingerprint(u64 seed) const;
@@ -89,8 +95,11 @@ class Block {
   void arrive(u8 barrier, unsigned warp, u32 lanes, u32 expected_warps);
   // The same for a mask of warps that come whole, and wait for the whole block. It parks them at `pc`.
   void arrive_whole(u8 barrier, u32 whole_warps, u32 pc);
-  // Whether these are all the warps that a barrier waits for. If so, they have passed it.
-  bool pass_together(u8 barrier, u32 whole_warps);
+  // Whether these are all the warps that a barrier waits for, so that they need only join their clocks to pass it.
+  bool may_pass_together(u8 barrier, u32 whole_warps) const {
+    return whole_warps == living && !bit(barriers_in_use_, barrier);
+  }
+  void join_clocks(u32 of_warps);
   Barrier& barrier(u8 index) { return barriers_[index]; }
   const Barrier& barrier(u8 index) const { return barriers_[index]; }
   void lanes_exited(unsigned warp);
@@ -120,6 +129,7 @@ class Block {
   void forget_formulas();
   void start_allocator();
   void count_warp(u8 barrier, unsigned warp);
+  u32 warps_released_by(const Barrier& state) const;
   void release_if_complete(u8 index);
 
   Pages storage_;

@@ -76,6 +76,7 @@ u32 form_group(Group& group, u32 candidates) {
   group.next = lowest;
   group.cycles = 0;
   group.packed_count = 0;
+  group.has_joined_clocks = false;
   return second;
 }
 
@@ -198,11 +199,9 @@ u32 run_group(Group& group, u32 others_pc, u32 budget) {
     dispatches += group.pc() + 1 - first->pc;
   } while (dispatches < budget && group.next < others_pc);
 
-  for (const unsigned index : SetBits(group.members)) {
-    Warp& warp = group.block.warps[index];
-    warp.cycles += group.cycles;
-    if (!group.is_dissolved()) warp.pc = group.next;
-  }
+  for (const unsigned index : SetBits(group.members)) group.block.warps[index].cycles += group.cycles;
+  for (const unsigned index : SetBits(group.is_dissolved() ? 0 : group.members))
+    group.block.warps[index].pc = group.next;
   group.work.warp_instructions += u64{dispatches} * count_bits(group.members);
   return dispatches;
 }

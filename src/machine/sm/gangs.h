@@ -1,5 +1,6 @@
-// A gang is a few neighbouring blocks that are held and stepped as one, so that a dispatch serves more warps. Its
-// plane has the thread as x and the block as y, so blockIdx.x and what follows from it are still formulas.
+// A gang is a few neighbouring blocks that are held and stepped as one, so that a dispatch serves more warps. The
+// block is a term of each formula, so blockIdx.x and what follows from it still have one. Each block has its own part
+// of the shared memory, and passes barriers on its own.
 #pragma once
 
 #include <span>
@@ -10,7 +11,7 @@ namespace wg::sm {
 
 struct Launch;
 
-// Whether a kernel's blocks have nothing of their own but their index, and would keep their formulas in a gang.
+// Whether a kernel's blocks have nothing of their own but those, and would keep their formulas in a gang.
 bool suits_gangs(std::span<const Op> kernel);
 
 // How many blocks make a gang in a launch that nothing follows closely. It is 1 where they must run alone.

@@ -5,6 +5,7 @@
 #include "machine/hooks/timing.h"
 #include "machine/sm/block.h"
 #include "machine/sm/fault.h"
+#include "machine/sm/places.h"
 
 namespace wg::sm {
 
@@ -65,7 +66,7 @@ class Group {
     const u32 in_warps = warps;
     if ((formula.unwritten & ~in_warps) != 0) [[unlikely]]
       write_out(index);
-    formula.value.base = value.base, formula.value.x = value.x, formula.value.y = value.y;
+    formula.value.base = value.base, formula.value.x = value.x, formula.value.y = value.y, formula.value.z = value.z;
     formula.warps = formula.unwritten = in_warps;
     formula.is_bounded = 0;
   }
@@ -147,13 +148,7 @@ class Group {
 
   // The active lanes of the members that are not whole, packed. A loop over these has no gaps to mispredict.
   std::span<const u16> partial_places() {
-    if (packed_count == 0) {
-      u32 count = 0;
-      for (const unsigned warp : SetBits(members & ~whole_members)) {
-        for (const unsigned lane : SetBits(active[warp])) packed_[count++] = static_cast<u16>(warp * kLanes + lane);
-      }
-      packed_count = count;
-    }
+    if (packed_count == 0) packed_count = list_places(members & ~whole_members, active.data(), packed_.data());
     return {packed_.data(), packed_count};
   }
 
@@ -189,6 +184,11 @@ class Group {
   // The warp's number across its cluster.
   u32 owner(unsigned warp) const { return block.rank * kMaxWarps + warp; }
 
+  // Brings the members' own clocks up to the end of this instruction.
+  void hand_out_cycles() {
+    for (const unsigned warp : SetBits(members)) block.warps[warp].cycles += cycles + current->cycles_after;
+    cycles = 0 - u64{current->cycles_after};
+  }
   // The warp's simulated clock.
   u64 clock(unsigned warp) const { return block.warps[warp].cycles + cycles + current->cycles_after; }
 
@@ -204,9 +204,10 @@ class Group {
   u32 warps = 0;           // The members that have an executing lane.
   u32 whole_warps = 0;     // Those in which all 32 execute, or whose idle lanes' registers may be written too.
   u32 whole_members = 0;
-  u32 narrowed_warps = 0;      // The members in which a guard idles some active lane.
-  u32 packed_count = 0;        // It is 0 until `partial_places` is asked of these members.
-  const u32* lanes = nullptr;  // The executing lanes, by warp.
+  u32 narrowed_warps = 0;          // The members in which a guard idles some active lane.
+  bool has_joined_clocks = false;  // The members have passed a barrier together.
+  u32 packed_count = 0;            // It is 0 until `partial_places` is asked of these members.
+  const u32* lanes = nullptr;      // The executing lanes, by warp.
   alignas(64) std::array<u32, kMaxWarps> active{}, guarded;
   alignas(64) std::array<std::array<u32, kLanes>, std::tuple_size_v<decltype(Op::in)>> splats;
 
@@ -219,7 +220,7 @@ class Group {
   u32* registers_;
   size_t stride_;
   Formula* formulas_;
-  std::array<u16, kMaxWarps * kLanes> packed_;
+  std::array<u16, kMaxWarps * kLanes + kPlacesSpoilt> packed_;
 };
 
 }  // namespace wg::sm

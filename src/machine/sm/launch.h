@@ -97,6 +97,10 @@ struct Launch {
   u32 warps() const { return static_cast<u32>(divide_up(threads(), kLanes)); }
   u64 clusters() const { return gang == 1 ? info.grid.count() / cluster.count() : gangs().count(); }
 
+  // From one block's shared memory to the next one's in a gang.
+  u32 shared_step() const { return gang == 1 ? 0 : low_word(round_up(shared_bytes, 128)); }
+  size_t shared_offset(size_t place) const { return (place >> plane.block_bits()) * shared_step(); }
+
   Dim3 gangs() const { return {low_word(divide_up(info.grid.x, gang)), info.grid.y, info.grid.z}; }
   Dim3 first_block_of(u64 cluster_number) const {
     const Dim3 outer =

@@ -70,9 +70,9 @@ class alignas(64) Warp {
   // Ends the wait for a barrier of the block or cluster.
   void wake(Wait wait, u8 barrier);
 
-  u32 pc = 0;
-  u32 active = 0, alive = 0;
   u64 cycles = 0;
+  u32 active = 0, alive = 0;
+  u32 pc = 0;
   u32 reduction = 0;  // The result of its last BAR.RED.
   bool reduction_holds = false;
 
@@ -85,9 +85,9 @@ class alignas(64) Warp {
   bool run_together(Split split);
   bool give_up_innermost_convergence(bool last_resort);
 
-  u32 parked_count_ = 0;
-  u32 yields_ = 0;
-  u32 starved_ = 0;                     // Yields in a row while other lanes waited to converge.
+  u8 parked_count_ = 0;
+  u8 yields_ = 0;
+  u8 starved_ = 0;                      // Yields in a row while other lanes waited to converge.
   std::array<Split, kLanes> parked_{};  // Oldest first.
   std::array<u32, kLanes> after_collective_{};
 };

@@ -5,7 +5,8 @@
 
 namespace wg::sm {
 
-// The host memory behind a range, or null unless all of it is mapped, filled and open to this kind of access.
+// The host memory behind a range, or null unless all of it is mapped, filled and open to this kind of access. A gang's
+// shared memory is that of its first block.
 [[gnu::always_inline]] inline u8* find_range(const Group& group, const LaneAccess& access, u64 first, u64 bytes) {
   const Launch& launch = group.launch;
   const auto in_shared = [&](u64 offset) {
@@ -52,15 +53,16 @@ struct Lattice {
     if (!uniform_low.value.is_uniform()) {  // As in a gang.
       if (plane.wraps(uniform_low.value) || high_word(plane.reach(steps) + plane.reach(uniform_low.value)) != 0)
         return {};
-      steps = steps + Affine{0, uniform_low.value.x, uniform_low.value.y};
+      steps = steps + uniform_low.value.with_base(0);
     }
     base += join(steps.base, high.value.base) + join(uniform_low.value.base, uniform_high.value.base);
   }
-  if (((base | steps.x | steps.y) & (access.alignment - 1)) != 0) return {};
-  const u64 least = plane.least_reach(steps, group.warps), most = plane.most_reach(steps, group.warps);
+  if (((base | steps.x | steps.y | steps.z) & (access.alignment - 1)) != 0) return {};
+  const auto [least, most] = plane.reach_among(steps, group.warps);
   const u8* memory =
       high_word(most) == 0 ? find_range(group, access, base + least, most - least + access.bytes) : nullptr;
-  return {memory == nullptr ? 0 : address_of(memory) - least, {0, steps.x, steps.y}};
+  if (access.space == Space::kShared) steps.z += group.launch.shared_step();
+  return {memory == nullptr ? 0 : address_of(memory) - least, steps.with_base(0)};
 }
 
 // Each executing lane's memory is at `origin` + its offset, shifted. An origin of 0 says that the check failed.
@@ -87,10 +89,16 @@ class Windows {
   Windows(const Group& group, const LaneAccess& access, const Address& parts)
       : group_(group), request_(access), parts_(parts), of_all_(find_window(group, access, parts, group.warps)) {}
 
-  const Window& of_all() const { return of_all_; }
-  Window of(unsigned warp) const {
-    return of_all_.origin != 0 || group_.warps == 1U << warp ? of_all_
-                                                             : find_window(group_, request_, parts_, 1U << warp);
+  const Window& of_all() const { return of_all_; }  // As find_range has it.
+  // What a warp must add to that origin.
+  size_t offset_of(unsigned warp) const {
+    return request_.space == Space::kShared ? group_.launch.shared_offset(size_t{warp} * kLanes) : 0;
+  }
+  [[gnu::always_inline]] Window of(unsigned warp) const {
+    Window window =
+        of_all_.origin != 0 || group_.warps == 1U << warp ? of_all_ : find_window(group_, request_, parts_, 1U << warp);
+    if (window.origin != 0) window.origin += offset_of(warp);
+    return window;
   }
 
  private:

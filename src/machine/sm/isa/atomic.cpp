@@ -168,8 +168,10 @@ template <WordUpdate kKind>
 
 // Whole warps that want no old values, in memory that no other host thread updates.
 template <WordUpdate kKind>
-void reduce_alone(const Update& update, u32 warps, u64 origin, const u32* offsets, const u32* operands) {
+void reduce_alone(const Update& update, u32 warps, const Windows& windows, const u32* operands) {
+  const u32* offsets = windows.of_all().offsets;
   for (const unsigned warp : SetBits(warps)) {
+    const u64 origin = windows.of_all().origin + windows.offset_of(warp);
 #pragma GCC unroll 16
     for (size_t lane = 0; lane < kLanes; ++lane) {
       const size_t place = size_t{warp} * kLanes + lane;
@@ -196,7 +198,7 @@ void atomic_on_words(const Op& op, Group& group) {
   const Window& of_all = windows.of_all();
   const bool reduces_alone = !contended && group.may_define() && op.out[0] == kSinkRow && mode.expected == kZeroRow &&
                              of_all.origin != 0 && of_all.shift == 0;
-  if (reduces_alone) reduce_alone<kKind>(mode.update, group.warps, of_all.origin, of_all.offsets, all_operands);
+  if (reduces_alone) reduce_alone<kKind>(mode.update, group.warps, windows, all_operands);
   for (const unsigned warp : SetBits(reduces_alone ? 0 : group.warps)) {
     const size_t first = size_t{warp} * kLanes;
     const u32 lanes = group.lanes[warp], *operands = all_operands + first, *expected = all_expected + first;

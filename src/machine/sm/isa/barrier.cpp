@@ -17,6 +17,7 @@ struct BarrierUse {
 void block_barrier(const Op& op, Group& group) {
   const auto mode = op.mode<BarrierUse>();
   const Words id = group.words(op, 0), count = group.words(op, 1);
+  group.hand_out_cycles();
   group.dissolve();
   for (const unsigned warp : SetBits(group.warps)) {
     const u32 lanes = group.lanes[warp];
@@ -39,7 +40,11 @@ void block_barrier(const Op& op, Group& group) {
 void synchronise(const Op& op, Group& group) {
   if (group.launch.is_watched) return op.run(op, group);
   const auto barrier = static_cast<u8>(op.in[0].value & 15);
-  if (group.warps == group.members && group.block.pass_together(barrier, group.warps)) return;
+  if (group.warps == group.members && group.block.may_pass_together(barrier, group.warps)) {
+    if (!std::exchange(group.has_joined_clocks, true)) group.block.join_clocks(group.warps);
+    return;
+  }
+  group.hand_out_cycles();
   group.dissolve(group.warps);
   group.block.arrive_whole(barrier, group.warps, group.pc() + 1);
 }

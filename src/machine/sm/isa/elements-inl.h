@@ -93,6 +93,13 @@ class Elements {
     for (unsigned i = 0; i < kWords<T>; ++i) slot.write(rows_[i], splat(words[i]));
   }
 
+  // No other host thread writes shared memory, so the words of a wide element may be loaded one by one.
+  template <class S>
+  HWY_INLINE void broadcast_shared(const u8* memory, const S& slot) const {
+#pragma GCC unroll 4
+    for (unsigned i = 0; i < kWords<T>; ++i) slot.write(rows_[i], splat(load<u32>(memory + i * sizeof(u32))));
+  }
+
   // The host's own gather is slower than loads from its nearer caches, but keeps more misses in flight.
   // `memory` is the first lane's, and `offsets` are by place.
   HWY_INLINE void gather(unsigned warp, const u8* memory, const u32* offsets) const {

@@ -117,8 +117,8 @@ HWY_NOINLINE void transfer_anywhere(const Op& op, Group& group) {
 }
 
 template <class T, bool kStore>
-HWY_NOINLINE void transfer_strided(const Op& op, const Group& group, u64 first, u32 x, u32 y) {
-  const Affine steps{0, x, y};
+HWY_NOINLINE void transfer_strided(const Op& op, const Group& group, u64 first, u32 x, u32 y, u32 z) {
+  const Affine steps{0, x, y, z};
   const Plane plane = group.plane;
   const Elements<T, kStore> elements(group, op.out[0]);
   const WarpVectors parts = lane_parts(plane, steps);
@@ -142,7 +142,7 @@ HWY_INLINE u64 distance_ahead(const Op& op, const Group& group, u64 origin, Affi
   if (step < kGuess / 2) return group.plane.reach(steps) > kLongStep ? std::max<u64>(2 * step, 256) : kGuess;
   if (step < kLongStep) return 2 * step;
   // A gang's whole step would push its registers out of the host's cache. Its later blocks are near enough.
-  return group.launch.gang != 1 && step <= 2 * group.plane.reach(steps) ? std::max<u64>(steps.y, kLongStep) : step;
+  return group.launch.gang != 1 && step <= 2 * group.plane.reach(steps) ? std::max<u64>(steps.z, kLongStep) : step;
 }
 
 template <class T, bool kStore>
@@ -160,7 +160,7 @@ void transfer(const Op& op, Group& group) {
   }
   const Plane plane = group.plane;
   if (!plane.has_one_step(steps, kWidth) || (steps.x != sizeof(T) && (kStore || steps.x != 0)))
-    return transfer_strided<T, kStore>(op, group, lattice.origin, steps.x, steps.y);
+    return transfer_strided<T, kStore>(op, group, lattice.origin, steps.x, steps.y, steps.z);
 
   const Elements<T, kStore> elements(group, op.out[0]);
   std::array<u64, kLanes / kWidth> origins{};
@@ -172,6 +172,8 @@ void transfer(const Op& op, Group& group) {
     });
   };
   if constexpr (!kStore) {
+    if (kWords < T >> 1 && steps.x == 0 && !is_global)
+      return for_each_run([&](u8* memory, auto slot) WG_INLINE { elements.broadcast_shared(memory, slot); });
     if (steps.x == 0) return for_each_run([&](u8* memory, auto slot) WG_INLINE { elements.broadcast(memory, slot); });
   }
   if (!is_global)

@@ -26,7 +26,7 @@ HWY_INLINE Affine term(const Op& op, const Group& group, size_t index) {
                          ? group.launch.constant<u32>(source.bank, source.value)
                          : source.value;
   const Affine& value = group.formula(source.row).value;
-  const Affine sum{value.base + scalar, value.x, value.y};
+  const Affine sum = value.with_base(value.base + scalar);
   return HWY_UNLIKELY(source.flip != 0) ? sum.flipped(source.flip) : sum;
 }
 
@@ -125,7 +125,7 @@ HWY_INLINE bool order_factors(Affine& a, Affine& b) {
   if (b.is_uniform()) return true;
   if (!a.is_uniform()) return false;
   const u32 factor = a.base;
-  a = {b.base, b.x, b.y};
+  a = b.with_base(b.base);
   b = {factor};
   return true;
 }
@@ -181,6 +181,13 @@ HWY_INLINE Vector lanes_below(Vector first, Vector limit) {
   return hn::IfThenElse(count == some, hn::Not(splat(kAllLanes) << some), splat(kAllLanes));
 }
 
+// A value in the first lane of each warp, in a plane whose lines are warps.
+HWY_INLINE Vector in_first_lanes(const Plane& plane, Affine value, const WarpSlot& slot) {
+  const u32 shift = plane.block_bits() - 5;
+  const Vector warps = lane_numbers(slot.lane);
+  return splat(value.base) + warps * splat(value.y) + (warps >> splat(shift)) * splat(value.z - (value.y << shift));
+}
+
 // Neither side wraps, but the block does not agree. Most warps then agree within themselves, or all are alike.
 HWY_NOINLINE void compare_each_warp(const Op& op, Group& group, const Affine& a, const Affine& b, u32 relations,
                                     Join join) {
@@ -190,15 +197,16 @@ HWY_NOINLINE void compare_each_warp(const Op& op, Group& group, const Affine& a,
   };
   const auto in_lanes = [&](unsigned warp) WG_INLINE {
     return lanes_where(0, [&](auto slot) WG_INLINE {
-      const Vector x = splat(a.base + a.y * warp) + lane_numbers(slot.lane) * splat(a.x);
-      const Vector y = splat(b.base + b.y * warp) + lane_numbers(slot.lane) * splat(b.x);
+      const Vector x =
+          splat(a.base + group.plane.above_base(a, size_t{warp} * kLanes)) + lane_numbers(slot.lane) * splat(a.x);
+      const Vector y =
+          splat(b.base + group.plane.above_base(b, size_t{warp} * kLanes)) + lane_numbers(slot.lane) * splat(b.x);
       return hn::MaskFromVec(outcome(x<y, x> y));
     });
   };
   for_each_warp_slot(group, [&](auto slot) WG_INLINE {
-    const Vector x = splat(a.base) + lane_numbers(slot.lane) * splat(a.y),
-                 y = splat(b.base) + lane_numbers(slot.lane) * splat(b.y);
-    if ((a.y | b.y) == 0) return set_comparisons(op, group, slot, join, splat(in_lanes(0)));
+    const Vector x = in_first_lanes(group.plane, a, slot), y = in_first_lanes(group.plane, b, slot);
+    if ((a.y | a.z | b.y | b.z) == 0) return set_comparisons(op, group, slot, join, splat(in_lanes(0)));
     const Mask less = x + splat(a.x * (kLanes - 1))<y, greater = x> y + splat(b.x * (kLanes - 1));
     const u32 undecided = (a.x | b.x) == 0 ? 0 : slot.executing & ~slot.bits(hn::Or(less, greater));
     Vector truths = hn::IfThenZeroElse(slot.select(undecided), outcome(less, greater));
@@ -216,7 +224,7 @@ HWY_INLINE bool compare_by_warp(const Op& op, Group& group, Affine a, Affine b, 
   }
   const auto holds = [&](Relation relation) WG_INLINE { return splat((relations & relation) != 0 ? kAllLanes : 0); };
   for_each_warp_slot(group, [&](auto slot) WG_INLINE {
-    const Vector first = splat(a.base) + lane_numbers(slot.lane) * splat(a.y), limit = splat(b.base);
+    const Vector first = in_first_lanes(group.plane, a, slot), limit = splat(b.base);
     const Vector less = lanes_below(first, limit), at_most = hn::IfThenZeroElse(limit < first, less + less + splat(1));
     set_comparisons(op, group, slot, join,
                     (less & holds(kLess)) | ((at_most ^ less) & holds(kEqual)) | hn::AndNot(at_most, holds(kGreater)));
@@ -275,7 +283,7 @@ HWY_INLINE bool logic(const Op& op, Group& group) {
       part = *part - *below;
     }
     if ((with_zeros & kept) != 0) return false;
-    result = {result.base, part->x, part->y};
+    result = part->with_base(result.base);
   }
   if (op.out_predicate[0] != kSinkPredicate && !result.is_uniform()) {
     if (plane.wraps(result) || !compare_by_warp(op, group, result, {}, kLess | kGreater, Join::kOr)) return false;

@@ -74,7 +74,7 @@ void define_block_value(const Op& op, Group& group) {
 void read_block_index(const Op& op, Group& group) {
   const auto axis = op.mode<u32 Dim3::*>();
   if (group.launch.gang == 1 || axis != &Dim3::x) return assign_uniform(group, op.out[0], group.block.index.*axis);
-  const Affine index{group.block.index.x, 0, 1};
+  const Affine index{group.block.index.x, 0, 0, 1};
   group.may_define() ? group.define(op.out[0], index) : assign_affine(op, group, index);
 }
 
