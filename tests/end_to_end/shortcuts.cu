@@ -137,15 +137,33 @@ std::vector<u32> words_with_rounds(Rng& rng, u32 blocks, u32 size) {
   return generate<u32>(blocks * size, [&](size_t i) { return rounds[i / size] << 26 | rng.u32() >> 6; });
 }
 
+template <u32 kTerm>
+__device__ u32 work_around_barrier(u32 value, u32 before, u32 after) {
+#pragma unroll 1
+  for (; before != 0; --before) value = value * value + kTerm;
+  __syncthreads();
+#pragma unroll 1
+  for (; after != 0; --after) value = value * value + kTerm;
+  return value;
+}
+
+// A block's warps come to the barrier apart, after loops that other blocks leave at other times.
+__global__ void meet_apart(const u32* in, u32* out) {
+  const u32 thread = blockIdx.x * blockDim.x + threadIdx.x, value = in[thread];
+  const u32 first = (value >> 26) * 200, second = 5000 - first;
+  out[thread] =
+      threadIdx.x < 32 ? work_around_barrier<1>(value, first, second) : work_around_barrier<3>(value, second, first);
+}
+
 __global__ void read_clock(i64* out) { *out = clock64(); }
 
 // The size of a gang depends on the number of threads, and the simulated clock must not.
 void print_clock_after_gangs() {
   constexpr u32 kBlocks = 255, kSize = 128;
   Rng rng(5);
-  Buffer<u32> in(words_with_rounds(rng, kBlocks, kSize)), out(kBlocks * kSize), marks((kBlocks + 1) * kSize);
+  Buffer<u32> in(words_with_rounds(rng, kBlocks, kSize)), out(kBlocks * kSize);
   Buffer<i64> clock(1);
-  for (int launch = 0; launch < 20; ++launch) rounds_in_shared<<<kBlocks, kSize>>>(in, out, marks);
+  meet_apart<<<kBlocks, kSize>>>(in, out);
   read_clock<<<1, 1>>>(clock);
   std::printf("%lld\n", static_cast<long long>(clock.read()[0]));
 }
