@@ -19,6 +19,7 @@ struct AccessPattern {
     }
     lines_moved = differences == 0 ? (base - first_base) / kLineBytes : 0;
     if (differences == 0) return true;
+    shape.reset();
     for (unsigned lane = 0; lane < 32; ++lane) offsets[lane] = addresses[lane] - base;
     lanes = with_lanes;
     route = with_route;
@@ -26,6 +27,21 @@ struct AccessPattern {
     return false;
   }
 
+  // The same, for lanes that Dispatch::regular_addresses describes. It keeps nothing.
+  bool matches(u64 with_shape, u64 first, u32 with_lanes, u64 alignment) {
+    if (shape != with_shape || with_lanes != lanes || ((first - first_of_shape) & (alignment - 1)) != 0) return false;
+    lines_moved = (first - first_of_shape) / kLineBytes;
+    return true;
+  }
+
+  // Those were the addresses that it was last given.
+  void take_shape(u64 with_shape, u64 first) {
+    shape = with_shape;
+    first_of_shape = first - lines_moved * kLineBytes;
+  }
+
+  std::optional<u64> shape;
+  u64 first_of_shape = 0;  // With no line moved.
   LaneAddresses offsets{};
   u32 lanes = 0;
   Route route = Route::kNowhere;

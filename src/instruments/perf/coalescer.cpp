@@ -43,7 +43,7 @@ class NamedLines {
  public:
   explicit NamedLines(Coalesced& coalesced) : footprint_(coalesced) { coalesced.count = 0; }
 
-  void add(u64 address, u32 bytes) {
+  void add(u64 address, u32 bytes, u32 times = 1) {
     const u64 line = address / kLineBytes;
     // Scattered lanes would each search all the lines so far, so a filter spares most of them that.
     const u64 mark = u64{1} << (scramble(line & LineRequest::kLineMask) % 64);
@@ -62,6 +62,7 @@ class NamedLines {
     Repeats& repeats = repeats_[index][sector];
     if (repeats.packets == 0 || (repeats.latest & mask) != 0) repeats = {0, repeats.packets + 1};
     repeats.latest |= mask;
+    if (times > 1) repeats = {mask, repeats.packets + times - 1};
     named_[index][sector] |= mask;
   }
 
@@ -100,13 +101,25 @@ u32 passes_for(u32 bytes) { return std::max(bytes / kWordBytes, 1U); }
 
 }  // namespace
 
+bool names_one_address(const LaneAddresses& addresses, u32 lanes) {
+  const u64 first = addresses[lowest_bit(lanes)];
+  for (const unsigned lane : SetBits(lanes)) {
+    if (addresses[lane] != first) return false;
+  }
+  return true;
+}
+
 // L1 keeps its data in the banks of shared memory, so words at one offset of different lines conflict.
 void coalesce(const LaneAddresses& addresses, u32 lanes, u32 bytes, Coalesced& coalesced) {
   NamedLines lines(coalesced);
-  for (const unsigned lane : SetBits(lanes)) lines.add(addresses[lane], bytes);
+  const bool is_one = names_one_address(addresses, lanes);
+  if (is_one) lines.add(addresses[lowest_bit(lanes)], bytes, count_bits(lanes));
+  for (const unsigned lane : SetBits(is_one ? 0 : lanes)) lines.add(addresses[lane], bytes);
   lines.finish();
-  coalesced.cycles = std::max(in_passes(addresses, lanes, passes_for(bytes), false).wavefronts,
-                              low_word(divide_up(coalesced.count, kTagsPerCycle)));
+  const u32 passes = passes_for(bytes);
+  coalesced.cycles =
+      std::max(in_passes(addresses, is_one && passes == 1 ? 1U << lowest_bit(lanes) : lanes, passes, false).wavefronts,
+               low_word(divide_up(coalesced.count, kTagsPerCycle)));
 }
 
 void coalesce_local(const LaneAddresses& offsets, u32 lanes, u32 bytes, Coalesced& coalesced) {

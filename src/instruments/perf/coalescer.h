@@ -30,6 +30,8 @@ struct Coalesced {
   std::array<LineRequest, 128> lines;  // A local access of 16 bytes has four to a lane.
 };
 
+bool names_one_address(const LaneAddresses& addresses, u32 lanes);
+
 // `lanes` is not empty, and `bytes` is a power of two up to 32.
 void coalesce(const LaneAddresses& addresses, u32 lanes, u32 bytes, Coalesced& coalesced);
 // Local memory interleaves the lanes word by word. Lines count from the lowest local address.

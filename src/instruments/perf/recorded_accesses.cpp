@@ -15,6 +15,67 @@ AccessPattern& ClusterRecorder::pattern_for(u32 pc) {
   return shared_.patterns[*index];
 }
 
+[[gnu::always_inline]] inline void ClusterRecorder::put_wavefronts(records::InstructionCounts& counts, AccessKind kind,
+                                                                   BankUse banks, Route route, Warp& warp) {
+  counts.wavefronts += banks.wavefronts;
+  counts.ideal_wavefronts += banks.ideal_wavefronts;
+  Traffic::Totals& totals = shared_.traffic.of(Route::kShared, kind);
+  totals = {totals.requests + 1, totals.units + banks.wavefronts, totals.ideal_units + banks.ideal_wavefronts};
+  warp.amend([&](Entry& entry) { entry = {.cycles = banks.wavefronts, .route = route, .kind = kind}; });
+}
+
+[[gnu::always_inline]] inline void ClusterRecorder::put_lines(records::InstructionCounts& counts, AccessKind kind,
+                                                              const AccessPattern& pattern, Warp& warp) {
+  const Coalesced& coalesced = pattern.coalesced;
+  ++counts.requests;
+  counts.sectors += coalesced.sectors;
+  counts.ideal_sectors += coalesced.ideal_sectors;
+  Traffic::Totals& totals = shared_.traffic.of(pattern.route, kind);
+  totals = {totals.requests + 1, totals.units + coalesced.sectors, totals.ideal_units + coalesced.ideal_sectors};
+  if (!warp.is_on) return;
+  warp.amend([&](Entry& entry) {
+    entry = {
+        .cycles = coalesced.cycles, .lines = static_cast<u16>(coalesced.count), .route = pattern.route, .kind = kind};
+  });
+  for (LineRequest request : coalesced.requests()) {
+    request.line = (request.line + pattern.lines_moved) & LineRequest::kLineMask;
+    warp.push(request);
+  }
+}
+
+// Most loads and stores signal nothing, and differ from warp to warp only in where they start. So their lanes need not
+// be listed. False if this is no such instruction.
+bool ClusterRecorder::record_regular_accesses(const hooks::Dispatch& dispatch, const MicroOp& uop,
+                                              std::span<const u32, 32> lanes) {
+  const auto [space, kind, bytes] = uop.access;
+  const bool is_shared = space == Space::kShared && shared_.launch.cluster.count() == 1;
+  const bool is_plain = uop.action == Action::kMemory && !uop.may_poll && !uop.is_strong && uop.matrices == 0;
+  if (!is_plain || (!is_shared && space != Space::kGlobal) || dispatch.effects().accesses.size() != 1) return false;
+  std::array<u64, 32> firsts;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const std::optional<u64> shape = dispatch.regular_addresses(0, firsts);
+  if (!shape) return false;
+
+  const u32 pc = dispatch.pc();
+  AccessPattern& pattern = pattern_for(pc);
+  records::InstructionCounts& counts = program_.line(pc).counts;
+  Warp* const warps = &warp_at(dispatch, 0);
+  for (const unsigned index : SetBits(dispatch.warps())) {
+    Warp& warp = warps[index];
+    const bool is_idle = lanes[index] == 0;
+    if (is_idle || !warp.claims.empty() ||
+        !pattern.matches(*shape, firsts[index], lanes[index], is_shared ? 4 : kLineBytes)) {
+      record(dispatch, uop, index, lanes[index]);
+      if (!is_idle) pattern.take_shape(*shape, firsts[index]);
+      continue;
+    }
+    if (kind != AccessKind::kLoad) warp.end_polling(lanes[index]);
+    warp.begin_entry(pc, shared_.warp_budget);
+    is_shared ? put_wavefronts(counts, kind, pattern.banks, Route::kShared, warp)
+              : put_lines(counts, kind, pattern, warp);
+  }
+  return true;
+}
+
 void ClusterRecorder::access_memory(const hooks::Dispatch& dispatch, const MicroOp& uop, unsigned index, u32 lanes) {
   Warp& warp = warp_at(dispatch, index);
   if (uop.action == Action::kAsyncCopy) {
@@ -63,24 +124,15 @@ void ClusterRecorder::access_shared(const hooks::Dispatch& dispatch, const Micro
                               : uop.merges_lanes ? BankAccess::kStore
                                                  : BankAccess::kSerial);
   }
-  const BankUse banks = pattern.banks;
-  records::InstructionCounts& counts = program_.line(dispatch.pc()).counts;
-  counts.wavefronts += banks.wavefronts;
-  counts.ideal_wavefronts += banks.ideal_wavefronts;
-  Traffic::Totals& totals = shared_.traffic.of(Route::kShared, kind);
-  totals = {totals.requests + 1, totals.units + banks.wavefronts, totals.ideal_units + banks.ideal_wavefronts};
   const bool is_remote =
       shared_.launch.cluster.count() > 1 && field(addresses_[lowest_bit(lanes)], 31, 24) != dispatch.rank();
-  warp.amend([&, kind = kind](Entry& entry) {
-    entry = {.cycles = banks.wavefronts, .route = is_remote ? Route::kRemoteShared : Route::kShared, .kind = kind};
-  });
+  put_wavefronts(program_.line(dispatch.pc()).counts, kind, pattern.banks,
+                 is_remote ? Route::kRemoteShared : Route::kShared, warp);
 }
 
 void ClusterRecorder::access_lines(const hooks::Dispatch& dispatch, const MicroOp& uop, Route route, u32 lanes,
                                    Warp& warp) {
-  const AccessKind kind = uop.access.kind;
   AccessPattern& pattern = pattern_for(dispatch.pc());
-  const Coalesced& coalesced = pattern.coalesced;
   if (route == Route::kLocal) {
     if (!pattern.matches(addresses_, lanes, route, 4))
       coalesce_local(addresses_, lanes, uop.access.bytes, pattern.coalesced);
@@ -88,20 +140,7 @@ void ClusterRecorder::access_lines(const hooks::Dispatch& dispatch, const MicroO
   } else if (!pattern.matches(addresses_, lanes, route, kLineBytes)) {
     coalesce(addresses_, lanes, uop.access.bytes, pattern.coalesced);
   }
-  records::InstructionCounts& counts = program_.line(dispatch.pc()).counts;
-  ++counts.requests;
-  counts.sectors += coalesced.sectors;
-  counts.ideal_sectors += coalesced.ideal_sectors;
-  Traffic::Totals& totals = shared_.traffic.of(route, kind);
-  totals = {totals.requests + 1, totals.units + coalesced.sectors, totals.ideal_units + coalesced.ideal_sectors};
-  if (!warp.is_on) return;
-  warp.amend([&](Entry& entry) {
-    entry = {.cycles = coalesced.cycles, .lines = static_cast<u16>(coalesced.count), .route = route, .kind = kind};
-  });
-  for (LineRequest request : coalesced.requests()) {
-    request.line = (request.line + pattern.lines_moved) & LineRequest::kLineMask;
-    warp.push(request);
-  }
+  put_lines(program_.line(dispatch.pc()).counts, uop.access.kind, pattern, warp);
 }
 
 void ClusterRecorder::reached(const hooks::Dispatch& dispatch, const hooks::Reach& reach) {

@@ -8,14 +8,6 @@ using hooks::AccessKind;
 
 constexpr size_t kMostWords = 1 << 16, kMostClaims = 4;
 
-bool names_one_word(const LaneAddresses& addresses, u32 lanes) {
-  const u64 first = addresses[lowest_bit(lanes)];
-  for (const unsigned lane : SetBits(lanes)) {
-    if (addresses[lane] != first) return false;
-  }
-  return true;
-}
-
 }  // namespace
 
 GateCount& ClusterRecorder::global_gate_for(u64 address) {
@@ -24,7 +16,7 @@ GateCount& ClusterRecorder::global_gate_for(u64 address) {
 
 void ClusterRecorder::signal_through_memory(const MicroOp& uop, bool is_global, u32 lanes, Warp& warp) {
   const u64 address = addresses_[lowest_bit(lanes)];
-  const bool is_one_word = names_one_word(addresses_, lanes);
+  const bool is_one_word = names_one_address(addresses_, lanes);
   const bool writes = uop.access.kind != AccessKind::kLoad;
   if (writes && !uop.is_retried && is_one_word && release_lock(address, is_global, warp)) return;
   if (writes && uop.is_retried) try_swaps(uop, is_global, lanes, warp);
@@ -68,7 +60,7 @@ void ClusterRecorder::try_swaps(const MicroOp& uop, bool is_global, u32 lanes, W
                    .kind = GateUse::kSwaps,
                    .arrivals = low_word(scramble(address))});
   }
-  const bool is_one_word = names_one_word(addresses_, lanes);
+  const bool is_one_word = names_one_address(addresses_, lanes);
   warp.poll.was_in_vain = uop.swaps && won.empty();
   // A wait for nothing keeps the place of what may turn out to take a lock.
   if (won.empty() && is_one_word) won.push_back({.kind = GateUse::kWaits});

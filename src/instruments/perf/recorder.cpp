@@ -99,6 +99,7 @@ void ClusterRecorder::before(const hooks::Dispatch& dispatch) {
   if (!goes_on || uop.is_recorded()) end_straight_run();
   if (uop.is_recorded()) {
     swapped_.clear();
+    if (record_regular_accesses(dispatch, uop, executing)) return;
     for (const unsigned index : SetBits(members)) record(dispatch, uop, index, executing[index]);
   } else if (goes_on) {
     ++straight_.length;
@@ -119,9 +120,7 @@ void ClusterRecorder::record(const hooks::Dispatch& dispatch, const MicroOp& uop
   if (has_address) dispatch.addresses(index, accesses - 1, addresses_);
   if (lanes != 0) follow_polling(dispatch, uop, index, lanes, has_address);
 
-  warp.step(dispatch.pc(), 1, shared_.warp_budget);
-  if (warp.is_on) warp.entry = warp.recording->words.size();
-  warp.push(Entry{});
+  warp.begin_entry(dispatch.pc(), shared_.warp_budget);
   if (lanes == 0) return;
 
   const unsigned first_thread = index * gpus::kWarpSize;
@@ -176,9 +175,7 @@ void ClusterRecorder::follow_polling(const hooks::Dispatch& dispatch, const Micr
   // A loop may sleep and load, and still be a spin. Any other effect shows that it is none.
   const bool only_loads = has_address && uop.access.kind == AccessKind::kLoad && uop.action != Action::kMbarrier;
   if (only_loads || uop.action == Action::kSleep) return;
-  Warp& warp = warp_at(dispatch, index);
-  warp.poll = {};
-  if ((lanes & warp.watch.lanes) != 0) warp.stop_watching();
+  warp_at(dispatch, index).end_polling(lanes);
 }
 
 // A warp that comes back to a poll with nothing changed has only waited. That round leaves the recording.

@@ -90,10 +90,15 @@ class ClusterRecorder final : public hooks::ClusterWatcher {
 
   // In recorded_accesses.cpp.
   AccessPattern& pattern_for(u32 pc);
+  bool record_regular_accesses(const hooks::Dispatch& dispatch, const MicroOp& uop, std::span<const u32, 32> lanes);
   void access_memory(const hooks::Dispatch& dispatch, const MicroOp& uop, unsigned index, u32 lanes);
   void copy_to_shared(const hooks::Dispatch& dispatch, const MicroOp& uop, unsigned index, u32 lanes);
   void access_shared(const hooks::Dispatch& dispatch, const MicroOp& uop, u32 lanes, Warp& warp);
   void access_lines(const hooks::Dispatch& dispatch, const MicroOp& uop, Route route, u32 lanes, Warp& warp);
+
+  void put_wavefronts(records::InstructionCounts& counts, hooks::AccessKind kind, BankUse banks, Route route,
+                      Warp& warp);
+  void put_lines(records::InstructionCounts& counts, hooks::AccessKind kind, const AccessPattern& pattern, Warp& warp);
 
   // In recorded_gates.cpp.
   GateCount& gate_for(u64 key);

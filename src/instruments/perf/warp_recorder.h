@@ -79,6 +79,19 @@ struct WarpRecorder {
     watch = {};
   }
 
+  // These lanes do what no spin does.
+  void end_polling(u32 lanes) {
+    poll = {};
+    if ((lanes & watch.lanes) != 0) stop_watching();
+  }
+
+  // Through one instruction that has an entry.
+  [[gnu::always_inline]] void begin_entry(u32 pc, u64 budget) {
+    step(pc, 1, budget);
+    if (is_on) entry = recording->words.size();
+    push(Entry{});
+  }
+
   // These do nothing once the recording is off.
   template <class Word>
   void push(const Word& word) const {

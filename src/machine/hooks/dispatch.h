@@ -79,6 +79,9 @@ class Dispatch {
   virtual std::span<const u32, 32> read_register(unsigned warp, bool uniform, unsigned index) const = 0;
   // For each lane, the address of `effects().accesses[access]`. Valid only before the instruction runs.
   virtual void addresses(unsigned warp, size_t access, std::span<u64, 32> out) const = 0;
+  // Where it is known that every warp's lanes lie alike, it gives the address of each one's lane 0. Two accesses of a
+  // launch for which it returns the same number have their lanes equally far from that.
+  virtual std::optional<u64> regular_addresses(size_t access, std::span<u64, 32> firsts) const = 0;
   virtual Space space_of(u64 generic_address) const = 0;
   // The lanes that have not exited, wherever they stand.
   virtual u32 living_lanes(unsigned warp) const = 0;

@@ -46,6 +46,7 @@ class DispatchView final : public hooks::Dispatch {
     return std::span<const u32, kLanes>(group_.read(row) + size_t{warp} * kLanes, kLanes);
   }
   void addresses(unsigned warp, size_t access, std::span<u64, kLanes> out) const override;
+  std::optional<u64> regular_addresses(size_t access, std::span<u64, kMaxWarps> firsts) const override;
   Space space_of(u64 generic_address) const override { return sm::space_of(group_, generic_address); }
   u32 living_lanes(unsigned warp) const override { return group_.block.warps[warp].alive; }
   const u8* shared_memory(u32 rank) const override { return group_.block.cluster.block(rank).shared(); }
