@@ -9,7 +9,7 @@ namespace wg::analysis {
 struct Baseline {
   static constexpr int kVersion = 1;
   // Counts the changes to the timing model that move its times. A file that has none is from the first.
-  static constexpr int kModel = 5;
+  static constexpr int kModel = 6;
 
   std::string release;  // Of the warpglass that wrote it.
   bool cold = false;

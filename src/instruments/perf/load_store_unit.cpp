@@ -5,8 +5,7 @@ namespace {
 
 using hooks::AccessKind;
 
-// How far the port may fall behind the pipeline, and a slice behind the port, before the earlier stage waits.
-constexpr Cycle kPortSlack = 128, kCrossbarSlack = 512;
+constexpr Cycle kPortSlack = 128;            // How far the port may fall behind the pipeline before that waits.
 constexpr Cycle kMatrixLatency = 7;          // Beyond a shared load's.
 constexpr double kTextureCycles = 8;         // A quad a cycle.
 constexpr Cycle kTextureLatency = 60;        // Beyond L1's.

@@ -20,6 +20,9 @@ struct LineFate {
 
 class LoadStoreUnit {
  public:
+  // How far a slice of L2 may fall behind before a write holds up the port.
+  static constexpr Cycle kCrossbarSlack = 512;
+
   struct Passage {
     Cycle started = 0;  // It left the scheduler's queue.
     Cycle done = 0;     // Its result may be used, or its write is visible.

@@ -112,8 +112,9 @@ bool Replay::may_run_apart() const {
   const bool is_prefetched =
       program.first() >= layout_.entry &&
       (program.end() - 1) / FrontEnd::kInstructionsPerLine - first_line < FrontEnd::kPrefetchedLines;
-  // A long backlog at L2 holds up an SM's port at once, and it can grow by a few windows in one.
-  return program.keeps_to_itself && cluster_size_ == 1 && is_prefetched && chip_.memory.write_backlog() <= kWindow;
+  // A backlog at L2 that holds up an SM's port must do so at once. One that is only about to may do so a window late.
+  return program.keeps_to_itself && cluster_size_ == 1 && is_prefetched &&
+         chip_.memory.write_backlog() <= LoadStoreUnit::kCrossbarSlack;
 }
 
 void Replay::run_sms() {
