@@ -121,14 +121,22 @@ void Multiprocessor::expect_words(Cycle end) const {
 
 void Multiprocessor::run_in_turn(Cycle end) {
   load_store_.set_posting(false);
-  run_until(end);
+  run_until(end, false);
 }
 
-void Multiprocessor::run_apart(Cycle end, u32 thread) {
+void Multiprocessor::run_apart(Cycle end, u32 thread, bool stops_at_write) {
   thread_ = thread;
   stalls_ = &program_->stalls_of(thread);
   load_store_.set_posting(true);
-  run_until(end);
+  run_until(end, stops_at_write);
+}
+
+void Multiprocessor::send_requests(Cycle end) {
+  load_store_.send_posted();
+  if (next() >= end) return;
+  stalls_ = &program_->stalls_of(0);
+  take_answers();
+  run_in_turn(end);
 }
 
 void Multiprocessor::resume(const Stalled& stalled) {
@@ -139,7 +147,12 @@ void Multiprocessor::resume(const Stalled& stalled) {
   if (scheduler.ready[slot] <= scheduler.next) scheduler.plan();
 }
 
-void Multiprocessor::run_until(Cycle end) {
+bool Multiprocessor::is_about_to_write(const Scheduler& scheduler) const {
+  return scheduler.needs[scheduler.chosen] == Unit::kGlobalQueue &&
+         program_->uop(scheduler.warps[scheduler.chosen]->pc).access.kind != hooks::AccessKind::kLoad;
+}
+
+void Multiprocessor::run_until(Cycle end, bool stops_at_write) {
   for (Cycle now = next(); now < end; now = next()) {
     // A warp that one of them wakes cannot issue in the same cycle.
     u32 due = 0;
@@ -147,6 +160,7 @@ void Multiprocessor::run_until(Cycle end) {
     for (u32 index = 0; index < gpus::kSchedulersPerSm; ++index) due |= u32{schedulers_[index].next == now} << index;
     for (const unsigned index : SetBits(due)) {
       Scheduler& scheduler = schedulers_[index];
+      if (stops_at_write && is_about_to_write(scheduler)) return;
       if (!scheduler.may_run_ahead()) issue<false>(scheduler);
       if (scheduler.next < end && scheduler.may_run_ahead()) run_ahead(scheduler, end);
     }

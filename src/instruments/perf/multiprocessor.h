@@ -105,8 +105,9 @@ class alignas(64) Multiprocessor {
   // While no other SM runs.
   void run_in_turn(Cycle end);
   // The same in three steps, for a program that keeps to itself. Only the second must be taken in turn.
-  void run_apart(Cycle end, u32 thread);
-  void send_requests() { load_store_.send_posted(); }
+  // If it `stops_at_write`, the second also runs what is left from there on.
+  void run_apart(Cycle end, u32 thread, bool stops_at_write);
+  void send_requests(Cycle end);
   void take_answers();
   u32 thread() const { return thread_; }  // That ran it last.
 
@@ -174,7 +175,8 @@ class alignas(64) Multiprocessor {
   };
 
   records::Stalls& stalls_at(u32 pc) { return (*stalls_)[pc - program_->first()]; }
-  void run_until(Cycle end);
+  void run_until(Cycle end, bool stops_at_write);
+  bool is_about_to_write(const Scheduler& scheduler) const;
   void resume(const Stalled& stalled);
 
   void for_each_ready_warp(Cycle end, auto visit) const;

@@ -112,14 +112,14 @@ bool Replay::may_run_apart() const {
   const bool is_prefetched =
       program.first() >= layout_.entry &&
       (program.end() - 1) / FrontEnd::kInstructionsPerLine - first_line < FrontEnd::kPrefetchedLines;
-  // A backlog at L2 that holds up an SM's port must do so at once. One that is only about to may do so a window late.
-  return program.keeps_to_itself && cluster_size_ == 1 && is_prefetched &&
-         chip_.memory.write_backlog() <= LoadStoreUnit::kCrossbarSlack;
+  return program.keeps_to_itself && cluster_size_ == 1 && is_prefetched;
 }
 
 void Replay::run_sms() {
   const Cycle end = chip_.now;
   const bool is_apart = may_run_apart();
+  // A backlog at L2 that holds up an SM's port must do so at once. One that is only about to may do so a window late.
+  has_backlog_ = is_apart && chip_.memory.write_backlog() > LoadStoreUnit::kCrossbarSlack;
   // No SM is always first in the queues. In turn, an earlier one may wake one that has nothing to do yet.
   const auto first = used_sms_.begin() + static_cast<i64>(scramble(end - stage_.start) % used_sms_.size());
   turns_.clear();
@@ -132,10 +132,10 @@ void Replay::run_sms() {
       turns_[turn]->expect_schedulers();
       turns_[turn]->expect_warps(chip_.now);
       turns_[turn]->expect_words(chip_.now);
-      turns_[turn]->run_apart(chip_.now, member);
+      turns_[turn]->run_apart(chip_.now, member, has_backlog_);
     };
     return crew_->lead({count, [this](u32 turn) { return turns_[turn]->thread(); }, run_apart,
-                        [this](u32 turn) { turns_[turn]->send_requests(); },
+                        [this](u32 turn) { turns_[turn]->send_requests(chip_.now); },
                         [this](u32 turn) { turns_[turn]->take_answers(); }});
   }
   for (u32 turn = 0; turn < count; ++turn) {
@@ -144,8 +144,8 @@ void Replay::run_sms() {
     if (turn + 1 < count) turns_[turn + 1]->expect_words(end);
     Multiprocessor& sm = *turns_[turn];
     if (is_apart) {
-      sm.run_apart(end, 0);
-      sm.send_requests();
+      sm.run_apart(end, 0, has_backlog_);
+      sm.send_requests(end);
       sm.take_answers();
     } else {
       sm.run_in_turn(end);

@@ -101,6 +101,7 @@ class Replay {
   u64 dealt_ = 0, departed_ = 0, issued_ = 0;
   std::vector<Multiprocessor*> used_sms_;
   std::vector<Multiprocessor*> turns_;  // Of the current window.
+  bool has_backlog_ = false;
   std::vector<Departure> departures_;
   std::priority_queue<Vacancy, std::vector<Vacancy>, std::greater<>> vacancies_;
   std::list<ResidentCluster> resident_;
