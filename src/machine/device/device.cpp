@@ -104,7 +104,6 @@ void Device::ring_doorbell(u32 token, hooks::Nanoseconds now, Escort escort) {
     awake_.insert(token);
   }
   has_news_ = true;
-  lock.unlock();
   work_arrived_.notify_one();
 }
 

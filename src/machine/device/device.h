@@ -24,7 +24,6 @@
 
 #include <atomic>
 #include <chrono>
-#include <condition_variable>
 #include <functional>
 #include <list>
 #include <map>
@@ -38,6 +37,7 @@
 #include "machine/device/late_doorbells.h"
 #include "machine/device/launch_cache.h"
 #include "machine/device/stand_in_task.h"
+#include "machine/device/wake_up.h"
 #include "machine/hooks/schedule.h"
 
 namespace wg::device {
@@ -179,7 +179,7 @@ class Device {
   LateDoorbells late_doorbells_;
 
   std::mutex mutex_;  // Guards the rest.
-  std::condition_variable work_arrived_, interrupt_;
+  WakeUp work_arrived_, interrupt_;
   std::map<u32, Channel> channels_;
   std::set<u32> awake_, busy_;
   bool has_news_ = false;
