@@ -5,13 +5,13 @@ import torch.nn.functional as F
 
 torch.manual_seed(0)
 torch.backends.cudnn.enabled = False
-images, volumes = torch.randn(18, 96, 40, 40).cuda(), torch.randn(6, 24, 16, 32, 40).cuda()
-rows, tokens = torch.randn(3328, 1664).cuda(), torch.randn(6656, 896).half().cuda()
-labels, columns = torch.randint(3328, (5200,)).cuda(), torch.randint(1664, (3328, 768)).cuda()
-mask, scales = (torch.rand(3328, 1664) < 0.4).cuda(), torch.randn(896).half().cuda()
+images, volumes = torch.randn(22, 80, 36, 36).cuda(), torch.randn(5, 28, 16, 36, 36).cuda()
+rows, tokens = torch.randn(2944, 1792).cuda(), torch.randn(5888, 1152).half().cuda()
+labels, columns = torch.randint(2944, (4700,)).cuda(), torch.randint(1792, (2944, 640)).cuda()
+mask, scales = (torch.rand(2944, 1792) < 0.4).cuda(), torch.randn(1152).half().cuda()
 aten = torch.ops.aten
 
-F.adaptive_max_pool2d(images, 10)
+F.adaptive_max_pool2d(images, 9)
 F.avg_pool3d(volumes, 2)
 F.interpolate(images[:2], scale_factor=2, mode="nearest-exact")
 F.pixel_unshuffle(images, 2)
@@ -19,7 +19,7 @@ F.unfold(images[:1], 3, padding=1)
 F.mish(images)
 images.amin((2, 3))
 F.elu(tokens)
-F.layer_norm(tokens, (896,), scales, scales)
+F.layer_norm(tokens, (1152,), scales, scales)
 F.embedding(labels, rows)
 aten.gelu_backward(tokens, tokens)
 aten._log_softmax_backward_data(tokens, tokens, -1, torch.float16)
