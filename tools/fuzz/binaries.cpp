@@ -123,7 +123,8 @@ void lines(Bytes input) {
                "names add no lines");
     }
   }
-  for (const binary::KernelInfo& kernel : file.kernels()) binary::shared_layout(file.elf(), kernel.name, kKiB);
+  const binary::SharedLayouts layouts(file.elf());
+  for (const binary::KernelInfo& kernel : file.kernels()) layouts.of(kernel.name, kKiB);
 }
 
 void ptx(Bytes input) {

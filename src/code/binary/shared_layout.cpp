@@ -7,15 +7,7 @@
 namespace wg::binary {
 namespace {
 
-// A build with -G has them.
-std::vector<SharedVariable> shared_by_symbols(const Elf& elf, const Section& section) {
-  std::vector<SharedVariable> variables;
-  for (const Symbol& symbol : elf.symbols()) {
-    if (symbol.section == section.index && symbol.type == STT_OBJECT && symbol.size != 0)
-      variables.push_back({std::string(symbol.name), symbol.value, symbol.size});
-  }
-  return variables;
-}
+constexpr std::string_view kSectionPrefix = ".nv.shared.";
 
 // From a line such as `.shared .align 4 .b8 bins[144];`, or with no brackets for a scalar.
 std::optional<SharedVariable> declared_by(std::string_view line, u64 offset) {
@@ -30,13 +22,12 @@ std::optional<SharedVariable> declared_by(std::string_view line, u64 offset) {
 
 // A build with -lineinfo keeps its PTX. ptxas places the variables of a kernel's body in their order, and any others
 // after them. The size of the section must bear that out.
-std::vector<SharedVariable> shared_by_ptx(std::string_view ptx, std::string_view kernel, const Section& section,
-                                          u64 start) {
+std::vector<SharedVariable> shared_by_ptx(std::string_view ptx, u64 section_bytes, u64 start) {
   constexpr std::string_view kLineEnds("\0\n", 2);
   constexpr u64 kRounding = 16;
   std::vector<SharedVariable> variables;
   u64 end = start;
-  for (size_t at = ptx.find(text(".entry {}(", kernel)); at < ptx.size();) {
+  for (size_t at = 0; at < ptx.size();) {
     const size_t line_end = std::min(ptx.find_first_of(kLineEnds, at), ptx.size());
     const std::string_view line = trim(ptx.substr(at, line_end - at));
     at = line_end + 1;
@@ -47,19 +38,48 @@ std::vector<SharedVariable> shared_by_ptx(std::string_view ptx, std::string_view
     end = variable->offset + variable->size;
     variables.push_back(std::move(*variable));
   }
-  return section.size - end < kRounding ? variables : std::vector<SharedVariable>();
+  return section_bytes - end < kRounding ? variables : std::vector<SharedVariable>();
 }
 
 }  // namespace
 
-std::vector<SharedVariable> shared_layout(const Elf& cubin, std::string_view kernel, u64 start) {
-  const Section* section = cubin.find(text(".nv.shared.{}", kernel));
-  if (section == nullptr) return {};
-  if (cubin.find(".debug_info") != nullptr) return shared_by_symbols(cubin, *section);
-  // Only a cubin that was linked from several has a suffix here, and a linker has an order of its own.
-  const Section* ptx = cubin.find(".nv_debug_ptx_txt");
-  if (ptx == nullptr) return {};
-  return shared_by_ptx(as_text(ptx->bytes), kernel, *section, start);
+SharedLayouts::SharedLayouts(const Elf& cubin) {
+  for (const Section& section : cubin.sections()) {
+    if (section.name.starts_with(kSectionPrefix))
+      kernels_.try_emplace(section.name.substr(kSectionPrefix.size()), Kernel{section.size});
+  }
+  if (cubin.find(".debug_info") != nullptr) {
+    read_symbols(cubin);
+  } else if (const Section* ptx = cubin.find(".nv_debug_ptx_txt")) {
+    // Only a cubin that was linked from several has a suffix here, and a linker has an order of its own.
+    find_entries(as_text(ptx->bytes));
+  }
+}
+
+void SharedLayouts::read_symbols(const Elf& cubin) {
+  for (const Symbol& symbol : cubin.symbols()) {
+    if (symbol.type != STT_OBJECT || symbol.size == 0 || symbol.section >= cubin.sections().size()) continue;
+    if (const std::string_view section = cubin.section(symbol.section).name; section.starts_with(kSectionPrefix))
+      kernels_[section.substr(kSectionPrefix.size())].symbols.push_back(
+          {std::string(symbol.name), symbol.value, symbol.size});
+  }
+}
+
+void SharedLayouts::find_entries(std::string_view ptx) {
+  constexpr std::string_view kEntry = ".entry ";
+  for (size_t at = ptx.find(kEntry); at < ptx.size(); at = ptx.find(kEntry, at)) {
+    const size_t name = at + kEntry.size();
+    at = std::min(ptx.find('(', name), ptx.size());
+    const auto kernel = kernels_.find(ptx.substr(name, at - name));
+    if (kernel != kernels_.end() && kernel->second.ptx.empty()) kernel->second.ptx = ptx.substr(at);
+  }
+}
+
+std::vector<SharedVariable> SharedLayouts::of(std::string_view kernel, u64 start) const {
+  const auto found = kernels_.find(kernel);
+  if (found == kernels_.end()) return {};
+  const auto& [bytes, symbols, ptx] = found->second;
+  return ptx.empty() ? symbols : shared_by_ptx(ptx, bytes, start);
 }
 
 }  // namespace wg::binary

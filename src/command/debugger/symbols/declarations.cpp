@@ -91,7 +91,7 @@ Declarations::Declarations(Module& module, const wire::Launch& launch, const Pat
   parameters = parameters_of(launch, std::move(declared), known, types);
 
   const binary::Elf& elf = module.cubin().elf();
-  for (const auto& [name, offset, size] : binary::shared_layout(elf, launch.kernel, launch.shared_start))
+  for (const auto& [name, offset, size] : binary::SharedLayouts(elf).of(launch.kernel, launch.shared_start))
     variables.push_back(variable_named(name, Space::kShared, offset, size, known));
   const binary::Section* fixed = elf.find(".nv.shared." + launch.kernel);
   const u64 dynamic_start = std::max<u64>(fixed != nullptr ? fixed->size : 0, launch.shared_start);

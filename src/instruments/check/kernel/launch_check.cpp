@@ -8,12 +8,6 @@
 namespace wg::check {
 namespace {
 
-const VariableLayout& variables_of(Process& process, const hooks::LaunchFacts& facts) {
-  const auto [entry, is_new] = process.layouts.try_emplace({facts.module.id, std::string(facts.kernel.name)});
-  if (is_new) entry->second = layout_of(facts);
-  return entry->second;
-}
-
 Sites& sites_of(Process& process, const hooks::ModuleFacts& module) {
   return process.modules.try_emplace(module.id, process.sink.keep_cubin(module.id, module.cubin)).first->second;
 }
@@ -27,7 +21,7 @@ LaunchCheck::LaunchCheck(Process& process, std::shared_ptr<QueuedWork> work, con
               .constant_bytes = facts.module.constant_bytes,
               .work = std::move(work),
               .sites = sites_of(process, facts.module),
-              .variables = variables_of(process, facts),
+              .variables = process.layouts[facts.module.id].of(facts),
               .kin = std::move(kin)},
       parent_(launch_, watch_transfer),
       is_child_(launch_.kin.family != nullptr) {

@@ -39,9 +39,9 @@ struct Process {
   HeapBlocks heap{findings};
   CapturedBuffers captured_buffers{findings};
 
-  std::map<u64, Sites> modules;                                   // By id.
-  std::map<u64, LaunchState*> launches;                           // Those that are running, by id.
-  std::map<std::pair<u64, std::string>, VariableLayout> layouts;  // By module and kernel.
+  std::map<u64, Sites> modules;            // By id.
+  std::map<u64, LaunchState*> launches;    // Those that are running, by id.
+  std::map<u64, VariableLayouts> layouts;  // By module.
   u32 running_stand_ins = 0;
   bool has_faulted = false;
   std::atomic<u64> polls = 0;  // It is read without the lock.

@@ -3,24 +3,19 @@
 #include <algorithm>
 
 #include "code/binary/cubin.h"
-#include "code/binary/shared_layout.h"
 #include "machine/sm/launch.h"
 
 namespace wg::check {
-namespace {
 
-std::vector<Variable> shared_variables(const hooks::LaunchFacts& facts) {
-  if (!facts.module.has_lines || facts.shared.bytes == 0) return {};
-  std::vector<Variable> variables;
-  for (auto& [name, offset, size] : binary::shared_layout(*facts.module.elf, facts.kernel.name, facts.shared.start))
-    variables.push_back({offset, size, std::move(name)});
-  return variables;
-}
-
-}  // namespace
-
-VariableLayout layout_of(const hooks::LaunchFacts& facts) {
-  VariableLayout layout{.shared = shared_variables(facts)};
+const VariableLayout& VariableLayouts::of(const hooks::LaunchFacts& facts) {
+  const auto [entry, is_new] = by_kernel_.try_emplace(std::string(facts.kernel.name));
+  VariableLayout& layout = entry->second;
+  if (!is_new) return layout;
+  if (facts.module.has_lines) {
+    if (!shared_) shared_.emplace(*facts.module.elf);
+    for (auto& [name, offset, size] : shared_->of(facts.kernel.name, facts.shared.start))
+      layout.shared.push_back({offset, size, std::move(name)});
+  }
   const hooks::LaunchFacts::Bank& bank = facts.banks[sm::kUserConstantBank];
   for (const auto& [address, name, size] : facts.module.variables) {
     layout.global.push_back({address, size, name});

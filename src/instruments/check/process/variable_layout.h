@@ -1,9 +1,12 @@
 // Where the variables lie that share one piece of memory, as far as a module tells.
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "code/binary/shared_layout.h"
 #include "machine/hooks/operation.h"
 
 namespace wg::check {
@@ -18,6 +21,14 @@ struct VariableLayout {
   std::vector<Variable> shared, constant, global;
 };
 
-VariableLayout layout_of(const hooks::LaunchFacts& facts);
+// Those of one module's kernels. A result outlives the module, but only a module that is loaded may be asked.
+class VariableLayouts {
+ public:
+  const VariableLayout& of(const hooks::LaunchFacts& facts);
+
+ private:
+  std::optional<binary::SharedLayouts> shared_;
+  std::map<std::string, VariableLayout> by_kernel_;
+};
 
 }  // namespace wg::check
