@@ -221,10 +221,12 @@ bool index_near_base(const Op& op, Group& group) {
   const Vector first = splat(group.first_value(op.in[0].row, lowest_bit(group.warps)));
   Vector least = first, most = first;
   for (const unsigned warp : SetBits(group.warps)) {
-    for_each_slot(group, warp, [&](auto slot) WG_INLINE {
-      least = hn::Min(least, slot.read(indices, first));
-      most = hn::Max(most, slot.read(indices, first));
-    });
+    WarpVectors own;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+    for_each_slot(group, warp, [&](auto slot) WG_INLINE { own.parts[slot.lane / kWidth] = slot.read(indices, first); });
+    Vector own_least = own.parts[0], own_most = own_least;
+#pragma GCC unroll 8
+    for (const Vector part : own.parts) own_least = hn::Min(own_least, part), own_most = hn::Max(own_most, part);
+    least = hn::Min(least, own_least), most = hn::Max(most, own_most);
   }
   const u32 smallest = hn::GetLane(hn::MinOfLanes(kU32, least)), largest = hn::GetLane(hn::MaxOfLanes(kU32, most));
   if (bit(largest | *size, 31) || high_word(u64{largest} * *size + *low) != 0) return false;

@@ -63,15 +63,15 @@ void compare_high_words(const Op& op, Group& group) {
 void equate_high_words(const Op& op, Group& group) {
   const auto mode = op.mode<IntegerComparison>();
   const PlainInput a(op, group, 0), b(op, group, 1);
+  alignas(64) std::array<u32, kMaxWarps> equals{};
   with_scalar_held(b, [&](const auto& other) WG_INLINE {
-    for_each_warp_slot(group, [&](auto warps) WG_INLINE {
-      Vector equal = splat(0);
-      for (const unsigned warp : SetBits(warps.executing))
-        equal = with_mask(equal, warp, lanes_where(warp, [&](auto slot) WG_INLINE { return a(slot) == other(slot); }));
-      const Vector if_equal = predicates(group, warps, op.in_predicate[1]);
-      set_comparisons(op, group, warps, mode.join,
-                      mode.relations == kEqual ? equal & if_equal : hn::Not(equal) | if_equal);
-    });
+    for (const unsigned warp : SetBits(group.warps))
+      equals[warp] = lanes_where(warp, [&](auto slot) WG_INLINE { return a(slot) == other(slot); });
+  });
+  for_each_warp_slot(group, [&](auto warps) WG_INLINE {
+    const Vector equal = warps.read(equals.data()), if_equal = predicates(group, warps, op.in_predicate[1]);
+    set_comparisons(op, group, warps, mode.join,
+                    mode.relations == kEqual ? equal & if_equal : hn::Not(equal) | if_equal);
   });
 }
 

@@ -48,7 +48,7 @@ HWY_NOINLINE void move_slowly(const Op& op, const Group& group, const Elements<T
 // Addresses with no formula may still be regular.
 template <class T, bool kStore>
 HWY_INLINE void move_in_window(const Group& group, const Elements<T, kStore>& elements, unsigned warp,
-                               const Window& window, bool is_shared) {
+                               const Window window, bool is_shared) {
   const size_t first = size_t{warp} * kLanes;
   u32 rest = group.lanes[warp];
   for (size_t lane = std::has_single_bit(rest) ? kLanes : 0; lane < kLanes; lane += kWidth) {
@@ -109,10 +109,22 @@ HWY_NOINLINE void transfer_anywhere(const Op& op, Group& group) {
     for (const u16 place : group.partial_places())
       elements.move_one(pointer_to<u8>(window.origin + window.offsets[place]), place);
   }
+  const bool is_shared = op.mode<Space>() == Space::kShared;
+  const size_t shared_step = is_shared ? group.launch.shared_step() : 0;
+  const u32 block_shift = group.plane.block_bits() - 5;
+  u64 origin = windows.of_all().origin;
+  const bool is_one_window = origin != 0;
+  const u32* offsets = windows.of_all().offsets;
+  const u32 shift = op.address[0].shift;
+  Bounds bounds = windows.of_all().bounds;
   for (const unsigned warp : SetBits(is_packed ? group.whole_warps : group.warps)) {
-    const Window window = windows.of(warp);
-    window.origin != 0 ? move_in_window(group, elements, warp, window, op.mode<Space>() == Space::kShared)
-                       : move_slowly(op, group, Elements(elements), warp);
+    u64 own = origin + (warp >> block_shift) * shared_step;
+    if (HWY_UNLIKELY(!is_one_window)) {
+      const Window window = windows.of(warp);
+      own = window.origin, offsets = window.offsets, bounds = window.bounds;
+    }
+    own != 0 ? move_in_window(group, elements, warp, {own, offsets, shift, bounds}, is_shared)
+             : move_slowly(op, group, Elements(elements), warp);
   }
 }
 

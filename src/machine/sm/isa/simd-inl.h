@@ -334,11 +334,10 @@ HWY_INLINE void set_comparisons(const Op& op, const Group& group, const WarpSlot
 // The same, where `truths_of(warp)` gives the lanes in which the comparison holds.
 template <class TruthsOf>
 HWY_INLINE void assign_comparison(const Op& op, const Group& group, Join join, TruthsOf truths_of) {
-  for_each_warp_slot(group, [&](auto slot) WG_INLINE {
-    Vector truths = splat(0);
-    for (const unsigned warp : SetBits(slot.executing)) truths = with_mask(truths, warp, truths_of(warp));
-    set_comparisons(op, group, slot, join, truths);
-  });
+  alignas(64) std::array<u32, kMaxWarps> truths{};
+  for (const unsigned warp : SetBits(group.warps)) truths[warp] = truths_of(warp);
+  for_each_warp_slot(group,
+                     [&](auto slot) WG_INLINE { set_comparisons(op, group, slot, join, slot.read(truths.data())); });
 }
 
 // 64-bit values lie in two rows. Even and odd lanes each make a vector of them, with no shuffles.
