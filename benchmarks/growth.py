@@ -21,7 +21,7 @@ HERE = Path(__file__).resolve().parent
 # The usual size of each job of growth.cu, and of those that only files have.
 PROGRAM_JOBS = {
     "launches": 2000,
-    "threads": 400_000,
+    "threads": 4_000_000,  # Size 1 already pays for a page of 2 MiB, so a job must fill several.
     "allocations": 1000,
     "tensors": 1000,
     "pool": 1000,

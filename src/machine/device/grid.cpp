@@ -72,7 +72,7 @@ void GridTask::form_gangs() {
   launch_.gang = sm::choose_gang(launch_);
   if (launch_.gang == 1) return;
   launch_.group_size = launch_.warps();
-  launch_.number_threads();
+  launch_.plane = sm::Plane(launch_.info.block, launch_.gang);
   clusters_ = launch_.clusters();
   resident_limit_ = divide_up(resident_limit_, launch_.gang);
 }
