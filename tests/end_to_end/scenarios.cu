@@ -29,6 +29,21 @@ __global__ void store(int* where) {
   where[threadIdx.x] = 1;  // THE STORE
 }
 
+// The last thread's chain ends in null.
+__global__ void link_up(void** links) { links[threadIdx.x] = threadIdx.x == 50 ? nullptr : &links[threadIdx.x + 1]; }
+__global__ void follow_links(void** links, int steps) {
+  void** at = &links[threadIdx.x];
+#pragma unroll 1
+  for (int step = 0; step < steps; ++step) at = static_cast<void**>(*at);
+  at[64] = links;
+}
+
+// The mask bounds its index, though not to the array.
+__global__ void store_masked(const int* indices) {
+  __shared__ int own[64];
+  static_cast<volatile int*>(own)[(indices[threadIdx.x] + threadIdx.x * threadIdx.x) & 0xfff] = 1;
+}
+
 __global__ void mismatched_barriers() {
   if (threadIdx.x < 32) asm volatile("bar.sync 1, 64;");
   if (threadIdx.x >= 32) asm volatile("bar.sync 2, 64;");
@@ -123,6 +138,19 @@ const std::map<std::string, std::function<void()>> kScenarios{
      }},
     {"for_ever", [] { wait_for<<<1, 32>>>(cells()); }},
     {"null_pointer", [] { store<<<1, 4>>>(nullptr); }},
+    {"short_chain",
+     [] {
+       void** links = reinterpret_cast<void**>(device_memory());
+       link_up<<<1, 64>>>(links);
+       follow_links<<<1, 32>>>(links, 20);
+     }},
+    {"masked_index",
+     [] {
+       int* zeros = device_memory();
+       cudaMemset(zeros, 0, 4096);
+       store_masked<<<1, 8>>>(zeros);
+       store_masked<<<1, 32>>>(zeros);
+     }},
     {"host_pointer", [] { store<<<1, 4>>>(new int[4]); }},
     {"misaligned", [] { store<<<1, 4>>>(reinterpret_cast<int*>(reinterpret_cast<char*>(device_memory()) + 2)); }},
     {"host_reads_device", [] { cells()[1] = *static_cast<volatile int*>(device_memory()); }},

@@ -80,6 +80,14 @@ class Faults(unittest.TestCase):
                 for part in [cause, place_of("THE STORE"), "thread (0, 0, 0)", "remedy:"]:
                     self.assertIn(part, done.stderr)
 
+    def test_what_was_known_of_an_address_register_hides_no_fault(self):
+        for scenario, thread, cause in [("short_chain", 31, "null pointer"), ("masked_index", 8, "that the block has")]:
+            with self.subTest(scenario):
+                done = run(scenario)
+                self.assertEqual(done.stdout, "cudaErrorIllegalAddress 0\n")
+                self.assertIn(f"thread ({thread}, 0, 0)", done.stderr)
+                self.assertIn(cause, done.stderr)
+
     def test_an_assertion_prints_as_on_the_card(self):
         for scenario in ["assertion", "assertion_long_before"]:
             with self.subTest(scenario):

@@ -29,7 +29,7 @@ u8* locate_shared(const Block& block, const LaneAccess& access, u64 address, siz
     fail(Fault::Kind::kIllegalAddress, access, "shared", offset, place,
          text("is outside the {} bytes that the block has", block.launch->shared_bytes));
   }
-  return block.shared() + block.launch->shared_offset(place) + offset;
+  return block.shared() + block.launch->shared_offset(place / kLanes) + offset;
 }
 
 Location locate_local(const Block& block, const LaneAccess& access, u64 address, size_t place) {

@@ -33,7 +33,8 @@ class Plane {
   Plane(Dim3 block, u32 gang);
 
   u32 width_bits() const { return width_bits_; }
-  u32 block_bits() const { return block_bits_; }
+  // How far to shift a warp's number to get its block's place in the gang.
+  u32 block_shift() const { return block_bits_ - 5; }
   // The value in a thread, less the base. That of a warp's first thread and that of a lane add up.
   u32 above_base(Affine value, size_t place) const {
     const u32 at = low_word(place), line = at >> width_bits_, block = at >> block_bits_;
@@ -83,7 +84,7 @@ class Plane {
  private:
   // The same warps of the gang's first block.
   [[gnu::always_inline]] u32 in_first_block(u32 warps) const {
-    const u32 count = 1U << (block_bits_ - 5), first = low_word(low_mask(count));
+    const u32 count = 1U << block_shift(), first = low_word(low_mask(count));
     if ((warps & first) == first) return first;
     for (u32 half = kMaxWarps / 2; half >= count; half /= 2) warps |= warps >> half;
     return warps & first;

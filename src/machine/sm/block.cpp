@@ -13,7 +13,6 @@ namespace wg::sm {
 void Launch::number_threads() {
   plane = Plane(info.block, gang);
   for (size_t axis = 0; axis < 3; ++axis) thread_formulas[axis] = plane.thread_index(info.block, axis);
-
   if (std::ranges::all_of(thread_formulas, &std::optional<Affine>::has_value)) return;
   for (std::vector<u32>& indices : thread_indices) indices.assign(size_t{warps()} * kLanes, 0);
   Dim3 at{0, 0, 0};
@@ -34,8 +33,7 @@ void Block::prepare(const Launch& for_launch) {
   for (Answer& answer : answers) answer.op = nullptr;
   // An odd number of warps to a row spreads the rows over the sets of the host's cache.
   const size_t stride = size_t{launch->warps() | 1} * kLanes;
-  const size_t all_shared = launch->shared_step() * (launch->gang - 1) + launch->shared_bytes;
-  const size_t shared_room = round_up(all_shared, 4 * kKiB) + 128;
+  const size_t shared_room = round_up(launch->shared_span(), 4 * kKiB) + 128;
   const size_t register_bytes = kRows * stride * sizeof(u32);
   const bool fresh = storage_.reserve(register_bytes + shared_room + launch->local_bytes * stride);
   const bool moved = fresh || stride != stride_;
@@ -108,7 +106,7 @@ u64 Block::fingerprint(u64 seed) const {
   u64 hash = seed;
   const auto add = [&](const void* data, size_t bytes) { hash = XXH3_64bits_withSeed(data, bytes, hash); };
   add(registers_, kRows * stride_ * sizeof(u32));
-  add(shared_, launch->shared_step() * (launch->gang - 1) + launch->shared_bytes);
+  add(shared_, launch->shared_span());
   add(local_, launch->local_bytes * stride_);
   add(formulas_.data(), formulas_.size() * sizeof(Formula));
   add(predicates.data(), sizeof predicates);

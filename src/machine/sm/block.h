@@ -82,7 +82,7 @@ class Block {
 
   // The warps of a warp's block, as a mask.
   u32 block_mates(unsigned warp) const {
-    const u32 count = 1U << (launch->plane.block_bits() - 5);
+    const u32 count = 1U << launch->plane.block_shift();
     return low_word(low_mask(count) << (warp & (0 - count)));
   }
 

@@ -99,7 +99,8 @@ struct Launch {
 
   // From one block's shared memory to the next one's in a gang.
   u32 shared_step() const { return gang == 1 ? 0 : low_word(round_up(shared_bytes, 128)); }
-  size_t shared_offset(size_t place) const { return (place >> plane.block_bits()) * shared_step(); }
+  size_t shared_span() const { return size_t{shared_step()} * (gang - 1) + shared_bytes; }
+  size_t shared_offset(size_t warp) const { return (warp >> plane.block_shift()) * shared_step(); }
 
   Dim3 gangs() const { return {low_word(divide_up(info.grid.x, gang)), info.grid.y, info.grid.z}; }
   Dim3 first_block_of(u64 cluster_number) const {

@@ -10,6 +10,12 @@ HWY_BEFORE_NAMESPACE();
 namespace wg::sm::HWY_NAMESPACE {
 namespace {
 
+// A load may be about to overwrite its own address, through a pointer that it has already taken.
+HWY_INLINE void note_unless_written(const Group& group, Row row, u32 warps, const Bounds& bounds) {
+  const u32 number = row - (row >= kRegisterRow ? kRegisterRow : kUniformRow);
+  if (!bit(group.current->written, number % 64)) group.note_bounds(row, warps, bounds);
+}
+
 HWY_NOINLINE Bounds measure(const Group& group, Row row, u32 warps) {
   const u32* words = group.read(row);
   const Vector first = splat(group.first_value(row, lowest_bit(warps)));
@@ -22,7 +28,7 @@ HWY_NOINLINE Bounds measure(const Group& group, Row row, u32 warps) {
   });
   const Bounds bounds{hn::GetLane(hn::MinOfLanes(kU32, lowest)), hn::GetLane(hn::MaxOfLanes(kU32, highest)),
                       hn::GetLane(hn::MinOfLanes(kU32, (bits & (splat(0) - bits)) - splat(1))) + 1};
-  group.note_bounds(row, warps, bounds);
+  note_unless_written(group, row, warps, bounds);
   return bounds;
 }
 
@@ -38,7 +44,7 @@ HWY_INLINE u32 common_word(const Group& group, Row row, u32 warps, bool& differs
     differences = differences | (slot.read(words, splat(first)) ^ splat(first));
   });
   if (hn::AllTrue(kU32, differences == splat(0))) {
-    group.note_bounds(row, warps, {first, first});
+    note_unless_written(group, row, warps, {first, first});
   } else {
     differs = true;
   }

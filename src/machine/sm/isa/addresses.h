@@ -87,16 +87,22 @@ void list_addresses(const Group& group, const Address& parts, unsigned warp, u64
 class Windows {
  public:
   Windows(const Group& group, const LaneAccess& access, const Address& parts)
-      : group_(group), request_(access), parts_(parts), of_all_(find_window(group, access, parts, group.warps)) {}
+      : group_(group),
+        request_(access),
+        parts_(parts),
+        step_(access.space == Space::kShared ? group.launch.shared_step() : 0),
+        of_all_(find_window(group, access, parts, group.warps)) {}
 
   const Window& of_all() const { return of_all_; }  // As find_range has it.
   // What a warp must add to that origin.
-  size_t offset_of(unsigned warp) const {
-    return request_.space == Space::kShared ? group_.launch.shared_offset(size_t{warp} * kLanes) : 0;
-  }
+  size_t offset_of(unsigned warp) const { return (warp >> group_.plane.block_shift()) * step_; }
+  // It goes field by field, so that the result can stay in the host's registers.
   [[gnu::always_inline]] Window of(unsigned warp) const {
-    Window window =
-        of_all_.origin != 0 || group_.warps == 1U << warp ? of_all_ : find_window(group_, request_, parts_, 1U << warp);
+    Window window{of_all_.origin, of_all_.offsets, parts_.shift, of_all_.bounds};
+    if (window.origin == 0 && group_.warps != 1U << warp) [[unlikely]] {
+      const Window own = find_window(group_, request_, parts_, 1U << warp);
+      window.origin = own.origin, window.offsets = own.offsets, window.bounds = own.bounds;
+    }
     if (window.origin != 0) window.origin += offset_of(warp);
     return window;
   }
@@ -105,6 +111,7 @@ class Windows {
   const Group& group_;
   LaneAccess request_;
   const Address& parts_;
+  size_t step_;
   Window of_all_;
 };
 

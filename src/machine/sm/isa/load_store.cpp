@@ -48,10 +48,11 @@ HWY_NOINLINE void move_slowly(const Op& op, const Group& group, const Elements<T
 // Addresses with no formula may still be regular.
 template <class T, bool kStore>
 HWY_INLINE void move_in_window(const Group& group, const Elements<T, kStore>& elements, unsigned warp,
-                               const Window window, bool is_shared) {
+                               const Window& window, bool is_shared) {
   const size_t first = size_t{warp} * kLanes;
   u32 rest = group.lanes[warp];
-  for (size_t lane = std::has_single_bit(rest) ? kLanes : 0; lane < kLanes; lane += kWidth) {
+  const bool is_lone = std::has_single_bit(rest);
+  for (size_t lane = 0; lane < kLanes && !is_lone; lane += kWidth) {
     const Slot<true> slot{first, lane, kAllLanes};
     const u32 own = low_word(low_mask(kWidth)) << lane;
     const bool is_whole = (rest & own) == own;
@@ -96,35 +97,24 @@ HWY_INLINE void prefetch_beyond(const Group& group, const Window& window) {
 
 template <class T, bool kStore>
 HWY_NOINLINE void transfer_anywhere(const Op& op, Group& group) {
-  const auto elements = elements_after_addresses<T, kStore>(op, group);
   const Windows windows(group, request_of<T, kStore>(op), op.address[0]);
-  if (!kStore && op.mode<Space>() == Space::kGlobal && windows.of_all().origin != 0)
-    prefetch_beyond(group, windows.of_all());
+  const auto elements = elements_after_addresses<T, kStore>(op, group);
+  const Space space = op.mode<Space>();
+  const bool is_one_window = windows.of_all().origin != 0;
+  if (!kStore && space == Space::kGlobal && is_one_window) prefetch_beyond(group, windows.of_all());
   // Stores keep the order of their warps, in case two meet.
-  const bool is_packed = !kStore && !op.is_guarded() && group.whole_warps != group.warps &&
-                         windows.of_all().origin != 0 && op.mode<Space>() != Space::kShared;
+  const bool is_packed =
+      !kStore && !op.is_guarded() && group.whole_warps != group.warps && is_one_window && space != Space::kShared;
   if (is_packed) {
     const Window window = windows.of_all();
 #pragma GCC unroll 4
     for (const u16 place : group.partial_places())
       elements.move_one(pointer_to<u8>(window.origin + window.offsets[place]), place);
   }
-  const bool is_shared = op.mode<Space>() == Space::kShared;
-  const size_t shared_step = is_shared ? group.launch.shared_step() : 0;
-  const u32 block_shift = group.plane.block_bits() - 5;
-  u64 origin = windows.of_all().origin;
-  const bool is_one_window = origin != 0;
-  const u32* offsets = windows.of_all().offsets;
-  const u32 shift = op.address[0].shift;
-  Bounds bounds = windows.of_all().bounds;
   for (const unsigned warp : SetBits(is_packed ? group.whole_warps : group.warps)) {
-    u64 own = origin + (warp >> block_shift) * shared_step;
-    if (HWY_UNLIKELY(!is_one_window)) {
-      const Window window = windows.of(warp);
-      own = window.origin, offsets = window.offsets, bounds = window.bounds;
-    }
-    own != 0 ? move_in_window(group, elements, warp, {own, offsets, shift, bounds}, is_shared)
-             : move_slowly(op, group, Elements(elements), warp);
+    const Window window = windows.of(warp);
+    window.origin != 0 ? move_in_window(group, elements, warp, window, space == Space::kShared)
+                       : move_slowly(op, group, Elements(elements), warp);
   }
 }
 

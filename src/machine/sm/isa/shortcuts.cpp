@@ -183,7 +183,7 @@ HWY_INLINE Vector lanes_below(Vector first, Vector limit) {
 
 // A value in the first lane of each warp, in a plane whose lines are warps.
 HWY_INLINE Vector in_first_lanes(const Plane& plane, Affine value, const WarpSlot& slot) {
-  const u32 shift = plane.block_bits() - 5;
+  const u32 shift = plane.block_shift();
   const Vector warps = lane_numbers(slot.lane);
   return splat(value.base) + warps * splat(value.y) + (warps >> splat(shift)) * splat(value.z - (value.y << shift));
 }
@@ -219,7 +219,7 @@ HWY_NOINLINE void compare_each_warp(const Op& op, Group& group, const Affine& a,
 HWY_INLINE bool compare_by_warp(const Op& op, Group& group, Affine a, Affine b, u32 relations, Join join) {
   if (group.plane.width_bits() != 5) return false;
   if (a.x != 1 || !b.is_uniform()) {
-    compare_each_warp(op, group, Affine(a), Affine(b), relations, join);
+    compare_each_warp(op, group, Affine(a), Affine(b), relations, join);  // Copies, so that only this path stores them.
     return true;
   }
   const auto holds = [&](Relation relation) WG_INLINE { return splat((relations & relation) != 0 ? kAllLanes : 0); };

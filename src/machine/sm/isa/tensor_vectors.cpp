@@ -121,8 +121,8 @@ bool widen_columns(const MatrixShape& shape, const ColumnWords& words, bool nega
   });
 }
 
-// `exponents` repeat along the values. Even the least scale leaves an element
-// exact, as a subnormal float. `in_first` and `in_second` are the bytes in which the two halves of the values count.
+// `exponents` repeat along the values. Even the least scale leaves an element exact, as a subnormal float. `in_first`
+// and `in_second` are the bytes in which the two halves of the values count.
 template <size_t kLength>
 HWY_INLINE bool scale_factors(Factors<kLength>& factors, size_t depth,
                               const std::array<u32, size_t{2} * kLanes>& exponents, u32 in_first, u32 in_second) {
