@@ -158,8 +158,10 @@ u32 double_to_float(u64 bits) { return bits_of(static_cast<float>(as_double(bits
 template <Format kFormat, size_t kLow>
 void floats_to_halves(const Op& op, Group& group) {
   const Input<> high(op, group, 0), low(op, group, kLow);
+  if (kLow == 0 || op.in[0].is_zero())
+    return assign(op, group, [&](auto slot) WG_INLINE { return narrowed<kFormat>(low(slot)); });
   assign(op, group, [&](auto slot) WG_INLINE {
-    return narrowed<kFormat>(low(slot)) | (kLow == 0 ? splat(0) : hn::ShiftLeft<16>(narrowed<kFormat>(high(slot))));
+    return narrowed<kFormat>(low(slot)) | hn::ShiftLeft<16>(narrowed<kFormat>(high(slot)));
   });
 }
 

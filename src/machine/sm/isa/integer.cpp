@@ -211,6 +211,12 @@ HWY_INLINE Pair full_product(Vector a, Vector b) {
   return Pair::from(even, odd);
 }
 
+template <bool kSigned>
+HWY_INLINE Pair wide_sum(Vector a, Vector b, Pair term) {
+  const auto [even, odd] = wide_products<kSigned>(a, b);
+  return Pair::from(even + term.even(), odd + term.odd());
+}
+
 // An index into an array seldom reaches another 4 GiB. The high word is then a formula, and need be neither written
 // nor checked by the access.
 bool index_near_base(const Op& op, Group& group) {
@@ -245,9 +251,7 @@ void multiply_wide(const Op& op, Group& group) {
   const PlainInput a(op, group, 0), b(op, group, 1), c(op, group, 2), c_high(op, group, 3);
   const auto run = [&](const auto& factor, const auto& low, const auto& high) WG_INLINE {
     assign_pair(op, group, [&](auto slot) WG_INLINE {
-      const auto [even, odd] = wide_products<kSigned>(a(slot), factor(slot));
-      const Pair term{low(slot), high(slot)};
-      return Pair::from(even + term.even(), odd + term.odd());
+      return wide_sum<kSigned>(a(slot), factor(slot), {low(slot), high(slot)});
     });
   };
   b.is_scalar() && c.is_scalar() && c_high.is_scalar() ? run(b.held(), c.held(), c_high.held()) : run(b, c, c_high);
@@ -257,12 +261,12 @@ void multiply_wide(const Op& op, Group& group) {
 template <bool kSigned>
 void multiply_high(const Op& op, Group& group) {
   const PlainInput a(op, group, 0), b(op, group, 1), c(op, group, 2), c_high(op, group, 3);
-  assign(op, group, [&](auto slot) WG_INLINE {
-    const Pair product = full_product<kSigned>(a(slot), b(slot));
-    Sum low{product.low};
-    low.add(c(slot));
-    return product.high + c_high(slot) + low.carries;
-  });
+  const auto run = [&](const auto& factor, const auto& low, const auto& high) WG_INLINE {
+    assign(op, group, [&](auto slot) WG_INLINE {
+      return wide_sum<kSigned>(a(slot), factor(slot), {low(slot), high(slot)}).high;
+    });
+  };
+  b.is_scalar() && c.is_scalar() && c_high.is_scalar() ? run(b.held(), c.held(), c_high.held()) : run(b, c, c_high);
 }
 
 template <bool kSigned>

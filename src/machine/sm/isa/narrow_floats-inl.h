@@ -25,9 +25,16 @@ HWY_INLINE Mask is_moderate(Vector words, int lowest, int highest) {
                 hn::AndNot(is_below(size, float_power(lowest)), is_below(size, float_power(highest + 1))));
 }
 
+// Only from AVX2 on does the host convert halves, and Highway's own way has no infinities.
+constexpr bool kHostHasHalves = HWY_TARGET <= HWY_AVX2;
+constexpr hn::Rebind<u16, WordTag> kHalfBits;
+constexpr hn::Rebind<hwy::float16_t, WordTag> kHalves;
+
 // The element in the low bits of each word, as a float. A NaN stays some NaN.
 template <Format kFormat>
 HWY_INLINE Vector widened(Vector bits) {
+  if constexpr (kFormat == kFp16 && kHostHasHalves)
+    return as_words(hn::PromoteTo(kF32, hn::BitCast(kHalves, hn::TruncateTo(kHalfBits, bits))));
   constexpr int kPadding = 23 - kFormat.fraction_bits;
   const Vector at_top = hn::ShiftLeft<32 - kFormat.width()>(bits);
   if constexpr (kFormat.exponent_bits == 8) return at_top;
@@ -43,6 +50,10 @@ HWY_INLINE Vector widened(Vector bits) {
 // Rounds floats to nearest, to FP16 or BF16.
 template <Format kFormat>
 HWY_INLINE Vector narrowed(Vector words) {
+  if constexpr (kFormat == kFp16 && kHostHasHalves) {
+    const Vector bits = hn::PromoteTo(kU32, hn::BitCast(kHalfBits, hn::DemoteTo(kHalves, as_floats(words))));
+    return hn::IfThenElse(word_mask(hn::IsNaN(as_floats(words))), splat(kFormat.nan()), bits);
+  }
   constexpr int kDropped = 23 - kFormat.fraction_bits;
   const Vector size = words & splat(~kFloatSign), odd = hn::ShiftRight<kDropped>(size) & splat(1);
   const Vector rebased = size - splat(float_power(kFormat.min_exponent() - 1));
