@@ -29,14 +29,14 @@ struct LongSum {
 // top seven bits shifted right by 0 to 6. Those terms are bytes, so a word takes four at once.
 HWY_INLINE Vector cross_terms(Vector k) {
   constexpr hn::Repartition<u8, WordTag> kBytes;
-  const Vector shifted = (hn::ShiftRight<10>(k) * splat(0x0020'4081)) & splat(0x0f1f'3f7f);
-  const auto choosers = hn::BitCast(kBytes, (hn::ShiftRight<2>(k) & splat(0x7f)) * splat(0x0101'0101));
+  const Vector shifted = (hn::ShiftRight<10>(k) * opaque(0x0020'4081)) & splat(0x0f1f'3f7f);
+  const auto choosers = hn::BitCast(kBytes, (hn::ShiftRight<2>(k) & splat(0x7f)) * opaque(0x0101'0101));
   const auto chosen = [&](Vector terms, u32 bits) WG_INLINE {
     const auto unset = (choosers & hn::BitCast(kBytes, splat(bits))) == hn::Zero(kBytes);
     return as_words(hn::IfThenZeroElse(unset, hn::BitCast(kBytes, terms)));
   };
   const Vector sums = chosen(shifted, 0x0810'2040) + chosen(hn::ShiftRight<4>(shifted) & splat(0x01'0307), 0x01'0204);
-  return hn::ShiftRight<24>(sums * splat(0x0101'0101));
+  return hn::ShiftRight<24>(sums * opaque(0x0101'0101));
 }
 
 // The four words of a segment lie together, except for the widest vectors.

@@ -34,6 +34,11 @@ using Doubles = hn::Vec<decltype(kF64)>;
 using Mask = hn::Mask<WordTag>;
 
 HWY_INLINE Vector splat(u32 value) { return hn::Set(kU32, value); }
+// For a constant factor, which GCC would turn into a longer chain of shifts and sums.
+HWY_INLINE Vector opaque(u32 value) {
+  asm("" : "+r"(value));
+  return splat(value);
+}
 HWY_INLINE auto as_signed(Vector words) { return hn::BitCast(kI32, words); }
 HWY_INLINE Floats as_floats(Vector words) { return hn::BitCast(kF32, words); }
 template <class V>
