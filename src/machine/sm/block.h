@@ -119,7 +119,6 @@ class Block {
   // By the low bits of the instruction's number.
   std::array<Answer, 64> answers{};
   std::array<Stride, 64> strides{};
-  std::array<u64, 16> prefetched{};  // By page, where the host has been asked up to.
   NotedBounds noted;
   TensorMemory tensor_memory;
 

@@ -66,7 +66,8 @@ Window find_window_for_width(const Group& group, const LaneAccess& access, const
     const u64 least = u64{bounds.least} << parts.shift, most = u64{bounds.most} << parts.shift;
     if ((((base + least) | bounds.differing << parts.shift) & (access.alignment - 1)) != 0) return {};
     const u8* memory = find_range(group, access, base + least, most - least + access.bytes);
-    return {memory == nullptr ? 0 : address_of(memory) - least, group.read(parts.low), parts.shift, bounds};
+    return {memory == nullptr ? 0 : address_of(memory) - least, group.read(parts.low), parts.shift,
+            most - least > 2 * kMiB};
   };
   // Noted bounds may be wider than the addresses.
   if (const Bounds* noted = group.bounds(parts.low, warps)) {

@@ -70,10 +70,8 @@ struct Window {
   u64 origin = 0;
   const u32* offsets = nullptr;
   u32 shift = 0;
-  Bounds bounds;  // Of the offsets.
+  bool is_wide = false;  // It is beyond the host's nearer caches.
 
-  // Whether it is beyond the host's nearer caches.
-  bool is_wide() const { return bounds.most - bounds.least > 2 * kMiB; }
   u8* at(size_t place) const { return pointer_to<u8>(origin + (u64{offsets[place]} << shift)); }
 };
 
@@ -98,10 +96,10 @@ class Windows {
   size_t offset_of(unsigned warp) const { return (warp >> group_.plane.block_shift()) * step_; }
   // It goes field by field, so that the result can stay in the host's registers.
   [[gnu::always_inline]] Window of(unsigned warp) const {
-    Window window{of_all_.origin, of_all_.offsets, parts_.shift, of_all_.bounds};
+    Window window{of_all_.origin, of_all_.offsets, parts_.shift, of_all_.is_wide};
     if (window.origin == 0 && group_.warps != 1U << warp) [[unlikely]] {
       const Window own = find_window(group_, request_, parts_, 1U << warp);
-      window.origin = own.origin, window.offsets = own.offsets, window.bounds = own.bounds;
+      window.origin = own.origin, window.offsets = own.offsets, window.is_wide = own.is_wide;
     }
     if (window.origin != 0) window.origin += offset_of(warp);
     return window;

@@ -75,7 +75,7 @@ HWY_INLINE void move_in_window(const Group& group, const Elements<T, kStore>& el
   }
 
   if constexpr (!kStore && sizeof(T) == 4) {
-    if (window.is_wide() && rest == kAllLanes) return elements.gather(warp, window.at(first), window.offsets);
+    if (window.is_wide && rest == kAllLanes) return elements.gather(warp, window.at(first), window.offsets);
   }
   if (window.shift != 0)
     return elements.move_each(warp, rest, [&](size_t lane) WG_INLINE { return window.at(first + lane); });
@@ -83,28 +83,14 @@ HWY_INLINE void move_in_window(const Group& group, const Elements<T, kStore>& el
   elements.move_each(warp, rest, [&](size_t lane) WG_INLINE { return pointer_to<u8>(window.origin + offsets[lane]); });
 }
 
-// Rows of uneven length tend to lie one after another, and so do those of the next block. Their lanes read too many
-// places at once for the host to see that.
-HWY_INLINE void prefetch_beyond(const Group& group, const Window& window) {
-  constexpr u32 kWidest = 64 * kKiB, kLine = 64;
-  const u32 span = window.bounds.most - window.bounds.least;
-  if (span > kWidest) return;
-  const u64 end = window.origin + window.bounds.most;
-  u64& asked = group.block.prefetched[end / memory::kPageSize % group.block.prefetched.size()];
-  if (asked - end > kWidest + kLine) asked = end;
-  for (; asked < end + span; asked += kLine) __builtin_prefetch(pointer_to(asked), 0, 2);
-}
-
 template <class T, bool kStore>
 HWY_NOINLINE void transfer_anywhere(const Op& op, Group& group) {
   const Windows windows(group, request_of<T, kStore>(op), op.address[0]);
   const auto elements = elements_after_addresses<T, kStore>(op, group);
   const Space space = op.mode<Space>();
-  const bool is_one_window = windows.of_all().origin != 0;
-  if (!kStore && space == Space::kGlobal && is_one_window) prefetch_beyond(group, windows.of_all());
   // Stores keep the order of their warps, in case two meet.
-  const bool is_packed =
-      !kStore && !op.is_guarded() && group.whole_warps != group.warps && is_one_window && space != Space::kShared;
+  const bool is_packed = !kStore && !op.is_guarded() && group.whole_warps != group.warps &&
+                         windows.of_all().origin != 0 && space != Space::kShared;
   if (is_packed) {
     const Window window = windows.of_all();
 #pragma GCC unroll 4
