@@ -29,6 +29,10 @@ bool Channel::fetch_entry(u64 held_order) {
   std::atomic_ref(*at<u32>(layout_.userd + kGpGet)).store(get_, std::memory_order_release);
   if (const GpfifoEntry entry = GpfifoEntry::decode(raw); entry.words != 0) {
     words_ = {at<u32>(high_address_ | entry.address, entry.words), entry.words};
+    // The next launch's constants and methods follow in the ring, and are still in the cache of the host's core.
+    constexpr u64 kLaunchBytes = 1536, kLine = 64;
+    for (u64 ahead = 0; submissions_.size() > 1 && ahead < kLaunchBytes; ahead += kLine)
+      __builtin_prefetch(pointer_to(address_of(words_.data()) + words_.size_bytes() + ahead));
   } else if (field(raw, 39, 32) == GpfifoEntry::kSetHighAddress) {
     high_address_ = field(raw, 24, 8) << GpfifoEntry::kAddressBits;
   }

@@ -90,7 +90,8 @@ void for_each_field(const Layout& layout, Q& qmd, Visit visit) {
 }
 
 // Whole words are updated, as a load that straddles two recent stores would stall the host.
-void put(std::span<u32> words, Field at, u64 value) {
+[[gnu::always_inline]] inline void put(std::span<u32> words, Field at, u64 value) {
+  if (value == 0) return;
   const u64 bits = ((value >> at.shift) & low_mask(at.high - at.low + 1)) << (at.low % 32);
   words[at.low / 32] |= low_word(bits);
   if (high_word(bits) != 0) words[at.low / 32 + 1] |= high_word(bits);

@@ -11,6 +11,8 @@ namespace wg::driver {
 
 class Methods {
  public:
+  Methods() { words_.reserve(kUsualWords); }
+
   void add(device::Subchannel subchannel, u32 first_method, std::span<const u32> data);
   void add(device::Subchannel subchannel, u32 first_method, std::initializer_list<u32> data) {
     add(subchannel, first_method, std::span(data.begin(), data.size()));
@@ -20,6 +22,8 @@ class Methods {
   std::span<const u32> words() const { return words_; }
 
  private:
+  static constexpr size_t kUsualWords = 128;  // A launch's.
+
   std::vector<u32> words_;
 };
 
