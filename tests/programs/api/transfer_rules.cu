@@ -187,6 +187,7 @@ void batches() {
   SHOW(batch(16, 2, 1, 0, 0, m.stream));
   SHOW(batch(16, 2, 1, 0, 2, m.stream));
   SHOW(batch(16, 2, 1, 0, 1, nullptr));
+  cudaStreamSynchronize(m.stream);  // The next copies go to the same bytes.
   SHOW(batch(16, 2, 1, 0, 1, cudaStreamPerThread));
   SHOW(cudaDeviceSynchronize());
 }
