@@ -38,7 +38,7 @@ set(reader_sources ${unit_sources})
 list(FILTER reader_sources INCLUDE REGEX "/(audit|binary|debug_info|gpus|host_limits|memory|support)_test.cpp$")
 list(REMOVE_ITEM unit_sources ${reader_sources})
 add_unit_tests(reader_tests unit.readers ${reader_sources})
-target_link_libraries(reader_tests PRIVATE wg_audit wg_memory)
+target_link_libraries(reader_tests PRIVATE wg_audit wg_memory cuda_headers)
 
 add_unit_tests(unit_tests unit ${unit_sources})
 target_compile_definitions(unit_tests PRIVATE CARD_ROUNDS="${PROJECT_SOURCE_DIR}/benchmarks/compare/h100/rounds.txt")
