@@ -32,7 +32,11 @@ def main(gpu, name):
     architecture = f"{ARCHITECTURES[gpu]}{'a' if headers.get('needs', '').endswith('a') else ''}"
     suffix, flags = ("txt", []) if gpu == "h100" else ("nofmad.txt", ["-fmad=false"])
     toolkit_libraries = Path(NVCC).resolve().parents[1] / "lib64"
-    flags += [target(architecture), f"-Xlinker=-rpath={toolkit_libraries}", *headers.get("flags", "").split()]
+    flags += [
+        target(architecture),
+        f"-Xlinker=--disable-new-dtags,-rpath={toolkit_libraries}",
+        *headers.get("flags", "").split(),
+    ]
     program = build(source, *flags)
     expected = (source.parent / "h100" / f"{source.stem}.{suffix}").read_text()
     done = warpglass("run", "--gpu", gpu, program)

@@ -10,7 +10,7 @@ import time
 import unittest
 from pathlib import Path
 
-from harness import BUILD, HERE, NVCC, SANITIZED, WARPGLASS, build, target, warpglass
+from harness import BUILD, HERE, NVCC, NVDISASM, SANITIZED, WARPGLASS, build, target, warpglass
 from test_verdicts import LINES, SOURCE, Case, program
 
 NOBODY = "setpriv --reuid=65534 --regid=65534 --clear-groups"
@@ -108,6 +108,8 @@ class OtherUsers(Case):
                 self.assertIn("remedy:", done.stderr)
 
     def test_one_that_changes_its_user_after_it_began_keeps_its_file(self):
+        if subprocess.run([*NOBODY.split(), "test", "-x", NVDISASM], check=False).returncode != 0:
+            self.skipTest("other users cannot reach nvdisasm, as under /root")
         done = warpglass("check", "sh", "-c", f"{self.app} good becomes_nobody races 2>/dev/null; true")
         self.assertEqual(done.returncode, 1)
         self.assertIn("-race: ", done.stderr)

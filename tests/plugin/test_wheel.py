@@ -122,6 +122,9 @@ def test_the_extra_is_a_toolkit_for_those_who_have_none(warpglass, bare, tmp_pat
         int main() {
           cuda::std::array<int, 2> version{};
           nvrtcVersion(&version[0], &version[1]);
+          nvrtcProgram program;
+          nvrtcCreateProgram(&program, "__global__ void nothing() {}", "nothing.cu", 0, nullptr, nullptr);
+          if (nvrtcCompileProgram(program, 0, nullptr) != NVRTC_SUCCESS) return 1;
           say<<<1, 1>>>(version[0]);
           return cuCtxSynchronize();
         }

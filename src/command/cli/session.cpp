@@ -22,9 +22,10 @@ Path compile(const std::string& source, const gpus::Machine& machine, const std:
   const Path program = folder / Path(source).stem();
   const Path nvcc = inject::linking_compiler();
   std::vector<std::string> command{nvcc, "-O2", "-lineinfo", std::filesystem::absolute(source), "-o", program};
-  // The loader knows nothing of a toolkit that is made of packages.
+  // The loader knows nothing of a toolkit that is made of packages. NVRTC opens a second library, which only the older
+  // kind of path lets it find.
   if (const std::optional<Path> home = inject::assembled_cuda_home())
-    command.insert(command.end(), {"-Xlinker", "-rpath", "-Xlinker", *home / "lib64"});
+    command.insert(command.end(), {"-Xlinker", "--disable-new-dtags,-rpath", "-Xlinker", *home / "lib64"});
   const auto names_target = [](const std::string& flag) {
     return flag.find("arch") != std::string::npos && flag.starts_with('-');
   };
