@@ -130,7 +130,9 @@ def test_the_extra_is_a_toolkit_for_those_who_have_none(warpglass, bare, tmp_pat
         }
     """)
     assert output_of(warpglass, "run", "--nvcc=-lcuda", "--nvcc=-lnvrtc", source, env=bare) == "13\n"
-    by_hand = 'nvcc -arch=sm_90 "$0" -lcuda -lnvrtc -o "$1" && "$1" && readelf --dynamic "$1"'
+    by_hand = (
+        'nvcc -arch=sm_90 "$0" -lcuda -lnvrtc -Xlinker --disable-new-dtags -o "$1" && "$1" && readelf --dynamic "$1"'
+    )
     printed = output_of(warpglass, "run", "sh", "-c", by_hand, source, tmp_path / "program", env=bare)
     assert printed.startswith("13\n") and re.search(r"PATH\).*/cuda/lib64", printed)
 
