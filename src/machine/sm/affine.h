@@ -45,8 +45,7 @@ class Plane {
   bool has_one_step(Affine value, u32 lanes) const { return last_x_ + 1 >= lanes || value.y == value.x << width_bits_; }
 
   // How far above its base a value gets, before the modulo. A negative step counts as a very large one.
-  u64 reach(Affine value) const { return reach_in_block(value) + u64{value.z} * last_z_; }
-  u64 reach_in_block(Affine value) const { return u64{value.x} * last_x_ + u64{value.y} * last_y_; }
+  u64 reach(Affine value) const { return u64{value.x} * last_x_ + u64{value.y} * last_y_ + u64{value.z} * last_z_; }
   bool wraps(Affine value) const { return high_word(value.base + reach(value)) != 0; }
   // The least and the most that it may be in a mask of warps.
   [[gnu::always_inline]] std::pair<u64, u64> reach_among(Affine value, u32 warps) const {

@@ -211,10 +211,19 @@ HWY_INLINE Pair full_product(Vector a, Vector b) {
   return Pair::from(even, odd);
 }
 
-template <bool kSigned>
-HWY_INLINE Pair wide_sum(Vector a, Vector b, Pair term) {
-  const auto [even, odd] = wide_products<kSigned>(a, b);
-  return Pair::from(even + term.even(), odd + term.odd());
+// Calls `run(sum)`, where `sum(slot)` gives all 64 bits of a * b + c.
+template <bool kSigned, class Run>
+HWY_INLINE void with_wide_sum(const Op& op, Group& group, Run run) {
+  const PlainInput a(op, group, 0), b(op, group, 1), c(op, group, 2), c_high(op, group, 3);
+  const auto run_on = [&](const auto& factor, const auto& low, const auto& high) WG_INLINE {
+    run([&](auto slot) WG_INLINE {
+      const auto [even, odd] = wide_products<kSigned>(a(slot), factor(slot));
+      const Pair term{low(slot), high(slot)};
+      return Pair::from(even + term.even(), odd + term.odd());
+    });
+  };
+  const bool are_scalars = b.is_scalar() && c.is_scalar() && c_high.is_scalar();
+  are_scalars ? run_on(b.held(), c.held(), c_high.held()) : run_on(b, c, c_high);
 }
 
 // An index into an array seldom reaches another 4 GiB. The high word is then a formula, and need be neither written
@@ -248,25 +257,14 @@ bool index_near_base(const Op& op, Group& group) {
 template <bool kSigned>
 void multiply_wide(const Op& op, Group& group) {
   if (index_near_base(op, group)) return;
-  const PlainInput a(op, group, 0), b(op, group, 1), c(op, group, 2), c_high(op, group, 3);
-  const auto run = [&](const auto& factor, const auto& low, const auto& high) WG_INLINE {
-    assign_pair(op, group, [&](auto slot) WG_INLINE {
-      return wide_sum<kSigned>(a(slot), factor(slot), {low(slot), high(slot)});
-    });
-  };
-  b.is_scalar() && c.is_scalar() && c_high.is_scalar() ? run(b.held(), c.held(), c_high.held()) : run(b, c, c_high);
+  with_wide_sum<kSigned>(op, group, [&](auto sum) WG_INLINE { assign_pair(op, group, sum); });
 }
 
 // The form that divides by a constant.
 template <bool kSigned>
 void multiply_high(const Op& op, Group& group) {
-  const PlainInput a(op, group, 0), b(op, group, 1), c(op, group, 2), c_high(op, group, 3);
-  const auto run = [&](const auto& factor, const auto& low, const auto& high) WG_INLINE {
-    assign(op, group, [&](auto slot) WG_INLINE {
-      return wide_sum<kSigned>(a(slot), factor(slot), {low(slot), high(slot)}).high;
-    });
-  };
-  b.is_scalar() && c.is_scalar() && c_high.is_scalar() ? run(b.held(), c.held(), c_high.held()) : run(b, c, c_high);
+  with_wide_sum<kSigned>(
+      op, group, [&](auto sum) WG_INLINE { assign(op, group, [&](auto slot) WG_INLINE { return sum(slot).high; }); });
 }
 
 template <bool kSigned>

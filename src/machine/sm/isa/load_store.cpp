@@ -160,7 +160,7 @@ void transfer(const Op& op, Group& group) {
     });
   };
   if constexpr (!kStore) {
-    if (kWords < T >> 1 && steps.x == 0 && !is_global)
+    if (sizeof(T) > 4 && steps.x == 0 && !is_global)
       return for_each_run([&](u8* memory, auto slot) WG_INLINE { elements.broadcast_shared(memory, slot); });
     if (steps.x == 0) return for_each_run([&](u8* memory, auto slot) WG_INLINE { elements.broadcast(memory, slot); });
   }
